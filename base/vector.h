@@ -1,0 +1,28 @@
+// Typed growable arrays for small, bounded lists. A zeroed vector is empty.
+//     VECTOR(struct part *) parts = {0};  VECTOR_PUSH(&parts, part);  VECTOR_FREE(&parts);
+#pragma once
+#include <string.h>
+
+#include "base/memory.h"
+
+// clang-format off
+#define VECTOR(type) struct { type *items; size_t count, capacity; }
+// A local vector that is freed when its scope ends.
+#define AUTO_VECTOR(type) AUTO_FREE VECTOR(type)
+#define VECTOR_PUSH(v, ...) do {                                                                   \
+        __typeof__(*(v)->items) pushed_ = __VA_ARGS__;                                             \
+        if ((v)->count == (v)->capacity) {                                                         \
+            (v)->capacity = (v)->capacity ? (v)->capacity * 2 : 8;                                 \
+            (v)->items = mem_realloc((v)->items, (v)->capacity * sizeof *(v)->items);              \
+        }                                                                                          \
+        (v)->items[(v)->count++] = pushed_;                                                        \
+    } while (0)
+// Keeps the order of the others.
+#define VECTOR_REMOVE(v, index) do {                                                               \
+        size_t removed_ = (index);                                                                 \
+        (v)->count--;                                                                              \
+        memmove((v)->items + removed_, (v)->items + removed_ + 1,                                  \
+                ((v)->count - removed_) * sizeof *(v)->items);                                     \
+    } while (0)
+#define VECTOR_FREE(v) (mem_free((v)->items), (v)->items = NULL, (v)->count = (v)->capacity = 0)
+// clang-format on

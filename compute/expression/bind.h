@@ -1,0 +1,22 @@
+// Turns syntax into typed expressions.
+#pragma once
+#include "compute/expression/expr.h"
+#include "sql/ast.h"
+
+struct binder;
+
+// Gets the first look at every node. It sets `*out`, or leaves it NULL for the usual treatment.
+typedef int bind_hook_fn(struct binder *binder, const struct ast *node, const struct expr **out,
+                         struct error *err);
+
+struct binder {
+    struct expr_builder builder;
+    const struct header *inputs; // an identifier is the input of that name; NULL for none
+    bind_hook_fn *hook;          // or NULL
+};
+
+MUST_CHECK int bind_expr(struct binder *binder, const struct ast *node, const struct expr **out,
+                         struct error *err);
+// The value of a constant expression, as one flat row that lives in the builder's arena.
+MUST_CHECK int bind_constant(const struct expr_builder *builder, const struct ast *node,
+                             const struct column **out, struct error *err);

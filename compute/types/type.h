@@ -1,0 +1,83 @@
+// Data types. They are interned and live for ever, so equal types are the same pointer.
+// Thread-safe.
+#pragma once
+#include "base/error.h"
+#include "base/slice.h"
+
+struct time_zone;
+
+enum type_kind {
+    TYPE_UINT8,
+    TYPE_UINT16,
+    TYPE_UINT32,
+    TYPE_UINT64,
+    TYPE_INT8,
+    TYPE_INT16,
+    TYPE_INT32,
+    TYPE_INT64,
+    TYPE_FLOAT32,
+    TYPE_FLOAT64,
+    TYPE_BOOL,       // held as UInt8
+    TYPE_DATE,       // UInt16 days
+    TYPE_DATETIME,   // UInt32 seconds
+    TYPE_DATETIME64, // Int64 ticks of 10^-scale seconds
+    TYPE_ENUM8,
+    TYPE_ENUM16,
+    TYPE_INTERVAL, // Int64
+    TYPE_UUID,     // struct uuid
+    TYPE_FIXED_STRING,
+    TYPE_STRING,
+    TYPE_ARRAY,
+    TYPE_TUPLE,
+    TYPE_NOTHING, // one zero byte; the type of NULL is Nullable(Nothing)
+    TYPE_KIND_COUNT,
+};
+
+struct enum_value {
+    struct slice name;
+    int16_t value;
+};
+
+// Nullable and LowCardinality are flags, not wrappers. LowCardinality changes only the name and the
+// Native format: any column may be dictionary-encoded.
+struct type {
+    const char *name; // in full: "LowCardinality(Nullable(String))"
+    enum type_kind kind;
+    enum type_kind physical; // the plain number that holds a value, or else `kind`
+    size_t width;            // bytes per value; 0 for String, Array and Tuple
+    bool nullable, low_cardinality;
+    const struct type *bare;            // without the two flags
+    unsigned scale;                     // DateTime64
+    const struct time_zone *zone;       // DateTime and DateTime64; NULL for the server's
+    const struct type *const *children; // Array: one; Tuple: its elements
+    size_t child_count;
+    const struct enum_value *values; // Enum, ordered by value
+    size_t value_count;
+};
+
+// A type without parameters.
+const struct type *type_of(enum type_kind kind);
+const struct type *type_nullable(const struct type *type); // itself if it cannot be Nullable
+const struct type *type_not_nullable(const struct type *type);
+const struct type *type_low_cardinality(const struct type *type);
+const struct type *type_array(const struct type *element);
+const struct type *type_tuple(const struct type *const *elements, size_t count);
+const struct type *type_datetime64(unsigned scale, const struct time_zone *zone);
+// Reads a name as SQL writes it, aliases such as BIGINT included.
+MUST_CHECK int type_parse(struct slice name, const struct type **out, struct error *err);
+// For names in our own source.
+const struct type *type_named(const char *name);
+// The narrowest type that holds the values of all, or ERR_NO_COMMON_TYPE.
+MUST_CHECK int type_common(const struct type *const *types, size_t count, const struct type **out,
+                           struct error *err);
+
+static inline bool type_is_integer(const struct type *type) {
+    return type->kind <= TYPE_INT64 || type->kind == TYPE_BOOL;
+}
+static inline bool type_is_float(const struct type *type) {
+    return type->kind == TYPE_FLOAT32 || type->kind == TYPE_FLOAT64;
+}
+static inline bool type_is_number(const struct type *type) { return type->kind <= TYPE_BOOL; }
+static inline bool type_is_signed(const struct type *type) {
+    return type->physical >= TYPE_INT8 && type->physical <= TYPE_FLOAT64;
+}

@@ -1,0 +1,21 @@
+// Text to syntax trees, which live in the arena and keep no pointer into the text.
+// Bad syntax is ERR_SYNTAX_ERROR, with its position. ClickHouse syntax that ramet lacks is
+// ERR_NOT_IMPLEMENTED, by name. Nesting deeper than PARSER_MAX_DEPTH is ERR_TOO_DEEP_RECURSION.
+#pragma once
+#include "base/error.h"
+#include "sql/statement.h"
+
+enum { PARSER_MAX_DEPTH = 1000 };
+
+// Parses the statement at the start of `text`, and sets `*used` to where the rest begins: past any
+// semicolon and the blanks and comments behind it, or at the data of an INSERT.
+MUST_CHECK int parse_leading_statement(struct slice text, struct arena *arena,
+                                       struct statement **out, size_t *used, struct error *err);
+// These take the whole text.
+MUST_CHECK int parse_statement(struct slice text, struct arena *arena, struct statement **out,
+                               struct error *err);
+MUST_CHECK int parse_expression(struct slice text, struct arena *arena, struct ast **out,
+                                struct error *err);
+// Parses the expression at the start of `text`, and sets `*used` to the start of the next token.
+MUST_CHECK int parse_leading_expression(struct slice text, struct arena *arena, struct ast **out,
+                                        size_t *used, struct error *err);

@@ -1,0 +1,24 @@
+// Syntax trees back to SQL that parses to the same tree.
+#pragma once
+#include "base/buffer.h"
+#include "sql/statement.h"
+
+// In back quotes if it needs them.
+void print_identifier(struct buffer *out, const char *name);
+void print_string_literal(struct buffer *out, struct slice text);
+void print_table_name(struct buffer *out, struct table_name name);
+// With operators, as SHOW CREATE does: `qty * 100`.
+void print_expr(struct buffer *out, const struct ast *node);
+void print_expr_list(struct buffer *out, const struct ast_list *list);
+// As ClickHouse names a result column: `multiply(qty, 100)`, or the alias.
+void print_column_name(struct buffer *out, const struct ast *node);
+void print_select(struct buffer *out, const struct select *select);
+// From the engine's name on, on one line, as `system.tables.engine_full`.
+void print_engine(struct buffer *out, const struct engine_clause *engine);
+
+enum print_flag {
+    PRINT_MULTILINE = 1 << 0,    // CREATE TABLE as SHOW CREATE lays it out
+    PRINT_HIDE_SECRETS = 1 << 1, // passwords become '[HIDDEN]'
+};
+// Prints any kind of statement, without an INSERT's data.
+void print_statement(struct buffer *out, const struct statement *statement, unsigned flags);
