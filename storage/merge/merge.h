@@ -1,0 +1,23 @@
+// Merges sorted parts into one. The result's bytes depend only on the sources, the schema and the
+// block limits; rows with equal keys keep the order of their sources. It holds one block of each
+// source in memory, and copies whole blocks where keys do not interleave.
+#pragma once
+#include "storage/part/writer.h"
+
+// Shared with the threads that watch or cancel the merge.
+struct merge_progress {
+    _Atomic uint64_t rows, bytes_written;
+    atomic_bool cancelled; // the merge then fails with ERR_ABORTED
+};
+
+struct merge_request {
+    const struct schema *schema;
+    const struct part_list *sources; // of one partition, in name order
+    struct block_limits limits;
+    size_t max_threads; // that encode columns at once
+    struct merge_progress *progress;
+};
+
+// The result belongs to no table yet. If a source is damaged, `*damaged` points to it.
+MUST_CHECK int merge_parts(const struct merge_request *request, struct part **out,
+                           struct part **damaged, struct error *err);

@@ -1,0 +1,18 @@
+// How a column's blocks are stored: what its CODEC clause asks for.
+#pragma once
+#include "base/compress.h"
+#include "compute/types/type.h"
+#include "sql/ast.h"
+
+// A zeroed codec leaves everything to the block's content.
+struct codec {
+    bool fixed_compression; // use `compression`, whether or not it pays
+    enum compression compression;
+    int level;
+    bool plain; // CODEC(NONE): no light encoding either
+};
+
+// Delta, DoubleDelta, Gorilla and their like name transforms that the light encodings choose block
+// by block, so they are checked and change nothing.
+MUST_CHECK int codec_from_clause(const struct ast_list *clause, const struct type *type,
+                                 struct codec *out, struct error *err);

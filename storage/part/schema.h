@@ -1,0 +1,49 @@
+// The columns and keys of a table of any engine. Reference-counted and immutable.
+#pragma once
+#include "compute/expression/expr.h"
+#include "sql/statement.h"
+#include "storage/part/codec.h"
+
+struct schema_column {
+    uint32_t id; // permanent: parts know a column by it, never by name
+    const char *name;
+    const struct type *type;
+    enum default_kind default_kind;
+    const struct ast *default_expr; // NULL for DEFAULT_NONE; its value is cast to `type`
+    const char *comment;            // or ""
+    struct ast_list codec_clause;
+    struct codec codec;
+    size_t position; // in `stored`, unless it is an ALIAS
+};
+
+struct schema_key {
+    struct ast_list syntax; // the elements as written
+    struct expr_list exprs; // the same, over `stored`
+};
+
+struct schema {
+    const struct schema_column *columns; // as declared
+    size_t column_count;
+    struct header stored; // all but the ALIAS columns: what a block of this table holds
+    const struct schema_column *const *stored_columns;
+    struct schema_key partition_key, sorting_key;
+    struct schema_key primary_key; // a prefix of the sorting key
+    struct arena arena;
+    atomic_size_t refs;
+};
+
+// Checks and copies the columns and keys of `create`; a column without a type gets its default's.
+MUST_CHECK int schema_create(const struct create_table *create, struct schema **out,
+                             struct error *err);
+struct schema *schema_ref(const struct schema *schema);
+void schema_unref(struct schema *schema); // accepts NULL
+DEFINE_CLEANUP(schema, schema_unref)
+
+// NULL if there is none.
+const struct schema_column *schema_find(const struct schema *schema, const char *name);
+// The default of `column`, of its type, over `stored`. ALIAS columns in it are expanded.
+MUST_CHECK int schema_bind_default(const struct schema *schema, const struct schema_column *column,
+                                   const struct expr_builder *builder, const struct expr **out,
+                                   struct error *err);
+// Appends the columns and keys as lines of text, equal exactly when two schemas can share parts.
+void schema_describe(const struct schema *schema, struct buffer *out);

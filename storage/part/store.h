@@ -1,0 +1,33 @@
+// Where parts' bytes are kept, under the data folder:
+//     tmp/       files being written; emptied at start
+//     parts/     one file per part, named by its id
+//     detached/  what was damaged, or what nothing explains; never deleted
+// Thread-safe.
+#pragma once
+#include "storage/catalog/catalog.h"
+#include "storage/part/part.h"
+
+// Also clears away what a crash left. The catalog outlives the store, and the store its parts.
+MUST_CHECK int part_store_open(const char *folder, struct catalog *catalog, struct part_store **out,
+                               struct error *err);
+void part_store_close(struct part_store *store);
+DEFINE_CLEANUP(part_store, part_store_close)
+struct catalog *part_store_catalog(const struct part_store *store);
+// The file of the part with this id, in one of the folders above. Free it with `mem_free`.
+char *part_store_path(const struct part_store *store, const char *subfolder, struct uuid id);
+
+// Adds to `batch` the record that makes the part one of table `owner`, under `name` or, for NULL,
+// under none yet. The caller holds a reference until the batch is submitted.
+void part_record(struct part *part, struct uuid owner, const struct part_name *name,
+                 struct catalog_batch *batch);
+// Takes back a first `part_record` whose batch failed with `code`.
+void part_record_failed(struct part *part, int code);
+// Adds the removal of that record. The caller holds a reference until the batch is submitted.
+void part_erase(struct part *part, struct uuid owner, struct catalog_batch *batch);
+// The recorded parts of a table. It reads none of their bytes.
+MUST_CHECK int part_store_load(struct part_store *store, struct uuid owner, struct part_list *out,
+                               struct error *err);
+// Keeps a copy of the part in detached/, as REASON_NAME_ID.part.
+MUST_CHECK int part_store_detach(struct part *part, const char *reason, struct error *err);
+// Deletes the bytes of a part that has lost its record and its last reference.
+void part_store_release(struct part *part);

@@ -1,0 +1,40 @@
+// Writes a part, block by block. Equal input gives equal bytes.
+#pragma once
+#include "storage/part/part.h"
+#include "storage/part/schema.h"
+
+struct part_reader;
+struct part_writer;
+
+// A block ends at whichever comes first.
+struct block_limits {
+    size_t rows, bytes;
+};
+
+// The value of the partition key that all of a part's rows have.
+struct partition {
+    char id[PARTITION_ID_SIZE];
+    struct slice text;  // as SQL prints it
+    struct slice value; // each element as `column_serialize` gives it
+};
+
+// `schema` and `partition` outlive the writer.
+struct part_writer *part_writer_create(struct part_store *store, const struct schema *schema,
+                                       const struct partition *partition);
+void part_writer_destroy(struct part_writer *writer);
+DEFINE_CLEANUP(part_writer, part_writer_destroy)
+
+// Gives the next block's values of the stored column at `position`, in any shape.
+typedef int column_producer_fn(void *context, size_t position, struct column **out,
+                               struct error *err);
+// Adds a block of `rows` rows, producing and encoding its columns on up to `max_threads` threads.
+// `key_ends` has the sorting key of its first and of its last row.
+MUST_CHECK int part_writer_add(struct part_writer *writer, size_t rows,
+                               const struct block *key_ends, column_producer_fn *produce,
+                               void *context, size_t max_threads, struct error *err);
+// Adds a block of another part of the same schema as it is stored, checking its checksums.
+MUST_CHECK int part_writer_copy(struct part_writer *writer, struct part_reader *source,
+                                size_t block, struct error *err);
+uint64_t part_writer_size(const struct part_writer *writer);
+// The part has at least one row, and belongs to no table yet.
+MUST_CHECK int part_writer_finish(struct part_writer *writer, struct part **out, struct error *err);

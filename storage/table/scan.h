@@ -1,0 +1,48 @@
+// Reads a snapshot of a table. The filter first rules out partitions and blocks by their keys and
+// bounds; then its columns are read, and the others only for blocks in which a row passes.
+#pragma once
+#include "storage/table/table.h"
+
+struct scan;
+
+// The columns that every such table has without declaring them: _part, _partition_id...
+const struct header *scan_virtual_columns(void);
+
+// ORDER BY ... LIMIT, by its first key.
+struct scan_top {
+    size_t column; // in the request's `columns`
+    bool descending;
+};
+
+// Everything named here outlives the scan.
+struct scan_request {
+    const struct header *columns; // stored or virtual, by name
+    size_t output_count;          // blocks have the first this many; the rest serve the filter
+    const struct expr *filter;    // over `columns`, or NULL; the scan applies it exactly
+    const struct scan_top *top;   // or NULL; with it, the most promising blocks come first
+    const struct expr_builder *builder; // used only within `scan_create`
+    size_t lanes;                       // the most threads that will call `scan_next`
+};
+
+struct scan_totals {
+    uint64_t parts, blocks, rows; // left after pruning
+};
+
+MUST_CHECK int scan_create(struct table *table, const struct scan_request *request,
+                           struct scan **out, struct error *err);
+void scan_destroy(struct scan *scan);
+DEFINE_CLEANUP(scan, scan_destroy)
+struct scan_totals scan_totals(const struct scan *scan);
+
+struct scan_result {
+    struct block *block; // NULL at the end; it may have no rows; columns have any shape
+    uint64_t sequence;   // 0, 1, 2... without gaps: by part, then by key, unless there is a `top`
+    uint64_t rows_read, bytes_read; // before filtering
+};
+
+// Reads one stored block. Different lanes may call it at once.
+MUST_CHECK int scan_next(struct scan *scan, size_t lane, struct scan_result *out,
+                         struct error *err);
+// Says that rows whose `top` column sorts after this value are no longer wanted, so that the scan
+// may leave them out. Any thread; the tightest bound counts.
+void scan_tighten(struct scan *scan, const struct column *values, size_t row);
