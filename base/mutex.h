@@ -12,6 +12,7 @@ enum lock_rank {
     LOCK_TABLE,
     LOCK_PARTS,
     LOCK_SQLITE,
+    LOCK_KEEPER,  // the ZooKeeper session
     LOCK_MAILBOX, // queues between threads
     LOCK_LEAF,    // nothing but logging happens under it
     LOCK_LOG,
