@@ -25,6 +25,7 @@ struct column {
     struct buffer data, offsets, nulls; // a dictionary keeps its uint32 codes in `data`
     struct column **children;           // `type->child_count` of them
     struct column *values;              // of the same type, NULLs included
+    struct column *lender;              // if set, it owns `data` and `offsets`: see `column_view`
     atomic_size_t refs;
 };
 
@@ -40,6 +41,10 @@ struct column *column_defaults(const struct type *type, size_t rows);
 // A dictionary column over `values`, to which it takes a reference, with codes unset.
 MUST_CHECK int column_create_dictionary(const struct column *values, size_t rows,
                                         struct column **out, struct error *err);
+// The same values, of any shape, under a type with the same layout, without copying them: only
+// flags and what the numbers mean may differ. Dropping Nullable shows the values behind the NULLs.
+// Nothing may be appended to the result.
+struct column *column_view(const struct column *column, const struct type *type);
 struct column *column_ref(const struct column *column);
 void column_unref(struct column *column); // accepts NULL
 DEFINE_CLEANUP(column, column_unref)
@@ -67,6 +72,18 @@ static inline struct slice column_string(const struct column *column, size_t row
     return SLICE(column->data.data + offsets[row], offsets[row + 1] - offsets[row]);
 }
 
+// Of a flat String or fixed-width column.
+static inline struct slice column_bytes_at(const struct column *column, size_t row) {
+    size_t width = column->type->width;
+    return width ? SLICE(column->data.data + row * width, width) : column_string(column, row);
+}
+// The flat column that holds a row's value. Changes `*row` to its place there.
+static inline const struct column *column_resolve(const struct column *column, size_t *row) {
+    if (column->shape == COLUMN_FLAT) return column;
+    *row = column->shape == COLUMN_CONST ? 0 : column_codes(column)[*row];
+    return column->values;
+}
+
 // Single values, from any shape: for constants, keys and bounds, never for a block's rows.
 bool column_is_null(const struct column *column, size_t row);
 uint64_t column_get_uint(const struct column *column, size_t row); // signed values sign-extend
@@ -84,6 +101,16 @@ void column_push_string(struct column *column, struct slice value); // or fixed-
 void column_push_default(struct column *column);
 // Ends an Array or Tuple row whose elements were pushed to the children.
 void column_push_nested(struct column *column);
+// Ends a row, not NULL, whose bytes were appended to `data`.
+static inline void column_end_row(struct column *column) {
+    if (column->type->kind == TYPE_STRING) buffer_put_u64(&column->offsets, column->data.size);
+    if (column->type->nullable) buffer_put(&column->nulls, 0);
+    column->rows++;
+}
+// Keeps the first `rows` rows, and drops whatever an unfinished row left behind.
+void column_truncate(struct column *column, size_t rows);
+// Makes room for `rows` more rows, not counting strings' bytes and arrays' elements.
+MUST_CHECK int column_reserve(struct column *column, size_t rows, struct error *err);
 // `source` has the same type, give or take LowCardinality, and any shape.
 void column_push_row(struct column *column, const struct column *source, size_t row);
 MUST_CHECK int column_append(struct column *column, const struct column *source, size_t first,

@@ -33,6 +33,23 @@ enum type_kind {
     TYPE_KIND_COUNT,
 };
 
+enum interval_unit {
+    INTERVAL_NANOSECOND,
+    INTERVAL_MICROSECOND,
+    INTERVAL_MILLISECOND,
+    INTERVAL_SECOND,
+    INTERVAL_MINUTE,
+    INTERVAL_HOUR,
+    INTERVAL_DAY,
+    INTERVAL_WEEK,
+    INTERVAL_MONTH,
+    INTERVAL_QUARTER,
+    INTERVAL_YEAR,
+    INTERVAL_UNIT_COUNT,
+};
+
+enum { TYPE_MAX_SCALE = 9, TYPE_MAX_FIXED_STRING = 0xFFFFFF, TYPE_MAX_DEPTH = 100 };
+
 struct enum_value {
     struct slice name;
     int16_t value;
@@ -51,8 +68,12 @@ struct type {
     const struct time_zone *zone;       // DateTime and DateTime64; NULL for the server's
     const struct type *const *children; // Array: one; Tuple: its elements
     size_t child_count;
+    const char *const *child_names;  // Tuple; NULL if its elements have no names
+    unsigned depth;                  // of nesting: 0 without children
+    enum interval_unit unit;         // Interval
     const struct enum_value *values; // Enum, ordered by value
     size_t value_count;
+    const struct enum_value *values_by_name;
 };
 
 // A type without parameters.
@@ -62,6 +83,18 @@ const struct type *type_not_nullable(const struct type *type);
 const struct type *type_low_cardinality(const struct type *type);
 const struct type *type_array(const struct type *element);
 const struct type *type_tuple(const struct type *const *elements, size_t count);
+const struct type *type_named_tuple(const struct type *const *elements, const char *const *names,
+                                    size_t count);
+const struct type *type_fixed_string(size_t width);
+const struct type *type_interval(enum interval_unit unit);
+// The integer of `width` bytes, or of 8 if that is more.
+const struct type *type_integer(size_t width, bool is_signed);
+// Fails if a name or a value repeats. `kind` is TYPE_ENUM8 or TYPE_ENUM16.
+MUST_CHECK int type_enum(enum type_kind kind, const struct enum_value *values, size_t count,
+                         const struct type **out, struct error *err);
+// Without LowCardinality at any depth.
+const struct type *type_plain(const struct type *type);
+const struct type *type_datetime(const struct time_zone *zone);
 const struct type *type_datetime64(unsigned scale, const struct time_zone *zone);
 // Reads a name as SQL writes it, aliases such as BIGINT included.
 MUST_CHECK int type_parse(struct slice name, const struct type **out, struct error *err);
@@ -70,6 +103,12 @@ const struct type *type_named(const char *name);
 // The narrowest type that holds the values of all, or ERR_NO_COMMON_TYPE.
 MUST_CHECK int type_common(const struct type *const *types, size_t count, const struct type **out,
                            struct error *err);
+
+// An Enum's element, or NULL.
+const struct enum_value *enum_by_value(const struct type *type, int64_t value);
+const struct enum_value *enum_by_name(const struct type *type, struct slice name);
+// "Day".
+const char *interval_unit_name(enum interval_unit unit);
 
 static inline bool type_is_integer(const struct type *type) {
     return type->kind <= TYPE_INT64 || type->kind == TYPE_BOOL;
@@ -80,4 +119,20 @@ static inline bool type_is_float(const struct type *type) {
 static inline bool type_is_number(const struct type *type) { return type->kind <= TYPE_BOOL; }
 static inline bool type_is_signed(const struct type *type) {
     return type->physical >= TYPE_INT8 && type->physical <= TYPE_FLOAT64;
+}
+static inline bool type_is_string(const struct type *type) {
+    return type->kind == TYPE_STRING || type->kind == TYPE_FIXED_STRING;
+}
+static inline bool type_is_enum(const struct type *type) {
+    return type->kind == TYPE_ENUM8 || type->kind == TYPE_ENUM16;
+}
+static inline bool type_is_temporal(const struct type *type) {
+    return type->kind >= TYPE_DATE && type->kind <= TYPE_DATETIME64;
+}
+static inline bool type_is_nested(const struct type *type) {
+    return type->kind == TYPE_ARRAY || type->kind == TYPE_TUPLE;
+}
+// Whether its values are stored as plain numbers, as those of dates and Enums are too.
+static inline bool type_holds_number(const struct type *type) {
+    return type->physical <= TYPE_FLOAT64;
 }
