@@ -49,6 +49,7 @@ struct ast {
     struct ast_list parameters; // FUNCTION: the 0.9 of quantile(0.9)(x)
     bool is_operator;           // FUNCTION: written as `a + b`, `[a]` or `(a, b)`
     struct select *select;      // SUBQUERY
+    uint32_t height, weight;    // the levels and the nodes below it, which the parser limits
 };
 
 // `name = value` in SET and SETTINGS.
