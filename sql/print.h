@@ -22,3 +22,8 @@ enum print_flag {
 };
 // Prints any kind of statement, without an INSERT's data.
 void print_statement(struct buffer *out, const struct statement *statement, unsigned flags);
+// " SETTINGS a = 1, b = 'x'", or nothing for an empty list.
+void print_settings(struct buffer *out, const struct assignment_list *settings);
+void print_table_source(struct buffer *out, const struct table_source *source);
+// "SYNC REPLICA"; without the STOP or START of those that have one.
+const char *system_action_name(enum system_action action);

@@ -1,0 +1,80 @@
+// What the files of the recursive-descent parser share.
+//
+// The first error sticks: from then on the current token is TOKEN_END, nothing matches, and every
+// rule returns some valid node. So rules do not check each step, and every loop ends.
+#pragma once
+#include "base/buffer.h"
+#include "sql/lexer.h"
+#include "sql/operators.h"
+#include "sql/parser.h"
+
+struct parser {
+    struct slice text;
+    struct token token;   // the next one to take
+    const char *consumed; // the end of the last one taken
+    struct arena *arena;
+    struct error *err;
+    bool failed;
+    size_t depth;
+    uint32_t tallest; // the greatest height among the nodes of the current SELECT
+};
+
+// grammar.c. A `phrase` is keywords or symbols with single spaces between: "IF NOT EXISTS".
+struct parser parser_start(struct slice text, struct arena *arena, struct error *err);
+void parser_advance(struct parser *p);
+// Goes on from a position in the text.
+void parser_resume(struct parser *p, const char *at);
+bool parser_sees(const struct parser *p, const char *phrase);
+bool parser_take(struct parser *p, const char *phrase);
+void parser_expect(struct parser *p, const char *phrase);
+// A syntax error at the current token. `expected` completes "Expected ...".
+void parser_fail(struct parser *p, const char *expected);
+PRINTF(3, 4) void parser_reject(struct parser *p, int code, const char *format, ...);
+// Refuses by name the first of the '|'-separated phrases that comes next, if any does.
+void parser_refuse(struct parser *p, const char *context, const char *phrases);
+// Counts one level of nesting until the scope ends.
+struct parser *parser_descend(struct parser *p);
+void parser_ascend(struct parser **p);
+#define NESTED(p)                                                                                  \
+    __attribute__((cleanup(parser_ascend), unused)) struct parser *nested_ = parser_descend(p)
+
+bool parser_sees_name(const struct parser *p);
+const char *read_name(struct parser *p, const char *what);
+const char *read_string(struct parser *p, const char *what);
+const char *read_name_or_string(struct parser *p, const char *what);
+struct table_name read_table_name(struct parser *p);
+const char *read_type(struct parser *p);
+// The alias that follows, or NULL.
+const char *read_alias(struct parser *p, bool without_as);
+
+// parse_literal.c. NULL unless a literal comes next.
+struct ast *read_literal(struct parser *p);
+void read_assignments(struct parser *p, struct assignment_list *out);
+
+// parse_expr.c
+struct ast *make_call(struct parser *p, const char *name, struct ast *const *arguments,
+                      size_t count);
+#define CALL(p, name, ...)                                                                         \
+    make_call(p, name, (struct ast *[]){__VA_ARGS__},                                              \
+              sizeof((struct ast *[]){__VA_ARGS__}) / sizeof(struct ast *))
+struct ast *read_expr(struct parser *p);
+struct ast *read_expr_from(struct parser *p, enum precedence loosest);
+struct ast *read_aliased_expr(struct parser *p, bool without_as);
+struct ast_list read_expr_list(struct parser *p);
+// A list that may be empty, and the symbol that closes it.
+struct ast_list read_list_until(struct parser *p, const char *closing);
+
+// parse_call.c
+struct ast *read_call(struct parser *p, const char *name); // after the opening parenthesis
+// CASE, INTERVAL and typed literals; NULL unless one comes next.
+struct ast *read_keyword_form(struct parser *p);
+
+// parse_select.c
+bool parser_sees_select(const struct parser *p); // behind any opening parentheses
+struct select *read_select(struct parser *p);
+struct table_source read_table_source(struct parser *p);
+
+// parse_table.c and parse_admin.c: each reads the statement if it is of its kinds.
+bool read_table_statement(struct parser *p, struct statement *out);
+bool read_admin_statement(struct parser *p, struct statement *out);
+void read_on_cluster(struct parser *p, struct statement *out);

@@ -1,0 +1,215 @@
+// Expressions, by precedence climbing.
+#include "sql/grammar.h"
+
+// BETWEEN shares its operand between two calls, so a short text can stand for a huge tree.
+enum { MAX_WEIGHT = 5000000 };
+
+static struct ast *limit_size(struct parser *p, struct ast *node, uint64_t weight) {
+    node->weight = MIN(weight, (uint64_t)MAX_WEIGHT);
+    p->tallest = MAX(p->tallest, node->height);
+    if (node->height > PARSER_MAX_DEPTH)
+        parser_reject(p, ERR_TOO_DEEP_AST, "An expression nests deeper than %d levels",
+                      PARSER_MAX_DEPTH);
+    if (weight > MAX_WEIGHT)
+        parser_reject(p, ERR_TOO_BIG_AST, "An expression has more than %d elements", MAX_WEIGHT);
+    return node;
+}
+
+struct ast *make_call(struct parser *p, const char *name, struct ast *const *arguments,
+                      size_t count) {
+    struct ast *node = ast_function(p->arena, name, arguments, count);
+    uint64_t weight = 0;
+    for (size_t i = 0; i < count; i++) {
+        node->height = MAX(node->height, arguments[i]->height + 1);
+        weight += arguments[i]->weight + 1;
+    }
+    return limit_size(p, node, weight);
+}
+
+static struct ast *as_operator(struct ast *node) {
+    node->is_operator = true;
+    return node;
+}
+
+struct ast_list read_expr_list(struct parser *p) {
+    struct ast_list list = {0};
+    do ARENA_PUSH(p->arena, &list, read_aliased_expr(p, false));
+    while (parser_take(p, ","));
+    return list;
+}
+
+struct ast_list read_list_until(struct parser *p, const char *closing) {
+    struct ast_list list = {0};
+    while (!parser_sees(p, closing)) {
+        ARENA_PUSH(p->arena, &list, read_aliased_expr(p, false));
+        if (!parser_take(p, ",")) break;
+    }
+    parser_expect(p, closing);
+    return list;
+}
+
+static struct ast *read_subquery(struct parser *p) {
+    struct ast *node = ARENA_NEW(p->arena, ast);
+    uint32_t outer_tallest = p->tallest;
+    p->tallest = 0;
+    node->kind = AST_SUBQUERY;
+    node->select = read_select(p);
+    node->height = p->tallest + 1;
+    p->tallest = outer_tallest;
+    return limit_size(p, node, 1);
+}
+
+static struct ast *read_parenthesised(struct parser *p) {
+    if (parser_take(p, ")")) return as_operator(make_call(p, "tuple", NULL, 0));
+    struct ast *first = read_aliased_expr(p, false);
+    if (!parser_take(p, ",")) {
+        parser_expect(p, ")");
+        return first;
+    }
+    struct ast_list rest = read_list_until(p, ")"), all = {0};
+    for (size_t i = 0; i <= rest.count; i++)
+        ARENA_PUSH(p->arena, &all, i ? rest.items[i - 1] : first);
+    return as_operator(make_call(p, "tuple", all.items, all.count));
+}
+
+static struct ast *read_asterisk(struct parser *p, const char *database, const char *table) {
+    struct ast *node = ARENA_NEW(p->arena, ast);
+    *node = (struct ast){.kind = AST_ASTERISK, .database = database, .table = table};
+    parser_refuse(p, "*", "APPLY|REPLACE|EXCEPT STRICT");
+    struct parser after = *p;
+    if (!parser_take(&after, "EXCEPT") || parser_sees_select(&after)) return node;
+    *p = after;
+    bool enclosed = parser_take(p, "(");
+    do ARENA_PUSH(p->arena, &node->arguments, ast_identifier(p->arena, read_name(p, "a column")));
+    while (enclosed && parser_take(p, ","));
+    if (enclosed) parser_expect(p, ")");
+    return node;
+}
+
+static struct ast *read_named(struct parser *p) {
+    const char *database = NULL, *table = NULL, *name = read_name(p, "an expression");
+    if (parser_take(p, "(")) return read_call(p, name);
+    while (!database && parser_take(p, ".")) {
+        database = table;
+        table = name;
+        if (parser_take(p, "*")) return read_asterisk(p, database, table);
+        name = read_name(p, "a column's name");
+    }
+    struct ast *node = ast_identifier(p->arena, name);
+    node->database = database;
+    node->table = table;
+    return node;
+}
+
+static struct ast *read_primary(struct parser *p) {
+    struct ast *node = read_literal(p);
+    if (node) return node;
+    if (parser_sees(p, "SELECT") || parser_sees(p, "WITH")) {
+        if (p->consumed > p->text.data && p->consumed[-1] == '(') return read_subquery(p);
+        parser_fail(p, "an expression; a subquery stands in parentheses");
+    }
+    if (parser_take(p, "(")) return read_parenthesised(p);
+    if (parser_take(p, "*")) return read_asterisk(p, NULL, NULL);
+    if (parser_take(p, "[")) {
+        struct ast_list items = read_list_until(p, "]");
+        return as_operator(make_call(p, "array", items.items, items.count));
+    }
+    if (parser_sees(p, "FROM")) parser_fail(p, "an expression");
+    node = read_keyword_form(p);
+    return node ? node : read_named(p);
+}
+
+// The lexer reads the `.1.2` of `t.1.2` as numbers.
+static bool take_tuple_index(struct parser *p, uint64_t *index) {
+    struct slice text = p->token.text;
+    if (p->token.kind != TOKEN_NUMBER || text.data[0] != '.' || text.data != p->consumed)
+        return false;
+    if (!slice_to_u64(SLICE(text.data + 1, text.size - 1), index)) return false;
+    parser_advance(p);
+    return true;
+}
+
+static struct ast *read_postfix(struct parser *p) {
+    struct ast *node = read_primary(p);
+    for (uint64_t index = 0;;) {
+        if (parser_take(p, "[")) {
+            struct ast *subscript = read_expr(p);
+            parser_expect(p, "]");
+            node = as_operator(CALL(p, "arrayElement", node, subscript));
+        } else if (parser_take(p, "::")) {
+            struct ast *type = ast_string(p->arena, slice_of(read_type(p)));
+            node = CALL(p, "CAST", node, type);
+        } else if (take_tuple_index(p, &index)) {
+            node = CALL(p, "tupleElement", node, ast_uint(p->arena, index));
+        } else {
+            return node;
+        }
+    }
+}
+
+static struct ast *read_prefix(struct parser *p) {
+    if (parser_take(p, "NOT"))
+        return as_operator(CALL(p, "not", read_expr_from(p, PRECEDENCE_NOT)));
+    if (!parser_sees(p, "-") && !parser_sees(p, "+")) return read_postfix(p);
+    struct parser ahead = *p;
+    if (read_literal(&ahead)) return read_postfix(p);
+    bool negative = parser_sees(p, "-");
+    parser_advance(p);
+    struct ast *operand = read_expr_from(p, PRECEDENCE_NEGATE);
+    return negative ? as_operator(CALL(p, "negate", operand)) : operand;
+}
+
+static struct ast *read_between(struct parser *p, struct ast *value, bool negated) {
+    struct ast *low = read_expr_from(p, PRECEDENCE_COMPARISON);
+    parser_expect(p, "AND");
+    struct ast *high = read_expr_from(p, PRECEDENCE_COMPARISON);
+    low = as_operator(CALL(p, negated ? "less" : "greaterOrEquals", value, low));
+    high = as_operator(CALL(p, negated ? "greater" : "lessOrEquals", value, high));
+    return as_operator(CALL(p, negated ? "or" : "and", low, high));
+}
+
+static struct ast *read_ternary(struct parser *p, struct ast *condition) {
+    struct ast *then = read_expr(p);
+    parser_expect(p, ":");
+    return CALL(p, "if", condition, then, read_expr(p));
+}
+
+// NULL unless an operator that binds at least as tightly as `loosest` comes next.
+static struct ast *read_infix(struct parser *p, struct ast *left, enum precedence loosest) {
+    for (const struct infix *op = infix_operators; op->spelling; op++) {
+        if (op->precedence < loosest || !parser_take(p, op->spelling)) continue;
+        struct ast_list operands = {0};
+        ARENA_PUSH(p->arena, &operands, left);
+        do ARENA_PUSH(p->arena, &operands, read_expr_from(p, op->precedence + 1));
+        while (op->chains && parser_take(p, op->spelling));
+        return as_operator(make_call(p, op->function, operands.items, operands.count));
+    }
+    if (loosest > PRECEDENCE_BETWEEN) return NULL;
+    if (parser_take(p, "BETWEEN")) return read_between(p, left, false);
+    if (parser_take(p, "NOT BETWEEN")) return read_between(p, left, true);
+    if (loosest > PRECEDENCE_IS_NULL) return NULL;
+    if (parser_take(p, "IS NULL")) return as_operator(CALL(p, "isNull", left));
+    if (parser_take(p, "IS NOT NULL")) return as_operator(CALL(p, "isNotNull", left));
+    if (loosest > PRECEDENCE_TERNARY) return NULL;
+    if (parser_sees(p, "->"))
+        parser_reject(p, ERR_NOT_IMPLEMENTED, "Lambda functions are not implemented");
+    return parser_take(p, "?") ? read_ternary(p, left) : NULL;
+}
+
+struct ast *read_expr_from(struct parser *p, enum precedence loosest) {
+    NESTED(p);
+    struct ast *node = read_prefix(p);
+    for (struct ast *wider; (wider = read_infix(p, node, loosest));) node = wider;
+    return node;
+}
+
+struct ast *read_expr(struct parser *p) {
+    return read_expr_from(p, PRECEDENCE_TERNARY);
+}
+
+struct ast *read_aliased_expr(struct parser *p, bool without_as) {
+    struct ast *node = read_expr(p);
+    const char *alias = node->kind == AST_ASTERISK ? NULL : read_alias(p, without_as);
+    if (alias) node->alias = alias;
+    return node;
+}

@@ -1,0 +1,259 @@
+// The statements that define, change and fill databases and tables.
+#include "sql/grammar.h"
+
+void read_on_cluster(struct parser *p, struct statement *out) {
+    if (parser_take(p, "ON CLUSTER")) out->cluster = read_name_or_string(p, "a cluster's name");
+}
+
+static struct table_name read_target(struct parser *p, struct statement *out) {
+    struct table_name name = read_table_name(p);
+    read_on_cluster(p, out);
+    return name;
+}
+
+static void read_codecs(struct parser *p, struct column_declaration *column) {
+    column->codecs = read_list_until(p, ")");
+    for (size_t i = 0; i < column->codecs.count; i++) {
+        struct ast *codec = column->codecs.items[i];
+        if (codec->kind == AST_IDENTIFIER) codec->kind = AST_FUNCTION;
+        if (codec->kind != AST_FUNCTION) parser_fail(p, "only codecs in CODEC(...)");
+    }
+}
+
+static void read_nullability(struct parser *p, struct column_declaration *column) {
+    if (!column->type) return;
+    bool is_nullable = strstr(column->type, "Nullable(") == column->type;
+    if (parser_take(p, "NULL") && !is_nullable)
+        column->type = arena_printf(p->arena, "Nullable(%s)", column->type);
+    else if (parser_take(p, "NOT NULL") && is_nullable)
+        parser_reject(p, ERR_SYNTAX_ERROR, "The column %s is Nullable and NOT NULL", column->name);
+}
+
+static enum default_kind take_default_kind(struct parser *p) {
+    parser_refuse(p, "A column with", "EPHEMERAL");
+    return parser_take(p, "DEFAULT")        ? DEFAULT_VALUE
+           : parser_take(p, "MATERIALIZED") ? DEFAULT_MATERIALIZED
+           : parser_take(p, "ALIAS")        ? DEFAULT_ALIAS
+                                            : DEFAULT_NONE;
+}
+
+static void read_column(struct parser *p, struct create_table *table, struct ast_list *key) {
+    struct column_declaration column = {.name = read_name(p, "a column's name")};
+    if (!(column.default_kind = take_default_kind(p))) {
+        column.type = read_type(p);
+        read_nullability(p, &column);
+        column.default_kind = take_default_kind(p);
+    }
+    if (column.default_kind) column.default_expr = read_expr(p);
+    read_nullability(p, &column);
+    for (;;) {
+        parser_refuse(p, "A column with", "TTL|STATISTICS|SETTINGS");
+        if (parser_take(p, "COMMENT"))
+            column.comment = read_string(p, "a quoted comment");
+        else if (parser_take(p, "CODEC ("))
+            read_codecs(p, &column);
+        else if (parser_take(p, "PRIMARY KEY"))
+            ARENA_PUSH(p->arena, key, ast_identifier(p->arena, column.name));
+        else
+            break;
+    }
+    ARENA_PUSH(p->arena, &table->columns, column);
+}
+
+static void read_columns(struct parser *p, struct create_table *table) {
+    struct ast_list key = {0};
+    do {
+        parser_refuse(p, "A table with", "INDEX|PROJECTION|CONSTRAINT|FOREIGN KEY");
+        if (parser_take(p, "PRIMARY KEY"))
+            table->engine.primary_key = read_expr(p);
+        else
+            read_column(p, table, &key);
+    } while (parser_take(p, ",") && !parser_sees(p, ")"));
+    parser_expect(p, ")");
+    if (key.count && table->engine.primary_key) parser_fail(p, "only one PRIMARY KEY");
+    if (key.count) table->engine.primary_key = make_call(p, "tuple", key.items, key.count);
+}
+
+static bool take_key(struct parser *p, const char *phrase, struct ast **key) {
+    if (*key || !parser_take(p, phrase)) return false;
+    *key = read_expr(p);
+    parser_refuse(p, "A key with", "DESC");
+    parser_take(p, "ASC");
+    return true;
+}
+
+static void read_engine(struct parser *p, struct engine_clause *engine) {
+    if (parser_take(p, "ENGINE")) {
+        parser_take(p, "=");
+        engine->name = read_name(p, "an engine's name");
+        if (parser_take(p, "(")) engine->arguments = read_list_until(p, ")");
+    }
+    do parser_refuse(p, "A table with", "SAMPLE BY|TTL");
+    while (take_key(p, "PARTITION BY", &engine->partition_by) ||
+           take_key(p, "PRIMARY KEY", &engine->primary_key) ||
+           take_key(p, "ORDER BY", &engine->order_by));
+    if (parser_take(p, "SETTINGS")) read_assignments(p, &engine->settings);
+}
+
+static void read_create_table(struct parser *p, struct statement *out, bool or_replace) {
+    struct create_table *table = &out->create_table;
+    out->kind = STATEMENT_CREATE_TABLE;
+    out->if_exists = parser_take(p, "IF NOT EXISTS");
+    table->or_replace = or_replace;
+    table->name = read_table_name(p);
+    if (parser_take(p, "UUID")) table->uuid = read_string(p, "a quoted UUID");
+    read_on_cluster(p, out);
+    if (parser_take(p, "(")) read_columns(p, table);
+    struct parser after = *p;
+    if (parser_take(&after, "AS") && !parser_sees_select(&after)) {
+        *p = after;
+        table->like = read_table_name(p);
+        if (!table->like.database && parser_take(p, "("))
+            table->like_function = read_call(p, MOVE(table->like.table));
+    }
+    read_engine(p, &table->engine);
+    parser_refuse(p, "CREATE TABLE ...", "EMPTY|CLONE AS");
+    if (parser_take(p, "COMMENT")) table->comment = read_string(p, "a quoted comment");
+    if (parser_take(p, "AS")) table->select = read_select(p);
+    if (parser_take(p, "COMMENT")) table->comment = read_string(p, "a quoted comment");
+}
+
+static void read_create_database(struct parser *p, struct statement *out) {
+    out->kind = STATEMENT_CREATE_DATABASE;
+    out->if_exists = parser_take(p, "IF NOT EXISTS");
+    out->name = read_name(p, "a database's name");
+    read_on_cluster(p, out);
+    if (parser_take(p, "ENGINE")) {
+        parser_take(p, "=");
+        const char *engine = read_name(p, "an engine's name");
+        if (!text_equal(engine, "Atomic"))
+            parser_reject(p, ERR_UNKNOWN_DATABASE_ENGINE,
+                          "The database engine %s is not implemented; only Atomic is", engine);
+        parser_take(p, "( )");
+    }
+    parser_refuse(p, "A database with", "COMMENT");
+}
+
+static void read_drop(struct parser *p, struct statement *out, enum statement_kind kind) {
+    out->kind = kind;
+    out->if_exists = parser_take(p, "IF EXISTS");
+    if (kind == STATEMENT_DROP_DATABASE)
+        out->name = read_name(p, "a database's name");
+    else
+        out->table = read_table_name(p);
+    if (parser_sees(p, ","))
+        parser_reject(p, ERR_NOT_IMPLEMENTED, "Dropping several tables at once is not implemented");
+    read_on_cluster(p, out);
+    out->sync = parser_take(p, "SYNC") || parser_take(p, "NO DELAY");
+}
+
+static void read_renames(struct parser *p, struct statement *out, enum statement_kind kind) {
+    out->kind = kind;
+    do {
+        struct rename rename = {.from = read_table_name(p)};
+        parser_expect(p, kind == STATEMENT_RENAME ? "TO" : "AND");
+        rename.to = read_table_name(p);
+        ARENA_PUSH(p->arena, &out->renames, rename);
+    } while (kind == STATEMENT_RENAME && parser_take(p, ","));
+    read_on_cluster(p, out);
+}
+
+// Whether the list of settings goes on behind a comma, rather than another command beginning.
+static bool take_setting_comma(struct parser *p) {
+    return !parser_sees(p, ", MODIFY") && !parser_sees(p, ", RESET") && parser_take(p, ",");
+}
+
+static void read_alter(struct parser *p, struct statement *out) {
+    out->kind = STATEMENT_ALTER;
+    out->alter.table = read_target(p, out);
+    do {
+        bool modifies = parser_take(p, "MODIFY SETTING");
+        if (!modifies && !parser_take(p, "RESET SETTING")) {
+            parser_refuse(p, "ALTER TABLE ...",
+                          "ADD COLUMN|DROP COLUMN|MODIFY COLUMN|RENAME COLUMN|DROP PARTITION|ADD|"
+                          "DROP|MODIFY|CLEAR|COMMENT|UPDATE|DELETE|ATTACH|DETACH|MOVE|REPLACE|"
+                          "FETCH|FREEZE|UNFREEZE|MATERIALIZE|REMOVE|APPLY");
+            return parser_fail(p, "MODIFY SETTING or RESET SETTING");
+        }
+        do {
+            struct assignment setting = {read_name(p, "a setting's name"), NULL};
+            if (modifies) parser_expect(p, "=");
+            if (modifies && !(setting.value = read_literal(p))) parser_fail(p, "a value");
+            ARENA_PUSH(p->arena, &out->alter.settings, setting);
+        } while (take_setting_comma(p));
+    } while (parser_take(p, ","));
+}
+
+static void read_optimize(struct parser *p, struct statement *out) {
+    out->kind = STATEMENT_OPTIMIZE;
+    out->optimize.table = read_target(p, out);
+    if (parser_take(p, "PARTITION ID"))
+        out->optimize.partition.id = read_string(p, "a quoted partition id");
+    else if (parser_take(p, "PARTITION"))
+        out->optimize.partition.value = read_expr(p);
+    out->optimize.final = parser_take(p, "FINAL");
+    parser_refuse(p, "OPTIMIZE ...", "DEDUPLICATE|CLEANUP");
+}
+
+// Stops before the data, if any follows.
+static void read_insert(struct parser *p, struct statement *out) {
+    struct insert *insert = &out->insert;
+    out->kind = STATEMENT_INSERT;
+    if (!parser_sees(p, "TABLE (") && !parser_sees(p, "TABLE VALUES")) parser_take(p, "TABLE");
+    if (parser_take(p, "FUNCTION")) {
+        const char *name = read_name(p, "a table function");
+        parser_expect(p, "(");
+        struct ast_list arguments = read_list_until(p, ")");
+        insert->function = make_call(p, name, arguments.items, arguments.count);
+    } else {
+        insert->table = read_table_name(p);
+    }
+    if (!parser_take(p, "( * )") && !parser_sees_select(p) && parser_take(p, "(")) {
+        do
+            ARENA_PUSH(p->arena, &insert->columns,
+                       ast_identifier(p->arena, read_name(p, "a column")));
+        while (parser_take(p, ","));
+        parser_expect(p, ")");
+    }
+    parser_refuse(p, "INSERT ...", "FROM INFILE");
+    if (parser_take(p, "SETTINGS")) read_assignments(p, &out->settings);
+    if (parser_take(p, "VALUES"))
+        insert->format = "Values";
+    else if (parser_take(p, "FORMAT"))
+        insert->format = read_name(p, "a format's name");
+    else if (parser_sees_select(p))
+        insert->select = read_select(p);
+    else
+        parser_fail(p, "VALUES, FORMAT or SELECT");
+}
+
+bool read_table_statement(struct parser *p, struct statement *out) {
+    if (parser_take(p, "INSERT INTO")) {
+        read_insert(p, out);
+    } else if (parser_take(p, "CREATE TABLE")) {
+        read_create_table(p, out, false);
+    } else if (parser_take(p, "CREATE OR REPLACE TABLE")) {
+        read_create_table(p, out, true);
+    } else if (parser_take(p, "CREATE DATABASE")) {
+        read_create_database(p, out);
+    } else if (parser_take(p, "DROP TABLE")) {
+        read_drop(p, out, STATEMENT_DROP_TABLE);
+    } else if (parser_take(p, "DROP DATABASE")) {
+        read_drop(p, out, STATEMENT_DROP_DATABASE);
+    } else if (parser_take(p, "TRUNCATE")) {
+        parser_refuse(p, "TRUNCATE", "DATABASE|ALL TABLES|TEMPORARY");
+        parser_take(p, "TABLE");
+        read_drop(p, out, STATEMENT_TRUNCATE);
+    } else if (parser_take(p, "RENAME TABLE")) {
+        read_renames(p, out, STATEMENT_RENAME);
+    } else if (parser_take(p, "EXCHANGE TABLES")) {
+        read_renames(p, out, STATEMENT_EXCHANGE);
+    } else if (parser_take(p, "ALTER TABLE")) {
+        read_alter(p, out);
+    } else if (parser_take(p, "OPTIMIZE TABLE")) {
+        read_optimize(p, out);
+    } else {
+        return false;
+    }
+    return true;
+}

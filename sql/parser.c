@@ -1,0 +1,159 @@
+// The parser's entry points, and the statements that only ask or set something.
+#include "sql/parser.h"
+
+#include "sql/grammar.h"
+
+static void read_show_list(struct parser *p, struct statement *out) {
+    static const char *const lists[] = {"TABLES",   "DATABASES", "PROCESSLIST", "CLUSTERS",
+                                        "SETTINGS", "USERS",     "FUNCTIONS",   "MERGES"};
+    struct show *show = &out->show;
+    out->kind = STATEMENT_SHOW;
+    for (size_t i = 0; i < COUNT_OF(lists) && !show->what; i++)
+        if (parser_take(p, lists[i])) show->what = lists[i];
+    if (!show->what)
+        return parser_reject(p, ERR_NOT_IMPLEMENTED, "SHOW %s is not implemented",
+                             read_name(p, "what to show"));
+    if (text_equal(show->what, "TABLES") && (parser_take(p, "FROM") || parser_take(p, "IN")))
+        show->database = read_name(p, "a database's name");
+    show->not_like = parser_take(p, "NOT");
+    show->like_ignores_case = parser_take(p, "ILIKE");
+    if (show->like_ignores_case || parser_take(p, "LIKE"))
+        show->like = ast_string(p->arena, slice_of(read_string(p, "a quoted pattern")));
+    else if (show->not_like)
+        parser_fail(p, "LIKE");
+    parser_refuse(p, "SHOW ...", "WHERE");
+    if (parser_take(p, "LIMIT")) show->limit = read_expr(p);
+}
+
+// The DATABASE name or [TABLE] name of SHOW CREATE and EXISTS.
+static void read_object(struct parser *p, struct statement *out, enum statement_kind for_table,
+                        enum statement_kind for_database) {
+    parser_refuse(p, "Asking about a", "VIEW|DICTIONARY|TEMPORARY TABLE");
+    out->kind = parser_take(p, "DATABASE") ? for_database : for_table;
+    if (out->kind == for_database) {
+        out->name = read_name(p, "a database's name");
+    } else {
+        parser_take(p, "TABLE");
+        out->table = read_table_name(p);
+    }
+}
+
+static void read_describe(struct parser *p, struct statement *out) {
+    out->kind = STATEMENT_DESCRIBE;
+    parser_take(p, "TABLE");
+    if (parser_sees(p, "SELECT") || parser_sees(p, "WITH"))
+        out->describe.select = read_select(p);
+    else
+        out->describe = read_table_source(p);
+}
+
+static void refuse_statement(struct parser *p) {
+    static const char *const verbs[] = {"CREATE OR REPLACE", "CREATE", "DROP", "ALTER", "RENAME"};
+    parser_refuse(p, "",
+                  "EXPLAIN|KILL|ATTACH|DETACH|CHECK|DELETE|UPDATE|BACKUP|RESTORE|UNDROP|"
+                  "REPLACE TABLE|BEGIN|COMMIT|ROLLBACK|WATCH");
+    for (size_t i = 0; i < COUNT_OF(verbs); i++) {
+        if (!parser_take(p, verbs[i])) continue;
+        parser_refuse(p, verbs[i],
+                      "VIEW|MATERIALIZED VIEW|TEMPORARY TABLE|DICTIONARY|FUNCTION|ROLE|"
+                      "USER|QUOTA|ROW POLICY|SETTINGS PROFILE|INDEX|DATABASE|NAMED");
+        return parser_fail(p, "TABLE, DATABASE or USER");
+    }
+    parser_fail(p, "a statement such as SELECT, INSERT INTO or CREATE TABLE");
+}
+
+static void read_body(struct parser *p, struct statement *out) {
+    if (parser_sees_select(p)) {
+        out->kind = STATEMENT_SELECT;
+        out->select = read_select(p);
+    } else if (parser_take(p, "SET")) {
+        out->kind = STATEMENT_SET;
+        read_assignments(p, &out->settings);
+    } else if (parser_take(p, "USE")) {
+        out->kind = STATEMENT_USE;
+        out->name = read_name(p, "a database's name");
+    } else if (parser_take(p, "SHOW CREATE")) {
+        read_object(p, out, STATEMENT_SHOW_CREATE_TABLE, STATEMENT_SHOW_CREATE_DATABASE);
+    } else if (parser_take(p, "SHOW")) {
+        read_show_list(p, out);
+    } else if (parser_take(p, "EXISTS")) {
+        read_object(p, out, STATEMENT_EXISTS_TABLE, STATEMENT_EXISTS_DATABASE);
+    } else if (parser_take(p, "DESCRIBE") || parser_take(p, "DESC")) {
+        read_describe(p, out);
+    } else if (!read_table_statement(p, out) && !read_admin_statement(p, out)) {
+        refuse_statement(p);
+    }
+}
+
+// The settings of a statement's SELECT govern the whole statement.
+static void adopt_select_settings(struct parser *p, struct statement *statement) {
+    struct select *select = statement->kind == STATEMENT_SELECT   ? statement->select
+                            : statement->kind == STATEMENT_INSERT ? statement->insert.select
+                            : statement->kind == STATEMENT_CREATE_TABLE
+                                ? statement->create_table.select
+                                : NULL;
+    while (select && select->union_all) select = select->union_all;
+    if (!select) return;
+    for (size_t i = 0; i < select->settings.count; i++)
+        ARENA_PUSH(p->arena, &statement->settings, select->settings.items[i]);
+    select->settings.count = 0;
+}
+
+// The data begins behind the blanks, and one line break, that follow the format's name.
+static const char *start_of_data(const struct parser *p) {
+    const char *at = p->consumed, *end = p->text.data + p->text.size;
+    while (at < end && (*at == ' ' || *at == '\t')) at++;
+    if (at < end && *at == '\r') at++;
+    return at < end && *at == '\n' ? at + 1 : at;
+}
+
+int parse_leading_statement(struct slice text, struct arena *arena, struct statement **out,
+                            size_t *used, struct error *err) {
+    struct parser parser = parser_start(text, arena, err), *p = &parser;
+    if (p->token.kind == TOKEN_END) return FAIL(err, ERR_SYNTAX_ERROR, "Empty query");
+    struct statement *statement = *out = ARENA_NEW(arena, statement);
+    read_body(p, statement);
+    if (!p->failed && statement->kind == STATEMENT_INSERT && statement->insert.format) {
+        *used = start_of_data(p) - text.data;
+        return 0;
+    }
+    adopt_select_settings(p, statement);
+    if (parser_take(p, "SETTINGS")) read_assignments(p, &statement->settings);
+    if (parser_take(p, "FORMAT")) statement->format = read_name(p, "a format's name");
+    if (parser_take(p, "SETTINGS")) read_assignments(p, &statement->settings);
+    if (p->token.kind != TOKEN_END && !parser_sees(p, ";")) parser_fail(p, "the end of the query");
+    while (parser_take(p, ";")) continue;
+    *used = p->token.text.data - text.data;
+    return p->failed ? error_nonzero(err->code) : 0;
+}
+
+static int expect_end(struct slice text, size_t used, struct arena *arena, const char *expected,
+                      struct error *err) {
+    struct parser parser = parser_start(text, arena, err);
+    parser_resume(&parser, text.data + used);
+    if (parser.token.kind == TOKEN_END) return 0;
+    parser_fail(&parser, expected);
+    return error_nonzero(err->code);
+}
+
+int parse_statement(struct slice text, struct arena *arena, struct statement **out,
+                    struct error *err) {
+    size_t used = 0;
+    TRY(parse_leading_statement(text, arena, out, &used, err));
+    return expect_end(text, used, arena, "one statement only: multi-statements are not allowed",
+                      err);
+}
+
+int parse_leading_expression(struct slice text, struct arena *arena, struct ast **out, size_t *used,
+                             struct error *err) {
+    struct parser parser = parser_start(text, arena, err);
+    *out = read_expr(&parser);
+    *used = parser.token.text.data - text.data;
+    return parser.failed ? error_nonzero(err->code) : 0;
+}
+
+int parse_expression(struct slice text, struct arena *arena, struct ast **out, struct error *err) {
+    size_t used = 0;
+    TRY(parse_leading_expression(text, arena, out, &used, err));
+    return expect_end(text, used, arena, "the end of the expression", err);
+}

@@ -1,0 +1,282 @@
+// Statements as SQL.
+#include "sql/print.h"
+
+const char *system_action_name(enum system_action action) {
+    static const char *const names[] = {
+        [SYSTEM_SYNC_REPLICA] = "SYNC REPLICA",
+        [SYSTEM_RESTART_REPLICA] = "RESTART REPLICA",
+        [SYSTEM_DROP_REPLICA] = "DROP REPLICA",
+        [SYSTEM_FLUSH_LOGS] = "FLUSH LOGS",
+        [SYSTEM_FLUSH_DISTRIBUTED] = "FLUSH DISTRIBUTED",
+        [SYSTEM_RELOAD_CONFIG] = "RELOAD CONFIG",
+        [SYSTEM_MERGES] = "MERGES",
+        [SYSTEM_FETCHES] = "FETCHES",
+        [SYSTEM_REPLICATION_QUEUES] = "REPLICATION QUEUES",
+        [SYSTEM_DISTRIBUTED_SENDS] = "DISTRIBUTED SENDS",
+    };
+    return names[action];
+}
+
+// Each of these prints `before` and then its value, or nothing if the value is absent.
+
+static void put_name(struct buffer *out, const char *before, const char *name) {
+    if (!name) return;
+    buffer_puts(out, before);
+    print_identifier(out, name);
+}
+
+static void put_string(struct buffer *out, const char *before, const char *text) {
+    if (!text) return;
+    buffer_puts(out, before);
+    print_string_literal(out, slice_of(text));
+}
+
+static void put_table(struct buffer *out, const char *before, struct table_name name) {
+    if (!name.table) return;
+    buffer_puts(out, before);
+    print_table_name(out, name);
+}
+
+static void put_expr(struct buffer *out, const char *before, const struct ast *node) {
+    if (!node) return;
+    buffer_puts(out, before);
+    print_expr(out, node);
+}
+
+static void put_cluster(struct buffer *out, const struct statement *statement) {
+    put_name(out, " ON CLUSTER ", statement->cluster);
+}
+
+static void print_keys(struct buffer *out, const struct engine_clause *engine, char separator) {
+    const char *const keywords[] = {"PARTITION BY", "PRIMARY KEY", "ORDER BY"};
+    const struct ast *keys[] = {engine->partition_by, engine->primary_key, engine->order_by};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        if (keys[i]) buffer_printf(out, "%c%s", separator, keywords[i]);
+        put_expr(out, " ", keys[i]);
+    }
+    size_t start = out->size;
+    print_settings(out, &engine->settings);
+    if (out->size > start) out->data[start] = separator;
+}
+
+static void print_engine_call(struct buffer *out, const struct engine_clause *engine) {
+    put_name(out, "", engine->name);
+    if (!engine->arguments.count) return;
+    buffer_put(out, '(');
+    print_expr_list(out, &engine->arguments);
+    buffer_put(out, ')');
+}
+
+void print_engine(struct buffer *out, const struct engine_clause *engine) {
+    if (engine->name && text_equal(engine->name, "Null"))
+        buffer_puts(out, engine->name); // a name here, though a keyword elsewhere
+    else
+        print_engine_call(out, engine);
+    print_keys(out, engine, ' ');
+}
+
+static void print_column(struct buffer *out, const struct column_declaration *column) {
+    static const char *const kinds[] = {"", " DEFAULT ", " MATERIALIZED ", " ALIAS "};
+    AUTO(buffer) name = {0};
+    print_identifier(&name, column->name);
+    buffer_printf(out, name.data[0] == '`' ? "%s" : "`%s`", buffer_text(&name));
+    if (column->type) buffer_printf(out, " %s", column->type);
+    put_expr(out, kinds[column->default_kind], column->default_expr);
+    put_string(out, " COMMENT ", column->comment);
+    for (size_t i = 0; i < column->codecs.count; i++) {
+        const struct ast *codec = column->codecs.items[i];
+        buffer_puts(out, i ? ", " : " CODEC(");
+        if (codec->arguments.count)
+            print_expr(out, codec);
+        else
+            print_identifier(out, codec->name);
+    }
+    if (column->codecs.count) buffer_put(out, ')');
+}
+
+static void print_create_table(struct buffer *out, const struct statement *statement, bool lines) {
+    const struct create_table *table = &statement->create_table;
+    char separator = lines ? '\n' : ' ';
+    buffer_puts(out, table->or_replace ? "CREATE OR REPLACE TABLE" : "CREATE TABLE");
+    put_table(out, statement->if_exists ? " IF NOT EXISTS " : " ", table->name);
+    put_string(out, " UUID ", table->uuid);
+    put_cluster(out, statement);
+    for (size_t i = 0; i < table->columns.count; i++) {
+        buffer_puts(out, i ? (lines ? ",\n    " : ", ") : (lines ? "\n(\n    " : " ("));
+        print_column(out, &table->columns.items[i]);
+    }
+    if (table->columns.count) buffer_puts(out, lines ? "\n)" : ")");
+    put_table(out, " AS ", table->like);
+    put_expr(out, " AS ", table->like_function);
+    if (table->engine.name) {
+        buffer_printf(out, "%cENGINE = ", separator);
+        print_engine(out, &(struct engine_clause){.name = table->engine.name,
+                                                  .arguments = table->engine.arguments});
+    }
+    print_keys(out, &table->engine, separator);
+    put_string(out, lines ? "\nCOMMENT " : " COMMENT ", table->comment);
+    if (!table->select) return;
+    buffer_printf(out, "%cAS ", separator);
+    print_select(out, table->select);
+}
+
+static void print_insert(struct buffer *out, const struct statement *statement) {
+    const struct insert *insert = &statement->insert;
+    put_table(out, "INSERT INTO ", insert->table);
+    put_expr(out, "INSERT INTO FUNCTION ", insert->function);
+    for (size_t i = 0; i < insert->columns.count; i++)
+        put_expr(out, i ? ", " : " (", insert->columns.items[i]);
+    if (insert->columns.count) buffer_put(out, ')');
+    print_settings(out, &statement->settings);
+    put_name(out, " FORMAT ", insert->format);
+    if (!insert->select) return;
+    buffer_put(out, ' ');
+    print_select(out, insert->select);
+}
+
+static void print_alter(struct buffer *out, const struct statement *statement) {
+    const struct assignment *settings = statement->alter.settings.items;
+    put_table(out, "ALTER TABLE ", statement->alter.table);
+    put_cluster(out, statement);
+    for (size_t i = 0; i < statement->alter.settings.count; i++) {
+        if (i) buffer_put(out, ',');
+        if (!i || !settings[i].value != !settings[i - 1].value)
+            buffer_puts(out, settings[i].value ? " MODIFY SETTING" : " RESET SETTING");
+        put_name(out, " ", settings[i].name);
+        put_expr(out, " = ", settings[i].value);
+    }
+}
+
+static void print_optimize(struct buffer *out, const struct statement *statement) {
+    put_table(out, "OPTIMIZE TABLE ", statement->optimize.table);
+    put_cluster(out, statement);
+    put_string(out, " PARTITION ID ", statement->optimize.partition.id);
+    put_expr(out, " PARTITION ", statement->optimize.partition.value);
+    if (statement->optimize.final) buffer_puts(out, " FINAL");
+}
+
+static void print_system(struct buffer *out, const struct statement *statement) {
+    const struct system_command *command = &statement->system;
+    const char *verb = command->action < SYSTEM_MERGES ? "" : command->stop ? "STOP " : "START ";
+    buffer_printf(out, "SYSTEM %s%s", verb, system_action_name(command->action));
+    put_cluster(out, statement);
+    put_string(out, " ", command->replica);
+    put_table(out, command->replica ? " FROM TABLE " : " ", command->table);
+    put_string(out, " FROM ZKPATH ", command->keeper_path);
+    if (command->mode) buffer_printf(out, " %s", command->mode);
+}
+
+static void print_create_user(struct buffer *out, const struct statement *statement, bool hide) {
+    const struct create_user *user = &statement->create_user;
+    buffer_puts(out, statement->if_exists ? "CREATE USER IF NOT EXISTS" : "CREATE USER");
+    put_name(out, user->or_replace ? " OR REPLACE " : " ", user->name);
+    put_cluster(out, statement);
+    if (user->password_kind == PASSWORD_NONE) return;
+    put_string(out,
+               user->password_kind == PASSWORD_PLAIN ? " IDENTIFIED BY "
+                                                     : " IDENTIFIED WITH sha256_hash BY ",
+               hide ? "[HIDDEN]" : user->password);
+    put_string(out, " SALT ", hide ? NULL : user->salt);
+}
+
+static void put_name_or_any(struct buffer *out, const char *before, const char *name) {
+    if (text_equal(name, "*"))
+        buffer_printf(out, "%s*", before);
+    else
+        put_name(out, before, name);
+}
+
+static void print_grant(struct buffer *out, const struct statement *statement) {
+    const struct grant *grant = &statement->grant;
+    bool grants = statement->kind == STATEMENT_GRANT;
+    buffer_puts(out, grants ? "GRANT" : "REVOKE");
+    put_cluster(out, statement);
+    for (size_t i = 0; i < grant->privileges.count; i++)
+        buffer_printf(out, "%s%s", i ? ", " : " ", grant->privileges.items[i]);
+    if (grant->on.database) put_name_or_any(out, " ON ", grant->on.database);
+    put_name_or_any(out, grant->on.database ? "." : " ON ", grant->on.table);
+    for (size_t i = 0; i < grant->users.count; i++)
+        put_name(out, i ? ", " : grants ? " TO " : " FROM ", grant->users.items[i]);
+    if (grant->with_grant_option) buffer_puts(out, " WITH GRANT OPTION");
+}
+
+static void print_show(struct buffer *out, const struct show *show) {
+    buffer_printf(out, "SHOW %s", show->what);
+    put_name(out, " FROM ", show->database);
+    if (show->not_like) buffer_puts(out, " NOT");
+    put_expr(out, show->like_ignores_case ? " ILIKE " : " LIKE ", show->like);
+    put_expr(out, " LIMIT ", show->limit);
+}
+
+static void print_renames(struct buffer *out, const struct statement *statement) {
+    bool renames = statement->kind == STATEMENT_RENAME;
+    buffer_puts(out, renames ? "RENAME TABLE" : "EXCHANGE TABLES");
+    for (size_t i = 0; i < statement->renames.count; i++) {
+        put_table(out, i ? ", " : " ", statement->renames.items[i].from);
+        put_table(out, renames ? " TO " : " AND ", statement->renames.items[i].to);
+    }
+    put_cluster(out, statement);
+}
+
+static void print_set(struct buffer *out, const struct statement *statement) {
+    AUTO(buffer) clause = {0};
+    print_settings(&clause, &statement->settings);
+    buffer_consume(&clause, strlen(" SETTINGS"));
+    buffer_printf(out, "SET%s", buffer_text(&clause));
+}
+
+// A statement that is a verb and one database, user or table.
+static void print_simple(struct buffer *out, const struct statement *statement, const char *verb,
+                         bool names_table) {
+    buffer_puts(out, verb);
+    if (statement->if_exists)
+        buffer_puts(out, text_starts_with(verb, "CREATE") ? " IF NOT EXISTS" : " IF EXISTS");
+    if (names_table)
+        put_table(out, " ", statement->table);
+    else
+        put_name(out, " ", statement->name);
+    put_cluster(out, statement);
+    if (statement->sync) buffer_puts(out, " SYNC");
+}
+
+static void print_body(struct buffer *out, const struct statement *s, unsigned flags) {
+    switch (s->kind) {
+    case STATEMENT_SELECT: return print_select(out, s->select);
+    case STATEMENT_INSERT: return print_insert(out, s);
+    case STATEMENT_CREATE_DATABASE: return print_simple(out, s, "CREATE DATABASE", false);
+    case STATEMENT_CREATE_TABLE: return print_create_table(out, s, flags & PRINT_MULTILINE);
+    case STATEMENT_DROP_DATABASE: return print_simple(out, s, "DROP DATABASE", false);
+    case STATEMENT_DROP_TABLE: return print_simple(out, s, "DROP TABLE", true);
+    case STATEMENT_TRUNCATE: return print_simple(out, s, "TRUNCATE TABLE", true);
+    case STATEMENT_RENAME:
+    case STATEMENT_EXCHANGE: return print_renames(out, s);
+    case STATEMENT_ALTER: return print_alter(out, s);
+    case STATEMENT_OPTIMIZE: return print_optimize(out, s);
+    case STATEMENT_SYSTEM: return print_system(out, s);
+    case STATEMENT_CREATE_USER: return print_create_user(out, s, flags & PRINT_HIDE_SECRETS);
+    case STATEMENT_DROP_USER: return print_simple(out, s, "DROP USER", false);
+    case STATEMENT_GRANT:
+    case STATEMENT_REVOKE: return print_grant(out, s);
+    case STATEMENT_SET: return print_set(out, s);
+    case STATEMENT_USE: return print_simple(out, s, "USE", false);
+    case STATEMENT_SHOW: return print_show(out, &s->show);
+    case STATEMENT_SHOW_CREATE_TABLE: return print_simple(out, s, "SHOW CREATE TABLE", true);
+    case STATEMENT_SHOW_CREATE_DATABASE: return print_simple(out, s, "SHOW CREATE DATABASE", false);
+    case STATEMENT_DESCRIBE:
+        buffer_puts(out, "DESCRIBE TABLE ");
+        return print_table_source(out, &s->describe);
+    case STATEMENT_EXISTS_TABLE: return print_simple(out, s, "EXISTS TABLE", true);
+    case STATEMENT_EXISTS_DATABASE: return print_simple(out, s, "EXISTS DATABASE", false);
+    case STATEMENT_KIND_COUNT: UNREACHABLE();
+    }
+}
+
+void print_statement(struct buffer *out, const struct statement *statement, unsigned flags) {
+    print_body(out, statement, flags);
+    if (statement->kind == STATEMENT_INSERT || statement->kind == STATEMENT_SET) return;
+    // Without a FORMAT between, a table's engine would take the statement's settings for its own.
+    bool needs_format = statement->kind == STATEMENT_CREATE_TABLE && statement->settings.count;
+    const char *format = statement->format ? statement->format : needs_format ? "TSV" : NULL;
+    put_name(out, " FORMAT ", format);
+    print_settings(out, &statement->settings);
+}
