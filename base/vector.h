@@ -25,4 +25,26 @@
                 ((v)->count - removed_) * sizeof *(v)->items);                                     \
     } while (0)
 #define VECTOR_FREE(v) (mem_free((v)->items), (v)->items = NULL, (v)->count = (v)->capacity = 0)
+// Inserts an item into a VECTOR before `index`.
+#define VECTOR_INSERT(v, index, ...) do {                                                          \
+        size_t place_ = (index);                                                                   \
+        __typeof__(*(v)->items) item_ = __VA_ARGS__;                                               \
+        VECTOR_PUSH(v, item_);                                                                     \
+        memmove((v)->items + place_ + 1, (v)->items + place_,                                      \
+                ((v)->count - 1 - place_) * sizeof item_);                                         \
+        (v)->items[place_] = item_;                                                                \
+    } while (0)
+// The first index of a sorted VECTOR at which `is_before`, an expression of `item`, is false.
+#define VECTOR_SEEK(v, item, is_before) ({                                                         \
+        size_t low_ = 0, high_ = (v)->count;                                                       \
+        while (low_ < high_) {                                                                     \
+            size_t middle_ = low_ + (high_ - low_) / 2;                                            \
+            __auto_type item = &(v)->items[middle_];                                               \
+            if (is_before) low_ = middle_ + 1; else high_ = middle_;                               \
+        }                                                                                          \
+        low_;                                                                                      \
+    })
+// Walks a VECTOR that does not change meanwhile.
+#define EACH(item, v)                                                                              \
+    for (__auto_type item = (v)->items; item && item < (v)->items + (v)->count; item++)
 // clang-format on

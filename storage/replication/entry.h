@@ -1,0 +1,83 @@
+// The entries of a table's log. One node of the log holds a batch of them, from one writer.
+#pragma once
+#include "base/buffer.h"
+#include "base/hash.h"
+#include "base/uuid.h"
+#include "base/vector.h"
+#include "storage/part/name.h"
+
+// Each comment lists the fields of `struct entry` that the kind uses.
+enum entry_kind {
+    ENTRY_JOIN,         // disk, resets; incarnation, which it ends. Begins the batch's incarnation
+    ENTRY_LEAVE,        // replica, incarnation
+    ENTRY_RESET,        // token, of the statement; text, the new schema
+    ENTRY_GET_PART,     // parts, by partition and id; token; copies; pushed
+    ENTRY_MERGE_PARTS,  // name; parts, the sources; replica, the merger
+    ENTRY_PART_READY,   // name, cites; parts, the one result
+    ENTRY_FAILED,       // name, cites; text, the error
+    ENTRY_REASSIGN,     // name, cites; replica, the new merger
+    ENTRY_CANCEL,       // name, cites
+    ENTRY_OPTIMIZE,     // partition, or none for all
+    ENTRY_DROP_RANGE,   // partition, or none for all; token, of an ON CLUSTER statement
+    ENTRY_PART_MISSING, // name, cites
+    ENTRY_HAVE,         // name, cites; parts, what the writer holds within it
+    ENTRY_BARRIER,      // changes nothing: its writer learns where the log ended
+    ENTRY_KIND_COUNT,
+};
+
+// What replicas agree on about a part's bytes.
+struct part_facts {
+    struct hash128 digest;
+    uint64_t rows, bytes;
+};
+
+struct named_part {
+    struct part_name name; // in GET_PART, only the partition until the entry is applied
+    struct uuid id;        // of an inserted part
+    struct part_facts facts;
+};
+
+struct named_parts {
+    struct named_part *items;
+    size_t count, capacity;
+};
+
+struct entry {
+    enum entry_kind kind;
+    uint64_t request; // the writer's number for the statement that waits for the verdict
+    struct part_name name;
+    uint64_t cites; // the number of the entry that this one answers or concerns
+    char partition[PARTITION_ID_SIZE];
+    char *replica, *text;
+    uint64_t incarnation, disk, resets;
+    struct hash128 token; // zero for none
+    bool pushed;          // its parts are on their way to the other replicas
+    struct named_parts parts;
+    VECTOR(uint64_t) copies; // the incarnations, beside the writer, that hold its parts durably
+};
+
+struct batch {
+    char *replica;
+    uint64_t incarnation;
+    uint64_t sequence;   // counts from 1 in each incarnation; 0 for JOIN and RESET
+    uint64_t first_open; // no later batch of this incarnation has a lower `request`
+    uint64_t time_s;
+    bool seals; // it is the last node of its segment
+    VECTOR(struct entry) entries;
+};
+
+static inline bool token_is_set(struct hash128 token) { return token.low || token.high; }
+const char *entry_kind_name(enum entry_kind kind);
+// Roughly how many bytes it takes in a batch.
+size_t entry_size(const struct entry *entry);
+void entry_cleanup(struct entry *entry);
+
+void batch_encode(const struct batch *batch, struct buffer *out);
+// Fills a zeroed batch, which needs cleaning up even on failure.
+MUST_CHECK int batch_decode(struct slice bytes, struct batch *out, struct error *err);
+void batch_cleanup(struct batch *batch); // leaves it zeroed
+
+// The fields of `member`, a `struct part_facts`, for a RECORD_TYPE.
+#define FACT_FIELDS(type, member)                                                                  \
+    FIELD_AS("digest", HASH, type, member.digest), FIELD_AS("rows", NUMBER, type, member.rows),    \
+        FIELD_AS("bytes", NUMBER, type, member.bytes)

@@ -1,0 +1,198 @@
+// In the records of record.h; an indented one belongs to the last of the level above:
+//     STATE
+//     MEMBER ...
+//     STATEMENT ...
+//     PARTITION ...
+//         PART ...
+//             FROM ...     a source that it was merged from
+//             OFFER ...
+//         MERGE ...
+//             SOURCE ...
+//     TOKEN ...            oldest first
+//         MADE ...
+#include "storage/replication/snapshot.h"
+
+#include "storage/replication/record.h"
+
+struct member_record {
+    uint64_t slot;
+    struct member member;
+};
+
+#define PROVENANCE_FIELDS(type)                                                                    \
+    FIELD_AS("entry", NUMBER, type, from.entry), FIELD_AS("time_s", NUMBER, type, from.time_s),    \
+        FIELD_AS("author", NUMBER, type, from.author)
+
+RECORD_TYPE(state_type, "STATE", FIELD(HEX, table_state, generation),
+            FIELD(NUMBER, table_state, deduplication_window), FIELD(NUMBER, table_state, resets),
+            FIELD(FLAG, table_state, closed), FIELD(NUMBER, table_state, next.segment),
+            FIELD(NUMBER, table_state, next.index),
+            FIELD(NUMBER, table_state, last.position.segment),
+            FIELD(NUMBER, table_state, last.position.index), FIELD(HEX, table_state, last.hash),
+            FIELD(NUMBER, table_state, entries), FIELD(NUMBER, table_state, lost_parts),
+            FIELD(TEXT, table_state, schema));
+RECORD_TYPE(member_type, "MEMBER", FIELD(NUMBER, member_record, slot),
+            FIELD_AS("name", TEXT, member_record, member.name),
+            FIELD_AS("disk", HEX, member_record, member.disk),
+            FIELD_AS("incarnation", HEX, member_record, member.incarnation),
+            FIELD_AS("sequence", NUMBER, member_record, member.sequence));
+RECORD_TYPE(statement_type, "STATEMENT", {"token", FIELD_HASH, 0});
+RECORD_TYPE(partition_type, "PARTITION", FIELD(PARTITION, state_partition, id),
+            FIELD(NUMBER, state_partition, next_block),
+            FIELD(NUMBER, state_partition, dropped_below),
+            FIELD(NUMBER, state_partition, optimize_below));
+RECORD_TYPE(part_type, "PART", FIELD(PART, state_part, name), FIELD(UUID, state_part, id),
+            FACT_FIELDS(state_part, facts), PROVENANCE_FIELDS(state_part),
+            FIELD(HEX, state_part, holders), FIELD(HEX, state_part, former_disks),
+            FIELD(FLAG, state_part, pushed), FIELD(NUMBER, state_part, inquiry.entry),
+            FIELD(HEX, state_part, inquiry.answered));
+RECORD_TYPE(from_type, "FROM", {"name", FIELD_PART, 0});
+RECORD_TYPE(offer_type, "OFFER", FIELD_AS("name", PART, offer, part.name),
+            FACT_FIELDS(offer, part.facts), FIELD(HEX, offer, holders));
+RECORD_TYPE(merge_type, "MERGE", FIELD(PART, planned_merge, name), PROVENANCE_FIELDS(planned_merge),
+            FIELD(NUMBER, planned_merge, merger), FIELD(HEX, planned_merge, failed),
+            FIELD(TEXT, planned_merge, error));
+RECORD_TYPE(source_type, "SOURCE", {"name", FIELD_PART, 0});
+RECORD_TYPE(token_type, "TOKEN", FIELD(HASH, token, value), FIELD(NUMBER, token, copies));
+RECORD_TYPE(made_type, "MADE", FIELD(PART, named_part, name),
+            FIELD_AS("digest", HASH, named_part, facts.digest));
+
+static void encode_partition(const struct state_partition *partition, struct buffer *out) {
+    record_write(out, &partition_type, partition);
+    EACH (part, &partition->parts) {
+        record_write(out, &part_type, part);
+        EACH (source, &part->sources) record_write(out, &from_type, source);
+        EACH (offer, &part->inquiry.offers) record_write(out, &offer_type, offer);
+    }
+    EACH (merge, &partition->merges) {
+        record_write(out, &merge_type, merge);
+        EACH (source, &merge->sources) record_write(out, &source_type, source);
+    }
+}
+
+void snapshot_encode(const struct table_state *state, struct buffer *out) {
+    record_encode(&state_type, state, out);
+    EACH_SLOT (slot, state->registered) {
+        record_write(out, &member_type, &(struct member_record){slot, state->members[slot]});
+    }
+    EACH (token, &state->statements) record_write(out, &statement_type, token);
+    EACH (partition, &state->partitions) encode_partition(*partition, out);
+    for (const struct token *token = state->tokens.oldest; token; token = token->newer) {
+        record_write(out, &token_type, token);
+        EACH (made, &token->parts) record_write(out, &made_type, made);
+    }
+}
+
+// Reads the current record into a new, last item of a VECTOR.
+#define READ_INTO(v, reader, type, err)                                                            \
+    ({                                                                                             \
+        VECTOR_PUSH(v, (__typeof__(*(v)->items)){0});                                              \
+        record_read(reader, type, &(v)->items[(v)->count - 1], err);                               \
+    })
+#define LAST(v) ((v)->count ? &(v)->items[(v)->count - 1] : NULL)
+
+static int decode_member(const struct record_reader *reader, struct table_state *state,
+                         struct error *err) {
+    struct member_record record = {0};
+    int code = record_read(reader, &member_type, &record, err);
+    if (!code && (!record.member.name || !(~state->registered & slot_bit(record.slot))))
+        code = record_refuse(reader, err);
+    if (code) {
+        mem_free(record.member.name);
+        return code;
+    }
+    state->members[record.slot] = record.member;
+    state->registered |= slot_bit(record.slot);
+    return 0;
+}
+
+static int decode_partition(const struct record_reader *reader, struct table_state *state,
+                            struct error *err) {
+    struct state_partition fields = {0};
+    TRY(record_read(reader, &partition_type, &fields, err));
+    if (state_find_partition(state, fields.id)) return record_refuse(reader, err);
+    *state_add_partition(state, fields.id) = fields;
+    return 0;
+}
+
+static int decode_token(const struct record_reader *reader, struct table_state *state,
+                        struct error *err) {
+    struct token fields = {0};
+    TRY(record_read(reader, &token_type, &fields, err));
+    if (token_find(&state->tokens, fields.value)) return record_refuse(reader, err);
+    token_add(&state->tokens, fields.value)->copies = fields.copies;
+    return 0;
+}
+
+static int decode_in_partition(const struct record_reader *reader,
+                               struct state_partition *partition, struct error *err) {
+    struct state_part *part = LAST(&partition->parts);
+    struct planned_merge *merge = LAST(&partition->merges);
+    if (part && record_is(reader, &from_type))
+        return READ_INTO(&part->sources, reader, &from_type, err);
+    if (part && record_is(reader, &offer_type))
+        return READ_INTO(&part->inquiry.offers, reader, &offer_type, err);
+    if (merge && record_is(reader, &source_type))
+        return READ_INTO(&merge->sources, reader, &source_type, err);
+    if (record_is(reader, &merge_type))
+        return READ_INTO(&partition->merges, reader, &merge_type, err);
+    return READ_INTO(&partition->parts, reader, &part_type, err);
+}
+
+static int decode_record(const struct record_reader *reader, struct table_state *state,
+                         struct error *err) {
+    if (record_is(reader, &token_type)) return decode_token(reader, state, err);
+    if (record_is(reader, &made_type) && state->tokens.newest) {
+        struct named_parts *parts = &state->tokens.newest->parts;
+        // Nearly every token has one part, and there are thousands of them.
+        if (!parts->items) *parts = (struct named_parts){NEW(named_part), 0, 1};
+        return READ_INTO(parts, reader, &made_type, err);
+    }
+    if (record_is(reader, &member_type)) return decode_member(reader, state, err);
+    if (record_is(reader, &statement_type))
+        return READ_INTO(&state->statements, reader, &statement_type, err);
+    if (record_is(reader, &partition_type)) return decode_partition(reader, state, err);
+    if (!state->partitions.count) return record_refuse(reader, err);
+    return decode_in_partition(reader, state->partitions.items[state->partitions.count - 1], err);
+}
+
+static bool merge_is_sound(const struct state_partition *partition,
+                           const struct planned_merge *merge) {
+    size_t at = partition_seek(partition, merge->name.min_block);
+    if (!merge->sources.count || merge->sources.count > partition->parts.count - at) return false;
+    EACH (source, &merge->sources) {
+        if (!part_name_equal(source, &partition->parts.items[at++].name)) return false;
+    }
+    return merge->merger <= NO_SLOT && partition_merge_over(partition, &merge->name) == merge;
+}
+
+// Invariants 1 and 2 of state.h, on which applying an entry relies.
+static bool partition_is_sound(const struct state_partition *partition) {
+    uint64_t next = 0;
+    EACH (part, &partition->parts) {
+        if (!text_equal(part->name.partition, partition->id) || part->name.min_block < next)
+            return false;
+        next = part->name.max_block + 1;
+    }
+    EACH (merge, &partition->merges) {
+        if (!merge_is_sound(partition, merge)) return false;
+    }
+    return next <= partition->next_block;
+}
+
+int snapshot_decode(struct slice bytes, struct table_state *out, struct error *err) {
+    struct record_reader reader;
+    TRY(record_open(bytes, &reader, err));
+    record_next(&reader);
+    TRY(record_read(&reader, &state_type, out, err));
+    if (!out->schema || !out->generation) return record_refuse(&reader, err);
+    while (record_next(&reader)) TRY(decode_record(&reader, out, err));
+    EACH (partition, &out->partitions) {
+        if (!partition_is_sound(*partition))
+            return FAIL(err, ERR_CORRUPTED_DATA, "The saved state of partition %s is inconsistent",
+                        (*partition)->id);
+        out->merge_count += (*partition)->merges.count;
+    }
+    state_touch_all(out);
+    return 0;
+}
