@@ -1,9 +1,12 @@
 // Single values as text. The printers take any shape; the parsers append to a flat column.
 #pragma once
 #include "compute/column/column.h"
+#include "compute/types/number_text.h"
 
 // As `toString` gives it: a string is itself, and NULL is NULL.
 void value_print_text(const struct column *column, size_t row, struct buffer *out);
+// The same as a slice of the column if it can be, or else of `scratch`, which it overwrites.
+struct slice value_text(const struct column *column, size_t row, struct buffer *scratch);
 // As an SQL literal: strings, dates and the like are quoted and escaped.
 void value_print_literal(const struct column *column, size_t row, struct buffer *out);
 
@@ -20,9 +23,6 @@ MUST_CHECK int value_parse_text(struct column *column, struct slice text, enum p
 // unchanged and `in` is unspecified.
 MUST_CHECK int value_parse_literal(struct column *column, struct cursor *in, enum parse_mode mode,
                                    struct error *err);
-
-// Why a text is not a value.
-enum parse_result { PARSE_OK, PARSE_MALFORMED, PARSE_OUT_OF_RANGE };
 
 // `value_parse_text` for loops, which choose the parser once and describe a failure only if needed.
 typedef enum parse_result value_parser_fn(struct column *column, struct slice text,
