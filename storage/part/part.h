@@ -43,6 +43,8 @@ struct part_list {
     size_t count, capacity;
 };
 
+// Otherwise blank: for the store and the spool to fill in.
+struct part *part_create(struct part_store *store, struct uuid id);
 struct part *part_ref(const struct part *part);
 // Accepts NULL, and never waits for a disk. The bytes of a part that no table has go with the last
 // reference.

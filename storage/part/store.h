@@ -29,5 +29,7 @@ MUST_CHECK int part_store_load(struct part_store *store, struct uuid owner, stru
                                struct error *err);
 // Keeps a copy of the part in detached/, as REASON_NAME_ID.part.
 MUST_CHECK int part_store_detach(struct part *part, const char *reason, struct error *err);
+// Appends the bytes of an inline part.
+MUST_CHECK int part_store_read_blob(const struct part *part, struct buffer *out, struct error *err);
 // Deletes the bytes of a part that has lost its record and its last reference.
 void part_store_release(struct part *part);

@@ -1,0 +1,64 @@
+// The end of a part, which says what the part holds and where.
+#pragma once
+#include "storage/part/encoding.h"
+#include "storage/part/writer.h"
+
+enum { PART_HEADER_BYTES = 8 };
+extern const char part_header[PART_HEADER_BYTES];
+
+// A checksummed stretch of a part.
+struct extent {
+    uint64_t offset, size, checksum;
+};
+
+// One block of one column.
+struct block_entry {
+    struct extent extent;
+    uint64_t uncompressed_bytes;
+    bool bounded;
+};
+
+// A column's share of the footer.
+struct column_index {
+    struct column *bounds; // rows 2b and 2b + 1 are the least and most of block b, if it is bounded
+    struct block_entry blocks[];
+};
+
+struct footer_column {
+    uint32_t id;
+    struct slice type_name;
+    uint64_t stored_bytes, uncompressed_bytes;
+    struct extent index_extent;
+    struct column_index *_Atomic index; // once loaded
+};
+
+struct part_footer {
+    struct partition partition;
+    uint32_t *block_rows;
+    size_t block_count;
+    struct footer_column *columns;
+    size_t column_count;
+    struct extent key_extent;
+    struct block *_Atomic keys; // once loaded; rows 2b and 2b + 1 are the ends of block b
+    struct buffer storage;      // what the slices of a parsed footer point into
+};
+
+void part_footer_destroy(struct part_footer *footer);
+DEFINE_CLEANUP(part_footer, part_footer_destroy)
+void column_index_destroy(struct column_index *index);
+DEFINE_CLEANUP(column_index, column_index_destroy)
+
+// Appends one block's entry to a column's index.
+void column_index_print(const struct block_entry *entry, struct slice least, struct slice most,
+                        struct buffer *out);
+// Appends the directory and the trailer, which end a part.
+void footer_print(const struct part_footer *footer, struct buffer *out);
+
+// Appends the bytes of `extent`, or fails with ERR_CHECKSUM_DOESNT_MATCH.
+MUST_CHECK int extent_read(const struct part_bytes *bytes, uint64_t part_size, struct extent extent,
+                           struct buffer *out, struct error *err);
+// Reads the directory alone.
+MUST_CHECK int footer_read(const struct part_bytes *bytes, uint64_t part_size,
+                           struct part_footer **out, struct error *err);
+MUST_CHECK int column_index_parse(struct slice bytes, const struct type *type, size_t block_count,
+                                  struct column_index **out, struct error *err);

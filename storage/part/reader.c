@@ -1,0 +1,131 @@
+// What is loaded from a footer stays with the part, so it is charged to the server and not to the
+// query. Threads that race to load it each do, and the first to finish wins.
+#include "storage/part/reader.h"
+
+#include "storage/part/frame.h"
+
+void part_reader_cleanup(struct part_reader *reader) {
+    part_bytes_cleanup(&reader->bytes);
+    *reader = (struct part_reader){0};
+}
+
+// Says where a failure arose, and passes on its code.
+static int blame(struct part_reader *reader, const char *column, int code, struct error *err) {
+    if (!code || code == ERR_MEMORY_LIMIT_EXCEEDED) return code;
+    if (part_error_is_damage(code)) reader->damaged = true;
+    struct part_name_text label = part_label(reader->part);
+    if (column)
+        error_prefix(err, "Cannot read column %s of part %s: ", column, label.text);
+    else
+        error_prefix(err, "Cannot read part %s: ", label.text);
+    return code;
+}
+
+static struct part_footer *loaded_footer(struct part *part) {
+    LOCK(&part->mutex);
+    return part->footer;
+}
+
+static int open_footer(struct part_reader *reader, struct error *err) {
+    struct part *part = reader->part;
+    TRY(part_open(part, &reader->bytes, err));
+    reader->footer = loaded_footer(part);
+    if (reader->footer) return 0;
+    TRACK(tracker_root());
+    AUTO(part_footer) *footer = NULL;
+    TRY(footer_read(&reader->bytes, part->size, &footer, err));
+    if (footer->block_count != part->block_count)
+        return FAIL(err, ERR_CORRUPTED_DATA, "It is not the part that the catalog describes");
+    LOCK(&part->mutex);
+    if (!part->footer) part->footer = MOVE(footer);
+    reader->footer = part->footer;
+    return 0;
+}
+
+int part_reader_open(struct part_reader *reader, struct part *part, const struct schema *schema,
+                     struct error *err) {
+    reader->part = part;
+    reader->schema = schema;
+    return blame(reader, NULL, open_footer(reader, err), err);
+}
+
+static struct footer_column *find_column(struct part_footer *footer, uint32_t id, size_t likely) {
+    if (likely < footer->column_count && footer->columns[likely].id == id)
+        return &footer->columns[likely];
+    for (size_t i = 0; i < footer->column_count; i++)
+        if (footer->columns[i].id == id) return &footer->columns[i];
+    return NULL;
+}
+
+static int load_index(struct part_reader *reader, size_t position, const struct column_index **out,
+                      struct error *err) {
+    const struct schema_column *wanted = reader->schema->stored_columns[position];
+    struct footer_column *column = find_column(reader->footer, wanted->id, position);
+    if (!column) return FAIL(err, ERR_NO_SUCH_COLUMN_IN_TABLE, "The part does not have it");
+    if (!column->index) {
+        if (!slice_is(column->type_name, wanted->type->name))
+            return FAIL(err, ERR_TYPE_MISMATCH, "The part has it as %.*s, not %s",
+                        SLICE_ARGS(column->type_name), wanted->type->name);
+        TRACK(tracker_root());
+        AUTO(buffer) bytes = {0};
+        struct column_index *index = NULL, *none = NULL;
+        TRY(extent_read(&reader->bytes, reader->part->size, column->index_extent, &bytes, err));
+        TRY(column_index_parse(buffer_slice(&bytes), wanted->type, reader->footer->block_count,
+                               &index, err));
+        if (!atomic_compare_exchange_strong(&column->index, &none, index))
+            column_index_destroy(index);
+    }
+    *out = column->index;
+    return 0;
+}
+
+static const char *column_name(const struct part_reader *reader, size_t position) {
+    return reader->schema->stored.items[position].name;
+}
+
+int part_reader_index(struct part_reader *reader, size_t position, const struct column_index **out,
+                      struct error *err) {
+    return blame(reader, column_name(reader, position), load_index(reader, position, out, err),
+                 err);
+}
+
+static int load_keys(struct part_reader *reader, struct error *err) {
+    TRACK(tracker_root());
+    struct part_footer *footer = reader->footer;
+    const struct expr_list *key = &reader->schema->sorting_key.exprs;
+    AUTO(buffer) bytes = {0};
+    TRY(extent_read(&reader->bytes, reader->part->size, footer->key_extent, &bytes, err));
+    AUTO(block) *keys = block_create(key->count, footer->block_count * 2);
+    for (size_t i = 0; i < key->count; i++) keys->columns[i] = column_empty(key->items[i]->type);
+    struct cursor in = cursor_of(buffer_slice(&bytes));
+    for (size_t row = 0; row < keys->rows; row++)
+        for (size_t i = 0; i < key->count; i++) column_deserialize(keys->columns[i], &in);
+    if (in.failed || cursor_left(&in)) return FAIL_MALFORMED(err);
+    struct block *none = NULL;
+    if (atomic_compare_exchange_strong(&footer->keys, &none, keys)) keys = NULL;
+    return 0;
+}
+
+int part_reader_keys(struct part_reader *reader, const struct block **out, struct error *err) {
+    if (!reader->footer->keys) TRY(blame(reader, NULL, load_keys(reader, err), err));
+    *out = reader->footer->keys;
+    return 0;
+}
+
+int part_reader_stored(struct part_reader *reader, size_t position, size_t block,
+                       struct buffer *out, struct error *err) {
+    const struct column_index *index = NULL;
+    TRY(part_reader_index(reader, position, &index, err));
+    int code =
+        extent_read(&reader->bytes, reader->part->size, index->blocks[block].extent, out, err);
+    return blame(reader, column_name(reader, position), code, err);
+}
+
+int part_reader_column(struct part_reader *reader, size_t position, size_t block,
+                       struct column **out, struct error *err) {
+    AUTO(buffer) bytes = {0};
+    TRY(part_reader_stored(reader, position, block, &bytes, err));
+    int code = encoding_read(buffer_slice(&bytes), reader->schema->stored.items[position].type,
+                             reader->footer->block_rows[block], out, err);
+    return blame(reader, column_name(reader, position), code, err);
+}

@@ -1,0 +1,167 @@
+#include "storage/part/writer.h"
+
+#include "base/pool.h"
+#include "storage/part/reader.h"
+#include "storage/part/spool.h"
+
+enum { MIN_PARALLEL_ROWS = 1024 };
+
+struct column_writer {
+    struct buffer index;
+    // The block in hand.
+    struct buffer encoded;
+    struct bounds bounds;
+    struct block_entry entry;
+};
+
+struct part_writer {
+    const struct schema *schema;
+    struct part_spool *spool;
+    struct part_footer *footer;
+    struct column_writer *columns;
+    struct buffer block_rows, keys;
+};
+
+struct part_writer *part_writer_create(struct part_store *store, const struct schema *schema,
+                                       const struct partition *partition) {
+    size_t count = schema->stored.count;
+    struct part_writer *writer = NEW(part_writer);
+    writer->schema = schema;
+    writer->spool = part_spool_create(store);
+    writer->columns = mem_alloc(count * sizeof *writer->columns);
+    struct part_footer *footer = writer->footer = NEW(part_footer);
+    footer->partition = *partition;
+    footer->columns = data_force_resize(NULL, count * sizeof *footer->columns);
+    footer->column_count = count;
+    for (size_t i = 0; i < count; i++) {
+        const struct schema_column *column = schema->stored_columns[i];
+        footer->columns[i] =
+            (struct footer_column){.id = column->id, .type_name = slice_of(column->type->name)};
+    }
+    return writer;
+}
+
+void part_writer_destroy(struct part_writer *writer) {
+    for (size_t i = 0; i < writer->footer->column_count; i++) {
+        buffer_cleanup(&writer->columns[i].index);
+        buffer_cleanup(&writer->columns[i].encoded);
+        bounds_cleanup(&writer->columns[i].bounds);
+    }
+    mem_free(writer->columns);
+    part_footer_destroy(writer->footer);
+    part_spool_destroy(writer->spool);
+    buffer_cleanup(&writer->block_rows);
+    buffer_cleanup(&writer->keys);
+    mem_free(writer);
+}
+
+uint64_t part_writer_size(const struct part_writer *writer) {
+    return part_spool_size(writer->spool);
+}
+
+static uint64_t checksum_of(const struct buffer *bytes) {
+    return hash_bytes(buffer_slice(bytes).data, bytes->size);
+}
+
+static int append(struct part_writer *writer, const struct buffer *bytes, struct extent *extent,
+                  struct error *err) {
+    if (!part_writer_size(writer))
+        TRY(part_spool_write(writer->spool, SLICE(part_header, PART_HEADER_BYTES), err));
+    extent->offset = part_writer_size(writer);
+    extent->size = bytes->size;
+    return part_spool_write(writer->spool, buffer_slice(bytes), err);
+}
+
+// Writes out the block in hand. Its keys are rows `key_row` and `key_row + 1` of `keys`.
+static int finish_block(struct part_writer *writer, size_t rows, const struct block *keys,
+                        size_t key_row, struct error *err) {
+    for (size_t i = 0; i < writer->footer->column_count; i++) {
+        struct column_writer *column = &writer->columns[i];
+        TRY(append(writer, &column->encoded, &column->entry.extent, err));
+        column_index_print(&column->entry, buffer_slice(&column->bounds.least),
+                           buffer_slice(&column->bounds.most), &column->index);
+        writer->footer->columns[i].stored_bytes += column->encoded.size;
+        writer->footer->columns[i].uncompressed_bytes += column->entry.uncompressed_bytes;
+        column->encoded.size = column->bounds.least.size = column->bounds.most.size = 0;
+        column->bounds.known = false;
+    }
+    buffer_put_u32(&writer->block_rows, rows);
+    for (size_t row = key_row; row < key_row + 2; row++)
+        for (size_t i = 0; i < keys->count; i++)
+            column_serialize(keys->columns[i], row, &writer->keys);
+    return 0;
+}
+
+struct encoding_job {
+    struct part_writer *writer;
+    size_t rows;
+    column_producer_fn *produce;
+    void *context;
+};
+
+static int encode_column(void *context, size_t position, struct error *err) {
+    const struct encoding_job *job = context;
+    const struct schema_column *declared = job->writer->schema->stored_columns[position];
+    struct column_writer *column = &job->writer->columns[position];
+    AUTO(column) *values = NULL;
+    AUTO(column) *flat = NULL;
+    TRY(job->produce(job->context, position, &values, err));
+    TRY(column_flatten(values, &flat, err));
+    ASSERT(flat->rows == job->rows && flat->type->nullable == declared->type->nullable &&
+           flat->type->physical == declared->type->physical);
+    TRY(encoding_write(flat, &declared->codec, &column->encoded, &column->bounds, err));
+    column->entry = (struct block_entry){.extent.checksum = checksum_of(&column->encoded),
+                                         .uncompressed_bytes = column_bytes(flat),
+                                         .bounded = column->bounds.known};
+    return 0;
+}
+
+int part_writer_add(struct part_writer *writer, size_t rows, const struct block *key_ends,
+                    column_producer_fn *produce, void *context, size_t max_threads,
+                    struct error *err) {
+    struct encoding_job job = {writer, rows, produce, context};
+    TRY(parallel_for(writer->footer->column_count, rows < MIN_PARALLEL_ROWS ? 1 : max_threads,
+                     encode_column, &job, err));
+    return finish_block(writer, rows, key_ends, 0, err);
+}
+
+int part_writer_copy(struct part_writer *writer, struct part_reader *source, size_t block,
+                     struct error *err) {
+    for (size_t i = 0; i < writer->footer->column_count; i++) {
+        struct column_writer *column = &writer->columns[i];
+        const struct column_index *index = NULL;
+        TRY(part_reader_index(source, i, &index, err));
+        TRY(part_reader_stored(source, i, block, &column->encoded, err));
+        column->entry = index->blocks[block];
+        if (!column->entry.bounded) continue;
+        struct slice least = column_get_string(index->bounds, block * 2);
+        struct slice most = column_get_string(index->bounds, block * 2 + 1);
+        buffer_append(&column->bounds.least, least.data, least.size);
+        buffer_append(&column->bounds.most, most.data, most.size);
+    }
+    const struct block *keys = NULL;
+    TRY(part_reader_keys(source, &keys, err));
+    return finish_block(writer, source->footer->block_rows[block], keys, block * 2, err);
+}
+
+static int append_section(struct part_writer *writer, const struct buffer *bytes,
+                          struct extent *extent, struct error *err) {
+    extent->checksum = checksum_of(bytes);
+    return append(writer, bytes, extent, err);
+}
+
+int part_writer_finish(struct part_writer *writer, struct part **out, struct error *err) {
+    struct part_footer *footer = writer->footer;
+    ASSERT(writer->block_rows.size);
+    for (size_t i = 0; i < footer->column_count; i++)
+        TRY(append_section(writer, &writer->columns[i].index, &footer->columns[i].index_extent,
+                           err));
+    TRY(append_section(writer, &writer->keys, &footer->key_extent, err));
+    footer->block_count = writer->block_rows.size / sizeof *footer->block_rows;
+    footer->block_rows = (uint32_t *)writer->block_rows.data;
+    AUTO(buffer) directory = {0};
+    footer_print(footer, &directory);
+    footer->block_rows = NULL; // it was only lent
+    TRY(part_spool_write(writer->spool, buffer_slice(&directory), err));
+    return part_spool_finish(writer->spool, NULL, out, err);
+}
