@@ -1,0 +1,34 @@
+// The clusters of <remote_servers>. They live in an arena, and are immutable once read.
+#pragma once
+#include "server/config/xml.h"
+
+struct cluster_host {
+    const char *host;
+    uint16_t port; // its tcp_port
+    const char *user, *password;
+    const char *default_database; // or ""
+    int64_t priority;             // the lowest is tried first
+    bool is_local;                // it is this server
+};
+
+struct cluster_shard {
+    uint32_t number; // from 1
+    uint64_t weight;
+    bool internal_replication;
+    VECTOR(struct cluster_host) replicas; // at least one
+};
+
+struct cluster {
+    const char *name;
+    const char *secret;                  // or ""
+    VECTOR(struct cluster_shard) shards; // at least one
+};
+
+struct cluster_list {
+    struct cluster *items;
+    size_t count, capacity;
+};
+
+// `remote_servers` may be NULL. `own_port` is this server's tcp_port.
+MUST_CHECK int clusters_read(const struct xml *remote_servers, uint16_t own_port,
+                             struct arena *arena, struct cluster_list *out, struct error *err);

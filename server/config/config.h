@@ -1,0 +1,37 @@
+// A server's configuration. Immutable once loaded.
+#pragma once
+#include "base/file.h"
+#include "base/log.h"
+#include "server/config/cluster.h"
+
+struct macro {
+    const char *name, *value;
+};
+
+struct config {
+    const struct xml *root;  // each module reads its own section, such as <merge_tree>
+    const struct xml *users; // the root of users.xml
+    const char *data_folder; // absolute, with a final slash
+    const char *host_name, *display_name, *default_database;
+    struct name_list listen_hosts;
+    bool listen_try;                                // an address that cannot be bound is skipped
+    uint16_t http_port, tcp_port, interserver_port; // 0 for none
+    const char *interserver_host;                   // by which replicas reach this server
+    struct log_options log;
+    VECTOR(struct macro) macros;
+    struct cluster_list clusters;
+    struct arena arena;
+};
+
+// With a NULL `path`, the configuration of a server that runs alone on loopback.
+MUST_CHECK int config_load(const char *path, struct config **out, struct error *err);
+void config_destroy(struct config *config);
+DEFINE_CLEANUP(config, config_destroy)
+
+// Replaces each {name} with the value from `extra`, such as {table}, or else from <macros>.
+MUST_CHECK int config_expand(const struct config *config, const char *text,
+                             const struct macro *extra, size_t extra_count, struct arena *arena,
+                             const char **out, struct error *err);
+// Expands macros in `name` first. Fails with ERR_CLUSTER_DOESNT_EXIST.
+MUST_CHECK int config_cluster(const struct config *config, const char *name,
+                              const struct cluster **out, struct error *err);

@@ -1,0 +1,115 @@
+// One running statement: who asks, under which settings, and where its input and result go.
+// It belongs to the thread that runs it, except where a function says otherwise.
+#pragma once
+#include "base/uuid.h"
+#include "compute/expression/expr.h"
+#include "server/context/server.h"
+#include "server/context/settings.h"
+#include "sql/statement.h"
+
+struct catalog_batch;
+struct user;
+
+enum { NAME_SIZE = 256 }; // of a database, a user or a query id, with its NUL
+
+// What lasts from one statement to the next. It is copied by assignment.
+struct session {
+    char user[NAME_SIZE];
+    bool trusted; // the server's own work, which no grant limits
+    char database[NAME_SIZE];
+    struct query_settings settings;
+};
+
+enum query_interface { INTERFACE_INTERNAL, INTERFACE_TCP, INTERFACE_HTTP };
+
+// How far a SELECT is taken, numbered as in the native protocol.
+enum query_stage { STAGE_COLUMNS, STAGE_MERGEABLE, STAGE_COMPLETE };
+
+// The other end of a statement. An implementation embeds this; one thread calls it at a time.
+struct client {
+    int (*begin_result)(struct client *client, const struct header *header, struct error *err);
+    int (*write_result)(struct client *client, const struct block *block, struct error *err);
+    // An INSERT's data, which is in `format` unless it comes as blocks. NULL if there can be none.
+    int (*open_data)(struct client *client, const struct header *header, const char *format,
+                     struct error *err);
+    int (*read_data)(struct client *client, struct parsed_block *out, struct error *err);
+    // Called now and then on the statement's thread: whether the client gave up. May be NULL.
+    bool (*has_left)(struct client *client);
+};
+
+// Any thread may add to it.
+struct progress {
+    _Atomic uint64_t read_rows, read_bytes, total_rows;
+    _Atomic uint64_t written_rows, written_bytes, result_rows, result_bytes;
+};
+
+struct query {
+    struct server *server;
+    struct query *parent;    // whose cancellation and progress a part of a statement shares
+    struct session *session; // which SET and USE change; NULL in a part
+    struct client *client;   // NULL discards the result
+    struct arena arena;      // the statement's trees, plans and streams
+    struct tracker *tracker;
+    struct query_settings settings;
+    const char *user, *database;
+    bool trusted;
+    const char *id, *text; // `text` has no passwords and no data
+    const struct statement *statement;
+    struct function_context functions;
+    struct expr_builder builder; // of `arena` and `functions`
+    struct progress progress;
+    uint64_t started_us, started_ns; // by the wall clock and the monotonic one
+    uint64_t polled_ms;              // when `client->has_left` was last asked
+    pthread_t thread;
+    atomic_bool cancelled;
+    struct name_list tables; // "database.table" of those it used, for the log
+    bool has_limit;
+    _Atomic uint64_t rows_before_limit;
+
+    // Where it came from. The strings are never NULL.
+    enum query_interface interface;
+    const char *address, *client_name, *initial_id, *initial_user;
+    bool is_initial;
+    uint32_t distributed_depth;
+    enum query_stage stage;
+    // Set with a block that a Distributed table may send again: a plain table remembers its token.
+    bool is_distributed_batch;
+
+    // Set by the DDL queue. A statement moves `commit_with` into the catalog batch that has its
+    // effect; the queue commits whatever is left in it.
+    const char *ddl_id;
+    struct catalog_batch *commit_with;
+};
+
+// The session of the server's own work, with the default profile's settings.
+void session_init_trusted(struct session *session, const struct server *server);
+
+// Takes a copy of the session's state. `session` and `client` outlive the query.
+struct query *query_create(struct server *server, struct session *session, struct client *client);
+// A part of `parent` with settings, a context and an arena of its own, freed with `parent`.
+struct query *query_create_part(struct query *parent);
+void query_destroy(struct query *query);
+DEFINE_CLEANUP(query, query_destroy)
+
+// Fails once the query is cancelled or out of time, its client has left, or the server is stopping.
+// Call it for each block, and at least every 100 ms of a wait. Any thread.
+MUST_CHECK int query_check(struct query *query, struct error *err);
+// Both count towards the whole statement. Any thread.
+MUST_CHECK int query_count_read(struct query *query, uint64_t rows, uint64_t bytes,
+                                struct error *err);
+void query_count_written(struct query *query, uint64_t rows, uint64_t bytes);
+// How many threads it may use.
+size_t query_threads(const struct query *query);
+// `name`, with the current database if it has none.
+struct table_name query_qualify(const struct query *query, struct table_name name);
+
+// A result is a header, which outlives the query's blocks, and then any number of blocks.
+MUST_CHECK int query_begin_result(struct query *query, const struct header *header,
+                                  struct error *err);
+MUST_CHECK int query_write_result(struct query *query, const struct block *block,
+                                  struct error *err);
+// An INSERT's data, in blocks of `header`'s columns with at most `max_insert_block_size` rows if
+// it is text. `out->block` is NULL at the end. Any one thread at a time may read.
+MUST_CHECK int query_open_data(struct query *query, const struct header *header, const char *format,
+                               struct error *err);
+MUST_CHECK int query_read_data(struct query *query, struct parsed_block *out, struct error *err);

@@ -1,0 +1,66 @@
+// Whatever a statement reads or writes: a table of any engine, a system table or a table function.
+#pragma once
+#include "server/context/stream.h"
+#include "storage/part/schema.h"
+
+struct relation;
+struct shard_plan;
+
+// ORDER BY ... LIMIT, by its first key.
+struct read_top {
+    size_t column; // in the request's `columns`
+    bool descending;
+};
+
+// Everything named here lives in the query's arena.
+struct read_request {
+    const struct header *columns; // stored or virtual, by name; never an ALIAS; may be empty
+    size_t output_count;          // blocks need only the first this many; the rest serve the filter
+    const struct expr *filter;    // over `columns`, or NULL
+    const struct read_top *top;   // or NULL; with it, the order of the blocks does not matter
+    uint64_t limit;               // if not 0, no more rows that pass the filter are needed
+};
+
+struct relation_methods {
+    // With `applies_filter`, the stream has the rows that pass and the first `output_count`
+    // columns. Otherwise it has all the columns, and the filter is only a hint.
+    int (*read)(struct relation *relation, struct query *query, const struct read_request *request,
+                struct stream **out, struct error *err);
+    bool applies_filter;
+    // The rest may be NULL.
+    int (*write)(struct relation *relation, struct query *query, struct sink **out,
+                 struct error *err);
+    // The number of rows, if it is known without reading them.
+    bool (*count_rows)(struct relation *relation, uint64_t *rows);
+    // In place of `read`, for a table whose rows are on shards: runs the plan's first half there.
+    int (*read_shards)(struct relation *relation, struct query *query,
+                       const struct shard_plan *plan, struct stream **out, struct error *err);
+};
+
+// An implementation embeds this.
+struct relation {
+    const struct relation_methods *methods;
+    const struct schema *schema;
+    const struct header *virtual_columns; // or NULL
+};
+
+// Opens a table or system table, which stays valid until the query ends. It checks no rights.
+MUST_CHECK int relation_open(struct query *query, struct table_name name, struct relation **out,
+                             struct error *err);
+// Likewise for a call such as numbers(10) or remote(...).
+MUST_CHECK int relation_open_function(struct query *query, const struct ast *call,
+                                      struct relation **out, struct error *err);
+// A schema of plain columns that lives as long as the query.
+MUST_CHECK int schema_of_header(struct query *query, const struct header *header,
+                                const struct schema **out, struct error *err);
+// Whether the filter allows only some constants for input `column`, through `=` or `IN`. If so,
+// `*out` is a flat column of them, of the input's bare type, in the query's arena.
+bool filter_allowed_values(struct query *query, const struct expr *filter, size_t column,
+                           const struct column **out);
+
+// REGISTER(table_function, name) = {...}
+struct table_function {
+    const char *name;
+    int (*open)(struct query *query, const struct ast *call, struct relation **out,
+                struct error *err);
+};

@@ -1,0 +1,39 @@
+// Running statements. Each kind is handled where it is implemented:
+//     REGISTER(statement_handler, optimize) = {.kind = STATEMENT_OPTIMIZE, .run = run_optimize};
+#pragma once
+#include "server/context/stream.h"
+
+typedef int statement_fn(struct query *query, const struct statement *statement, struct error *err);
+
+// A handler gets a statement whose settings are applied, whose rights are checked, and whose table
+// names have their databases (but for those inside a SELECT, and a SYSTEM command's absent one).
+struct statement_handler {
+    enum statement_kind kind;
+    enum system_action action; // with STATEMENT_SYSTEM
+    bool on_cluster;           // it gets every statement with ON CLUSTER, whatever its kind
+    // May be NULL. Rewrites the statement before it runs here or is sent to a cluster.
+    int (*prepare)(struct query *query, struct statement *statement, struct error *err);
+    statement_fn *run;
+};
+
+// Runs a whole query: shows it in system.processes, charges its memory, and logs it. `text` is the
+// statement as written, without data. The statement lives in the query's arena.
+MUST_CHECK int run_statement(struct query *query, struct statement *statement, struct slice text,
+                             struct error *err);
+// Parses one statement without data, and runs it.
+MUST_CHECK int run_sql(struct query *query, struct slice text, struct error *err);
+// Logs a query that failed before it could be run, as one that does not parse.
+void report_refused(struct query *query, struct slice text, const struct error *failure);
+
+// Plans a SELECT inside another statement, and checks the rights to what it reads. The stream's
+// header is known at once; its rows are computed as they are pulled.
+typedef int subquery_fn(struct query *query, const struct select *select, struct stream **out,
+                        struct error *err);
+MUST_CHECK subquery_fn run_subquery;
+// The planner hands in its implementation at start.
+void set_subquery_planner(subquery_fn *plan);
+
+// Whether the user has any right to the table, or for a NULL `table` to anything in the database.
+bool query_may_see(const struct query *query, const char *database, const char *table);
+// Calls `visit` for each running query, under a lock of rank LOCK_MAILBOX.
+void running_queries_visit(void (*visit)(void *context, struct query *query), void *context);

@@ -1,0 +1,40 @@
+// Blocks on their way out of a table or an operator, and on their way into a table. Both kinds live
+// in the query's arena, and free what they hold through `arena_defer`.
+#pragma once
+#include "server/context/query.h"
+
+struct chunk {
+    struct block *block; // NULL at the end; it may have no rows; columns have any shape
+    uint64_t sequence;   // a chunk asked for later has a greater one; sorting by it gives the order
+};
+void chunk_cleanup(struct chunk *chunk);
+
+// An implementation embeds this.
+struct stream {
+    const struct header *header;
+    size_t lanes; // how many threads may pull at once, each under its own number; at least 1
+    // Does a small piece of work. A lane that has seen the end is not pulled again.
+    int (*next)(struct stream *stream, size_t lane, struct chunk *out, struct error *err);
+    // May be NULL. Rows whose `read_request.top` column sorts after this value are not wanted.
+    void (*tighten)(struct stream *stream, const struct column *values, size_t row);
+};
+
+// A stream of these blocks, which it takes over, each once.
+struct stream *stream_of_blocks(struct query *query, const struct header *header,
+                                struct block *const *blocks, size_t count);
+
+// May take `*block`, which has rows.
+typedef int block_fn(void *context, struct block **block, struct error *err);
+// Pulls all lanes in parallel, and hands the blocks to `consume` in order, on the calling thread.
+MUST_CHECK int stream_drain(struct query *query, struct stream *stream, block_fn *consume,
+                            void *context, struct error *err);
+// Sends the whole stream as the query's result.
+MUST_CHECK int stream_to_client(struct query *query, struct stream *stream, struct error *err);
+
+// An implementation embeds this. One thread at a time calls it.
+struct sink {
+    // Stores a block of the schema's stored columns, in any shape: all its rows or none.
+    int (*write)(struct sink *sink, const struct block *block, struct error *err);
+    // May be NULL. Called after the last block, unless the statement failed.
+    int (*finish)(struct sink *sink, struct error *err);
+};
