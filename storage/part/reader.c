@@ -112,6 +112,17 @@ int part_reader_keys(struct part_reader *reader, const struct block **out, struc
     return 0;
 }
 
+int part_reader_block_bytes(struct part_reader *reader, size_t block, size_t *bytes,
+                            struct error *err) {
+    *bytes = 0;
+    for (size_t i = 0; i < reader->schema->stored.count; i++) {
+        const struct column_index *index = NULL;
+        TRY(part_reader_index(reader, i, &index, err));
+        *bytes += index->blocks[block].uncompressed_bytes;
+    }
+    return 0;
+}
+
 int part_reader_stored(struct part_reader *reader, size_t position, size_t block,
                        struct buffer *out, struct error *err) {
     const struct column_index *index = NULL;

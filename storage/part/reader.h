@@ -23,6 +23,9 @@ MUST_CHECK int part_reader_index(struct part_reader *reader, size_t position,
 MUST_CHECK int part_reader_keys(struct part_reader *reader, const struct block **out,
                                 struct error *err);
 
+// The uncompressed size of a block, over all its columns.
+MUST_CHECK int part_reader_block_bytes(struct part_reader *reader, size_t block, size_t *bytes,
+                                       struct error *err);
 // Appends a block of a column as it is stored.
 MUST_CHECK int part_reader_stored(struct part_reader *reader, size_t position, size_t block,
                                   struct buffer *out, struct error *err);

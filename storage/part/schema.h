@@ -1,5 +1,6 @@
 // The columns and keys of a table of any engine. Reference-counted and immutable.
 #pragma once
+#include "base/map.h"
 #include "compute/expression/expr.h"
 #include "sql/statement.h"
 #include "storage/part/codec.h"
@@ -28,6 +29,7 @@ struct schema {
     const struct schema_column *const *stored_columns;
     struct schema_key partition_key, sorting_key;
     struct schema_key primary_key; // a prefix of the sorting key
+    struct map by_name;
     struct arena arena;
     atomic_size_t refs;
 };
@@ -45,5 +47,7 @@ const struct schema_column *schema_find(const struct schema *schema, const char 
 MUST_CHECK int schema_bind_default(const struct schema *schema, const struct schema_column *column,
                                    const struct expr_builder *builder, const struct expr **out,
                                    struct error *err);
+// "DEFAULT", "MATERIALIZED", "ALIAS" or "".
+const char *default_kind_name(enum default_kind kind);
 // Appends the columns and keys as lines of text, equal exactly when two schemas can share parts.
 void schema_describe(const struct schema *schema, struct buffer *out);

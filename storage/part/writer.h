@@ -6,7 +6,7 @@
 struct part_reader;
 struct part_writer;
 
-// A block ends at whichever comes first.
+// A block ends at whichever comes first. Neither is 0.
 struct block_limits {
     size_t rows, bytes;
 };

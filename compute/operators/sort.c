@@ -1,0 +1,263 @@
+// Sorts by one key at a time. Each value becomes a 64-bit rank whose order is the wanted one, the
+// ranks are radix-sorted from the top, and only rows that tie go on to the next key, or to the next
+// bytes of a string. Every step is stable, and skips what lies wholly past the limit.
+#include "compute/operators/sort.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    INSERTION_ROWS = 24,
+    MAX_RADIX_BITS = 11,
+    CHUNK_BYTES = 7, // of a string per rank; the eighth byte says how many there were
+    MAX_DEPTH = 48,  // of ties within ties, beyond which rows are compared one by one
+};
+
+enum value_class { ORDINARY, NOT_A_NUMBER, NULL_VALUE };
+
+static enum value_class class_of(const struct column *column, size_t row) {
+    if (column->type->nullable && column_is_null(column, row)) return NULL_VALUE;
+    return type_is_float(column->type) && isnan(column_get_float(column, row)) ? NOT_A_NUMBER
+                                                                               : ORDINARY;
+}
+
+int sort_compare(struct sort_order order, const struct block *a, size_t a_row,
+                 const struct block *b, size_t b_row) {
+    for (const struct sort_key *key = order.keys; key < order.keys + order.count; key++) {
+        const struct column *left = a->columns[key->column], *right = b->columns[key->column];
+        int result = column_compare(left, a_row, right, b_row);
+        if (!result) continue;
+        if (key->descending == key->nulls_first) return key->descending ? -result : result;
+        bool special = class_of(left, a_row) || class_of(right, b_row);
+        return (special ? key->nulls_first : key->descending) ? -result : result;
+    }
+    return 0;
+}
+
+// Positions [first, first + count) of the arrays below.
+struct span {
+    size_t first, count;
+};
+
+struct sorter {
+    struct sort_order order;
+    const struct block *block;
+    size_t limit;
+    uint32_t *rows, *spare_rows;
+    uint64_t *ranks, *spare_ranks;
+};
+
+static void sorter_cleanup(struct sorter *sorter) {
+    data_free(sorter->spare_rows);
+    data_free(sorter->ranks);
+    data_free(sorter->spare_ranks);
+}
+
+static void insertion_sort(uint64_t *ranks, uint32_t *rows, size_t count) {
+    for (size_t i = 1; i < count; i++) {
+        uint64_t rank = ranks[i];
+        uint32_t row = rows[i];
+        size_t at = i;
+        for (; at > 0 && ranks[at - 1] > rank; at--) {
+            ranks[at] = ranks[at - 1];
+            rows[at] = rows[at - 1];
+        }
+        ranks[at] = rank;
+        rows[at] = row;
+    }
+}
+
+// False if the ranks are in order already.
+CPU_CLONES static bool survey(const uint64_t *ranks, size_t count, uint64_t *least,
+                              uint64_t *most) {
+    uint64_t low = ranks[0], high = ranks[0], descents = 0;
+    for (size_t i = 1; i < count; i++) {
+        low = ranks[i] < low ? ranks[i] : low;
+        high = ranks[i] > high ? ranks[i] : high;
+        descents += ranks[i] < ranks[i - 1];
+    }
+    *least = low;
+    *most = high;
+    return descents > 0;
+}
+
+static void radix_sort(struct sorter *sorter, struct span span) {
+    uint64_t *ranks = sorter->ranks + span.first, least, most;
+    uint32_t *rows = sorter->rows + span.first;
+    if (span.count <= INSERTION_ROWS) return insertion_sort(ranks, rows, span.count);
+    if (!survey(ranks, span.count, &least, &most)) return;
+    int bits = MIN(64 - __builtin_clzll(span.count), (int)MAX_RADIX_BITS);
+    int shift = MAX(64 - __builtin_clzll(most - least) - bits, 0);
+    size_t buckets = ((most - least) >> shift) + 1;
+    uint32_t ends[(1 << MAX_RADIX_BITS) + 1];
+    memset(ends, 0, (buckets + 1) * sizeof *ends);
+    for (size_t i = 0; i < span.count; i++) ends[((ranks[i] - least) >> shift) + 1]++;
+    for (size_t i = 1; i < buckets; i++) ends[i] += ends[i - 1];
+    for (size_t i = 0; i < span.count; i++) {
+        uint32_t to = ends[(ranks[i] - least) >> shift]++;
+        sorter->spare_ranks[to] = ranks[i];
+        sorter->spare_rows[to] = rows[i];
+    }
+    memcpy(ranks, sorter->spare_ranks, span.count * sizeof *ranks);
+    memcpy(rows, sorter->spare_rows, span.count * sizeof *rows);
+    if (!shift) return;
+    for (size_t i = 0, start = 0; i < buckets && span.first + start < sorter->limit;
+         start = ends[i++])
+        if (ends[i] - start > 1)
+            radix_sort(sorter, (struct span){span.first + start, ends[i] - start});
+}
+
+// What to rank rows by next.
+struct stage {
+    size_t key;
+    bool past_nulls; // the rows are known not to be NULL in this key
+    size_t offset;   // into a string
+    size_t depth;
+};
+
+// A key column's values, whatever its shape.
+struct values {
+    const struct column *flat;
+    const uint32_t *codes; // or NULL
+};
+
+static inline size_t value_row(struct values values, uint32_t row) {
+    return values.codes ? values.codes[row] : row;
+}
+
+static inline uint64_t rank_of_float(double value, const struct sort_key *key) {
+    if (isnan(value)) return key->nulls_first == key->descending ? UINT64_MAX : 0;
+    uint64_t bits;
+    value += 0.0; // -0 equals 0
+    memcpy(&bits, &value, sizeof bits);
+    return bits >> 63 ? ~bits : bits | 1UL << 63;
+}
+
+ALWAYS_INLINE uint64_t rank_of_number(const void *data, size_t row, const struct sort_key *key,
+                                      enum type_kind kind) {
+    const uint64_t sign = 1UL << 63;
+    switch (kind) {
+    case TYPE_UINT8: return ((const uint8_t *)data)[row];
+    case TYPE_UINT16: return ((const uint16_t *)data)[row];
+    case TYPE_UINT32: return ((const uint32_t *)data)[row];
+    case TYPE_INT8: return ((const int8_t *)data)[row] ^ sign;
+    case TYPE_INT16: return ((const int16_t *)data)[row] ^ sign;
+    case TYPE_INT32: return ((const int32_t *)data)[row] ^ sign;
+    case TYPE_INT64: return ((const int64_t *)data)[row] ^ sign;
+    case TYPE_FLOAT32: return rank_of_float(((const float *)data)[row], key);
+    case TYPE_FLOAT64: return rank_of_float(((const double *)data)[row], key);
+    default: return ((const uint64_t *)data)[row];
+    }
+}
+
+static void rank_numbers(struct values values, const struct sort_key *key, const uint32_t *rows,
+                         size_t count, uint64_t *restrict ranks) {
+    uint64_t flip = key->descending ? UINT64_MAX : 0;
+    const void *data = column_data(values.flat);
+    enum type_kind kind = values.flat->type->physical;
+    for (size_t i = 0; i < count; i++)
+        ranks[i] = rank_of_number(data, value_row(values, rows[i]), key, kind) ^ flip;
+}
+
+static void rank_strings(struct values values, const struct sort_key *key, size_t offset,
+                         const uint32_t *rows, size_t count, uint64_t *restrict ranks) {
+    uint64_t flip = key->descending ? UINT64_MAX : 0;
+    size_t width = values.flat->type->width;
+    for (size_t i = 0; i < count; i++) {
+        size_t row = value_row(values, rows[i]);
+        struct slice text = width ? SLICE(values.flat->data.data + row * width, width)
+                                  : column_string(values.flat, row);
+        size_t left = text.size - offset, taken = MIN(left, (size_t)CHUNK_BYTES);
+        uint64_t word = 0;
+        if (left) memcpy(&word, text.data + offset, sizeof word);
+        word = __builtin_bswap64(word & ((1UL << taken * 8) - 1));
+        ranks[i] = (word | MIN(left, (size_t)CHUNK_BYTES + 1)) ^ flip;
+    }
+}
+
+static void rank_nulls(struct values values, const struct sort_key *key, const uint32_t *rows,
+                       size_t count, uint64_t *restrict ranks) {
+    const uint8_t *nulls = column_nulls(values.flat);
+    for (size_t i = 0; i < count; i++)
+        ranks[i] = nulls[value_row(values, rows[i])] != key->nulls_first;
+}
+
+static int compare_rows(const void *a, const void *b, void *context) {
+    const struct sorter *sorter = context;
+    uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
+    int result = sort_compare(sorter->order, sorter->block, left, sorter->block, right);
+    return result ? result : COMPARE(left, right);
+}
+
+static bool is_text(const struct type *type) {
+    return type->kind == TYPE_STRING || type->kind == TYPE_FIXED_STRING;
+}
+
+// What separates rows that have the same `rank` at `stage`.
+static struct stage stage_after(struct stage stage, const struct sort_key *key,
+                                const struct type *type, uint64_t rank) {
+    if (type->nullable && !stage.past_nulls) {
+        if (rank == key->nulls_first) return (struct stage){stage.key, true, 0, stage.depth + 1};
+    } else if (is_text(type) && (uint8_t)(key->descending ? ~rank : rank) > CHUNK_BYTES) {
+        return (struct stage){stage.key, true, stage.offset + CHUNK_BYTES, stage.depth + 1};
+    }
+    return (struct stage){.key = stage.key + 1, .depth = stage.depth + 1};
+}
+
+// False if the type has no ranks.
+static bool rank_span(struct sorter *sorter, struct span span, struct stage stage) {
+    const struct sort_key *key = &sorter->order.keys[stage.key];
+    const struct column *column = sorter->block->columns[key->column];
+    struct values values = {column, NULL};
+    if (column->shape == COLUMN_DICTIONARY)
+        values = (struct values){column->values, column_codes(column)};
+    const uint32_t *rows = sorter->rows + span.first;
+    uint64_t *ranks = sorter->ranks + span.first;
+    if (column->type->nullable && !stage.past_nulls)
+        rank_nulls(values, key, rows, span.count, ranks);
+    else if (is_text(column->type))
+        rank_strings(values, key, stage.offset, rows, span.count, ranks);
+    else if (column->type->physical <= TYPE_FLOAT64)
+        rank_numbers(values, key, rows, span.count, ranks);
+    else
+        return false;
+    return true;
+}
+
+static void sort_span(struct sorter *sorter, struct span span, struct stage stage) {
+    const struct sort_key *keys = sorter->order.keys;
+    struct column *const *columns = sorter->block->columns;
+    while (stage.key < sorter->order.count &&
+           columns[keys[stage.key].column]->shape == COLUMN_CONST)
+        stage.key++;
+    if (stage.key == sorter->order.count) return;
+    if (stage.depth > MAX_DEPTH || !rank_span(sorter, span, stage))
+        return qsort_r(sorter->rows + span.first, span.count, sizeof *sorter->rows, compare_rows,
+                       sorter);
+    radix_sort(sorter, span);
+    const struct type *type = columns[keys[stage.key].column]->type;
+    if (stage.key + 1 == sorter->order.count && !type->nullable && !is_text(type)) return;
+    size_t end = span.first + span.count;
+    for (size_t first = span.first, next; first < end && first < sorter->limit; first = next) {
+        uint64_t rank = sorter->ranks[first];
+        for (next = first + 1; next < end && sorter->ranks[next] == rank;) next++;
+        if (next - first > 1)
+            sort_span(sorter, (struct span){first, next - first},
+                      stage_after(stage, &keys[stage.key], type, rank));
+    }
+}
+
+int sort_permutation(struct sort_order order, const struct block *block, size_t limit,
+                     uint32_t *rows, struct error *err) {
+    size_t count = block->rows;
+    if (count > UINT32_MAX)
+        return FAIL(err, ERR_TOO_MANY_ROWS, "Cannot sort %zu rows in one block", count);
+    for (size_t i = 0; i < count; i++) rows[i] = i;
+    if (count < 2 || !order.count) return 0;
+    AUTO(sorter) sorter = {order, block, limit ? limit : count, .rows = rows};
+    TRY(data_resize(&sorter.spare_rows, count * sizeof *rows, err));
+    TRY(data_resize(&sorter.ranks, count * sizeof *sorter.ranks, err));
+    TRY(data_resize(&sorter.spare_ranks, count * sizeof *sorter.ranks, err));
+    sort_span(&sorter, (struct span){0, count}, (struct stage){0});
+    return 0;
+}
