@@ -1,0 +1,223 @@
+// CAST, the toType functions, and those that change only a type's flags.
+#include "compute/column/cast.h"
+#include "compute/functions/definition.h"
+
+static int execute_cast(struct invocation *in, struct column **out, struct error *err) {
+    const struct type *zoned = in->state ? in->state : in->arguments[0]->type;
+    AUTO(column) *source = column_view(in->arguments[0], zoned);
+    return column_cast(source, in->binding->result, in->variant, out, err);
+}
+
+static bool keeps_order(const struct type *from, const struct type *to) {
+    if (from->bare == to->bare || (type_is_temporal(from) && type_is_temporal(to))) return true;
+    if (!type_holds_number(from) || !type_is_number(to) || to->kind == TYPE_BOOL) return false;
+    if (type_is_float(to)) return true;
+    if (type_is_float(from) || type_is_signed(from) > type_is_signed(to)) return false;
+    return to->width >= from->width + (type_is_signed(from) < type_is_signed(to));
+}
+
+static int bind_target(struct binding *binding, const struct type *to, struct error *err) {
+    const struct type *from = binding->types[0];
+    if (binding->variant == CAST_OR_NULL || binding->variant == CAST_EXACT) to = type_nullable(to);
+    if (cast_check(from, to, err) != 0)
+        return bind_refuse(binding, 0,
+                           arena_printf(binding->arena, "what converts to %s", to->name), err);
+    binding->result = to;
+    binding->execute = execute_cast;
+    binding->may_fail = type_is_enum(to) || !type_holds_number(from) || type_is_float(from);
+    binding->monotonic = binding->variant == CAST_PLAIN && keeps_order(from, to);
+    return 0;
+}
+
+static int bind_cast(struct binding *binding, struct error *err) {
+    const struct type *to = NULL;
+    TRY(type_parse(column_get_string(binding->constants[1], 0), &to, err));
+    if (binding->variant == CAST_PLAIN && to->nullable && type_is_string(binding->types[0]))
+        binding->variant = CAST_OR_NULL;
+    return bind_target(binding, to, err);
+}
+
+#define CAST_FUNCTION(id, aliases_, mode)                                                          \
+    REGISTER(function, id) = {.name = #id,                                                         \
+                              .aliases = aliases_,                                                 \
+                              .signature = "xS",                                                   \
+                              .flags = FUNCTION_MAY_FAIL,                                          \
+                              .traits = TRAIT_ANY_CASE | TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE,      \
+                              .variant = mode,                                                     \
+                              .bind = bind_cast}
+CAST_FUNCTION(CAST, "_CAST", CAST_PLAIN);
+CAST_FUNCTION(accurateCastOrNull, NULL, CAST_EXACT);
+
+static int bind_to_type(struct binding *binding, struct error *err) {
+    return bind_target(binding, binding->result, err);
+}
+
+static const struct type *in_zone(const struct type *type, const struct time_zone *zone) {
+    return type->kind == TYPE_DATETIME64 ? type_datetime64(type->scale, zone) : type_datetime(zone);
+}
+
+// An optional zone says how a time is split into a date, or printed.
+static int bind_in_zone(struct binding *binding, struct error *err) {
+    const struct time_zone *zone = NULL;
+    const struct type *from = binding->types[0];
+    TRY(bind_zone(binding, 1, &zone, err));
+    if (zone && from->kind == TYPE_UINT32) from = type_of(TYPE_DATETIME);
+    if (from->kind == TYPE_DATETIME || from->kind == TYPE_DATETIME64)
+        binding->call.state = (void *)in_zone(from, zone);
+    return bind_to_type(binding, err);
+}
+
+static int read_scale(const struct binding *binding, unsigned *scale, struct error *err) {
+    if (!binding->constants[1] || !type_is_integer(binding->types[1]))
+        return bind_refuse(binding, 1, "a constant number of digits", err);
+    if (column_get_uint(binding->constants[1], 0) > TYPE_MAX_SCALE)
+        return FAIL(err, ERR_ARGUMENT_OUT_OF_BOUND, "A DateTime64 has at most %d digits",
+                    TYPE_MAX_SCALE);
+    *scale = column_get_uint(binding->constants[1], 0);
+    return 0;
+}
+
+// (value[, scale][, zone])
+static int bind_to_time(struct binding *binding, struct error *err) {
+    bool has_scale = binding->count > 1 && !type_is_string(binding->types[1]);
+    unsigned scale = binding->result->scale;
+    const struct time_zone *zone = NULL;
+    if (has_scale) TRY(read_scale(binding, &scale, err));
+    TRY(bind_zone(binding, 1 + has_scale, &zone, err));
+    bool is_64 = scale || binding->result->kind == TYPE_DATETIME64;
+    return bind_target(binding, is_64 ? type_datetime64(scale, zone) : type_datetime(zone), err);
+}
+
+#define CONVERTER(id, aliases_, type, signature_, mode, bind_)                                     \
+    REGISTER(function, id) = {.name = #id,                                                         \
+                              .aliases = aliases_,                                                 \
+                              .signature = signature_,                                             \
+                              .returns = #type,                                                    \
+                              .flags = (mode) == CAST_PLAIN ? FUNCTION_MAY_FAIL : 0,               \
+                              .variant = mode,                                                     \
+                              .bind = bind_}
+#define FAMILY(id, aliases, type, first, rest, bind)                                               \
+    CONVERTER(id, aliases, type, first rest, CAST_PLAIN, bind);                                    \
+    CONVERTER(id##OrNull, NULL, type, "s" rest, CAST_OR_NULL, bind);                               \
+    CONVERTER(id##OrZero, NULL, type, "s" rest, CAST_OR_ZERO, bind)
+#define TO_TYPE(type) FAMILY(to##type, NULL, type, "x", "", bind_to_type)
+TO_TYPE(UInt8);
+TO_TYPE(UInt16);
+TO_TYPE(UInt32);
+TO_TYPE(UInt64);
+TO_TYPE(Int8);
+TO_TYPE(Int16);
+TO_TYPE(Int32);
+TO_TYPE(Int64);
+TO_TYPE(Float32);
+TO_TYPE(Float64);
+TO_TYPE(UUID);
+FAMILY(toDate, "DATE", Date, "x", "|S", bind_in_zone);
+FAMILY(toDateTime, NULL, DateTime, "x", "|XS", bind_to_time);
+FAMILY(toDateTime64, NULL, DateTime64, "x", "|XS", bind_to_time);
+FAMILY(parseDateTimeBestEffort, NULL, DateTime, "s", "|S", bind_to_time);
+FAMILY(parseDateTime64BestEffort, NULL, DateTime64, "s", "|XS", bind_to_time);
+CONVERTER(toBool, NULL, Bool, "x", CAST_PLAIN, bind_to_type);
+CONVERTER(toString, NULL, String, "x|S", CAST_PLAIN, bind_in_zone);
+
+#define TO_INTERVAL(unit)                                                                          \
+    CONVERTER(toInterval##unit, NULL, Interval##unit, "x", CAST_PLAIN, bind_to_type)
+TO_INTERVAL(Nanosecond);
+TO_INTERVAL(Microsecond);
+TO_INTERVAL(Millisecond);
+TO_INTERVAL(Second);
+TO_INTERVAL(Minute);
+TO_INTERVAL(Hour);
+TO_INTERVAL(Day);
+TO_INTERVAL(Week);
+TO_INTERVAL(Month);
+TO_INTERVAL(Quarter);
+TO_INTERVAL(Year);
+
+static int bind_to_fixed_string(struct binding *binding, struct error *err) {
+    int64_t width = column_get_int(binding->constants[1], 0);
+    if (width < 1 || width > TYPE_MAX_FIXED_STRING)
+        return FAIL(err, ERR_ARGUMENT_OUT_OF_BOUND, "A FixedString has 1 to %d bytes",
+                    TYPE_MAX_FIXED_STRING);
+    return bind_target(binding, type_fixed_string(width), err);
+}
+
+CONVERTER(toFixedString, NULL, String, "sI", CAST_PLAIN, bind_to_fixed_string);
+
+static int bind_unix_timestamp(struct binding *binding, struct error *err) {
+    const struct time_zone *zone = NULL;
+    TRY(bind_zone(binding, 1, &zone, err));
+    binding->monotonic = type_is_temporal(binding->types[0]);
+    return bind_as(binding, 0, type_datetime(zone), err);
+}
+
+REGISTER(function, to_unix_timestamp) = {.name = "toUnixTimestamp",
+                                         .signature = "x|S",
+                                         .returns = "UInt32",
+                                         .flags = FUNCTION_MAY_FAIL,
+                                         .bind = bind_unix_timestamp,
+                                         .execute = execute_identity};
+
+static int bind_to_ticks(struct binding *binding, struct error *err) {
+    return bind_as(binding, 0, type_datetime64(binding->variant, binding->types[0]->zone), err);
+}
+
+static int bind_from_ticks(struct binding *binding, struct error *err) {
+    const struct time_zone *zone = NULL;
+    TRY(bind_zone(binding, 1, &zone, err));
+    binding->result = type_datetime64(binding->variant, zone);
+    return 0;
+}
+
+#define TICKS(unit, scale)                                                                         \
+    REGISTER(function, to_##unit) = {.name = "toUnixTimestamp64" #unit,                            \
+                                     .signature = "t",                                             \
+                                     .returns = "Int64",                                           \
+                                     .variant = scale,                                             \
+                                     .bind = bind_to_ticks,                                        \
+                                     .execute = execute_identity};                                 \
+    REGISTER(function, from_##unit) = {.name = "fromUnixTimestamp64" #unit,                        \
+                                       .signature = "i|S",                                         \
+                                       .variant = scale,                                           \
+                                       .bind = bind_from_ticks,                                    \
+                                       .execute = execute_identity}
+TICKS(Second, 0);
+TICKS(Milli, 3);
+TICKS(Micro, 6);
+TICKS(Nano, 9);
+
+static int bind_to_time_zone(struct binding *binding, struct error *err) {
+    if (binding->types[0]->kind == TYPE_DATE) return bind_refuse(binding, 0, "a time", err);
+    const struct time_zone *zone = NULL;
+    TRY(bind_zone(binding, 1, &zone, err));
+    binding->result = in_zone(binding->types[0], zone);
+    return 0;
+}
+
+REGISTER(function, to_time_zone) = {.name = "toTimezone",
+                                    .aliases = "toTimeZone",
+                                    .signature = "tS",
+                                    .traits = TRAIT_MONOTONIC,
+                                    .bind = bind_to_time_zone,
+                                    .execute = execute_identity};
+
+enum { TO_NULLABLE, NOT_NULL, TO_LOW_CARDINALITY };
+
+static int bind_flag(struct binding *binding, UNUSED struct error *err) {
+    const struct type *type = binding->call.arguments[0].type;
+    binding->result = binding->variant == TO_NULLABLE ? type_nullable(type)
+                      : binding->variant == NOT_NULL  ? type_not_nullable(type)
+                                                      : type_low_cardinality(type);
+    return 0;
+}
+
+#define FLAG(id, variant_)                                                                         \
+    REGISTER(function, id) = {.name = #id,                                                         \
+                              .signature = "x",                                                    \
+                              .traits = TRAIT_SEES_NULLS,                                          \
+                              .variant = variant_,                                                 \
+                              .bind = bind_flag,                                                   \
+                              .execute = execute_identity}
+FLAG(toNullable, TO_NULLABLE);
+FLAG(assumeNotNull, NOT_NULL);
+FLAG(toLowCardinality, TO_LOW_CARDINALITY);
