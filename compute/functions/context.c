@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/random.h"
 #include "base/uuid.h"
+#include "base/version.h"
 #include "compute/column/convert.h"
 #include "compute/functions/definition.h"
 

@@ -22,8 +22,9 @@ static bool add_interval(const struct batch *batch) {
     const struct time_zone *zone = time_zone_or_server(type->zone);
     enum interval_unit unit = addition->unit;
     int64_t per_second = power_of_ten(type->scale);
-    int64_t step = unit < INTERVAL_SECOND ? per_second / power_of_ten(unit_scale(unit))
-                                          : per_second * unit_seconds(MIN(unit, INTERVAL_HOUR));
+    int64_t step = unit < INTERVAL_SECOND
+                       ? per_second / power_of_ten(unit_scale(unit))
+                       : per_second * unit_seconds(MIN((int)unit, INTERVAL_HOUR));
     for (size_t i = 0; i < count; i++) {
         int64_t time = addition->swapped ? b[i] : a[i], amount = addition->swapped ? a[i] : b[i];
         if (addition->subtract) amount = -amount;
