@@ -1,0 +1,200 @@
+// The leader plans merges, names who runs them, and keeps both true as replicas come and go.
+#include "storage/replication/machine.h"
+
+enum {
+    PLAN_LINGER_MS = 10,       // a plan waits this long for an insert to ride with
+    MAX_STALLED_MERGES = 16,   // are planned while no replica may merge
+    MAX_SOURCES_PER_PLAN = 1000,
+};
+
+bool leader_can_reach(const struct replica *replica, const struct state_part *part) {
+    if (part->inquiry.entry) return false;
+    return (part->holders & machine_others(replica)) ||
+           shelf_holds(shelf_find(replica, part->name.partition), &part->name);
+}
+
+static uint64_t source_bytes(const struct state_partition *partition,
+                             const struct part_name *name) {
+    uint64_t bytes = 0;
+    for (size_t i = partition_seek(partition, name->min_block);
+         i < partition->parts.count && partition->parts.items[i].name.min_block <= name->max_block;
+         i++)
+        bytes += partition->parts.items[i].facts.bytes;
+    return bytes;
+}
+
+static size_t least_busy(const struct replica *replica, uint64_t candidates) {
+    uint64_t work[MAX_REPLICAS + 1] = {0};
+    EACH (partition, &replica->state.partitions) {
+        EACH (merge, &(*partition)->merges)
+            work[merge->merger] += source_bytes(*partition, &merge->name);
+    }
+    size_t best = NO_SLOT;
+    for (size_t i = 1; i <= MAX_REPLICAS; i++) { // on a tie, they take turns
+        size_t slot = (replica->last_merger + i) % MAX_REPLICAS;
+        if ((candidates & slot_bit(slot)) && (best == NO_SLOT || work[slot] < work[best]))
+            best = slot;
+    }
+    return best;
+}
+
+// A replica without a threshold merges anyway, so naming it costs nothing.
+static size_t choose_merger(struct replica *replica, uint64_t candidates) {
+    uint64_t eager = 0;
+    EACH_SLOT (slot, candidates) {
+        if (!peers_policy(replica, slot)->threshold_s) eager |= slot_bit(slot);
+    }
+    if (eager) return eager & slot_bit(replica->slot) ? replica->slot : first_slot(eager);
+    if (!candidates) return NO_SLOT;
+    return replica->last_merger = least_busy(replica, candidates);
+}
+
+static char *merger_name(struct replica *replica, uint64_t candidates) {
+    size_t slot = choose_merger(replica, candidates);
+    return slot == NO_SLOT ? NULL : mem_strdup(replica->state.members[slot].name);
+}
+
+static bool can_reach_sources(const struct replica *replica,
+                              const struct state_partition *partition,
+                              const struct planned_merge *merge) {
+    EACH (source, &merge->sources) {
+        if (!leader_can_reach(replica, partition_part(partition, source))) return false;
+    }
+    return true;
+}
+
+static void review(struct replica *replica, const struct state_partition *partition,
+                   const struct planned_merge *merge) {
+    if (writer_has(replica, ENTRY_CANCEL, &merge->name) ||
+        writer_has(replica, ENTRY_REASSIGN, &merge->name))
+        return;
+    struct entry entry = {ENTRY_CANCEL, .name = merge->name, .cites = merge->from.entry};
+    uint64_t able = peers_mergers(replica);
+    if (able & ~merge->failed) able &= ~merge->failed;
+    if (!can_reach_sources(replica, partition, merge)) {
+        writer_add(replica, entry, 0);
+    } else if (able && !(able & slot_bit(merge->merger))) {
+        entry.kind = ENTRY_REASSIGN;
+        entry.replica = merger_name(replica, able);
+        writer_add(replica, entry, 0);
+    }
+}
+
+// The parts that are free to be merged, and where each is in its partition.
+struct candidates {
+    VECTOR(struct merge_candidate) sizes;
+    VECTOR(size_t) indexes;
+};
+
+static void candidates_cleanup(struct candidates *candidates) {
+    VECTOR_FREE(&candidates->sizes);
+    VECTOR_FREE(&candidates->indexes);
+}
+
+static void gather(const struct replica *replica, const struct state_partition *partition,
+                   size_t first, size_t end, struct candidates *out) {
+    bool follows = false;
+    for (size_t i = first; i < end; i++) {
+        const struct state_part *part = &partition->parts.items[i];
+        bool is_free = !partition_merge_over(partition, &part->name) &&
+                       leader_can_reach(replica, part);
+        if (is_free) {
+            VECTOR_PUSH(&out->sizes, (struct merge_candidate){part->facts.bytes, follows});
+            VECTOR_PUSH(&out->indexes, i);
+        }
+        follows = is_free;
+    }
+}
+
+static struct merge_limits limits_of(const struct replica *replica) {
+    struct merge_limits limits = replica->settings.merge_limits;
+    if (!limits.max_parts || limits.max_parts > MAX_SOURCES_PER_PLAN)
+        limits.max_parts = MAX_SOURCES_PER_PLAN;
+    return limits;
+}
+
+static void plan(struct replica *replica, const struct state_partition *partition, size_t first,
+                 size_t count, uint64_t linger_ms) {
+    struct entry entry = {ENTRY_MERGE_PARTS,
+                          .replica = merger_name(replica, peers_mergers(replica))};
+    for (size_t i = first; i < first + count; i++) {
+        const struct part_name *source = &partition->parts.items[i].name;
+        part_name_add_source(&entry.name, source);
+        VECTOR_PUSH(&entry.parts, (struct named_part){.name = *source});
+    }
+    writer_add(replica, entry, linger_ms);
+}
+
+// Plans the next round of an OPTIMIZE. Returns how many parts it keeps from background merges.
+static size_t plan_optimize(struct replica *replica, const struct state_partition *partition) {
+    size_t count = partition_parts_to_optimize(partition);
+    bool is_merging = false;
+    for (size_t i = 0; i < count; i++) {
+        const struct state_part *part = &partition->parts.items[i];
+        if (!leader_can_reach(replica, part)) return 0;
+        is_merging = is_merging || partition_merge_over(partition, &part->name);
+    }
+    if (is_merging || !peers_mergers(replica)) return count;
+    size_t width = MAX(limits_of(replica).max_parts, (size_t)2);
+    for (size_t first = 0; first < count && (first == 0 || first + 1 < count); first += width)
+        plan(replica, partition, first, MIN(width, count - first), 0);
+    return count;
+}
+
+static uint64_t planning_room(const struct replica *replica) {
+    uint64_t limit = replica->settings.max_planned_merges;
+    if (!peers_mergers(replica)) {
+        // Fetch-only replicas show what is waiting. Stopped merges are meant to leave no trace.
+        bool is_stopped = false;
+        EACH_SLOT (slot, replica->active) is_stopped |= peers_policy(replica, slot)->merges_stopped;
+        limit = is_stopped ? 0 : MIN(limit, (uint64_t)MAX_STALLED_MERGES);
+    }
+    uint64_t planned = replica->state.merge_count + writer_count(replica, ENTRY_MERGE_PARTS);
+    return limit > planned ? limit - planned : 0;
+}
+
+// Plans one merge; applying it brings the partition up again. False if there is no room for it.
+static bool plan_background(struct replica *replica, const struct state_partition *partition,
+                            size_t first) {
+    if (partition->parts.count - first < 2) return true;
+    if (!planning_room(replica)) return false;
+    AUTO(candidates) free_parts = {0};
+    gather(replica, partition, first, partition->parts.count, &free_parts);
+    struct merge_range range =
+        merge_select(free_parts.sizes.items, free_parts.sizes.count, limits_of(replica));
+    if (range.count && free_parts.indexes.items)
+        plan(replica, partition, free_parts.indexes.items[range.first], range.count,
+             PLAN_LINGER_MS);
+    return true;
+}
+
+static void lead_partition(struct replica *replica, struct shelf *shelf) {
+    const struct state_partition *partition = state_find_partition(&replica->state, shelf->id);
+    if (!partition) return;
+    EACH (merge, &partition->merges) review(replica, partition, merge);
+    struct part_name whole = part_name_of_block(partition->id, 0);
+    whole.max_block = UINT64_MAX;
+    if (writer_has(replica, ENTRY_MERGE_PARTS, &whole)) return;
+    shelf->needs_plan = !plan_background(replica, partition, plan_optimize(replica, partition));
+}
+
+const struct state_partition *leader_pick_partition(const struct replica *replica, const char *id) {
+    const struct state_partition *best = NULL;
+    EACH (each, &replica->state.partitions) {
+        const struct state_partition *partition = *each;
+        if ((*id && !text_equal(id, partition->id)) || partition->parts.count < 2) continue;
+        uint64_t bytes = 0;
+        EACH (part, &partition->parts) bytes += part->facts.bytes;
+        if (!*id && bytes > replica->settings.merge_limits.max_bytes) continue;
+        if (!best || partition->parts.count > best->parts.count) best = partition;
+    }
+    return best;
+}
+
+void leader_settle(struct replica *replica) {
+    if (!replica->needs_plan || peers_leader(replica) != replica->slot) return;
+    replica->needs_plan = false;
+    EACH (shelf, &replica->shelves) {
+        if ((*shelf)->needs_plan) lead_partition(replica, *shelf);
+    }
+}

@@ -1,0 +1,136 @@
+#include "storage/replication/report.h"
+
+#include "storage/replication/machine.h"
+
+#define NO_MERGER_TEXT                                                                             \
+    "No active replica may merge: each has always_fetch_merged_part = 1, or has stopped merges. "  \
+    "Run ALTER TABLE ... MODIFY SETTING always_fetch_merged_part = 0 on one of them"
+
+static const char *explain_merger(const struct replica *replica, const char *names,
+                                  struct arena *arena) {
+    const char *setting = replica->settings.policy.fetch_only
+                              ? "always_fetch_merged_part"
+                              : "execute_merges_on_single_replica_time_threshold";
+    if (!*names)
+        return arena_printf(arena, "Waiting for the leader to name a merger, because of %s",
+                            setting);
+    return arena_printf(arena, "Waiting for replica %s to merge it, because of %s", names, setting);
+}
+
+static const char *explain(const struct replica *replica, struct decision decision,
+                           struct arena *arena) {
+    AUTO(buffer) list = {0};
+    peers_print(replica, decision.peers, &list);
+    const char *names = buffer_text(&list);
+    switch (decision.step) {
+    case STEP_RUNNING: return "";
+    case STEP_FETCH:
+    case STEP_MERGE: return "About to start";
+    case STEP_ASK_EVERYONE: return "No replica has the part; asking each what it holds of it";
+    case WAIT_KEEPER: return arena_strdup(arena, replica->trouble.message);
+    case WAIT_QUEUE_STOPPED: return "The queue is stopped: run SYSTEM START REPLICATION QUEUES";
+    case WAIT_FETCHES_STOPPED: return "Fetches are stopped: run SYSTEM START FETCHES";
+    case WAIT_MERGES_STOPPED: return "Merges are stopped: run SYSTEM START MERGES";
+    case WAIT_FETCH_SLOT: return "Waiting for another download of this table to finish";
+    case WAIT_MERGE_SLOT: return "Waiting for another merge of this table to finish";
+    case WAIT_READY: return "Merged here; waiting for the log to confirm the result";
+    case WAIT_RETRY: return "The last try failed, as last_exception says; waiting to try again";
+    case WAIT_MERGER: return explain_merger(replica, names, arena);
+    case WAIT_NO_MERGER: return NO_MERGER_TEXT;
+    case WAIT_SOURCES: return "Waiting for the parts to merge to arrive";
+    case WAIT_PUSH: return arena_printf(arena, "Replica %s is sending the part", names);
+    case WAIT_INQUIRY:
+        return arena_printf(arena, "No replica has the part; waiting to hear what %s holds of it",
+                            names);
+    case WAIT_HOLDER:
+        return arena_printf(arena,
+                            "No active replica has the part; waiting for %s. Start it, or give up "
+                            "what only it holds with SYSTEM DROP REPLICA",
+                            names);
+    case WAIT_FORMER_DISK:
+        return arena_printf(arena,
+                            "The part was only on the former disk of %s. To give it up, drop the "
+                            "table on that replica and create it again",
+                            names);
+    }
+    UNREACHABLE();
+}
+
+static struct part_names copy_names(const struct part_names *names, struct arena *arena) {
+    struct part_names copy = {0};
+    EACH (name, names) ARENA_PUSH(arena, &copy, *name);
+    return copy;
+}
+
+static struct queue_item describe_task(const struct replica *replica, const struct shelf *shelf,
+                                       const struct task *task, struct arena *arena) {
+    const struct table_state *state = &replica->state;
+    const struct state_partition *partition = state_find_partition(state, shelf->id);
+    const struct state_part *part = partition_part(partition, &task->name);
+    const struct planned_merge *merge = partition_merge_over(partition, &task->name);
+    if (merge && !part_name_equal(&merge->name, &task->name)) merge = NULL;
+    const char *error = task->error ? task->error : merge ? merge->error : NULL;
+    struct queue_item item = {
+        .name = task->name,
+        .entry = task->from.entry,
+        .create_time_s = task->from.time_s,
+        .source_replica = arena_strdup(arena, state_member_name(state, task->from.author)),
+        .merger = arena_strdup(arena, state_member_name(state, merge ? merge->merger : NO_SLOT)),
+        .running = task->job != 0,
+        .reason = explain(replica, queue_decide(replica, shelf, task), arena),
+        .tries = task->tries,
+        .last_try_s = task->last_try_s,
+        .error = error ? arena_strdup(arena, error) : "",
+        .last_error_s = task->last_error_s,
+    };
+    if (merge || part) item.sources = copy_names(merge ? &merge->sources : &part->sources, arena);
+    item.is_merge = task->name.level > 0;
+    return item;
+}
+
+static const char *find_warning(const struct replica *replica, struct arena *arena) {
+    const struct table_state *state = &replica->state;
+    if (replica->stage == STAGE_HALTED || (replica->stage != STAGE_ONLINE && replica->expired))
+        return arena_printf(arena, "%s. %s", replica->trouble.message, replica->trouble.hint);
+    if (replica->stage != STAGE_ONLINE) return "";
+    if (state->merge_count && !peers_mergers(replica)) return NO_MERGER_TEXT;
+    if (peers_leader(replica) == NO_SLOT)
+        return "No active replica may lead, so nobody plans merges. Run ALTER TABLE ... MODIFY "
+               "SETTING replicated_can_become_leader = 1 on one of them";
+    if (state->lost_parts)
+        return arena_printf(arena, "Rows are lost: no replica had %llu of its parts in full",
+                            (unsigned long long)state->lost_parts);
+    return "";
+}
+
+void replica_report(const struct replica *replica, struct arena *arena,
+                    struct replica_report *out) {
+    bool is_online = replica->stage == STAGE_ONLINE;
+    *out = (struct replica_report){
+        .is_online = is_online,
+        .is_leader = is_online && peers_leader(replica) == replica->slot,
+        .is_halted = replica->stage == STAGE_HALTED,
+        .session_expired = replica->expired,
+        .awaits_parts = !replica->joined && replica->copies.count,
+        .trouble = is_online ? "" : arena_strdup(arena, replica->trouble.message),
+        .warning = find_warning(replica, arena),
+        .offline_ms = is_online ? 0 : replica->time.now_ms - replica->offline_since_ms,
+        .generation = replica->state.generation,
+        .entries = replica->state.entries,
+        .lost_parts = replica->state.lost_parts,
+        .last_update_s = replica->last_update_s,
+    };
+    EACH_SLOT (slot, replica->state.registered) {
+        bool active = replica->active & slot_bit(slot);
+        const char *address = active ? replica->peers[slot].presence.address : NULL;
+        ARENA_PUSH(arena, &out->members,
+                   (struct member_item){arena_strdup(arena, replica->state.members[slot].name),
+                                        active, arena_strdup(arena, address)});
+    }
+    EACH (shelf, &replica->shelves) {
+        EACH (task, &(*shelf)->tasks)
+            ARENA_PUSH(arena, &out->queue, describe_task(replica, *shelf, *task, arena));
+    }
+}
+
+const struct table_state *replica_state(const struct replica *replica) { return &replica->state; }

@@ -1,0 +1,40 @@
+// What a replica shows an operator: the rows of system.replicas and system.replication_queue.
+#pragma once
+#include "storage/replication/replica.h"
+
+struct queue_item {
+    bool is_merge; // MERGE_PARTS, else GET_PART
+    struct part_name name;
+    struct part_names sources;
+    uint64_t entry, create_time_s;
+    const char *source_replica; // that logged it
+    const char *merger;         // named for it, or ""
+    bool running;
+    const char *reason; // why it waits; never empty unless it is running
+    uint64_t tries, last_try_s;
+    const char *error; // or ""
+    uint64_t last_error_s;
+};
+
+struct member_item {
+    const char *name;
+    bool active;
+    const char *address; // if it is active
+};
+
+struct replica_report {
+    bool is_online, is_leader, is_halted, session_expired;
+    bool awaits_parts;   // it has staged parts that the log may yet name
+    const char *trouble; // why it is not online, or ""
+    const char *warning; // why the table needs an operator, or ""
+    uint64_t offline_ms;
+    uint64_t generation, entries, lost_parts;
+    uint64_t last_update_s;
+    VECTOR(struct member_item) members;
+    VECTOR(struct queue_item) queue;
+};
+
+// Call it after `replica_settle`. Everything lives in `arena`.
+void replica_report(const struct replica *replica, struct arena *arena, struct replica_report *out);
+// For the simulator's checks.
+const struct table_state *replica_state(const struct replica *replica);
