@@ -16,6 +16,7 @@ include_directories(${PROJECT_SOURCE_DIR})
 add_compile_definitions(_GNU_SOURCE THREADED)
 # SQL's integers wrap, and columns are bytes read as any type.
 add_compile_options(-Wall -Wextra -Wshadow -Wvla -Wformat=2 -Wmissing-prototypes -fwrapv
+                    -Wno-missing-field-initializers
                     -fno-strict-aliasing -fno-math-errno -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
 if(RAMET_WERROR)
   add_compile_options(-Werror)

@@ -17,6 +17,16 @@ struct binder {
 
 MUST_CHECK int bind_expr(struct binder *binder, const struct ast *node, const struct expr **out,
                          struct error *err);
+MUST_CHECK int bind_list(struct binder *binder, const struct ast_list *nodes, struct expr_list *out,
+                         struct error *err);
+// Whether the node is IN, NOT IN or their GLOBAL forms.
+bool ast_is_in(const struct ast *node, bool *negated);
+// Fails with ERR_UNKNOWN_IDENTIFIER, suggesting the nearest of `known`, which may be NULL.
+MUST_CHECK int bind_fail_unknown(const struct ast *identifier, const struct header *known,
+                                 struct error *err);
 // The value of a constant expression, as one flat row that lives in the builder's arena.
 MUST_CHECK int bind_constant(const struct expr_builder *builder, const struct ast *node,
                              const struct column **out, struct error *err);
+// Likewise for one that is bound already. `what` names it in the error if it is not constant.
+MUST_CHECK int expr_to_constant(struct arena *arena, const struct expr *expr, const char *what,
+                                const struct column **out, struct error *err);

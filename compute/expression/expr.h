@@ -3,6 +3,7 @@
 #pragma once
 #include "compute/functions/function.h"
 
+struct aggregate;
 struct value_set;
 
 enum expr_kind {
@@ -10,7 +11,13 @@ enum expr_kind {
     EXPR_CONSTANT,
     EXPR_CALL,
     EXPR_IN, // whether `arguments[0]` is in `set`
+    // These two change the number of rows, so a planner replaces them before any evaluation.
+    EXPR_AGGREGATE,
+    EXPR_UNNEST, // arrayJoin
 };
+
+// Beside the function flags.
+enum expr_flag { EXPR_HAS_AGGREGATE = 1 << 16, EXPR_HAS_UNNEST = 1 << 17 };
 
 struct expr {
     enum expr_kind kind;
@@ -21,9 +28,12 @@ struct expr {
     const struct call *call;       // CALL
     const struct expr *const *arguments;
     size_t argument_count;
-    const struct value_set *set; // IN
-    bool negated;                // IN
-    unsigned flags;              // the function flags of every call in it, or-ed
+    const struct value_set *set;       // IN
+    bool negated;                      // IN
+    const struct aggregate *aggregate; // AGGREGATE
+    const char *spelling;              // AGGREGATE: its name and parameters as SQL
+    size_t weight;                     // the nodes below it, counting a shared one each time
+    unsigned flags;                    // the function flags of every call in it, or-ed
 };
 
 struct expr_list {
@@ -35,6 +45,7 @@ struct expr_list {
 struct expr_builder {
     struct arena *arena;
     const struct function_context *context;
+    bool for_other_servers; // so calls such as hostName() are not folded
 };
 
 const struct expr *expr_input(struct arena *arena, size_t position, const struct type *type);
@@ -50,6 +61,22 @@ MUST_CHECK int expr_cast(const struct expr_builder *builder, const struct expr *
 // `set` outlives the expression.
 const struct expr *expr_in(struct arena *arena, const struct expr *value,
                            const struct value_set *set, bool negated);
+
+// `parameters` are constants.
+MUST_CHECK int expr_aggregate(struct arena *arena, const char *name,
+                              const struct expr_list *parameters, const struct expr_list *arguments,
+                              const struct expr **out, struct error *err);
+MUST_CHECK int expr_unnest(struct arena *arena, const struct expr *array, const struct expr **out,
+                           struct error *err);
+
+// Returns a replacement of the same type, or NULL to look at the node's arguments instead.
+typedef const struct expr *expr_replace_fn(void *context, const struct expr *expr);
+const struct expr *expr_replace(struct arena *arena, const struct expr *expr,
+                                expr_replace_fn *replace, void *context);
+// The position of an equal expression, which is appended if there is none.
+size_t expr_list_intern(struct arena *arena, struct expr_list *list, const struct expr *expr);
+// Or -1.
+ptrdiff_t expr_list_find(const struct expr_list *list, const struct expr *expr);
 
 bool expr_equal(const struct expr *a, const struct expr *b);
 // Whether it calls the function whose main name this is.
@@ -71,4 +98,5 @@ MUST_CHECK int expr_evaluate_all(const struct expr_list *exprs, const struct blo
                                  struct block **out, struct error *err);
 
 // The members of an IN set: flat, distinct, sorted, never NULL, of the tested value's bare type.
+// Only the thread that builds the expressions may ask. NULL if there is no memory for them.
 const struct column *value_set_members(const struct value_set *set);

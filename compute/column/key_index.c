@@ -1,0 +1,138 @@
+#include "compute/column/key_index.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "base/hash.h"
+
+enum {
+    SPARSE_BITS = 16,   // up to this size a table is kept a quarter full, to spare branch misses
+    PREFETCH_BITS = 15, // a larger one outgrows the cache
+    PREFETCH_AHEAD = 16,
+};
+
+static const uint64_t HASH_MASK = 0xffffffff00000000;
+
+static size_t room_in(unsigned bits) { return (size_t)1 << (bits - (bits <= SPARSE_BITS ? 2 : 1)); }
+
+static int slots_reserve(struct slots *slots, size_t extra, struct error *err) {
+    if (slots->items && slots->count + extra <= room_in(slots->bits)) return 0;
+    unsigned bits = slots->items ? slots->bits + (slots->bits < 20 ? 2 : 1) : 4;
+    while (slots->count + extra > room_in(bits)) bits++;
+    if (bits > 32)
+        return FAIL(err, ERR_TOO_MANY_ROWS, "More than 2^31 distinct keys do not fit in one table");
+    uint64_t *items = NULL;
+    TRY(data_zeroed(&items, sizeof *items << bits, err));
+    size_t mask = ((size_t)1 << bits) - 1, old_size = slots->items ? (size_t)1 << slots->bits : 0;
+    for (size_t i = 0; i < old_size; i++) {
+        if (!slots->items[i]) continue;
+        size_t at = slots->items[i] >> (64 - bits);
+        while (items[at]) at = (at + 1) & mask;
+        items[at] = slots->items[i];
+    }
+    data_free(slots->items);
+    slots->items = items;
+    slots->bits = bits;
+    return 0;
+}
+
+static void mark_absent(uint32_t *ids, size_t count) { memset(ids, 0xff, count * sizeof *ids); }
+
+void word_index_cleanup(struct word_index *index) {
+    data_free(index->slots.items);
+    buffer_cleanup(&index->keys);
+}
+
+ALWAYS_INLINE uint64_t hash_words(const uint64_t *key, size_t width) {
+    uint64_t hash = hash_mix(key[0]);
+    for (size_t i = 1; i < width; i++) hash = hash_mix(hash ^ key[i]);
+    return hash;
+}
+
+ALWAYS_INLINE bool words_equal(const uint64_t *a, const uint64_t *b, size_t width) {
+    uint64_t difference = 0;
+    for (size_t i = 0; i < width; i++) difference |= a[i] ^ b[i];
+    return difference == 0;
+}
+
+// Inlined once for each common width.
+ALWAYS_INLINE void lookup_words(struct word_index *index, size_t width, const uint64_t *keys,
+                                size_t count, bool insert, uint32_t *restrict ids) {
+    uint64_t *slots = index->slots.items, *stored = (uint64_t *)(void *)index->keys.data;
+    unsigned shift = 64 - index->slots.bits;
+    size_t mask = ((size_t)1 << index->slots.bits) - 1, known = index->slots.count;
+    bool prefetch = index->slots.bits > PREFETCH_BITS;
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t *key = keys + i * width;
+        if (prefetch && i + PREFETCH_AHEAD < count)
+            __builtin_prefetch(&slots[hash_words(key + PREFETCH_AHEAD * width, width) >> shift]);
+        uint64_t hash = hash_words(key, width) & HASH_MASK;
+        size_t at = hash >> shift;
+        while (slots[at] && ((slots[at] & HASH_MASK) != hash ||
+                             !words_equal(stored + ((uint32_t)slots[at] - 1) * width, key, width)))
+            at = (at + 1) & mask;
+        if (!slots[at] && insert) {
+            memcpy(stored + known * width, key, width * sizeof *key);
+            slots[at] = hash | ++known;
+        }
+        ids[i] = (uint32_t)slots[at] - 1;
+    }
+    if (!insert) return;
+    index->slots.count = known;
+    index->keys.size = known * width * sizeof *keys;
+}
+
+int word_index_lookup(struct word_index *index, const uint64_t *keys, size_t count, bool insert,
+                      uint32_t *ids, struct error *err) {
+    if (insert) {
+        TRY(slots_reserve(&index->slots, count, err));
+        TRY(buffer_reserve(&index->keys, count * index->width * sizeof *keys, err));
+    }
+    if (!index->slots.items)
+        mark_absent(ids, count);
+    else if (index->width == 1)
+        lookup_words(index, 1, keys, count, insert, ids);
+    else if (index->width == 2)
+        lookup_words(index, 2, keys, count, insert, ids);
+    else
+        lookup_words(index, index->width, keys, count, insert, ids);
+    return 0;
+}
+
+void string_index_cleanup(struct string_index *index) {
+    data_free(index->slots.items);
+    column_unref(index->keys);
+}
+
+uint64_t string_key_hash(struct slice key) { return XXH3_64bits(key.data, key.size); }
+
+int string_index_lookup(struct string_index *index, const struct column *strings,
+                        const uint32_t *rows, size_t first, size_t count, bool insert,
+                        uint32_t *ids, struct error *err) {
+    if (insert) TRY(slots_reserve(&index->slots, count, err));
+    uint64_t *slots = index->slots.items, hashes[KEY_BATCH];
+    if (!slots) return mark_absent(ids, count), 0;
+    unsigned shift = 64 - index->slots.bits;
+    size_t mask = ((size_t)1 << index->slots.bits) - 1, bytes = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct slice key = column_string(strings, rows ? rows[i] : first + i);
+        hashes[i] = string_key_hash(key) & HASH_MASK;
+        bytes += key.size;
+        __builtin_prefetch(&slots[hashes[i] >> shift]);
+    }
+    if (insert) TRY(buffer_reserve(&index->keys->data, bytes, err));
+    for (size_t i = 0; i < count; i++) {
+        struct slice key = column_string(strings, rows ? rows[i] : first + i);
+        size_t at = hashes[i] >> shift;
+        while (slots[at] &&
+               ((slots[at] & HASH_MASK) != hashes[i] ||
+                !slice_equal(column_string(index->keys, (uint32_t)slots[at] - 1), key)))
+            at = (at + 1) & mask;
+        if (!slots[at] && insert) {
+            column_push_string(index->keys, key);
+            slots[at] = hashes[i] | ++index->slots.count;
+        }
+        ids[i] = (uint32_t)slots[at] - 1;
+    }
+    return 0;
+}

@@ -1,0 +1,37 @@
+// The two hash tables behind key_table.h: one for keys of whole 64-bit words, one for strings.
+//
+// Keys lie densely in order of their numbers. A slot holds only 32 bits of the hash above the key's
+// number plus one, so probing touches little memory and growing never reads a key.
+#pragma once
+#include "compute/column/key_table.h"
+
+enum { KEY_BATCH = 1024 }; // the most keys in one call
+
+struct slots {
+    uint64_t *items;
+    unsigned bits; // there are 2^bits of them; the top bits of a hash give its first
+    size_t count;  // of keys
+};
+
+struct word_index {
+    struct slots slots;
+    size_t width;       // words per key
+    struct buffer keys; // `width` words each
+};
+
+struct string_index {
+    struct slots slots;
+    struct column *keys; // String
+};
+
+void word_index_cleanup(struct word_index *index);
+void string_index_cleanup(struct string_index *index);
+
+// With `insert` false, these change nothing and write KEY_ABSENT for a new key.
+MUST_CHECK int word_index_lookup(struct word_index *index, const uint64_t *keys, size_t count,
+                                 bool insert, uint32_t *ids, struct error *err);
+// The keys are `strings[rows[i]]`, or `strings[first + i]` if `rows` is NULL.
+MUST_CHECK int string_index_lookup(struct string_index *index, const struct column *strings,
+                                   const uint32_t *rows, size_t first, size_t count, bool insert,
+                                   uint32_t *ids, struct error *err);
+uint64_t string_key_hash(struct slice key);

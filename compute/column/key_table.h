@@ -1,0 +1,27 @@
+// Numbers the distinct keys of rows: 0, 1, 2... in order of first appearance. A key is one value
+// from each of several columns, of any types and shapes. NULL is a value like any other.
+// One thread changes a table at a time; any number may search one that no longer changes.
+#pragma once
+#include "compute/column/block.h"
+
+struct key_table;
+
+static const uint32_t KEY_ABSENT = UINT32_MAX;
+
+// At least one type.
+struct key_table *key_table_create(const struct type *const *types, size_t count);
+void key_table_destroy(struct key_table *table); // accepts NULL
+DEFINE_CLEANUP(key_table, key_table_destroy)
+size_t key_table_count(const struct key_table *table);
+
+// Writes each row's number to `ids`, adding the keys that are new.
+MUST_CHECK int key_table_insert(struct key_table *table, struct column *const *keys, size_t rows,
+                                uint32_t *ids, struct error *err);
+// Likewise, but writes KEY_ABSENT for them.
+MUST_CHECK int key_table_find(const struct key_table *table, struct column *const *keys,
+                              size_t rows, uint32_t *ids, struct error *err);
+// The keys by number. The table must not change while the block lives.
+MUST_CHECK int key_table_keys(const struct key_table *table, struct block **out, struct error *err);
+// Writes a byte for each key that is the same for equal keys in all tables of the same types, and
+// spreads evenly.
+MUST_CHECK int key_table_spread(const struct key_table *table, uint8_t *out, struct error *err);

@@ -1,0 +1,255 @@
+// Building, comparing and rewriting expressions.
+#include "compute/expression/expr.h"
+
+#include <stdio.h>
+
+#include "base/hash.h"
+#include "compute/aggregates/aggregate.h"
+#include "compute/column/text.h"
+
+// Aliases let a short query stand for a huge tree. This bounds every walk over one.
+enum { MAX_WEIGHT = 500000 };
+
+static uint64_t combine(uint64_t hash, uint64_t value) { return hash_mix(hash * 31 + value); }
+
+// A copy of `model` over these arguments, with all that depends on them worked out.
+static struct expr *with_arguments(struct arena *arena, const struct expr *model,
+                                   const struct expr *const *arguments, size_t count) {
+    struct expr *expr = arena_copy(arena, model, sizeof *model);
+    expr->arguments = arena_copy(arena, arguments, count * sizeof *arguments);
+    expr->argument_count = count;
+    expr->weight = 0;
+    expr->flags = expr->kind == EXPR_CALL        ? function_flags(expr->call->function)
+                  : expr->kind == EXPR_AGGREGATE ? EXPR_HAS_AGGREGATE
+                  : expr->kind == EXPR_UNNEST    ? EXPR_HAS_UNNEST
+                                                 : 0;
+    expr->hash = combine(expr->kind, expr->kind == EXPR_CALL ? (uintptr_t)expr->call->function
+                                                             : (uintptr_t)expr->set);
+    for (size_t i = 0; i < count; i++) {
+        expr->hash = combine(expr->hash, arguments[i]->hash);
+        expr->flags |= arguments[i]->flags;
+        expr->weight += arguments[i]->weight + 1;
+    }
+    return expr;
+}
+
+const struct expr *expr_input(struct arena *arena, size_t position, const struct type *type) {
+    struct expr *expr = ARENA_NEW(arena, expr);
+    *expr = (struct expr){EXPR_INPUT, type, combine(EXPR_INPUT, position), .input = position};
+    return expr;
+}
+
+static void release_column(void *column) { column_unref(column); }
+
+static struct expr *constant_of(struct arena *arena, const struct type *type,
+                                const struct column *column, size_t row) {
+    struct column *value = column_empty(type);
+    column_push_row(value, column, row);
+    arena_defer(arena, release_column, value);
+    AUTO(buffer) bytes = {0};
+    column_serialize(value, 0, &bytes);
+    struct expr *expr = ARENA_NEW(arena, expr);
+    *expr = (struct expr){EXPR_CONSTANT, type, hash_bytes(buffer_slice(&bytes).data, bytes.size),
+                          .constant = value};
+    return expr;
+}
+
+const struct expr *expr_constant(struct arena *arena, const struct column *column, size_t row) {
+    return constant_of(arena, column->type, column, row);
+}
+
+// Makes `*expr` a constant if its arguments are. A failure that depends on the values is left for
+// the rows that reach it, as in if(0, intDiv(1, 0), 1).
+static int fold(struct arena *arena, const struct expr **expr, struct error *err) {
+    for (size_t i = 0; i < (*expr)->argument_count; i++)
+        if ((*expr)->arguments[i]->kind != EXPR_CONSTANT) return 0;
+    AUTO(block) *one_row = block_create(0, 1);
+    AUTO(column) *value = NULL;
+    int code = expr_evaluate(*expr, one_row, &value, err);
+    if (code) return (*expr)->flags & FUNCTION_MAY_FAIL ? 0 : code;
+    struct expr *constant = constant_of(arena, (*expr)->type, value, 0);
+    constant->flags = (*expr)->flags & (FUNCTION_PER_QUERY | FUNCTION_PER_SERVER);
+    *expr = constant;
+    return 0;
+}
+
+static int fail_unknown_function(const char *name, struct error *err) {
+    if (aggregate_exists(name))
+        return FAIL(err, ERR_ILLEGAL_AGGREGATION, "The aggregate function %s is not allowed here",
+                    name);
+    size_t count = 0, aggregate_count = 0, best = strlen(name) / 3 + 1;
+    const struct function_name *names = function_names(&count);
+    const char *const *aggregates = aggregate_names(&aggregate_count);
+    char hint[sizeof err->hint] = "system.functions lists those that are implemented.";
+    for (size_t i = 0; i < count + aggregate_count; i++) {
+        const char *known = i < count ? names[i].name : aggregates[i - count];
+        size_t distance = text_distance(name, known);
+        if (distance >= best) continue;
+        best = distance;
+        snprintf(hint, sizeof hint, "Maybe you meant %s.", known);
+    }
+    return FAIL_HINT(err, ERR_UNKNOWN_FUNCTION, hint, "Function with name `%s` does not exist",
+                     name);
+}
+
+static int check_weight(const struct expr *expr, struct error *err) {
+    if (expr->weight <= MAX_WEIGHT) return 0;
+    return FAIL(err, ERR_TOO_BIG_AST,
+                "An expression has over %d elements once aliases are expanded", MAX_WEIGHT);
+}
+
+int expr_call(const struct expr_builder *builder, const char *name,
+              const struct expr *const *arguments, size_t count, const struct expr **out,
+              struct error *err) {
+    const struct function *function = function_find(name);
+    if (!function) return fail_unknown_function(name, err);
+    struct argument *described = ARENA_ARRAY(builder->arena, struct argument, count);
+    for (size_t i = 0; i < count; i++)
+        described[i] = (struct argument){arguments[i]->type, arguments[i]->constant};
+    struct expr model = {.kind = EXPR_CALL};
+    TRY(function_bind(function, described, count, builder->context, builder->arena, &model.call,
+                      err));
+    model.type = model.call->type;
+    if (count == 2 && model.type == arguments[0]->type && function == function_find("CAST"))
+        return *out = arguments[0], 0;
+    *out = with_arguments(builder->arena, &model, arguments, count);
+    TRY(check_weight(*out, err));
+    unsigned unfoldable =
+        FUNCTION_VOLATILE | (builder->for_other_servers ? FUNCTION_PER_SERVER : 0);
+    return function_flags(function) & unfoldable ? 0 : fold(builder->arena, out, err);
+}
+
+int expr_cast(const struct expr_builder *builder, const struct expr *expr, const struct type *to,
+              const struct expr **out, struct error *err) {
+    if (expr->type == to) return *out = expr, 0;
+    AUTO(column) *name = column_empty(type_of(TYPE_STRING));
+    column_push_string(name, slice_of(to->name));
+    const struct expr *arguments[] = {expr, expr_constant(builder->arena, name, 0)};
+    return expr_call(builder, "CAST", arguments, 2, out, err);
+}
+
+const struct expr *expr_in(struct arena *arena, const struct expr *value,
+                           const struct value_set *set, bool negated) {
+    const struct type *type = type_of(TYPE_UINT8);
+    struct expr model = {EXPR_IN, value->type->nullable ? type_nullable(type) : type, .set = set,
+                         .negated = negated};
+    return with_arguments(arena, &model, &value, 1);
+}
+
+int expr_aggregate(struct arena *arena, const char *name, const struct expr_list *parameters,
+                   const struct expr_list *arguments, const struct expr **out, struct error *err) {
+    const struct column **values = ARENA_ARRAY(arena, const struct column *, parameters->count);
+    const struct type **types = ARENA_ARRAY(arena, const struct type *, arguments->count);
+    AUTO(buffer) spelling = {0};
+    buffer_puts(&spelling, name);
+    for (size_t i = 0; i < parameters->count; i++) {
+        if (!(values[i] = parameters->items[i]->constant))
+            return FAIL(err, ERR_BAD_ARGUMENTS, "The parameters of %s must be constant", name);
+        buffer_puts(&spelling, i ? ", " : "(");
+        value_print_literal(values[i], 0, &spelling);
+    }
+    if (parameters->count) buffer_put(&spelling, ')');
+    for (size_t i = 0; i < arguments->count; i++) {
+        if (arguments->items[i]->flags & EXPR_HAS_AGGREGATE)
+            return FAIL(err, ERR_ILLEGAL_AGGREGATION,
+                        "An aggregate function is found inside the aggregate function %s", name);
+        types[i] = arguments->items[i]->type;
+    }
+    struct expr model = {EXPR_AGGREGATE, .spelling = arena_text(arena, buffer_slice(&spelling))};
+    TRY(aggregate_bind(name, values, parameters->count, types, arguments->count, arena,
+                       &model.aggregate, err));
+    model.type = model.aggregate->type;
+    *out = with_arguments(arena, &model, arguments->items, arguments->count);
+    return check_weight(*out, err);
+}
+
+int expr_unnest(struct arena *arena, const struct expr *array, const struct expr **out,
+                struct error *err) {
+    if (array->type->kind != TYPE_ARRAY)
+        return FAIL(err, ERR_TYPE_MISMATCH, "arrayJoin takes an array, not %s", array->type->name);
+    struct expr model = {.kind = EXPR_UNNEST, .type = array->type->children[0]};
+    *out = with_arguments(arena, &model, &array, 1);
+    return 0;
+}
+
+static bool nodes_equal(const struct expr *a, const struct expr *b) {
+    switch (a->kind) {
+    case EXPR_INPUT: return a->input == b->input;
+    case EXPR_CONSTANT: return column_compare(a->constant, 0, b->constant, 0) == 0;
+    case EXPR_CALL: return a->call->function == b->call->function;
+    case EXPR_IN: return a->set == b->set && a->negated == b->negated;
+    case EXPR_AGGREGATE: return text_equal(a->spelling, b->spelling);
+    case EXPR_UNNEST: return true;
+    }
+    return false;
+}
+
+bool expr_equal(const struct expr *a, const struct expr *b) {
+    if (a == b) return true;
+    if (a->hash != b->hash || a->kind != b->kind || a->type != b->type ||
+        a->argument_count != b->argument_count || !nodes_equal(a, b))
+        return false;
+    for (size_t i = 0; i < a->argument_count; i++)
+        if (!expr_equal(a->arguments[i], b->arguments[i])) return false;
+    return true;
+}
+
+bool expr_is_call(const struct expr *expr, const char *name) {
+    return expr->kind == EXPR_CALL && text_equal(function_name(expr->call->function), name);
+}
+
+void expr_mark_inputs(const struct expr *expr, bool *used) {
+    if (expr->kind == EXPR_INPUT) used[expr->input] = true;
+    for (size_t i = 0; i < expr->argument_count; i++) expr_mark_inputs(expr->arguments[i], used);
+}
+
+const struct expr *expr_replace(struct arena *arena, const struct expr *expr,
+                                expr_replace_fn *replace, void *context) {
+    const struct expr *replacement = replace(context, expr);
+    if (replacement || !expr->argument_count) return replacement ? replacement : expr;
+    AUTO_FREE const struct expr **arguments = mem_alloc(expr->argument_count * sizeof *arguments);
+    bool changed = false;
+    for (size_t i = 0; i < expr->argument_count; i++) {
+        arguments[i] = expr_replace(arena, expr->arguments[i], replace, context);
+        changed |= arguments[i] != expr->arguments[i];
+    }
+    return changed ? with_arguments(arena, expr, arguments, expr->argument_count) : expr;
+}
+
+struct input_moves {
+    struct arena *arena;
+    const size_t *positions;
+};
+
+static const struct expr *move_input(void *context, const struct expr *expr) {
+    const struct input_moves *moves = context;
+    if (expr->kind != EXPR_INPUT || moves->positions[expr->input] == expr->input) return NULL;
+    return expr_input(moves->arena, moves->positions[expr->input], expr->type);
+}
+
+const struct expr *expr_move_inputs(struct arena *arena, const struct expr *expr,
+                                    const size_t *positions) {
+    return expr_replace(arena, expr, move_input, &(struct input_moves){arena, positions});
+}
+
+void expr_conjuncts(struct arena *arena, const struct expr *expr, struct expr_list *out) {
+    if (!expr_is_call(expr, "and")) {
+        ARENA_PUSH(arena, out, expr);
+        return;
+    }
+    for (size_t i = 0; i < expr->argument_count; i++)
+        expr_conjuncts(arena, expr->arguments[i], out);
+}
+
+ptrdiff_t expr_list_find(const struct expr_list *list, const struct expr *expr) {
+    for (size_t i = 0; i < list->count; i++)
+        if (expr_equal(list->items[i], expr)) return (ptrdiff_t)i;
+    return -1;
+}
+
+size_t expr_list_intern(struct arena *arena, struct expr_list *list, const struct expr *expr) {
+    ptrdiff_t found = expr_list_find(list, expr);
+    if (found >= 0) return found;
+    ARENA_PUSH(arena, list, expr);
+    return list->count - 1;
+}

@@ -1,0 +1,148 @@
+#include "compute/expression/set.h"
+
+#include <stdlib.h>
+
+#include "compute/column/cast.h"
+#include "compute/column/key_table.h"
+
+struct value_set {
+    const struct type *type;   // bare
+    const struct type **types; // bare, of the key's columns
+    size_t width;
+    struct key_table *keys;
+    struct column *members; // made on demand
+    const char *deferred;
+};
+
+static void value_set_release(void *argument) {
+    struct value_set *set = argument;
+    column_unref(set->members);
+    key_table_destroy(set->keys);
+}
+
+static bool is_tuple(const struct type *type) {
+    return type->kind == TYPE_TUPLE && type->child_count;
+}
+
+struct value_set *value_set_create(struct arena *arena, const struct type *type) {
+    struct value_set *set = ARENA_NEW(arena, value_set);
+    set->type = type->bare;
+    set->width = is_tuple(type) ? type->child_count : 1;
+    set->types = ARENA_ARRAY(arena, const struct type *, set->width);
+    for (size_t i = 0; i < set->width; i++)
+        set->types[i] = is_tuple(type) ? type->children[i]->bare : type->bare;
+    set->keys = key_table_create(set->types, set->width);
+    arena_defer(arena, value_set_release, set);
+    return set;
+}
+
+size_t value_set_width(const struct value_set *set) { return set->width; }
+void value_set_defer(struct value_set *set, const char *sql) { set->deferred = sql; }
+const char *value_set_deferred(const struct value_set *set) { return set->deferred; }
+
+// Replaces a column with its values as a bare type, and clears `present` where it was NULL.
+static int strip_nulls(struct column **column, const struct type *bare, uint8_t *present,
+                       struct error *err) {
+    if (!(*column)->type->nullable) return 0;
+    AUTO(column) *nullable = MOVE(*column);
+    AUTO(column) *flat = NULL;
+    TRY(column_flatten(nullable, &flat, err));
+    for (size_t row = 0; row < flat->rows; row++) present[row] &= !column_nulls(flat)[row];
+    return column_cast(flat, bare, CAST_INSERT, column, err);
+}
+
+// Text that is not a date or a number is an error, as it is in a comparison.
+static enum cast_mode member_cast(const struct type *from, const struct type *to) {
+    bool parses = from->kind == TYPE_STRING && to->kind >= TYPE_DATE && to->kind <= TYPE_DATETIME64;
+    return parses ? CAST_PLAIN : CAST_EXACT;
+}
+
+static int create_flags(size_t rows, struct column **out, struct error *err) {
+    TRY(column_create(type_of(TYPE_UINT8), rows, out, err));
+    if (rows) memset(column_data_mut(*out), 1, rows);
+    return 0;
+}
+
+int value_set_add(struct value_set *set, struct column *const *columns, size_t count, size_t rows,
+                  struct error *err) {
+    AUTO(column) *tuples = NULL;
+    if (set->type->kind == TYPE_NOTHING || (count == 1 && columns[0]->type->kind == TYPE_NOTHING))
+        return 0;
+    if (is_tuple(set->type) && count == 1 && is_tuple(columns[0]->type)) {
+        TRY(column_flatten(columns[0], &tuples, err));
+        columns = tuples->children;
+        count = tuples->type->child_count;
+    }
+    if (count != set->width)
+        return FAIL(err, ERR_NUMBER_OF_COLUMNS_DOESNT_MATCH,
+                    "IN has %zu values on its left and %zu on its right", set->width, count);
+    AUTO(column) *present = NULL;
+    AUTO(block) *members = block_create(count, rows);
+    TRY(create_flags(rows, &present, err));
+    for (size_t i = 0; i < count; i++) {
+        TRY(column_cast(columns[i], type_nullable(set->types[i]),
+                        member_cast(columns[i]->type, set->types[i]), &members->columns[i], err));
+        TRY(strip_nulls(&members->columns[i], set->types[i], column_data_mut(present), err));
+    }
+    AUTO(block) *kept = NULL;
+    AUTO_DATA uint32_t *ids = NULL;
+    TRY(block_filter(members, present, &kept, err));
+    TRY(data_resize(&ids, kept->rows * sizeof *ids, err));
+    return key_table_insert(set->keys, kept->columns, kept->rows, ids, err);
+}
+
+int value_set_test(const struct value_set *set, const struct column *values, bool negated,
+                   struct column **out, struct error *err) {
+    ASSERT(!set->deferred);
+    size_t rows = values->rows;
+    AUTO(column) *tuples = NULL;
+    AUTO(column) *present = NULL;
+    AUTO(block) *keys = block_create(set->width, rows);
+    if (is_tuple(set->type)) TRY(column_flatten(values, &tuples, err));
+    TRY(create_flags(rows, &present, err));
+    uint8_t *flags = column_data_mut(present);
+    for (size_t i = 0; i < set->width; i++) {
+        keys->columns[i] = column_ref(tuples ? tuples->children[i] : values);
+        TRY(strip_nulls(&keys->columns[i], set->types[i], flags, err));
+    }
+    AUTO_DATA uint32_t *ids = NULL;
+    TRY(data_resize(&ids, rows * sizeof *ids, err));
+    TRY(key_table_find(set->keys, keys->columns, rows, ids, err));
+
+    const struct type *type = type_of(TYPE_UINT8);
+    TRY(column_create(values->type->nullable ? type_nullable(type) : type, rows, out, err));
+    uint8_t *results = column_data_mut(*out);
+    for (size_t row = 0; row < rows; row++)
+        results[row] = ((ids[row] != KEY_ABSENT) & flags[row]) ^ negated;
+    for (size_t row = 0; values->type->nullable && row < rows; row++)
+        (*out)->nulls.data[row] = (char)!flags[row];
+    return 0;
+}
+
+static int compare_members(const void *a, const void *b, void *context) {
+    const struct block *keys = context;
+    int order = 0;
+    for (size_t i = 0; i < keys->count && !order; i++)
+        order = column_compare(keys->columns[i], *(const uint32_t *)a, keys->columns[i],
+                               *(const uint32_t *)b);
+    return order;
+}
+
+const struct column *value_set_members(const struct value_set *set) {
+    if (set->members) return set->members;
+    AUTO(block) *keys = NULL;
+    struct error ignored;
+    if (key_table_keys(set->keys, &keys, &ignored)) return NULL;
+    AUTO_DATA uint32_t *order = data_force_resize(NULL, keys->rows * sizeof *order);
+    for (size_t row = 0; row < keys->rows; row++) order[row] = row;
+    qsort_r(order, keys->rows, sizeof *order, compare_members, keys);
+    struct column *members =
+        column_empty(is_tuple(set->type) ? type_tuple(set->types, set->width) : set->type);
+    for (size_t row = 0; row < keys->rows; row++) {
+        for (size_t i = 0; i < set->width; i++)
+            column_push_row(is_tuple(set->type) ? members->children[i] : members, keys->columns[i],
+                            order[row]);
+        if (is_tuple(set->type)) column_push_nested(members);
+    }
+    return ((struct value_set *)set)->members = members;
+}
