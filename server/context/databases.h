@@ -1,0 +1,53 @@
+// The server's databases and the tables in them, loaded from the catalog at start. Thread-safe.
+// `system` exists, but its tables are not here.
+#pragma once
+#include "server/context/engine.h"
+
+struct table_list {
+    struct engine_table **items;
+    size_t count, capacity;
+};
+
+bool database_exists(const char *database);
+// Fails with ERR_UNKNOWN_DATABASE.
+MUST_CHECK int database_require(const char *database, struct error *err);
+// In order, in `arena`.
+struct name_list databases_names(struct arena *arena);
+
+// Tables that these return stay valid until the query ends. `name` has its database.
+// Both fail with ERR_UNKNOWN_DATABASE or ERR_UNKNOWN_TABLE.
+MUST_CHECK int databases_get(struct query *query, struct table_name name, struct engine_table **out,
+                             struct error *err);
+MUST_CHECK int databases_open_table(struct query *query, struct table_name name,
+                                    struct relation **out, struct error *err);
+// NULL if there is none.
+struct engine_table *databases_find(struct query *query, struct table_name name);
+// The tables of one database, or of all for NULL, by name, whether or not the user may see them.
+struct table_list databases_tables(struct query *query, const char *database);
+bool databases_have_uuid(struct uuid uuid);
+
+// Its name and its CREATE statement as they are now.
+struct table_label engine_table_label(struct engine_table *table);
+MUST_CHECK int engine_table_definition(struct engine_table *table, struct arena *arena,
+                                       struct statement **out, struct error *err);
+
+// The rest is for the statements that change the registry, which hold a claim on the names.
+// Each change comes in two steps: add it to a batch, and once that is committed, publish it.
+
+void databases_record(const char *database, struct catalog_batch *batch);
+void databases_erase(const char *database, struct catalog_batch *batch);
+void databases_publish(const char *database);
+void databases_withdraw(const char *database); // it has no tables
+
+// A table that is not `finished` is dropped if the server starts and finds it so.
+void databases_record_table(struct uuid uuid, const struct create_table *create, bool finished,
+                            struct catalog_batch *batch);
+void databases_erase_table(struct uuid uuid, struct catalog_batch *batch);
+
+struct table_change {
+    struct engine_table *table;
+    const struct create_table *create; // its new name and definition; NULL to take it out
+};
+
+// Queries see all the changes at once.
+void databases_publish_tables(const struct table_change *changes, size_t count);
