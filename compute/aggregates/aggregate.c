@@ -1,0 +1,103 @@
+// Applies an aggregate's methods to many states.
+#include "compute/aggregates/definition.h"
+
+// The first byte of every serialised state.
+enum { STATE_VERSION = 1 };
+
+void state_write(const struct aggregate *self, const void *state, struct buffer *out) {
+    if (self->methods->write)
+        self->methods->write(self, state, out);
+    else
+        buffer_append(out, state, self->state_size);
+}
+
+int state_read(const struct aggregate *self, void *state, struct cursor *in, struct arena *arena,
+               struct error *err) {
+    if (self->methods->read) return self->methods->read(self, state, in, arena, err);
+    struct slice bytes = cursor_bytes(in, self->state_size);
+    if (bytes.size) memcpy(state, bytes.data, bytes.size);
+    return 0;
+}
+
+void state_destroy(const struct aggregate *self, void *state) {
+    if (self->methods->destroy) self->methods->destroy(self, state);
+}
+
+int aggregate_add(const struct aggregate *aggregate, struct states states, const uint32_t *groups,
+                  const struct column *const *arguments, size_t rows, struct arena *arena,
+                  struct error *err) {
+    if (rows == 0) return 0;
+    struct aggregate_input in = {states, groups, arguments, rows, arena};
+    TRY(aggregate->methods->add(aggregate, &in, err));
+    return tracker_check(err);
+}
+
+int aggregate_merge(const struct aggregate *aggregate, struct states states, const uint32_t *groups,
+                    struct states from, const uint32_t *from_groups, size_t count,
+                    struct arena *arena, struct error *err) {
+    for (size_t i = 0; i < count; i++)
+        TRY(aggregate->methods->merge(aggregate, state_at(states, groups ? groups[i] : 0),
+                                      state_at(from, from_groups ? from_groups[i] : i), arena,
+                                      err));
+    return tracker_check(err);
+}
+
+int aggregate_finish(const struct aggregate *aggregate, struct states states, size_t count,
+                     struct column **out, struct error *err) {
+    AUTO(column) *result = column_empty(aggregate->type);
+    TRY(column_reserve(result, count, err));
+    for (size_t i = 0; i < count; i++)
+        TRY(aggregate->methods->finish(aggregate, state_at(states, i), result, err));
+    TRY(tracker_check(err));
+    *out = MOVE(result);
+    return 0;
+}
+
+int aggregate_serialize(const struct aggregate *aggregate, struct states states, size_t count,
+                        struct column **out, struct error *err) {
+    AUTO(column) *result = column_empty(type_of(TYPE_STRING));
+    TRY(column_reserve(result, count, err));
+    for (size_t i = 0; i < count; i++) {
+        buffer_put(&result->data, STATE_VERSION);
+        state_write(aggregate, state_at(states, i), &result->data);
+        column_end_row(result);
+    }
+    TRY(tracker_check(err));
+    *out = MOVE(result);
+    return 0;
+}
+
+static int read_and_merge(const struct aggregate *aggregate, void *state, struct slice bytes,
+                          void *spare, struct arena *arena, struct error *err) {
+    struct cursor in = cursor_of(bytes);
+    in.failed = cursor_u8(&in) != STATE_VERSION;
+    if (!in.failed) TRY(state_read(aggregate, spare, &in, arena, err));
+    if (in.failed || cursor_left(&in))
+        return FAIL_HINT(err, ERR_INCORRECT_DATA, "Run the same version of ramet on every shard.",
+                         "Cannot read a state of the aggregate function %s", aggregate->name);
+    return aggregate->methods->merge(aggregate, state, spare, arena, err);
+}
+
+int aggregate_merge_serialized(const struct aggregate *aggregate, struct states states,
+                               const uint32_t *groups, const struct column *serialized,
+                               struct arena *arena, struct error *err) {
+    AUTO_FREE void *spare = mem_alloc(aggregate->state_size);
+    for (size_t row = 0; row < serialized->rows; row++) {
+        memset(spare, 0, aggregate->state_size);
+        int code = read_and_merge(aggregate, state_at(states, groups ? groups[row] : 0),
+                                  column_get_string(serialized, row), spare, arena, err);
+        state_destroy(aggregate, spare);
+        TRY(code);
+    }
+    return tracker_check(err);
+}
+
+static bool owns_memory(const struct aggregate *aggregate) {
+    const struct aggregate *inner = bound_of(aggregate)->inner;
+    return inner ? owns_memory(inner) : aggregate->methods->destroy != NULL;
+}
+
+void aggregate_destroy(const struct aggregate *aggregate, struct states states, size_t count) {
+    if (!owns_memory(aggregate)) return;
+    for (size_t i = 0; i < count; i++) state_destroy(aggregate, state_at(states, i));
+}

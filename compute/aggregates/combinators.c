@@ -1,0 +1,153 @@
+// The wrappers that choose rows. Their state is the inner one, followed by a word that says
+// whether any row got through, if the result depends on that.
+#include "compute/aggregates/combinators.h"
+
+static const struct aggregate *inner_of(const struct aggregate *self) {
+    return bound_of(self)->inner;
+}
+
+static uint64_t *seen_flag(const struct aggregate *self, const void *state) {
+    size_t offset = inner_of(self)->state_size;
+    return self->state_size > offset ? (uint64_t *)((char *)state + offset) : NULL;
+}
+
+static int add_all(const struct aggregate *self, const struct aggregate_input *in,
+                   struct error *err) {
+    if (seen_flag(self, in->states.base))
+        for (size_t row = 0; row < (in->groups ? in->rows : 1); row++)
+            *seen_flag(self, state_for(in, row)) = true;
+    return inner_of(self)->methods->add(inner_of(self), in, err);
+}
+
+static int add_columns(const struct aggregate *self, const struct aggregate_input *in,
+                       const struct block *arguments, const uint32_t *groups, struct error *err) {
+    struct aggregate_input narrowed = {in->states, in->groups ? groups : NULL,
+                                       (const struct column *const *)arguments->columns,
+                                       arguments->rows, in->arena};
+    return arguments->rows ? add_all(self, &narrowed, err) : 0;
+}
+
+// Overwrites `rows` with their groups.
+static int add_chosen(const struct aggregate *self, const struct aggregate_input *in,
+                      uint32_t *rows, size_t count, struct error *err) {
+    if (count == 0) return 0;
+    const struct aggregate *inner = inner_of(self);
+    AUTO(block) *chosen = block_create(inner->argument_count, count);
+    for (size_t i = 0; i < chosen->count; i++) {
+        AUTO(column) *view = column_view(in->arguments[i], inner->argument_types[i]);
+        if (count == in->rows)
+            chosen->columns[i] = MOVE(view);
+        else
+            TRY(column_gather(view, rows, count, &chosen->columns[i], err));
+    }
+    for (size_t i = 0; in->groups && i < count; i++) rows[i] = in->groups[rows[i]];
+    return add_columns(self, in, chosen, rows, err);
+}
+
+static int add_if(const struct aggregate *self, const struct aggregate_input *in,
+                  struct error *err) {
+    AUTO_DATA uint32_t *rows = NULL;
+    TRY(data_resize(&rows, in->rows * sizeof *rows, err));
+    size_t count = column_true_rows(in->arguments[self->argument_count - 1], rows);
+    return add_chosen(self, in, rows, count, err);
+}
+
+static int add_not_null(const struct aggregate *self, const struct aggregate_input *in,
+                        struct error *err) {
+    AUTO(column) *present = NULL;
+    TRY(column_create(type_of(TYPE_UINT8), in->rows, &present, err));
+    uint8_t *flags = memset(column_data_mut(present), 1, in->rows);
+    for (size_t i = 0; i < self->argument_count; i++) {
+        const struct column *argument = in->arguments[i];
+        const uint8_t *nulls = column_nulls(argument);
+        if (argument->shape == COLUMN_FLAT && nulls)
+            for (size_t row = 0, end = in->rows; row < end; row++) flags[row] &= !nulls[row];
+        else if (argument->type->nullable)
+            for (size_t row = 0; row < in->rows; row++)
+                flags[row] &= !column_is_null(argument, row);
+    }
+    AUTO_DATA uint32_t *rows = NULL;
+    TRY(data_resize(&rows, in->rows * sizeof *rows, err));
+    return add_chosen(self, in, rows, column_true_rows(present, rows), err);
+}
+
+static int add_elements(const struct aggregate *self, const struct aggregate_input *in,
+                        struct error *err) {
+    AUTO(block) *arrays = block_create(self->argument_count, in->rows);
+    AUTO(block) *elements = block_create(self->argument_count, 0);
+    for (size_t i = 0; i < arrays->count; i++) {
+        TRY(column_flatten(in->arguments[i], &arrays->columns[i], err));
+        if (!slice_equal(buffer_slice(&arrays->columns[i]->offsets),
+                         buffer_slice(&arrays->columns[0]->offsets)))
+            return FAIL(err, ERR_SIZES_OF_ARRAYS_DONT_MATCH,
+                        "The arrays passed to %s differ in size", self->name);
+        elements->columns[i] = column_ref(arrays->columns[i]->children[0]);
+    }
+    elements->rows = elements->columns[0]->rows;
+    AUTO_DATA uint32_t *groups = NULL;
+    TRY(data_resize(&groups, (elements->rows + 1) * sizeof *groups, err));
+    const uint64_t *offsets = column_offsets(arrays->columns[0]);
+    for (size_t row = 0; in->groups && row < in->rows; row++)
+        for (size_t i = offsets[row]; i < offsets[row + 1]; i++) groups[i] = in->groups[row];
+    return add_columns(self, in, elements, groups, err);
+}
+
+static int merge(const struct aggregate *self, void *state, void *from, struct arena *arena,
+                 struct error *err) {
+    if (seen_flag(self, state)) *seen_flag(self, state) |= *seen_flag(self, from);
+    return inner_of(self)->methods->merge(inner_of(self), state, from, arena, err);
+}
+
+static int finish(const struct aggregate *self, void *state, struct column *out,
+                  struct error *err) {
+    if (!seen_flag(self, state) || *seen_flag(self, state))
+        return inner_of(self)->methods->finish(inner_of(self), state, out, err);
+    column_push_default(out);
+    return 0;
+}
+
+static void write_state(const struct aggregate *self, const void *state, struct buffer *out) {
+    if (seen_flag(self, state)) buffer_put(out, (char)*seen_flag(self, state));
+    state_write(inner_of(self), state, out);
+}
+
+static int read_state(const struct aggregate *self, void *state, struct cursor *in,
+                      struct arena *arena, struct error *err) {
+    if (seen_flag(self, state)) *seen_flag(self, state) = cursor_u8(in) != 0;
+    return state_read(inner_of(self), state, in, arena, err);
+}
+
+static void destroy(const struct aggregate *self, void *state) {
+    state_destroy(inner_of(self), state);
+}
+
+#define WRAPPER(add)                                                                               \
+    { add, merge, finish, write_state, read_state, destroy }
+
+static void wrap(struct bound_aggregate *outer, const struct aggregate *inner,
+                 const struct type *type, bool flagged, const struct aggregate_methods *methods) {
+    outer->inner = inner;
+    bound_set(outer, type, inner->state_size + flagged * sizeof(uint64_t), methods);
+}
+
+void wrap_if(struct bound_aggregate *outer, const struct aggregate *inner) {
+    static const struct aggregate_methods methods = WRAPPER(add_if);
+    wrap(outer, inner, inner->type, false, &methods);
+}
+
+void wrap_skipping_nulls(struct bound_aggregate *outer, const struct aggregate *inner,
+                         const struct type *type) {
+    static const struct aggregate_methods methods = WRAPPER(add_not_null);
+    wrap(outer, inner, type, type->nullable, &methods);
+}
+
+void wrap_or_default(struct bound_aggregate *outer, const struct aggregate *inner,
+                     const struct type *type) {
+    static const struct aggregate_methods methods = WRAPPER(add_all);
+    wrap(outer, inner, type, true, &methods);
+}
+
+void wrap_array(struct bound_aggregate *outer, const struct aggregate *inner) {
+    static const struct aggregate_methods methods = WRAPPER(add_elements);
+    wrap(outer, inner, inner->type, false, &methods);
+}

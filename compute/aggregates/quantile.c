@@ -1,0 +1,173 @@
+// Quantiles. The exact ones keep every value; the others, beyond a limit, a random sample.
+#include "base/random.h"
+#include "compute/aggregates/definition.h"
+#include "compute/aggregates/rank.h"
+
+enum { EXACT = 1, MANY = 2, SAMPLE_LIMIT = 1 << 17, MOST_HALVINGS = 48 };
+
+struct sample {
+    struct buffer ranks;
+    uint64_t halvings; // each value is in the sample with the probability 2^-halvings
+    struct random random;
+};
+
+struct levels {
+    size_t count;
+    double items[];
+};
+
+static size_t size_of(const struct sample *sample) { return sample->ranks.size / sizeof(uint64_t); }
+
+static void halve(struct sample *sample) {
+    uint64_t *ranks = (uint64_t *)sample->ranks.data;
+    size_t kept = 0;
+    for (size_t i = 0; i < size_of(sample); i++)
+        if (random_next(&sample->random) & 1) ranks[kept++] = ranks[i];
+    sample->ranks.size = kept * sizeof *ranks;
+    sample->halvings++;
+}
+
+static void keep_within_limit(const struct aggregate *self, struct sample *sample) {
+    while (size_of(sample) > SAMPLE_LIMIT && !(bound_of(self)->variant & EXACT)) halve(sample);
+}
+
+static int add(const struct aggregate *self, const struct aggregate_input *in,
+               UNUSED struct error *err) {
+    enum type_kind kind = rank_kind(self->argument_types[0]);
+    struct number_reader reader;
+    number_reader_init(&reader, in->arguments[0], kind);
+    for (size_t first = 0; first < in->rows; first += NUMBER_BATCH) {
+        size_t count = MIN(in->rows - first, (size_t)NUMBER_BATCH);
+        const uint64_t *values = number_reader_get(&reader, first, count);
+        for (size_t i = 0; i < count; i++) {
+            struct sample *sample = state_for(in, first + i);
+            if (bits_are_nan(kind, values[i])) continue;
+            if (sample->halvings && random_next(&sample->random) >> (64 - sample->halvings))
+                continue;
+            buffer_put_u64(&sample->ranks, rank_of_bits(kind, values[i]));
+            keep_within_limit(self, sample);
+        }
+    }
+    return 0;
+}
+
+static int merge(const struct aggregate *self, void *state, void *from, UNUSED struct arena *arena,
+                 struct error *err) {
+    struct sample *sample = state, *other = from;
+    if (size_of(other) > size_of(sample)) SWAP(*sample, *other);
+    while (sample->halvings != other->halvings)
+        halve(sample->halvings < other->halvings ? sample : other);
+    if (other->ranks.size) TRY(buffer_reserve(&sample->ranks, other->ranks.size, err));
+    buffer_append(&sample->ranks, other->ranks.data, other->ranks.size);
+    keep_within_limit(self, sample);
+    return 0;
+}
+
+// The value that sorting would put at `wanted`. Random pivots take linear time on any input.
+static uint64_t select_rank(struct sample *sample, size_t wanted) {
+    uint64_t *ranks = (uint64_t *)sample->ranks.data;
+    ptrdiff_t low = 0, high = (ptrdiff_t)size_of(sample) - 1, target = (ptrdiff_t)wanted;
+    while (low < high) {
+        uint64_t pivot = ranks[low + random_below(&sample->random, high - low + 1)];
+        ptrdiff_t left = low, right = high;
+        for (; left <= right; left++, right--) {
+            while (ranks[left] < pivot) left++;
+            while (ranks[right] > pivot) right--;
+            if (left > right) break;
+            SWAP(ranks[left], ranks[right]);
+        }
+        if (target >= left)
+            low = left;
+        else if (target <= right)
+            high = right;
+        else
+            break;
+    }
+    return ranks[wanted];
+}
+
+static void push_quantile(const struct aggregate *self, struct sample *sample, double level,
+                          struct column *out) {
+    size_t count = size_of(sample);
+    if (count == 0) {
+        column_push_float(out, type_is_float(out->type) ? NAN : 0);
+    } else if (bound_of(self)->variant & EXACT) {
+        rank_push(out, select_rank(sample, MIN((size_t)(level * (double)count), count - 1)));
+    } else {
+        enum type_kind kind = rank_kind(self->argument_types[0]);
+        double position = level * (double)(count - 1), weight = position - floor(position);
+        double value = (double)rank_value(kind, select_rank(sample, (size_t)position));
+        if (weight > 0)
+            value = value * (1 - weight) +
+                    (double)rank_value(kind, select_rank(sample, (size_t)position + 1)) * weight;
+        column_push_float(out, value);
+    }
+}
+
+static int finish(const struct aggregate *self, void *state, struct column *out,
+                  UNUSED struct error *err) {
+    const struct levels *levels = bound_of(self)->own;
+    bool many = bound_of(self)->variant & MANY;
+    for (size_t i = 0; i < levels->count; i++)
+        push_quantile(self, state, levels->items[i], many ? out->children[0] : out);
+    if (many) column_push_nested(out);
+    return 0;
+}
+
+static void write_state(UNUSED const struct aggregate *self, const void *state,
+                        struct buffer *out) {
+    const struct sample *sample = state;
+    buffer_put_varint(out, sample->halvings);
+    buffer_put_string(out, buffer_slice(&sample->ranks));
+}
+
+static int read_state(UNUSED const struct aggregate *self, void *state, struct cursor *in,
+                      UNUSED struct arena *arena, UNUSED struct error *err) {
+    struct sample *sample = state;
+    sample->halvings = cursor_varint(in);
+    struct slice ranks = cursor_string(in);
+    in->failed |= sample->halvings > MOST_HALVINGS || ranks.size % sizeof(uint64_t);
+    buffer_append(&sample->ranks, ranks.data, ranks.size);
+    return 0;
+}
+
+static void destroy(UNUSED const struct aggregate *self, void *state) {
+    buffer_cleanup(&((struct sample *)state)->ranks);
+}
+
+static int bind(struct bound_aggregate *bound, struct arena *arena, struct error *err) {
+    static const struct aggregate_methods methods = {add,         merge,      finish,
+                                                     write_state, read_state, destroy};
+    const struct type *type = bound->aggregate.argument_types[0];
+    if (!type_is_number(type) && !type_is_temporal(type))
+        return aggregate_refuse(bound, 0, "a number or a time", err);
+    size_t count = MAX(bound->parameter_count, (size_t)1);
+    struct levels *levels = arena_alloc(arena, sizeof *levels + count * sizeof *levels->items);
+    levels->count = count;
+    levels->items[0] = 0.5;
+    for (size_t i = 0; i < bound->parameter_count; i++) {
+        const struct column *level = bound->parameters[i];
+        levels->items[i] = type_is_number(level->type) ? column_get_float(level, 0) : NAN;
+        if (!(levels->items[i] >= 0 && levels->items[i] <= 1))
+            return FAIL(err, ERR_PARAMETER_OUT_OF_BOUND, "The level of %s must be from 0 to 1",
+                        bound->aggregate.name);
+    }
+    bound->own = levels;
+    if (type_is_number(type) && !(bound->variant & EXACT)) type = type_of(TYPE_FLOAT64);
+    bound_set(bound, bound->variant & MANY ? type_array(type) : type, sizeof(struct sample),
+              &methods);
+    return 0;
+}
+
+#define QUANTILE(id, aliases_, variant_)                                                           \
+    REGISTER(aggregate_function, id) = {.name = #id,                                               \
+                                        .aliases = aliases_,                                       \
+                                        .least_arguments = 1,                                      \
+                                        .most_arguments = 1,                                       \
+                                        .most_parameters = (variant_)&MANY ? SIZE_MAX : 1,         \
+                                        .variant = variant_,                                       \
+                                        .bind = bind}
+QUANTILE(quantile, "median,quantileTDigest,medianTDigest", 0);
+QUANTILE(quantiles, "quantilesTDigest", MANY);
+QUANTILE(quantileExact, "medianExact", EXACT);
+QUANTILE(quantilesExact, NULL, EXACT | MANY);

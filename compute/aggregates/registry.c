@@ -1,0 +1,198 @@
+// Finds aggregate functions by name, and wraps them in their combinators.
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "compute/aggregates/combinators.h"
+
+DECLARE_REGISTRY(aggregate_function);
+
+enum { LONGEST_NAME = 80 };
+
+enum combinator { IF, DISTINCT, OR_NULL, OR_DEFAULT, ARRAY, NO_COMBINATOR };
+static const char *const suffixes[] = {"If", "Distinct", "OrNull", "OrDefault", "Array"};
+
+static bool same_name(struct slice a, struct slice b) {
+    return a.size == b.size && strncasecmp(a.data, b.data, a.size) == 0;
+}
+
+static const struct aggregate_function *find_function(struct slice name) {
+    for (size_t i = 0; i < REGISTRY_COUNT(aggregate_function); i++) {
+        const struct aggregate_function *function = REGISTRY_AT(aggregate_function, i);
+        if (same_name(name, slice_of(function->name))) return function;
+        for (struct slice rest = slice_of(function->aliases ? function->aliases : ""); rest.size;)
+            if (same_name(name, slice_split(&rest, ','))) return function;
+    }
+    return NULL;
+}
+
+static enum combinator strip_combinator(struct slice *name) {
+    for (enum combinator combinator = 0; combinator < NO_COMBINATOR; combinator++) {
+        size_t size = strlen(suffixes[combinator]);
+        if (name->size <= size || name->size > LONGEST_NAME ||
+            !slice_is(SLICE(name->data + name->size - size, size), suffixes[combinator]))
+            continue;
+        name->size -= size;
+        return combinator;
+    }
+    return NO_COMBINATOR;
+}
+
+bool aggregate_exists(const char *name) {
+    struct slice rest = slice_of(name);
+    while (!find_function(rest))
+        if (strip_combinator(&rest) == NO_COMBINATOR) return false;
+    return true;
+}
+
+int aggregate_refuse(const struct bound_aggregate *bound, size_t index, const char *expected,
+                     struct error *err) {
+    return FAIL(err, ERR_ILLEGAL_TYPE_OF_ARGUMENT,
+                "Illegal type %s of argument %zu of aggregate function %s: expected %s",
+                bound->aggregate.argument_types[index]->name, index + 1, bound->aggregate.name,
+                expected);
+}
+
+static int wrong_count(const struct aggregate *aggregate, struct error *err) {
+    return FAIL(err, ERR_NUMBER_OF_ARGUMENTS_DOESNT_MATCH,
+                "Aggregate function %s cannot take this number of arguments", aggregate->name);
+}
+
+// A copy of `outer` to bind an inner aggregate in. Its argument types may be changed.
+static struct bound_aggregate *nest(const struct bound_aggregate *outer, struct arena *arena,
+                                    const struct type ***types) {
+    struct bound_aggregate *inner = arena_copy(arena, outer, sizeof *outer);
+    *types = ARENA_ARRAY(arena, const struct type *, outer->aggregate.argument_count);
+    for (size_t i = 0; i < outer->aggregate.argument_count; i++)
+        (*types)[i] = outer->aggregate.argument_types[i];
+    inner->aggregate.argument_types = *types;
+    return inner;
+}
+
+static int bind_function(const struct aggregate_function *function, struct bound_aggregate *bound,
+                         struct arena *arena, struct error *err) {
+    const struct aggregate *aggregate = &bound->aggregate;
+    if (aggregate->argument_count < function->least_arguments ||
+        aggregate->argument_count > function->most_arguments)
+        return wrong_count(aggregate, err);
+    if (bound->parameter_count > function->most_parameters)
+        return FAIL(err, ERR_AGGREGATE_FUNCTION_DOESNT_ALLOW_PARAMETERS,
+                    "Aggregate function %s takes at most %zu parameters", function->name,
+                    function->most_parameters);
+    for (size_t i = 0; function->numeric && i < aggregate->argument_count; i++)
+        if (!type_is_number(aggregate->argument_types[i]))
+            return aggregate_refuse(bound, i, "a number", err);
+    bound->variant = function->variant;
+    return function->bind(bound, arena, err);
+}
+
+static int bind_name(struct slice name, struct bound_aggregate *bound, struct arena *arena,
+                     struct error *err);
+
+static bool is_never_null(struct slice name) {
+    while (!find_function(name)) strip_combinator(&name);
+    return find_function(name)->never_null;
+}
+
+static int bind_over_nulls(struct slice name, struct bound_aggregate *bound, struct arena *arena,
+                           struct error *err) {
+    const struct type **types = NULL;
+    struct bound_aggregate *inner = nest(bound, arena, &types);
+    bool only_null = false, never_null = is_never_null(name);
+    for (size_t i = 0; i < bound->aggregate.argument_count; i++) {
+        only_null |= types[i]->kind == TYPE_NOTHING;
+        types[i] = types[i]->kind == TYPE_NOTHING ? type_of(TYPE_UINT8) : types[i]->bare;
+    }
+    TRY(bind_name(name, inner, arena, err));
+    const struct type *type =
+        only_null && !never_null ? type_of(TYPE_NOTHING) : inner->aggregate.type;
+    wrap_skipping_nulls(bound, &inner->aggregate, never_null ? type : type_nullable(type));
+    return 0;
+}
+
+static int bind_combinator(enum combinator combinator, struct slice name,
+                           struct bound_aggregate *bound, struct arena *arena, struct error *err) {
+    const struct type **types = NULL;
+    struct bound_aggregate *inner = nest(bound, arena, &types);
+    size_t count = bound->aggregate.argument_count;
+    if (count == 0 && combinator != OR_NULL && combinator != OR_DEFAULT)
+        return wrong_count(&bound->aggregate, err);
+    if (combinator == IF) {
+        if (!type_is_number(types[count - 1]) && types[count - 1]->kind != TYPE_NOTHING)
+            return aggregate_refuse(bound, count - 1, "a condition", err);
+        inner->aggregate.argument_count--;
+    }
+    for (size_t i = 0; combinator == ARRAY && i < count; i++) {
+        if (types[i]->kind != TYPE_ARRAY) return aggregate_refuse(bound, i, "an array", err);
+        types[i] = types[i]->children[0];
+    }
+    TRY(bind_name(name, inner, arena, err));
+    const struct aggregate *wrapped = &inner->aggregate;
+    switch (combinator) {
+    case IF: wrap_if(bound, wrapped); break;
+    case DISTINCT: wrap_distinct(bound, wrapped); break;
+    case OR_NULL: wrap_or_default(bound, wrapped, type_nullable(wrapped->type)); break;
+    case OR_DEFAULT: wrap_or_default(bound, wrapped, wrapped->type); break;
+    case ARRAY: wrap_array(bound, wrapped); break;
+    case NO_COMBINATOR: UNREACHABLE();
+    }
+    return 0;
+}
+
+static int bind_name(struct slice name, struct bound_aggregate *bound, struct arena *arena,
+                     struct error *err) {
+    if (same_name(name, slice_of("groupUniqArray"))) name = slice_of("groupArrayDistinct");
+    const struct aggregate_function *function = find_function(name);
+    struct slice rest = name;
+    enum combinator combinator = function ? NO_COMBINATOR : strip_combinator(&rest);
+    // A condition may be NULL without making the result so.
+    for (size_t i = 0; combinator != IF && i < bound->aggregate.argument_count; i++) {
+        const struct type *type = bound->aggregate.argument_types[i];
+        if (type->nullable || type->kind == TYPE_NOTHING)
+            return bind_over_nulls(name, bound, arena, err);
+    }
+    return function ? bind_function(function, bound, arena, err)
+                    : bind_combinator(combinator, rest, bound, arena, err);
+}
+
+int aggregate_bind(const char *name, const struct column *const *parameters, size_t parameter_count,
+                   const struct type *const *argument_types, size_t argument_count,
+                   struct arena *arena, const struct aggregate **out, struct error *err) {
+    if (!aggregate_exists(name))
+        return FAIL(err, ERR_UNKNOWN_AGGREGATE_FUNCTION, "Unknown aggregate function %s", name);
+    const struct type **types = ARENA_ARRAY(arena, const struct type *, argument_count);
+    for (size_t i = 0; i < argument_count; i++) types[i] = type_plain(argument_types[i]);
+    struct bound_aggregate *bound = ARENA_NEW(arena, bound_aggregate);
+    *bound = (struct bound_aggregate){.aggregate = {.name = arena_strdup(arena, name),
+                                                    .argument_types = types,
+                                                    .argument_count = argument_count},
+                                      .parameters = parameters,
+                                      .parameter_count = parameter_count};
+    TRY(bind_name(slice_of(name), bound, arena, err));
+    *out = &bound->aggregate;
+    return 0;
+}
+
+static VECTOR(const char *) names;
+
+static int order_names(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static void list_names(void) {
+    for (size_t i = 0; i < REGISTRY_COUNT(aggregate_function); i++) {
+        const struct aggregate_function *function = REGISTRY_AT(aggregate_function, i);
+        VECTOR_PUSH(&names, function->name);
+        for (struct slice rest = slice_of(function->aliases ? function->aliases : ""); rest.size;) {
+            struct slice alias = slice_split(&rest, ',');
+            VECTOR_PUSH(&names, mem_strndup(alias.data, alias.size));
+        }
+    }
+    qsort(names.items, names.count, sizeof *names.items, order_names);
+}
+
+const char *const *aggregate_names(size_t *count) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, list_names);
+    *count = names.count;
+    return names.items;
+}

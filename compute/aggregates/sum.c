@@ -1,0 +1,209 @@
+// count, sum, avg, and the bitwise folds.
+#include "compute/aggregates/definition.h"
+#include "compute/column/convert.h"
+
+union total {
+    uint64_t bits;
+    double real;
+};
+
+static bool sums_floats(const struct aggregate *self) {
+    return self->argument_count && type_is_float(self->argument_types[0]);
+}
+
+static void count_rows(const struct aggregate_input *in, size_t offset) {
+    char *base = in->states.base + offset;
+    if (!in->groups) {
+        *(uint64_t *)base += in->rows;
+        return;
+    }
+    const uint32_t *groups = in->groups;
+    for (size_t i = 0, rows = in->rows, stride = in->states.stride; i < rows; i++)
+        ++*(uint64_t *)(base + groups[i] * stride);
+}
+
+static int add_count(UNUSED const struct aggregate *self, const struct aggregate_input *in,
+                     UNUSED struct error *err) {
+    count_rows(in, 0);
+    return 0;
+}
+
+CPU_CLONES static uint64_t sum_integers(const uint64_t *values, size_t count) {
+    uint64_t sum = 0;
+    for (size_t i = 0; i < count; i++) sum += values[i];
+    return sum;
+}
+
+// Several running sums, because the compiler may not reorder one.
+CPU_CLONES static double sum_floats(const double *values, size_t count) {
+    enum { LANES = 16 };
+    double lanes[LANES] = {0}, sum = 0;
+    size_t i = 0;
+    for (; i + LANES <= count; i += LANES)
+        for (size_t lane = 0; lane < LANES; lane++) lanes[lane] += values[i + lane];
+    for (size_t lane = 0; lane < LANES; lane++) sum += lanes[lane];
+    for (; i < count; i++) sum += values[i];
+    return sum;
+}
+
+static void sum_rows(const struct aggregate_input *in, bool as_floats) {
+    struct number_reader reader;
+    number_reader_init(&reader, in->arguments[0], as_floats ? TYPE_FLOAT64 : TYPE_UINT64);
+    struct states states = in->states;
+    for (size_t first = 0; first < in->rows; first += NUMBER_BATCH) {
+        size_t count = MIN(in->rows - first, (size_t)NUMBER_BATCH);
+        const union total *values = number_reader_get(&reader, first, count);
+        const uint32_t *groups = in->groups ? in->groups + first : NULL;
+        if (!groups && as_floats)
+            *(double *)states.base += sum_floats(&values->real, count);
+        else if (!groups)
+            *(uint64_t *)states.base += sum_integers(&values->bits, count);
+        else if (as_floats)
+            for (size_t i = 0; i < count; i++)
+                *(double *)state_at(states, groups[i]) += values[i].real;
+        else
+            for (size_t i = 0; i < count; i++)
+                *(uint64_t *)state_at(states, groups[i]) += values[i].bits;
+    }
+}
+
+static int add_sum(const struct aggregate *self, const struct aggregate_input *in,
+                   UNUSED struct error *err) {
+    sum_rows(in, sums_floats(self));
+    return 0;
+}
+
+static int merge_total(const struct aggregate *self, void *state, void *from,
+                       UNUSED struct arena *arena, UNUSED struct error *err) {
+    union total *total = state, *other = from;
+    if (type_is_float(self->type))
+        total->real += other->real;
+    else
+        total->bits += other->bits;
+    return 0;
+}
+
+static int finish_total(UNUSED const struct aggregate *self, void *state, struct column *out,
+                        UNUSED struct error *err) {
+    buffer_append(&out->data, state, sizeof(union total));
+    column_end_row(out);
+    return 0;
+}
+
+static int bind_count(struct bound_aggregate *bound, UNUSED struct arena *arena,
+                      UNUSED struct error *err) {
+    static const struct aggregate_methods methods = {
+        .add = add_count, .merge = merge_total, .finish = finish_total};
+    bound_set(bound, type_of(TYPE_UINT64), sizeof(union total), &methods);
+    return 0;
+}
+
+REGISTER(aggregate_function,
+         count) = {.name = "count", .most_arguments = 1, .never_null = true, .bind = bind_count};
+
+static int bind_sum(struct bound_aggregate *bound, UNUSED struct arena *arena,
+                    UNUSED struct error *err) {
+    static const struct aggregate_methods methods = {
+        .add = add_sum, .merge = merge_total, .finish = finish_total};
+    const struct type *type = bound->aggregate.argument_types[0];
+    bound_set(bound,
+              type_is_float(type) ? type_of(TYPE_FLOAT64) : type_integer(8, type_is_signed(type)),
+              sizeof(union total), &methods);
+    return 0;
+}
+
+#define OF_ONE_NUMBER(id, variant_, bind_)                                                         \
+    REGISTER(aggregate_function, id) = {.name = #id,                                               \
+                                        .least_arguments = 1,                                      \
+                                        .most_arguments = 1,                                       \
+                                        .numeric = true,                                           \
+                                        .variant = variant_,                                       \
+                                        .bind = bind_}
+OF_ONE_NUMBER(sum, 0, bind_sum);
+
+struct average {
+    union total sum;
+    uint64_t count;
+};
+
+static int add_average(const struct aggregate *self, const struct aggregate_input *in,
+                       UNUSED struct error *err) {
+    sum_rows(in, sums_floats(self));
+    count_rows(in, offsetof(struct average, count));
+    return 0;
+}
+
+static int merge_average(const struct aggregate *self, void *state, void *from,
+                         UNUSED struct arena *arena, UNUSED struct error *err) {
+    struct average *average = state, *other = from;
+    if (sums_floats(self))
+        average->sum.real += other->sum.real;
+    else
+        average->sum.bits += other->sum.bits;
+    average->count += other->count;
+    return 0;
+}
+
+static int finish_average(const struct aggregate *self, void *state, struct column *out,
+                          UNUSED struct error *err) {
+    const struct average *average = state;
+    double sum = sums_floats(self)                         ? average->sum.real
+                 : type_is_signed(self->argument_types[0]) ? (double)(int64_t)average->sum.bits
+                                                           : (double)average->sum.bits;
+    column_push_float(out, sum / (double)average->count);
+    return 0;
+}
+
+static int bind_average(struct bound_aggregate *bound, UNUSED struct arena *arena,
+                        UNUSED struct error *err) {
+    static const struct aggregate_methods methods = {
+        .add = add_average, .merge = merge_average, .finish = finish_average};
+    bound_set(bound, type_of(TYPE_FLOAT64), sizeof(struct average), &methods);
+    return 0;
+}
+
+OF_ONE_NUMBER(avg, 0, bind_average);
+
+// AND keeps the complement, so that its empty state is zero too.
+enum { BITS_OR, BITS_AND, BITS_XOR };
+
+static void fold_bits(const struct aggregate *self, uint64_t *state, uint64_t bits) {
+    *state = bound_of(self)->variant == BITS_XOR ? *state ^ bits : *state | bits;
+}
+
+static uint64_t complement(const struct aggregate *self, uint64_t bits) {
+    return bound_of(self)->variant == BITS_AND ? ~bits : bits;
+}
+
+static int add_bits(const struct aggregate *self, const struct aggregate_input *in,
+                    UNUSED struct error *err) {
+    for (size_t row = 0; row < in->rows; row++)
+        fold_bits(self, state_for(in, row),
+                  complement(self, column_get_uint(in->arguments[0], row)));
+    return 0;
+}
+
+static int merge_bits(const struct aggregate *self, void *state, void *from,
+                      UNUSED struct arena *arena, UNUSED struct error *err) {
+    fold_bits(self, state, *(uint64_t *)from);
+    return 0;
+}
+
+static int finish_bits(const struct aggregate *self, void *state, struct column *out,
+                       UNUSED struct error *err) {
+    column_push_uint(out, complement(self, *(uint64_t *)state));
+    return 0;
+}
+
+static int bind_bits(struct bound_aggregate *bound, UNUSED struct arena *arena, struct error *err) {
+    static const struct aggregate_methods methods = {
+        .add = add_bits, .merge = merge_bits, .finish = finish_bits};
+    const struct type *type = bound->aggregate.argument_types[0];
+    if (!type_is_integer(type)) return aggregate_refuse(bound, 0, "an integer", err);
+    bound_set(bound, type, sizeof(uint64_t), &methods);
+    return 0;
+}
+
+OF_ONE_NUMBER(groupBitOr, BITS_OR, bind_bits);
+OF_ONE_NUMBER(groupBitAnd, BITS_AND, bind_bits);
+OF_ONE_NUMBER(groupBitXor, BITS_XOR, bind_bits);
