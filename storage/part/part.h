@@ -25,7 +25,7 @@ struct part {
     char *partition_text; // as SQL prints the value
 
     // Written once, by the table that activates it; read them only after that.
-    bool named;
+    atomic_bool named;
     struct part_name name;
 
     // The rest belongs to storage/.
@@ -33,6 +33,7 @@ struct part {
     atomic_size_t refs;
     atomic_bool recorded;       // the catalog names it, so its bytes outlive the last reference
     atomic_bool blob_stored;    // the catalog holds its bytes
+    atomic_bool damaged;        // a read has found wrong bytes
     struct mutex mutex;         // LOCK_PARTS; guards the next two, which are set once
     struct buffer blob;         // of an inline part, once loaded
     struct part_footer *footer; // once loaded

@@ -12,7 +12,7 @@ void part_reader_cleanup(struct part_reader *reader) {
 // Says where a failure arose, and passes on its code.
 static int blame(struct part_reader *reader, const char *column, int code, struct error *err) {
     if (!code || code == ERR_MEMORY_LIMIT_EXCEEDED) return code;
-    if (part_error_is_damage(code)) reader->damaged = true;
+    if (part_error_is_damage(code)) reader->damaged = reader->part->damaged = true;
     struct part_name_text label = part_label(reader->part);
     if (column)
         error_prefix(err, "Cannot read column %s of part %s: ", column, label.text);

@@ -75,10 +75,13 @@ void part_record_failed(struct part *part, int code) {
     part->blob_stored = false;
 }
 
-void part_erase(struct part *part, struct uuid owner, struct catalog_batch *batch) {
-    if (!atomic_exchange(&part->recorded, false)) return;
+void part_add_erasure(const struct part *part, struct uuid owner, struct catalog_batch *batch) {
     catalog_delete(batch, record_key(owner, part->id).text);
     if (!part_is_inline(part)) catalog_put(batch, key_of("garbage", part->id).text, slice_of(""));
+}
+
+void part_erase(struct part *part, struct uuid owner, struct catalog_batch *batch) {
+    if (atomic_exchange(&part->recorded, false)) part_add_erasure(part, owner, batch);
 }
 
 struct loading {

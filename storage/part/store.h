@@ -24,6 +24,8 @@ void part_record(struct part *part, struct uuid owner, const struct part_name *n
 void part_record_failed(struct part *part, int code);
 // Adds the removal of that record. The caller holds a reference until the batch is submitted.
 void part_erase(struct part *part, struct uuid owner, struct catalog_batch *batch);
+// The same removal, for a caller that clears `recorded` itself once the batch is committed.
+void part_add_erasure(const struct part *part, struct uuid owner, struct catalog_batch *batch);
 // The recorded parts of a table. It reads none of their bytes.
 MUST_CHECK int part_store_load(struct part_store *store, struct uuid owner, struct part_list *out,
                                struct error *err);

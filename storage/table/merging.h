@@ -15,6 +15,7 @@ bool table_merges_stopped(struct table *table);
 
 struct merge_status {
     struct part_name name;
+    const char *partition_text;
     const struct part_name *sources;
     size_t source_count;
     uint64_t elapsed_ms, total_rows, total_bytes, total_uncompressed_bytes;

@@ -5,6 +5,7 @@
 struct optimize_request {
     const char *partition; // its id, or NULL for all
     bool final;            // leave one part in each partition, whatever their sizes
+    size_t max_threads;
 };
 
 // Merges now, and waits. `*merged` says whether there was anything to merge.

@@ -35,8 +35,8 @@ DEFINE_CLEANUP(scan, scan_destroy)
 struct scan_totals scan_totals(const struct scan *scan);
 
 struct scan_result {
-    struct block *block; // NULL at the end; it may have no rows; columns have any shape
-    uint64_t sequence;   // 0, 1, 2... without gaps: by part, then by key, unless there is a `top`
+    struct block *block;            // NULL at the end; it may have no rows; columns have any shape
+    uint64_t sequence;              // 0, 1, 2...: by part, then by key, unless there is a `top`
     uint64_t rows_read, bytes_read; // before filtering
 };
 

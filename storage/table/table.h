@@ -32,7 +32,7 @@ MUST_CHECK int table_open(struct storage *storage, const struct table_options *o
 // Call it before dropping the last reference.
 void table_close(struct table *table);
 // Closes it, then removes all its parts together with `with`, which may be NULL, durably.
-// Running queries keep the parts that they hold.
+// Queries that hold the table can still read them.
 MUST_CHECK int table_drop(struct table *table, struct catalog_batch *with, struct error *err);
 struct table *table_ref(struct table *table);
 void table_unref(struct table *table); // accepts NULL
@@ -40,6 +40,7 @@ DEFINE_CLEANUP(table, table_unref)
 
 struct uuid table_uuid(const struct table *table);
 const struct schema *table_schema(const struct table *table);
+struct table_label table_label_of(const char *database, const char *name);
 struct table_label table_label(struct table *table);
 void table_relabel(struct table *table, const char *database, const char *name);
 struct table_settings table_settings(struct table *table);

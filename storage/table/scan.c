@@ -1,0 +1,188 @@
+#include "storage/table/scan.h"
+
+#include <stdlib.h>
+
+#include "storage/table/block_reader.h"
+#include "storage/table/internal.h"
+#include "storage/table/prune.h"
+
+// A block to read.
+struct task {
+    uint32_t part, block;
+    uint64_t first_row;
+    const struct column *bounds; // of the `top` column, if this block has any
+};
+
+struct scan {
+    struct table *table;
+    struct scan_request request;
+    struct part_list parts;
+    struct block_reader block_reader;
+    struct buffer tasks;
+    struct scan_totals totals;
+    atomic_size_t next_task;
+    struct part_reader *lanes; // each open on the part that it last read
+    struct mutex mutex;        // LOCK_LEAF
+    struct column *bound;      // guarded by `mutex`; one row, or NULL
+};
+
+void scan_destroy(struct scan *scan) {
+    for (size_t i = 0; i < scan->request.lanes; i++) part_reader_cleanup(&scan->lanes[i]);
+    mem_free(scan->lanes);
+    buffer_cleanup(&scan->tasks);
+    column_unref(scan->bound);
+    part_list_cleanup(&scan->parts);
+    table_unref(scan->table);
+    mem_free(scan);
+}
+
+struct scan_totals scan_totals(const struct scan *scan) {
+    return scan->totals;
+}
+
+// Passes on the outcome of a read.
+static int checked(struct scan *scan, struct part_reader *reader, int code, struct error *err) {
+    if (code && reader->damaged) table_note_damage(scan->table, reader->part, err);
+    return code;
+}
+
+static int prune(struct scan *scan, const struct pruner *pruner, struct part_reader *reader,
+                 size_t part_index, uint8_t *wanted, struct error *err) {
+    AUTO(block) *constants = block_create(VIRTUAL_CONSTANTS, 1);
+    for (size_t i = 0; i < scan->request.columns->count; i++) {
+        size_t virtual = scan->block_reader.positions[i] - reader->schema->stored.count;
+        if (virtual < VIRTUAL_CONSTANTS && !constants->columns[virtual])
+            constants->columns[virtual] = virtual_constant(virtual, reader->part, part_index);
+    }
+    return pruner_apply(pruner, reader, constants, wanted, err);
+}
+
+// The index of the `top` column, or NULL if its bounds cannot say which blocks come first.
+static int top_index(struct scan *scan, struct part_reader *reader, const struct column_index **out,
+                     struct error *err) {
+    if (!scan->block_reader.within_bound) return 0;
+    size_t position = scan->block_reader.positions[scan->request.top->column];
+    return position < reader->schema->stored.count ? part_reader_index(reader, position, out, err)
+                                                   : 0;
+}
+
+static int plan_part(struct scan *scan, const struct pruner *pruner, struct part_reader *reader,
+                     size_t part_index, struct error *err) {
+    struct part *part = scan->parts.items[part_index];
+    TRY(part_reader_open(reader, part, scan->table->schema, err));
+    AUTO_DATA uint8_t *wanted = NULL;
+    TRY(data_resize(&wanted, part->block_count, err));
+    if (pruner)
+        TRY(prune(scan, pruner, reader, part_index, wanted, err));
+    else
+        memset(wanted, 1, part->block_count);
+    if (!memchr(wanted, 1, part->block_count)) return 0;
+    const struct column_index *top = NULL;
+    TRY(top_index(scan, reader, &top, err));
+    TRY(buffer_reserve(&scan->tasks, part->block_count * sizeof(struct task), err));
+    scan->totals.parts++;
+    for (struct task task = {.part = part_index}; task.block < part->block_count; task.block++) {
+        size_t rows = reader->footer->block_rows[task.block];
+        if (wanted[task.block]) {
+            task.bounds = top && top->blocks[task.block].bounded ? top->bounds : NULL;
+            buffer_append(&scan->tasks, &task, sizeof task);
+            scan->totals.blocks++;
+            scan->totals.rows += rows;
+        }
+        task.first_row += rows;
+    }
+    return 0;
+}
+
+// Orders a block's best value of the `top` column against another value, best first.
+static int compare_best(const struct scan *scan, const struct task *task,
+                        const struct column *values, size_t row) {
+    bool descending = scan->request.top->descending;
+    int order = column_compare(task->bounds, task->block * 2 + descending, values, row);
+    return descending ? -order : order;
+}
+
+static int compare_promise(const void *a, const void *b, void *context) {
+    const struct scan *scan = context;
+    const struct task *left = a, *right = b;
+    int order = COMPARE(left->bounds != NULL, right->bounds != NULL);
+    if (left->bounds && right->bounds)
+        order = compare_best(scan, left, right->bounds,
+                             right->block * 2 + scan->request.top->descending);
+    if (!order) order = COMPARE(left->part, right->part);
+    return order ? order : COMPARE(left->block, right->block);
+}
+
+static int plan(struct scan *scan, struct error *err) {
+    const struct scan_request *request = &scan->request;
+    const struct schema *schema = scan->table->schema;
+    TRY(block_reader_init(&scan->block_reader, schema, request, err));
+    const struct pruner *pruner = NULL;
+    if (request->filter) {
+        const struct expr *filter = expr_move_inputs(request->builder->arena, request->filter,
+                                                     scan->block_reader.positions);
+        pruner = pruner_create(request->builder, schema, filter, VIRTUAL_CONSTANTS);
+    }
+    for (size_t i = 0; i < scan->parts.count; i++) {
+        AUTO(part_reader) reader = {0};
+        TRY(checked(scan, &reader, plan_part(scan, pruner, &reader, i, err), err));
+    }
+    if (scan->block_reader.within_bound && scan->totals.blocks)
+        qsort_r(scan->tasks.data, scan->totals.blocks, sizeof(struct task), compare_promise, scan);
+    return 0;
+}
+
+int scan_create(struct table *table, const struct scan_request *request, struct scan **out,
+                struct error *err) {
+    AUTO(scan) *scan = NEW(scan);
+    scan->table = table_ref(table);
+    scan->request = *request;
+    scan->lanes = mem_alloc(request->lanes * sizeof *scan->lanes);
+    scan->mutex = MUTEX_INIT(LOCK_LEAF);
+    table_active_parts(table, &scan->parts);
+    TRY(plan(scan, err));
+    *out = MOVE(scan);
+    return 0;
+}
+
+void scan_tighten(struct scan *scan, const struct column *values, size_t row) {
+    if (!scan->block_reader.within_bound) return;
+    if (type_is_float(values->type) && __builtin_isnan(column_get_float(values, row))) return;
+    AUTO(column) *bound = column_empty(values->type);
+    column_push_row(bound, values, row);
+    LOCK(&scan->mutex);
+    int order = scan->bound ? column_compare(bound, 0, scan->bound, 0) : 0;
+    if (!scan->bound || (scan->request.top->descending ? order > 0 : order < 0))
+        SWAP(bound, scan->bound);
+}
+
+static struct column *current_bound(struct scan *scan) {
+    if (!scan->block_reader.within_bound) return NULL;
+    LOCK(&scan->mutex);
+    return scan->bound ? column_ref(scan->bound) : NULL;
+}
+
+static int run_task(struct scan *scan, const struct task *task, struct part_reader *reader,
+                    struct scan_result *out, struct error *err) {
+    AUTO(column) *bound = current_bound(scan);
+    if (bound && task->bounds && compare_best(scan, task, bound, 0) > 0) {
+        scan->next_task = scan->totals.blocks; // the blocks after it are no better
+        out->block = block_reader_nothing(&scan->block_reader);
+        return 0;
+    }
+    struct part *part = scan->parts.items[task->part];
+    if (reader->part != part || !reader->footer) {
+        part_reader_cleanup(reader);
+        TRY(part_reader_open(reader, part, scan->table->schema, err));
+    }
+    struct block_place place = {reader, task->part, task->block, task->first_row};
+    return block_reader_read(&scan->block_reader, place, bound, out, err);
+}
+
+int scan_next(struct scan *scan, size_t lane, struct scan_result *out, struct error *err) {
+    *out = (struct scan_result){.sequence = scan->next_task++};
+    if (out->sequence >= scan->totals.blocks) return 0;
+    const struct task *task = (const struct task *)scan->tasks.data + out->sequence;
+    struct part_reader *reader = &scan->lanes[lane];
+    return checked(scan, reader, run_task(scan, task, reader, out, err), err);
+}

@@ -1,0 +1,150 @@
+// A table's life and its properties. parts.c has what happens to its parts.
+#include "storage/table/table.h"
+
+#include <stdio.h>
+
+#include "base/log.h"
+#include "storage/table/internal.h"
+
+int table_open(struct storage *storage, const struct table_options *options, struct table **out,
+               struct error *err) {
+    AUTO(table) *table = NEW(table);
+    table->storage = storage;
+    table->uuid = options->uuid;
+    table->schema = schema_ref(options->schema);
+    table->committer = options->committer;
+    table->refs = 1;
+    table->mutex = MUTEX_INIT(LOCK_TABLE);
+    table->settings = *options->settings;
+    table_relabel(table, options->database, options->name);
+    if (table_load_parts(table, err) || (!table->committer && plain_open(table, err))) {
+        table_close(table);
+        return error_nonzero(err->code);
+    }
+    *out = MOVE(table);
+    return 0;
+}
+
+void table_close(struct table *table) {
+    {
+        LOCK(&table->mutex);
+        if (table->closed && !table->users) return;
+        table->closed = true;
+        table_cancel_merges(table);
+        condition_broadcast(&table->changed);
+        while (table->users) condition_wait(&table->changed, &table->mutex);
+    }
+    storage_cancel_alarm(table->storage, table);
+}
+
+int table_drop(struct table *table, struct catalog_batch *with, struct error *err) {
+    table_close(table);
+    return table_remove_everything(table, with, err);
+}
+
+struct table *table_ref(struct table *table) {
+    table->refs++;
+    return table;
+}
+
+void table_unref(struct table *table) {
+    if (!table || --table->refs) return;
+    ASSERT(table->closed);
+    part_set_cleanup(&table->active);
+    part_list_cleanup(&table->staged);
+    for (size_t i = 0; i < table->outdated.count; i++) part_unref(table->outdated.items[i].part);
+    VECTOR_FREE(&table->outdated);
+    VECTOR_FREE(&table->merges);
+    VECTOR_FREE(&table->plain.committing);
+    VECTOR_FREE(&table->plain.reserved);
+    token_window_cleanup(&table->plain.tokens);
+    schema_unref(table->schema);
+    mem_free(table);
+}
+
+struct uuid table_uuid(const struct table *table) {
+    return table->uuid;
+}
+const struct schema *table_schema(const struct table *table) { return table->schema; }
+
+struct table_label table_label_of(const char *database, const char *name) {
+    struct table_label label;
+    snprintf(label.database, sizeof label.database, "%s", database);
+    snprintf(label.table, sizeof label.table, "%s", name);
+    return label;
+}
+
+struct table_label table_label(struct table *table) {
+    LOCK(&table->mutex);
+    return table->label;
+}
+
+void table_relabel(struct table *table, const char *database, const char *name) {
+    LOCK(&table->mutex);
+    table->label = table_label_of(database, name);
+}
+
+struct table_settings table_settings(struct table *table) {
+    LOCK(&table->mutex);
+    return table->settings;
+}
+
+void table_change_settings(struct table *table, const struct table_settings *settings) {
+    LOCK(&table->mutex);
+    table->settings = *settings;
+    table_schedule_cleanup(table);
+    plain_wake(table);
+    condition_broadcast(&table->changed);
+}
+
+struct block_limits table_block_limits(struct table *table) {
+    LOCK(&table->mutex);
+    uint64_t bytes = table->settings.index_granularity_bytes;
+    return (struct block_limits){table->settings.index_granularity, bytes ? bytes : SIZE_MAX};
+}
+
+void table_report(struct table *table, const struct part_event *event) {
+    storage_report(table->storage, table, event);
+}
+
+int table_check_open(const struct table *table, struct error *err) {
+    if (!table->closed) return 0;
+    return FAIL(err, ERR_TABLE_IS_DROPPED, "Table %s.%s has been dropped or shut down",
+                table->label.database, table->label.table);
+}
+
+int table_enter(struct table *table, struct error *err) {
+    LOCK(&table->mutex);
+    TRY(table_check_open(table, err));
+    table->users++;
+    return 0;
+}
+
+void table_leave(struct table *table) {
+    LOCK(&table->mutex);
+    if (!--table->users && table->closed) condition_broadcast(&table->changed);
+}
+
+void table_note_damage(struct table *table, struct part *part, const struct error *cause) {
+    struct table_label label = table_label(table);
+    log_error("Table %s.%s has a damaged part: %s", label.database, label.table, cause->message);
+    struct error closed;
+    if (!table->committer || table_enter(table, &closed)) return;
+    if (table->committer->damaged) table->committer->damaged(table->committer, table, part, cause);
+    table_leave(table);
+}
+
+void table_request_alarm(struct table *table, uint64_t due_ms) {
+    if (table->closed || (table->alarm_ms && table->alarm_ms <= due_ms)) return;
+    table->alarm_ms = due_ms;
+    storage_set_alarm(table->storage, table, due_ms);
+}
+
+void table_on_alarm(struct table *table) {
+    {
+        LOCK(&table->mutex);
+        table->alarm_ms = 0;
+        if (table->plain.retry_ms) plain_wake(table);
+    }
+    table_remove_old_parts(table);
+}
