@@ -50,6 +50,11 @@ void column_unref(struct column *column); // accepts NULL
 DEFINE_CLEANUP(column, column_unref)
 // The memory that its values take.
 size_t column_bytes(const struct column *column);
+// About what they would take if it were flat.
+static inline size_t column_flat_bytes(const struct column *column) {
+    if (column->shape == COLUMN_FLAT || !column->rows) return column_bytes(column);
+    return column_bytes(column->values) / column->values->rows * column->rows;
+}
 
 static inline const void *column_data(const struct column *column) { return column->data.data; }
 static inline void *column_data_mut(struct column *column) {

@@ -24,6 +24,9 @@ MUST_CHECK int databases_open_table(struct query *query, struct table_name name,
 struct engine_table *databases_find(struct query *query, struct table_name name);
 // The tables of one database, or of all for NULL, by name, whether or not the user may see them.
 struct table_list databases_tables(struct query *query, const char *database);
+// For a system table: those that the user may see, less some that the request's filter rules out
+// by its columns `database` and `name_column`.
+struct table_list databases_visible_tables(struct query *query, const struct read_request *request, const char *name_column);
 bool databases_have_uuid(struct uuid uuid);
 
 // Its name and its CREATE statement as they are now.

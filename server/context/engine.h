@@ -16,6 +16,7 @@ struct engine_table {
     struct uuid uuid;
     // The rest belongs to the registry.
     atomic_size_t refs;
+    atomic_bool closed;
     struct table_label label;
     char *definition; // its CREATE TABLE statement
     uint32_t changed_s;
@@ -74,10 +75,18 @@ MUST_CHECK int engine_take_no_arguments(struct query *query, struct create_table
 MUST_CHECK int engine_table_open(struct table_spec *spec, struct engine_table **out,
                                  struct error *err);
 void engine_table_close(struct engine_table *table);
-// Drops and closes it, committing `batch` with its removal. It leaves the registry as it is.
-MUST_CHECK int engine_table_drop(struct engine_table *table, struct server *server,
-                                 struct query *query, struct catalog_batch *batch,
-                                 struct error *err);
+
+struct table_removal {
+    struct server *server;
+    struct query *query;        // or NULL
+    struct catalog_batch *with; // or NULL; committed with the removal
+    bool ends_statement;        // so is the query's `commit_with`
+};
+
+// Drops and closes it. It leaves the registry as it is.
+MUST_CHECK int engine_table_drop(struct engine_table *table, const struct table_removal *removal, struct error *err);
+// Keeps it until the query ends, and returns it. Accepts NULL.
+struct engine_table *engine_table_hold(struct engine_table *table, struct query *query);
 struct engine_table *engine_table_ref(struct engine_table *table);
 void engine_table_unref(struct engine_table *table); // accepts NULL
 DEFINE_CLEANUP(engine_table, engine_table_unref)

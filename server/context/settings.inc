@@ -21,6 +21,8 @@ X(UINT, max_insert_block_size, "1048449", "The most rows in an inserted block.")
 X(UINT, min_insert_block_size_rows, "1048449", "Smaller blocks are joined up to this many rows.")
 X(UINT, min_insert_block_size_bytes, "268402944", "Smaller blocks are joined up to this many bytes.")
 X(UINT, max_partitions_per_insert_block, "100", "The most partitions in a block; 0 for no limit.")
+X(BOOL, insert_allow_materialized_columns, "0", "Whether an INSERT may name MATERIALIZED columns.")
+X(BOOL, optimize_throw_if_noop, "0", "Whether an OPTIMIZE that finds nothing to merge fails.")
 X(BOOL, insert_deduplicate, "1", "Whether a replicated table drops a block that it has seen.")
 X(TEXT, insert_deduplication_token, "", "Identifies an insert, in place of its content.")
 

@@ -16,6 +16,8 @@ DECLARE_REGISTRY(system_log);
 typedef void log_rows_fn(const void *context, struct rows *rows);
 // Never waits for a disk. Rows are dropped while the log is not running, or is far behind.
 void system_log_add(const struct system_log *log, log_rows_fn *fill, const void *context);
+// Adds three cells: the Date, the DateTime and the DateTime64(6) of a moment.
+void system_log_add_time(struct rows *rows, uint64_t time_us);
 MUST_CHECK int system_log_read(const struct system_log *log, struct query *query,
                                const struct read_request *request, struct stream **out,
                                struct error *err);

@@ -49,6 +49,10 @@ struct part_name_text part_label(const struct part *part) {
     return label;
 }
 
+char *part_path(const struct part *part) {
+    return part_is_inline(part) ? NULL : part_store_path(part->store, "parts", part->id);
+}
+
 void part_bytes_cleanup(struct part_bytes *bytes) {
     if (bytes->path) fd_cleanup(&bytes->fd);
     mem_free(bytes->path);
@@ -76,7 +80,7 @@ int part_open(struct part *part, struct part_bytes *out, struct error *err) {
         out->memory = loaded_blob(part);
         return 0;
     }
-    AUTO_FREE char *path = part_store_path(part->store, "parts", part->id);
+    AUTO_FREE char *path = part_path(part);
     TRY(file_open(path, O_RDONLY, &out->fd, err));
     out->path = MOVE(path);
     return 0;

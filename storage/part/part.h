@@ -59,6 +59,12 @@ void part_list_cleanup(struct part_list *list);
 static inline bool part_is_inline(const struct part *part) {
     return part->size <= PART_INLINE_MAX_BYTES;
 }
+// "Compact" for an inline part and "Wide" for a file, as the system tables show it.
+static inline const char *part_type_name(const struct part *part) {
+    return part_is_inline(part) ? "Compact" : "Wide";
+}
+// Its file, or NULL for an inline part. Free it with `mem_free`.
+char *part_path(const struct part *part);
 // Its name, or else its id: for messages.
 struct part_name_text part_label(const struct part *part);
 

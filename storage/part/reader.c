@@ -49,9 +49,11 @@ int part_reader_open(struct part_reader *reader, struct part *part, const struct
     return blame(reader, NULL, open_footer(reader, err), err);
 }
 
-static struct footer_column *find_column(struct part_footer *footer, uint32_t id, size_t likely) {
-    if (likely < footer->column_count && footer->columns[likely].id == id)
-        return &footer->columns[likely];
+struct footer_column *part_reader_find(const struct part_reader *reader, size_t position) {
+    struct part_footer *footer = reader->footer;
+    uint32_t id = reader->schema->stored_columns[position]->id;
+    if (position < footer->column_count && footer->columns[position].id == id)
+        return &footer->columns[position];
     for (size_t i = 0; i < footer->column_count; i++)
         if (footer->columns[i].id == id) return &footer->columns[i];
     return NULL;
@@ -60,7 +62,7 @@ static struct footer_column *find_column(struct part_footer *footer, uint32_t id
 static int load_index(struct part_reader *reader, size_t position, const struct column_index **out,
                       struct error *err) {
     const struct schema_column *wanted = reader->schema->stored_columns[position];
-    struct footer_column *column = find_column(reader->footer, wanted->id, position);
+    struct footer_column *column = part_reader_find(reader, position);
     if (!column) return FAIL(err, ERR_NO_SUCH_COLUMN_IN_TABLE, "The part does not have it");
     if (!column->index) {
         if (!slice_is(column->type_name, wanted->type->name))

@@ -16,6 +16,8 @@ void part_reader_cleanup(struct part_reader *reader); // leaves it zeroed
 MUST_CHECK int part_reader_open(struct part_reader *reader, struct part *part,
                                 const struct schema *schema, struct error *err);
 
+// NULL if the part does not have it.
+struct footer_column *part_reader_find(const struct part_reader *reader, size_t position);
 // These two last as long as the part.
 MUST_CHECK int part_reader_index(struct part_reader *reader, size_t position,
                                  const struct column_index **out, struct error *err);

@@ -296,7 +296,7 @@ void schema_describe(const struct schema *schema, struct buffer *out) {
         }
         if (column->codec_clause.count) {
             buffer_puts(out, " CODEC ");
-            print_expr_list(out, &column->codec_clause);
+            codec_print_clause(&column->codec_clause, out);
         }
         buffer_put(out, '\n');
     }

@@ -159,16 +159,10 @@ static int write_share(void *context, size_t item, struct error *err) {
     return part_writer_finish(writer, &insertion->parts.items[item], err);
 }
 
-// As if flat, so that the size of a part's blocks does not depend on how its rows arrived.
-static size_t flat_bytes(const struct column *column) {
-    if (column->shape == COLUMN_FLAT) return column_bytes(column);
-    return column_bytes(column->values) / MAX(column->values->rows, 1UL) * column->rows;
-}
-
 static int write_parts(struct insertion *insertion, struct error *err) {
     const struct block *block = insertion->block;
     size_t bytes = 0;
-    for (size_t i = 0; i < block->count; i++) bytes += flat_bytes(block->columns[i]);
+    for (size_t i = 0; i < block->count; i++) bytes += column_flat_bytes(block->columns[i]);
     struct block_limits *limits = &insertion->limits;
     *limits = table_block_limits(insertion->table);
     limits->rows = MIN(limits->rows, MAX(limits->bytes / (bytes / block->rows + 1), 1UL));

@@ -96,11 +96,32 @@ void table_active_parts(struct table *table, struct part_list *out) {
     copy_list(&table->active.parts, out);
 }
 
-void table_outdated_parts(struct table *table, struct part_list *out) {
-    size_t first = out->count;
+void table_named_parts(struct table *table, struct part_list *active, struct part_list *outdated) {
+    size_t first = outdated->count;
+    {
     LOCK(&table->mutex);
-    copy_outdated(table, out);
-    sort_by_name(out, first);
+    copy_list(&table->active.parts, active);
+    copy_outdated(table, outdated);
+    }
+    sort_by_name(outdated, first);
+}
+
+void table_outdated_parts(struct table *table, struct part_list *out) {
+    AUTO(part_list) active = {0};
+    table_named_parts(table, &active, out);
+}
+
+struct table_totals table_totals(struct table *table) {
+    LOCK(&table->mutex);
+    struct table_totals totals = {.parts = table->active.parts.count};
+    for (size_t i = 0; i < totals.parts; i++) {
+        const struct part *part = table->active.parts.items[i];
+        totals.blocks += part->block_count;
+        totals.rows += part->rows;
+        totals.bytes += part->size;
+        totals.uncompressed_bytes += part->uncompressed_bytes;
+    }
+    return totals;
 }
 
 void table_staged_parts(struct table *table, struct part_list *out) {

@@ -48,10 +48,18 @@ void table_change_settings(struct table *table, const struct table_settings *set
 // Passes an event to the observer. Downloads are the caller's to report; the table does the rest.
 void table_report(struct table *table, const struct part_event *event);
 
+// Of the active parts.
+struct table_totals {
+    uint64_t parts, blocks, rows, bytes, uncompressed_bytes;
+};
+
+struct table_totals table_totals(struct table *table);
 // These append references, active and outdated parts in name order. None touches a disk.
 void table_active_parts(struct table *table, struct part_list *out);
 void table_outdated_parts(struct table *table, struct part_list *out);
 void table_staged_parts(struct table *table, struct part_list *out);
+// The first two, as of one moment.
+void table_named_parts(struct table *table, struct part_list *active, struct part_list *outdated);
 // A reference to the active part that covers `name`, or NULL.
 struct part *table_covering_part(struct table *table, const struct part_name *name);
 

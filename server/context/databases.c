@@ -1,0 +1,296 @@
+// In the catalog:
+//     database/NAME  uint8 version
+//     table/UUID     uint8 version; uint8 whether its CREATE has finished; uint32 when it was last
+//                    changed; its CREATE TABLE statement
+#include "server/context/databases.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "server/context/statement.h"
+#include "sql/parser.h"
+#include "sql/print.h"
+
+enum { RECORD_VERSION = 1, MAX_TYPO_DISTANCE = 2 };
+
+static const char database_prefix[] = "database/", table_prefix[] = "table/";
+
+STATIC_MUTEX(mutex, LOCK_DATABASES); // also guards each table's label and definition
+static struct map databases;         // by name, a `struct map` of its tables by name
+
+static struct map *tables_of(const char *database) { return map_get(&databases, slice_of(database)); }
+
+bool database_exists(const char *database) {
+    LOCK(&mutex);
+    return tables_of(database) != NULL;
+}
+
+int database_require(const char *database, struct error *err) {
+    if (database_exists(database)) return 0;
+    return FAIL_HINT(err, ERR_UNKNOWN_DATABASE, "SHOW DATABASES lists them.", "Database %s does not exist", database);
+}
+
+static int compare_texts(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static struct name_list sorted_names(const struct map *map, struct arena *arena) {
+    struct name_list names = {0};
+    MAP_EACH (entry, map) ARENA_PUSH(arena, &names, arena_text(arena, entry->key));
+    if (names.count) qsort(names.items, names.count, sizeof *names.items, compare_texts);
+    return names;
+}
+
+struct name_list databases_names(struct arena *arena) {
+    LOCK(&mutex);
+    return sorted_names(&databases, arena);
+}
+
+struct engine_table *databases_find(struct query *query, struct table_name name) {
+    LOCK(&mutex);
+    struct map *tables = tables_of(name.database);
+    return tables ? engine_table_hold(map_get(tables, slice_of(name.table)), query) : NULL;
+}
+
+static const char *hint_for_missing(struct query *query, struct table_name name) {
+    struct table_list tables = databases_tables(query, name.database);
+    for (size_t i = 0; i < tables.count; i++) {
+        struct table_label label = engine_table_label(tables.items[i]);
+        if (text_distance(label.table, name.table) <= MAX_TYPO_DISTANCE &&
+            query_may_see(query, label.database, label.table))
+            return arena_printf(&query->arena, "Maybe you meant %s.%s?", label.database, label.table);
+    }
+    return "SHOW TABLES lists them.";
+}
+
+int databases_get(struct query *query, struct table_name name, struct engine_table **out,
+                  struct error *err) {
+    *out = databases_find(query, name);
+    if (*out) return 0;
+    TRY(database_require(name.database, err));
+    return FAIL_HINT(err, ERR_UNKNOWN_TABLE, hint_for_missing(query, name),
+                     "Table %s.%s does not exist", name.database, name.table);
+}
+
+int databases_open_table(struct query *query, struct table_name name, struct relation **out,
+                         struct error *err) {
+    struct engine_table *table = NULL;
+    TRY(databases_get(query, name, &table, err));
+    *out = &table->relation;
+    return 0;
+}
+
+struct table_list databases_tables(struct query *query, const char *database) {
+    struct table_list list = {0};
+    LOCK(&mutex);
+    struct name_list all = sorted_names(&databases, &query->arena);
+    for (size_t i = 0; i < all.count; i++) {
+        if (database && !text_equal(database, all.items[i])) continue;
+        struct map *tables = tables_of(all.items[i]);
+        struct name_list names = sorted_names(tables, &query->arena);
+        for (size_t j = 0; j < names.count; j++)
+            ARENA_PUSH(&query->arena, &list, engine_table_hold(map_get(tables, slice_of(names.items[j])), query));
+    }
+    return list;
+}
+
+static bool is_allowed(const struct column *values, const char *name) {
+    for (size_t i = 0; values && i < values->rows; i++)
+        if (slice_is(column_get_string(values, i), name)) return true;
+    return !values;
+}
+
+// The only values of a column that the request's filter lets through, or NULL.
+static const struct column *allowed_names(struct query *query, const struct read_request *request, const char *column) {
+    ptrdiff_t position = header_find(request->columns, column);
+    const struct column *values = NULL;
+    return request->filter && position >= 0 && filter_allowed_values(query, request->filter, position, &values) ? values : NULL;
+}
+
+struct table_list databases_visible_tables(struct query *query, const struct read_request *request, const char *name_column) {
+    const struct column *in_databases = allowed_names(query, request, "database");
+    const struct column *in_tables = allowed_names(query, request, name_column);
+    struct table_list tables = databases_tables(query, NULL);
+    size_t kept = 0;
+    for (size_t i = 0; i < tables.count; i++) {
+        struct table_label label = engine_table_label(tables.items[i]);
+        if (is_allowed(in_databases, label.database) && is_allowed(in_tables, label.table) &&
+            query_may_see(query, label.database, label.table))
+            tables.items[kept++] = tables.items[i];
+    }
+    tables.count = kept;
+    return tables;
+}
+
+static char *table_key(struct uuid uuid) {
+    return mem_printf("%s%s", table_prefix, uuid_format(uuid).text);
+}
+
+bool databases_have_uuid(struct uuid uuid) {
+    LOCK(&mutex);
+    MAP_EACH (database, &databases)
+        MAP_EACH (entry, database->value)
+            if (uuid_equal(((struct engine_table *)entry->value)->uuid, uuid)) return true;
+    return false;
+}
+
+struct table_label engine_table_label(struct engine_table *table) {
+    LOCK(&mutex);
+    return table->label;
+}
+
+int engine_table_definition(struct engine_table *table, struct arena *arena, struct statement **out,
+                            struct error *err) {
+    const char *text;
+    {
+        LOCK(&mutex);
+        text = arena_strdup(arena, table->definition);
+    }
+    return parse_statement(slice_of(text), arena, out, err);
+}
+
+void databases_record(const char *database, struct catalog_batch *batch) {
+    AUTO_FREE char *key = mem_printf("%s%s", database_prefix, database);
+    catalog_put(batch, key, SLICE(&(char){RECORD_VERSION}, 1));
+}
+
+void databases_erase(const char *database, struct catalog_batch *batch) {
+    AUTO_FREE char *key = mem_printf("%s%s", database_prefix, database);
+    catalog_delete(batch, key);
+}
+
+void databases_publish(const char *database) {
+    LOCK(&mutex);
+    if (!tables_of(database)) map_put(&databases, slice_of(database), NEW(map));
+}
+
+void databases_withdraw(const char *database) {
+    LOCK(&mutex);
+    AUTO_FREE struct map *tables = map_remove(&databases, slice_of(database));
+    ASSERT(tables && !tables->count);
+    map_cleanup(tables);
+}
+
+static void print_definition(const struct create_table *create, struct buffer *out) {
+    struct statement statement = {.kind = STATEMENT_CREATE_TABLE};
+    statement.create_table = (struct create_table){.name = create->name,
+                                                   .columns = create->columns,
+                                                   .engine = create->engine,
+                                                   .comment = create->comment};
+    print_statement(out, &statement, 0);
+}
+
+void databases_record_table(struct uuid uuid, const struct create_table *create, bool finished,
+                            struct catalog_batch *batch) {
+    AUTO(buffer) record = {0};
+    buffer_put(&record, RECORD_VERSION);
+    buffer_put(&record, (char)finished);
+    buffer_put_u32(&record, wall_clock_s());
+    print_definition(create, &record);
+    AUTO_FREE char *key = table_key(uuid);
+    catalog_put(batch, key, buffer_slice(&record));
+}
+
+void databases_erase_table(struct uuid uuid, struct catalog_batch *batch) {
+    AUTO_FREE char *key = table_key(uuid);
+    catalog_delete(batch, key);
+}
+
+static void enter(struct engine_table *table, const struct create_table *create) {
+    AUTO(buffer) text = {0};
+    print_definition(create, &text);
+    mem_free(table->definition);
+    table->definition = mem_strdup(buffer_text(&text));
+    table->label = table_label_of(create->name.database, create->name.table);
+    table->changed_s = wall_clock_s();
+    void *previous = map_put(tables_of(create->name.database), slice_of(create->name.table),
+                             engine_table_ref(table));
+    ASSERT(!previous);
+}
+
+// The caller holds a reference to each table, so none is destroyed under the lock.
+void databases_publish_tables(const struct table_change *changes, size_t count) {
+    LOCK(&mutex);
+    for (size_t i = 0; i < count; i++) {
+        struct table_label *label = &changes[i].table->label;
+        if (changes[i].table->definition)
+            engine_table_unref(map_remove(tables_of(label->database), slice_of(label->table)));
+    }
+    for (size_t i = 0; i < count; i++)
+        if (changes[i].create) enter(changes[i].table, changes[i].create);
+}
+
+static int unknown_format(const char *key, struct error *err) {
+    return FAIL_HINT(err, ERR_UNKNOWN_FORMAT_VERSION, "Run the newer ramet that wrote it.",
+                     "The catalog's %s has an unknown format", key);
+}
+
+static int load_database(UNUSED void *context, const char *key, struct slice value,
+                         struct error *err) {
+    if (!value.size || value.data[0] != RECORD_VERSION) return unknown_format(key, err);
+    databases_publish(key + strlen(database_prefix));
+    return 0;
+}
+
+static void drop_unfinished(struct server *server, struct engine_table *table) {
+    struct error err;
+    if (engine_table_drop(table, &(struct table_removal){.server = server}, &err))
+        log_warning("Cannot yet remove the unfinished table %s.%s: %s", table->label.database,
+                    table->label.table, err.message);
+    engine_table_close(table);
+}
+
+static int load_table(void *server, const char *key, struct slice value, struct error *err) {
+    struct cursor in = cursor_of(value);
+    struct table_spec spec = {.server = server};
+    if (cursor_u8(&in) != RECORD_VERSION ||
+        !uuid_parse(slice_of(key + strlen(table_prefix)), &spec.uuid))
+        return unknown_format(key, err);
+    bool finished = cursor_u8(&in);
+    uint32_t changed_s = cursor_u32(&in);
+    AUTO(arena) arena = {0};
+    struct statement *statement = NULL;
+    TRY(parse_statement(cursor_bytes(&in, cursor_left(&in)), &arena, &statement, err));
+    if (statement->kind != STATEMENT_CREATE_TABLE) return unknown_format(key, err);
+    spec.create = &statement->create_table;
+    AUTO(engine_table) *table = NULL;
+    if (engine_table_open(&spec, &table, err)) {
+        error_prefix(err, "Cannot open table %s.%s: ", spec.create->name.database,
+                     spec.create->name.table);
+        return error_nonzero(err->code);
+    }
+    if (!finished) return drop_unfinished(server, table), 0;
+    databases_publish(spec.create->name.database);
+    databases_publish_tables(&(struct table_change){table, spec.create}, 1);
+    table->changed_s = changed_s;
+    return 0;
+}
+
+static void close_tables(UNUSED struct server *server) {
+    AUTO(map) closing = {0};
+    {
+        LOCK(&mutex);
+        SWAP(closing, databases);
+    }
+    MAP_EACH (database, &closing) {
+        MAP_EACH (entry, database->value) {
+            engine_table_close(entry->value);
+            engine_table_unref(entry->value);
+        }
+        map_cleanup(database->value);
+        mem_free(database->value);
+    }
+}
+
+static int open_tables(struct server *server, struct error *err) {
+    struct catalog *catalog = storage_catalog(server->storage);
+    databases_publish("system");
+    databases_publish(server->config->default_database);
+    int code = catalog_scan(catalog, database_prefix, load_database, NULL, err);
+    if (!code) code = catalog_scan(catalog, table_prefix, load_table, server, err);
+    if (code) close_tables(server);
+    return code;
+}
+
+REGISTER(service, databases) = {SERVICE_TABLES, .start = open_tables, .stop = close_tables};

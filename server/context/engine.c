@@ -1,0 +1,84 @@
+#include "server/context/engine.h"
+
+#include "server/context/databases.h"
+
+int engine_find(const char *name, const struct engine **out, struct error *err) {
+    AUTO(buffer) hint = {0};
+    buffer_puts(&hint, "The engines are");
+    for (size_t i = 0; i < REGISTRY_COUNT(engine); i++) {
+        *out = REGISTRY_AT(engine, i);
+        if (text_equal((*out)->name, name)) return 0;
+        buffer_printf(&hint, "%s %s", i ? "," : "", (*out)->name);
+    }
+    buffer_put(&hint, '.');
+    return FAIL_HINT(err, ERR_UNKNOWN_STORAGE, buffer_text(&hint), "Unknown table engine %s", name);
+}
+
+int engine_take_no_arguments(UNUSED struct query *query, struct create_table *create,
+                             struct error *err) {
+    struct engine_clause *engine = &create->engine;
+    if (engine->arguments.count)
+        return FAIL(err, ERR_NUMBER_OF_ARGUMENTS_DOESNT_MATCH, "Engine %s takes no arguments",
+                    engine->name);
+    if (engine->settings.count)
+        return FAIL(err, ERR_UNKNOWN_SETTING, "Engine %s has no setting '%s'", engine->name,
+                    engine->settings.items[0].name);
+    return 0;
+}
+
+int engine_table_open(struct table_spec *spec, struct engine_table **out, struct error *err) {
+    TRACK(tracker_root());
+    const struct engine *engine = NULL;
+    AUTO(schema) *schema = NULL;
+    TRY(engine_find(spec->create->engine.name, &engine, err));
+    TRY(schema_create(spec->create, &schema, err));
+    spec->schema = schema;
+    struct engine_table *table = NULL;
+    TRY(engine->open(spec, &table, err));
+    table->relation.schema = MOVE(schema);
+    table->engine = engine;
+    table->uuid = spec->uuid;
+    table->refs = 1;
+    table->label = table_label_of(spec->create->name.database, spec->create->name.table);
+    *out = table;
+    return 0;
+}
+
+void engine_table_close(struct engine_table *table) {
+    if (atomic_exchange(&table->closed, true)) return;
+    if (table->engine->close) table->engine->close(table);
+    if (table->parts) table_close(table->parts);
+}
+
+int engine_table_drop(struct engine_table *table, const struct table_removal *removal,
+                      struct error *err) {
+    AUTO(catalog_batch) batch = {0};
+    if (table->engine->drop && !table->closed)
+        TRY(table->engine->drop(table, removal->query, &batch, err));
+    engine_table_close(table);
+    databases_erase_table(table->uuid, &batch);
+    catalog_batch_take(&batch, removal->with);
+    if (removal->ends_statement) catalog_batch_take(&batch, removal->query->commit_with);
+    return table->parts ? table_drop(table->parts, &batch, err)
+                        : catalog_commit(storage_catalog(removal->server->storage), &batch, err);
+}
+
+struct engine_table *engine_table_ref(struct engine_table *table) {
+    table->refs++;
+    return table;
+}
+
+static void release(void *table) { engine_table_unref(table); }
+
+struct engine_table *engine_table_hold(struct engine_table *table, struct query *query) {
+    if (table) arena_defer(&query->arena, release, engine_table_ref(table));
+    return table;
+}
+
+void engine_table_unref(struct engine_table *table) {
+    if (!table || --table->refs) return;
+    AUTO(schema) *schema = (struct schema *)table->relation.schema;
+    AUTO(table) *parts = table->parts;
+    mem_free(table->definition);
+    table->engine->destroy(table);
+}

@@ -1,0 +1,207 @@
+#include "server/context/merge_tree.h"
+
+#include "base/log.h"
+#include "storage/table/insert.h"
+#include "storage/table/partition.h"
+#include "storage/table/plain.h"
+#include "storage/table/scan.h"
+
+enum { MIN_ROWS_PER_LANE = 16384 };
+
+int merge_tree_settings(const struct server *server, const struct assignment_list *clause,
+                        struct table_settings *out, struct error *err) {
+    settings_init(table_setting_list(), out);
+    const struct xml *section = xml_find(server->config->root, "merge_tree");
+    for (size_t i = 0; section && i < section->children.count; i++) {
+        const struct xml *item = section->children.items[i];
+        const struct setting *setting = setting_find(table_setting_list(), slice_of(item->name));
+        if (setting) TRY(setting_set(setting, out, slice_of(item->text), err));
+    }
+    return table_settings_apply(out, clause ? clause : &(struct assignment_list){0}, err);
+}
+
+struct scan_stream {
+    struct stream stream;
+    struct query *query;
+    struct scan *scan;
+};
+
+static int next_block(struct stream *stream, size_t lane, struct chunk *out, struct error *err) {
+    struct scan_stream *self = CONTAINER_OF(stream, struct scan_stream, stream);
+    struct scan_result result;
+    TRY(scan_next(self->scan, lane, &result, err));
+    AUTO(block) *block = result.block;
+    TRY(query_count_read(self->query, result.rows_read, result.bytes_read, err));
+    *out = (struct chunk){MOVE(block), result.sequence};
+    return 0;
+}
+
+static void tighten(struct stream *stream, const struct column *values, size_t row) {
+    scan_tighten(CONTAINER_OF(stream, struct scan_stream, stream)->scan, values, row);
+}
+
+static void release_scan(void *scan) { scan_destroy(scan); }
+
+int merge_tree_read(struct table *table, struct query *query, const struct read_request *request,
+                    struct stream **out, struct error *err) {
+    struct arena *arena = &query->arena;
+    struct scan_request wanted = {request->columns, request->output_count, request->filter,
+                                  .builder = &query->builder, .lanes = query_threads(query)};
+    if (request->top) {
+        struct scan_top top = {request->top->column, request->top->descending};
+        wanted.top = arena_copy(arena, &top, sizeof top);
+    }
+    struct scan_stream *self = ARENA_NEW(arena, scan_stream);
+    self->query = query;
+    TRY(scan_create(table, &wanted, &self->scan, err));
+    arena_defer(arena, release_scan, self->scan);
+    struct scan_totals totals = scan_totals(self->scan);
+    struct query *whole = query;
+    while (whole->parent) whole = whole->parent;
+    whole->progress.total_rows += totals.rows;
+    struct header *header = ARENA_NEW(arena, header);
+    *header = (struct header){request->columns->items, request->output_count, request->output_count};
+    // Waking another thread costs more than reading a few rows.
+    size_t lanes = MIN(MIN(wanted.lanes, totals.blocks), totals.rows / MIN_ROWS_PER_LANE);
+    self->stream = (struct stream){header, MAX(lanes, 1UL), next_block, tighten};
+    *out = &self->stream;
+    return 0;
+}
+
+static struct table *parts_of(struct relation *relation) {
+    return CONTAINER_OF(relation, struct engine_table, relation)->parts;
+}
+
+static int read_table(struct relation *relation, struct query *query,
+                      const struct read_request *request, struct stream **out, struct error *err) {
+    return merge_tree_read(parts_of(relation), query, request, out, err);
+}
+
+static bool count_rows(struct relation *relation, uint64_t *rows) {
+    *rows = table_totals(parts_of(relation)).rows;
+    return true;
+}
+
+struct table_sink {
+    struct sink sink;
+    struct table *table;
+    struct insert_options options;
+};
+
+static int write_block(struct sink *sink, const struct block *block, struct error *err) {
+    struct table_sink *self = CONTAINER_OF(sink, struct table_sink, sink);
+    TRY(table_insert(self->table, block, &self->options, err));
+    self->options.block_index++;
+    return 0;
+}
+
+// The same SELECT may rightly give the same rows twice, so only a token makes those a repeat.
+static bool inserts_a_select(const struct query *query) {
+    const struct statement *statement = query->statement;
+    return statement && (statement->kind == STATEMENT_CREATE_TABLE ||
+                         (statement->kind == STATEMENT_INSERT && statement->insert.select));
+}
+
+static int write_table(struct relation *relation, struct query *query, struct sink **out,
+                       UNUSED struct error *err) {
+    const struct query_settings *settings = &query->settings;
+    const char *token =
+        settings->insert_deduplication_token[0] ? settings->insert_deduplication_token : NULL;
+    struct table_sink *self = ARENA_NEW(&query->arena, table_sink);
+    self->sink.write = write_block;
+    self->table = parts_of(relation);
+    self->options = (struct insert_options){
+        .query_id = query->id,
+        .max_threads = query_threads(query),
+        .max_partitions = settings->max_partitions_per_insert_block,
+        .token = token,
+        .deduplicate = settings->insert_deduplicate && (token || !inserts_a_select(query)),
+        .always_remember = token && query->is_distributed_batch,
+        .context = query};
+    self->options.deduplicate |= self->options.always_remember;
+    *out = &self->sink;
+    return 0;
+}
+
+static const struct relation_methods methods = {
+    .read = read_table, .applies_filter = true, .write = write_table, .count_rows = count_rows};
+
+static int refuse_nullable(const char *clause, const struct schema_key *key, struct error *err) {
+    for (size_t i = 0; i < key->exprs.count; i++)
+        if (key->exprs.items[i]->type->nullable)
+            return FAIL_HINT(err, ERR_ILLEGAL_COLUMN, "Add SETTINGS allow_nullable_key = 1.",
+                             "Element %zu of %s is Nullable", i + 1, clause);
+    return 0;
+}
+
+int merge_tree_open(const struct table_spec *spec, struct committer *committer,
+                    struct engine_table *table, struct error *err) {
+    struct table_settings settings;
+    TRY(merge_tree_settings(spec->server, &spec->create->engine.settings, &settings, err));
+    if (spec->creator && !settings.allow_nullable_key) {
+        TRY(refuse_nullable("ORDER BY", &spec->schema->sorting_key, err));
+        TRY(refuse_nullable("PARTITION BY", &spec->schema->partition_key, err));
+    }
+    struct table_name name = spec->create->name;
+    struct table_options options = {spec->uuid,   name.database, name.table,
+                                    spec->schema, &settings,     committer};
+    TRY(table_open(spec->server->storage, &options, &table->parts, err));
+    table->relation = (struct relation){&methods, spec->schema, scan_virtual_columns()};
+    return 0;
+}
+
+static int prepare_plain(UNUSED struct query *query, struct create_table *create,
+                         struct error *err) {
+    if (!create->engine.arguments.count) return 0;
+    return FAIL_HINT(err, ERR_BAD_ARGUMENTS, "Give the keys as PARTITION BY and ORDER BY.",
+                     "Engine MergeTree takes no arguments");
+}
+
+static int open_plain(const struct table_spec *spec, struct engine_table **out, struct error *err) {
+    AUTO_FREE struct engine_table *table = NEW(engine_table);
+    TRY(merge_tree_open(spec, NULL, table, err));
+    *out = MOVE(table);
+    return 0;
+}
+
+static void destroy_plain(struct engine_table *table) { mem_free(table); }
+
+static int truncate_plain(struct engine_table *table, struct query *query, struct error *err) {
+    return table_truncate(table->parts, query->commit_with, err);
+}
+
+static int optimize_plain(struct engine_table *table, struct query *query,
+                          const struct optimize *statement, struct error *err) {
+    struct optimize_request request = {.final = statement->final,
+                                       .max_threads = query_threads(query)};
+    TRY(partition_id_of_clause(table->relation.schema, &statement->partition, &query->builder,
+                               &request.partition, err));
+    bool merged = false;
+    TRY(table_optimize(table->parts, &request, &merged, err));
+    if (!merged && query->settings.optimize_throw_if_noop)
+        return FAIL(err, ERR_CANNOT_ASSIGN_OPTIMIZE, "There are no parts to merge");
+    return 0;
+}
+
+REGISTER(engine, merge_tree) = {.name = "MergeTree",
+                                .is_merge_tree = true,
+                                .prepare = prepare_plain,
+                                .open = open_plain,
+                                .destroy = destroy_plain,
+                                .truncate = truncate_plain,
+                                .optimize = optimize_plain};
+
+// A misspelt name would otherwise leave a server-wide default silently unset.
+static int check_defaults(struct server *server, struct error *err) {
+    const struct xml *section = xml_find(server->config->root, "merge_tree");
+    for (size_t i = 0; section && i < section->children.count; i++)
+        if (!setting_find(table_setting_list(), slice_of(section->children.items[i]->name)))
+            log_warning("<merge_tree> sets %s, which ramet does not have: see "
+                        "system.merge_tree_settings", section->children.items[i]->name);
+    struct table_settings settings;
+    int code = merge_tree_settings(server, NULL, &settings, err);
+    if (code) error_prefix(err, "In <merge_tree>: ");
+    return code;
+}
+
+REGISTER(service, merge_tree) = {SERVICE_ENGINES, .start = check_defaults};

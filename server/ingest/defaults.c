@@ -1,0 +1,129 @@
+#include "server/ingest/defaults.h"
+
+#include "compute/column/cast.h"
+
+struct column_plan {
+    ptrdiff_t given;          // its place among the given columns, or -1
+    const struct expr *value; // its default, or NULL for its type's
+    VECTOR(size_t) inputs;    // the stored columns that `value` reads
+    bool ordered;
+};
+
+struct completion {
+    const struct header *stored;
+    struct column_plan *columns;
+    VECTOR(size_t) order; // the columns that have defaults, each after those that it reads
+};
+
+static int plan_default(struct query *query, const struct schema *schema, size_t position,
+                        struct column_plan *plan, struct error *err) {
+    const struct schema_column *column = schema->stored_columns[position];
+    if (!column->default_expr) return 0;
+    TRY(schema_bind_default(schema, column, &query->builder, &plan->value, err));
+    AUTO_FREE bool *reads = mem_alloc(schema->stored.count);
+    expr_mark_inputs(plan->value, reads);
+    for (size_t i = 0; i < schema->stored.count; i++)
+        if (reads[i]) ARENA_PUSH(&query->arena, &plan->inputs, i);
+    return 0;
+}
+
+// The schema has ruled out cycles, and bounds the depth.
+static void put_in_order(struct arena *arena, struct completion *completion, size_t position) {
+    struct column_plan *plan = &completion->columns[position];
+    if (!plan->value || plan->ordered) return;
+    plan->ordered = true;
+    for (size_t i = 0; i < plan->inputs.count; i++)
+        put_in_order(arena, completion, plan->inputs.items[i]);
+    ARENA_PUSH(arena, &completion->order, position);
+}
+
+int completion_create(struct query *query, const struct schema *schema, const struct header *given,
+                      const struct completion **out, struct error *err) {
+    size_t count = schema->stored.count;
+    struct completion *completion = ARENA_NEW(&query->arena, completion);
+    completion->stored = &schema->stored;
+    completion->columns = ARENA_ARRAY(&query->arena, struct column_plan, count);
+    for (size_t i = 0; i < count; i++) {
+        completion->columns[i].given = -1;
+        TRY(plan_default(query, schema, i, &completion->columns[i], err));
+    }
+    for (size_t i = 0; i < given->count; i++)
+        completion->columns[schema_find(schema, given->items[i].name)->position].given = (ptrdiff_t)i;
+    for (size_t i = 0; i < count; i++) put_in_order(&query->arena, completion, i);
+    *out = completion;
+    return 0;
+}
+
+static int convert(const struct field *field, const struct column *given, struct column **out,
+                   struct error *err) {
+    if (given->type == field->type) return *out = column_ref(given), 0;
+    int code = column_cast(given, field->type, CAST_INSERT, out, err);
+    if (code) error_prefix(err, "In column %s: ", field->name);
+    return code;
+}
+
+// The rows of a given column that take its default.
+static size_t find_gaps(const struct parsed_block *given, size_t place, const struct type *type,
+                        uint32_t *rows) {
+    if (given->omitted && given->omitted->columns[place])
+        return column_true_rows(given->omitted->columns[place], rows);
+    const struct column *column = given->block->columns[place];
+    size_t count = 0;
+    if (column->type->nullable && !type->nullable)
+        for (size_t row = 0; row < column->rows; row++)
+            if (column_is_null(column, row)) rows[count++] = row;
+    return count;
+}
+
+// A default is computed only for the rows that take it, as it may fail on others.
+static int evaluate_at(const struct column_plan *plan, const struct block *block,
+                       const uint32_t *rows, size_t count, struct column **out, struct error *err) {
+    AUTO(block) *inputs = block_create(block->count, count);
+    for (const size_t *at = plan->inputs.items; at < plan->inputs.items + plan->inputs.count; at++)
+        TRY(column_gather(block->columns[*at], rows, count, &inputs->columns[*at], err));
+    return expr_evaluate(plan->value, inputs, out, err);
+}
+
+static int fill_gaps(const struct column_plan *plan, const struct parsed_block *given,
+                     struct block *block, size_t position, struct error *err) {
+    const struct column *column = block->columns[position];
+    AUTO_DATA uint32_t *gaps = NULL;
+    TRY(data_resize(&gaps, block->rows * sizeof *gaps, err));
+    size_t count = find_gaps(given, plan->given, column->type, gaps);
+    if (!count) return 0;
+    AUTO(column) *values = NULL;
+    TRY(evaluate_at(plan, block, gaps, count, &values, err));
+    AUTO(column) *both = column_empty(column->type);
+    TRY(column_append(both, column, 0, block->rows, err));
+    TRY(column_append(both, values, 0, count, err));
+    AUTO_DATA uint32_t *picks = NULL;
+    TRY(data_resize(&picks, block->rows * sizeof *picks, err));
+    for (size_t row = 0; row < block->rows; row++) picks[row] = row;
+    for (size_t i = 0; i < count; i++) picks[gaps[i]] = block->rows + i;
+    column_unref(MOVE(block->columns[position]));
+    return column_gather(both, picks, block->rows, &block->columns[position], err);
+}
+
+int completion_apply(const struct completion *completion, const struct parsed_block *given,
+                     struct block **out, struct error *err) {
+    const struct header *stored = completion->stored;
+    AUTO(block) *block = block_create(stored->count, given->block->rows);
+    for (size_t i = 0; i < stored->count; i++) {
+        const struct column_plan *plan = &completion->columns[i];
+        if (plan->given >= 0)
+            TRY(convert(&stored->items[i], given->block->columns[plan->given], &block->columns[i],
+                        err));
+        else if (!plan->value) block->columns[i] = column_defaults(stored->items[i].type, block->rows);
+    }
+    for (size_t i = 0; i < completion->order.count; i++) {
+        size_t position = completion->order.items[i];
+        const struct column_plan *plan = &completion->columns[position];
+        int code = plan->given >= 0
+                       ? fill_gaps(plan, given, block, position, err)
+                       : expr_evaluate(plan->value, block, &block->columns[position], err);
+        if (code) error_prefix(err, "In the default of column %s: ", stored->items[position].name);
+        TRY(code);
+    }
+    *out = MOVE(block);
+    return 0;
+}

@@ -1,0 +1,117 @@
+#include "server/statements/definition.h"
+
+#include "server/context/databases.h"
+#include "server/context/merge_tree.h"
+#include "server/context/statement.h"
+
+void definition_assign(struct arena *arena, struct assignment_list *clause,
+                       struct assignment assignment) {
+    struct assignment_list changed = {0};
+    bool placed = !assignment.value;
+    for (size_t i = 0; i < clause->count; i++) {
+        bool same = text_equal(clause->items[i].name, assignment.name);
+        if (!same || !placed) ARENA_PUSH(arena, &changed, same ? assignment : clause->items[i]);
+        placed |= same;
+    }
+    if (!placed) ARENA_PUSH(arena, &changed, assignment);
+    *clause = changed;
+}
+
+static void declare_columns(struct arena *arena, const struct header *header,
+                            struct create_table *create) {
+    for (const struct field *field = header->items; field < header->items + header->count; field++)
+        ARENA_PUSH(arena, &create->columns,
+                   (struct column_declaration){.name = field->name, .type = field->type->name});
+}
+
+static void inherit_engine(struct arena *arena, const struct engine_clause *model,
+                           struct engine_clause *engine) {
+    const struct engine *named = NULL;
+    struct error unknown;
+    if (!engine->name) {
+        struct assignment_list own = engine->settings;
+        engine->name = model->name;
+        engine->arguments = model->arguments;
+        engine->settings = model->settings;
+        for (size_t i = 0; i < own.count; i++) definition_assign(arena, &engine->settings, own.items[i]);
+    }
+    if (engine_find(engine->name, &named, &unknown) || !named->is_merge_tree) return;
+    if (!engine->partition_by) engine->partition_by = model->partition_by;
+    if (engine->order_by || engine->primary_key) return;
+    engine->order_by = model->order_by;
+    engine->primary_key = model->primary_key;
+}
+
+// CREATE TABLE ... AS other_table.
+static int copy_model(struct query *query, struct create_table *create, struct error *err) {
+    struct table_name name = query_qualify(query, create->like);
+    struct engine_table *table = databases_find(query, name);
+    if (!table) {
+        struct relation *relation = NULL;
+        TRY(relation_open(query, name, &relation, err));
+        if (!create->columns.count) declare_columns(&query->arena, &relation->schema->stored, create);
+        return 0;
+    }
+    struct statement *model = NULL;
+    TRY(engine_table_definition(table, &query->arena, &model, err));
+    if (!create->columns.count) create->columns = model->create_table.columns;
+    inherit_engine(&query->arena, &model->create_table.engine, &create->engine);
+    return 0;
+}
+
+static int complete_merge_tree(struct query *query, struct engine_clause *engine,
+                               struct error *err) {
+    struct arena *arena = &query->arena;
+    if (!engine->order_by)
+        engine->order_by =
+            engine->primary_key ? engine->primary_key : ast_function(arena, "tuple", NULL, 0);
+    struct table_settings settings;
+    TRY(merge_tree_settings(query->server, &engine->settings, &settings, err));
+    struct assignment_list given = engine->settings;
+    engine->settings = (struct assignment_list){0};
+    for (size_t i = 0; i < given.count; i++) definition_assign(arena, &engine->settings, given.items[i]);
+    // It stays as it is now, whatever becomes of the server's default.
+    definition_assign(arena, &engine->settings,
+                      (struct assignment){"index_granularity", ast_uint(arena, settings.index_granularity)});
+    return 0;
+}
+
+static int complete_engine(struct query *query, struct create_table *create, struct error *err) {
+    struct engine_clause *clause = &create->engine;
+    const struct engine *engine = NULL;
+    if (!clause->name) clause->name = "MergeTree";
+    TRY(engine_find(clause->name, &engine, err));
+    if (engine->is_merge_tree) TRY(complete_merge_tree(query, clause, err));
+    else if (clause->order_by || clause->partition_by || clause->primary_key)
+        return FAIL_HINT(err, ERR_BAD_ARGUMENTS, "Only the MergeTree engines have keys.",
+                         "Engine %s takes no ORDER BY, PARTITION BY or PRIMARY KEY", engine->name);
+    return engine->prepare ? engine->prepare(query, create, err) : 0;
+}
+
+static int complete_columns(struct arena *arena, struct create_table *create, struct error *err) {
+    AUTO(schema) *schema = NULL;
+    TRY(schema_create(create, &schema, err));
+    struct column_declaration *columns =
+        arena_copy(arena, create->columns.items, create->columns.count * sizeof *columns);
+    for (size_t i = 0; i < create->columns.count; i++) {
+        columns[i].type = schema->columns[i].type->name;
+        columns[i].codecs = codec_complete_clause(arena, &columns[i].codecs, schema->columns[i].type);
+    }
+    create->columns.items = columns;
+    create->columns.capacity = create->columns.count;
+    return 0;
+}
+
+int definition_complete(struct query *query, struct create_table *create,
+                        const struct header *selected, struct error *err) {
+    if (create->like_function)
+        return FAIL_HINT(err, ERR_NOT_IMPLEMENTED, "Use AS SELECT * FROM the function.",
+                         "CREATE TABLE ... AS a table function is not implemented");
+    if (create->like.table) TRY(copy_model(query, create, err));
+    if (selected && !create->columns.count) declare_columns(&query->arena, selected, create);
+    TRY(complete_engine(query, create, err));
+    if (!create->columns.count)
+        return FAIL_HINT(err, ERR_INCORRECT_QUERY, "List them, or add AS and a table or a SELECT.",
+                         "The new table has no columns");
+    return complete_columns(&query->arena, create, err);
+}

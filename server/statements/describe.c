@@ -1,0 +1,106 @@
+// Statements that tell about a table or database: DESCRIBE, SHOW CREATE and EXISTS.
+#include "server/context/databases.h"
+#include "server/context/statement.h"
+#include "server/context/system_table.h"
+#include "sql/parser.h"
+#include "sql/print.h"
+
+static int begin_rows(struct query *query, const char *columns, struct rows *rows,
+                      struct error *err) {
+    const struct header *header = header_named(&query->arena, columns);
+    *rows = rows_of(header);
+    return query_begin_result(query, header, err);
+}
+
+static void describe_column(const struct schema_column *column, struct rows *rows) {
+    AUTO(buffer) text = {0};
+    rows_text(rows, column->name);
+    rows_text(rows, column->type->name);
+    rows_text(rows, default_kind_name(column->default_kind));
+    if (column->default_expr) print_expr(&text, column->default_expr);
+    rows_slice(rows, buffer_slice(&text));
+    rows_text(rows, column->comment);
+    text.size = 0;
+    codec_print_clause(&column->codec_clause, &text);
+    rows_slice(rows, buffer_slice(&text));
+    rows_default(rows);
+}
+
+static int run_describe(struct query *query, const struct statement *statement, struct error *err) {
+    const struct table_source *source = &statement->describe;
+    struct stream *selected = NULL;
+    struct relation *relation = NULL;
+    if (source->select) TRY(run_subquery(query, source->select, &selected, err));
+    else if (source->function) TRY(relation_open_function(query, source->function, &relation, err));
+    else TRY(relation_open(query, query_qualify(query, source->name), &relation, err));
+    AUTO(rows) rows = {0};
+    TRY(begin_rows(query,
+                   "name String, type String, default_type String, default_expression String, "
+                   "comment String, codec_expression String, ttl_expression String",
+                   &rows, err));
+    for (size_t i = 0; selected && i < selected->header->count; i++) {
+        const struct field *field = &selected->header->items[i];
+        describe_column(&(struct schema_column){.name = field->name, .type = field->type}, &rows);
+    }
+    for (size_t i = 0; relation && i < relation->schema->column_count; i++)
+        describe_column(&relation->schema->columns[i], &rows);
+    return query_write_result(query, rows.block, err);
+}
+
+static int show_text(struct query *query, const struct buffer *text, struct error *err) {
+    AUTO(rows) rows = {0};
+    TRY(begin_rows(query, "statement String", &rows, err));
+    rows_slice(&rows, buffer_slice(text));
+    return query_write_result(query, rows.block, err);
+}
+
+static const struct system_table *find_system_table(struct table_name name) {
+    return text_equal(name.database, "system") ? system_table_find(name.table) : NULL;
+}
+
+static int run_show_create_table(struct query *query, const struct statement *statement,
+                                 struct error *err) {
+    struct statement *definition = NULL;
+    const struct system_table *system = find_system_table(statement->table);
+    if (system) {
+        const char *text = arena_printf(&query->arena, "CREATE TABLE system.%s (%s) ENGINE = System",
+                                        system->name, system->columns);
+        TRY(parse_statement(slice_of(text), &query->arena, &definition, err));
+    } else {
+        struct engine_table *table = NULL;
+        TRY(databases_get(query, statement->table, &table, err));
+        TRY(engine_table_definition(table, &query->arena, &definition, err));
+    }
+    AUTO(buffer) text = {0};
+print_statement(&text, definition, PRINT_MULTILINE | PRINT_HIDE_SECRETS);
+return show_text(query, &text, err);
+}
+
+static int run_show_create_database(struct query *query, const struct statement *statement,
+                                    struct error *err) {
+    TRY(database_require(statement->name, err));
+    AUTO(buffer) text = {0};
+    buffer_puts(&text, "CREATE DATABASE ");
+    print_identifier(&text, statement->name);
+    buffer_puts(&text, "\nENGINE = Atomic");
+    return show_text(query, &text, err);
+}
+
+static int run_exists(struct query *query, const struct statement *statement, struct error *err) {
+    AUTO(rows) rows = {0};
+    TRY(begin_rows(query, "result UInt8", &rows, err));
+    rows_uint(&rows, statement->kind == STATEMENT_EXISTS_DATABASE
+                         ? database_exists(statement->name)
+                         : find_system_table(statement->table) ||
+                               databases_find(query, statement->table));
+    return query_write_result(query, rows.block, err);
+}
+
+REGISTER(statement_handler, describe) = {.kind = STATEMENT_DESCRIBE, .run = run_describe};
+REGISTER(statement_handler, show_create_table) = {.kind = STATEMENT_SHOW_CREATE_TABLE,
+                                                  .run = run_show_create_table};
+REGISTER(statement_handler, show_create_database) = {.kind = STATEMENT_SHOW_CREATE_DATABASE,
+                                                     .run = run_show_create_database};
+REGISTER(statement_handler, exists_table) = {.kind = STATEMENT_EXISTS_TABLE, .run = run_exists};
+REGISTER(statement_handler, exists_database) = {.kind = STATEMENT_EXISTS_DATABASE,
+                                                .run = run_exists};

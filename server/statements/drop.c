@@ -1,0 +1,60 @@
+// DROP TABLE, and CREATE and DROP DATABASE.
+#include "server/context/statement.h"
+#include "server/statements/claim.h"
+
+static int drop(struct query *query, struct engine_table *table, bool ends_statement,
+                struct error *err) {
+    struct table_removal removal = {query->server, query, .ends_statement = ends_statement};
+    TRY(engine_table_drop(table, &removal, err));
+    databases_publish_tables(&(struct table_change){.table = table}, 1);
+    return 0;
+}
+
+static int run_drop_table(struct query *query, const struct statement *statement,
+                          struct error *err) {
+    AUTO(claim) claim = {0};
+    TRY(claim_take(&claim, query, &statement->table, 1, err));
+    if (statement->if_exists && !databases_find(query, statement->table)) return 0;
+    struct engine_table *table = NULL;
+    TRY(databases_get(query, statement->table, &table, err));
+    return drop(query, table, true, err);
+}
+
+static int run_create_database(struct query *query, const struct statement *statement,
+                               struct error *err) {
+    struct table_name name = {.database = statement->name};
+    AUTO(claim) claim = {0};
+    if (!database_exists(name.database)) TRY(claim_take(&claim, query, &name, 1, err));
+    if (database_exists(name.database)) {
+        if (statement->if_exists) return 0;
+        return FAIL_HINT(err, ERR_DATABASE_ALREADY_EXISTS, "Add IF NOT EXISTS.",
+                         "Database %s already exists", name.database);
+    }
+    AUTO(catalog_batch) batch = {0};
+    databases_record(name.database, &batch);
+    TRY(commit_statement(query, &batch, err));
+    databases_publish(name.database);
+    return 0;
+}
+
+static int run_drop_database(struct query *query, const struct statement *statement,
+                             struct error *err) {
+    struct table_name name = {.database = statement->name};
+    AUTO(claim) claim = {0};
+    TRY(claim_take(&claim, query, &name, 1, err));
+    if (statement->if_exists && !database_exists(name.database)) return 0;
+    TRY(database_require(name.database, err));
+    struct table_list tables = databases_tables(query, name.database);
+    for (size_t i = 0; i < tables.count; i++) TRY(drop(query, tables.items[i], false, err));
+    AUTO(catalog_batch) batch = {0};
+    databases_erase(name.database, &batch);
+    TRY(commit_statement(query, &batch, err));
+    databases_withdraw(name.database);
+    return 0;
+}
+
+REGISTER(statement_handler, drop_table) = {.kind = STATEMENT_DROP_TABLE, .run = run_drop_table};
+REGISTER(statement_handler, create_database) = {.kind = STATEMENT_CREATE_DATABASE,
+                                                .run = run_create_database};
+REGISTER(statement_handler, drop_database) = {.kind = STATEMENT_DROP_DATABASE,
+                                              .run = run_drop_database};
