@@ -14,7 +14,7 @@ static void name_copy(struct copy *copy, const struct part_name *name) {
 }
 
 // Newest first: that is where a part that has just been sent is.
-static const struct state_part *find_by_id(const struct replica *replica,
+static const struct state_part *find_in_state(const struct replica *replica,
                                            const struct part_copy *copy, bool or_digest) {
     const struct state_partition *partition =
         state_find_partition(&replica->state, copy->partition);
@@ -44,7 +44,7 @@ void copies_on_delivery(struct replica *replica, const struct delivery *delivery
                             .incarnation = delivery->incarnation,
                             .request_number = delivery->request_number,
                             .expires_ms = replica->time.now_ms + LOOSE_LIFETIME_MS};
-        const struct state_part *part = find_by_id(replica, &copy.part, false);
+        const struct state_part *part = find_in_state(replica, &copy.part, false);
         if (part) name_copy(&copy, &part->name);
         if (accepted)
             copies_add(replica, copy);
@@ -107,11 +107,26 @@ void copies_abandon(struct replica *replica, uint64_t incarnation, uint64_t firs
     sweep(replica, end_if_abandoned, &(struct abandoned){incarnation, first, end});
 }
 
+// The deduplication window still knows the name of a part that has since been merged.
+static const struct part_name *find_by_token(const struct replica *replica,
+                                             const struct part_copy *copy) {
+    const struct shelf *shelf = shelf_find(replica, copy->partition);
+    for (const struct token *token = replica->state.tokens.oldest; token; token = token->newer) {
+        EACH (made, &token->parts) {
+            if (hash128_equal(made->facts.digest, copy->facts.digest) &&
+                !shelf_covering(shelf, &made->name))
+                return &made->name;
+        }
+    }
+    return NULL;
+}
+
 void copies_match_state(struct replica *replica) {
     EACH (copy, &replica->copies) {
-        if (copy->role == COPY_NAMED) continue;
-        const struct state_part *part = find_by_id(replica, &copy->part, copy->role == COPY_FOUND);
-        if (part) name_copy(copy, &part->name);
+        if (copy->role == COPY_NAMED || copy->role == COPY_LOOSE) continue;
+        const struct state_part *part = find_in_state(replica, &copy->part, true);
+        const struct part_name *name = part ? &part->name : find_by_token(replica, &copy->part);
+        if (name) name_copy(copy, name);
     }
 }
 

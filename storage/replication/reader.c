@@ -41,9 +41,10 @@ void reader_learn(struct replica *replica, struct log_position position, struct 
 // A watch also fires when its node is trimmed, which says the same: the node was written.
 void reader_on_change(struct replica *replica, const char *path) {
     struct log_position position;
+    struct slice node = slice_of(path), segment = slice_split(&node, '/');
     if (machine_is_reading(replica) &&
-        layout_parse_segment(machine_layout(replica), slice_of(path), &position.segment) &&
-        keeper_path_sequence(slice_of(path), &position.index))
+        layout_parse_segment(machine_layout(replica), segment, &position.segment) &&
+        keeper_path_sequence(node, &position.index))
         reader_learn(replica, position, SLICE(NULL, 0));
 }
 

@@ -1,0 +1,143 @@
+// The promises, as checks.
+#include "storage/replication/snapshot.h"
+#include "tests/simulation/sim.h"
+
+static void on_verdict(void *context, UNUSED const struct batch *batch, const struct entry *entry,
+                       struct verdict verdict) {
+    struct sim *sim = context;
+    sim->verdicts[entry->kind][verdict.kind]++;
+    if (verdict.kind != VERDICT_APPLIED) return;
+    if (entry->kind == ENTRY_DROP_RANGE) {
+        sim->drops++;
+        EACH (row, &sim->rows) {
+            row->logged = false;
+            row->copies = 0;
+        }
+    }
+    if (entry->kind != ENTRY_GET_PART) return;
+    EACH (part, &entry->parts) {
+        struct row *row = &sim->rows.items[part->id.low];
+        SIM_CHECK(sim, !row->logged || sim->truth.lost_parts, "an insert is logged twice");
+        row->logged = true;
+    }
+}
+
+void checks_on_append(struct fake_keeper *keeper, struct slice data) {
+    struct sim *sim = CONTAINER_OF(keeper, struct sim, keeper);
+    AUTO(batch) batch = {0};
+    struct error err;
+    SIM_CHECK(sim, !batch_decode(data, &batch, &err), "%s", err.message);
+    uint64_t entries = sim->truth.entries;
+    state_apply(&sim->truth, &batch, hash_bytes(data.data, data.size), on_verdict, sim);
+    sim->repeated_batches += entries == sim->truth.entries;
+    SIM_CHECK(sim, !sim->truth.lost_parts || sim->disks_lost, "a part is lost, but no disk is");
+}
+
+// Adds 1 for each row that the image holds, and returns false if its active parts hold one twice.
+static bool tally_rows(const struct sim *sim, const struct disk_image *image, bool staged_too,
+                       uint8_t *tally) {
+    AUTO_FREE bool *seen = mem_alloc(sim->rows.count + 1);
+    bool is_unique = true;
+    EACH (part, &image->parts) {
+        if (!part->active && !staged_too) continue;
+        for (size_t i = 0; i < part->content->facts.rows; i++) {
+            uint32_t row = part->content->rows[i];
+            is_unique = is_unique && !seen[row];
+            tally[row] += !seen[row];
+            seen[row] = true;
+        }
+    }
+    return is_unique;
+}
+
+void check_no_row_twice(const struct node *node) {
+    const struct sim *sim = node->sim;
+    AUTO_FREE uint8_t *tally = mem_alloc(sim->rows.count + 1);
+    // After a loss or a drop, a retry stores anew the rows that a lagging replica still shows, or
+    // those of the block's other partitions.
+    SIM_CHECK(sim, tally_rows(sim, &node->disk.live, false, tally) || sim->drops || sim->truth.lost_parts,
+              "%s shows a row twice", node->name);
+}
+
+void check_durability(const struct sim *sim) {
+    AUTO_FREE uint8_t *disks = mem_alloc(sim->rows.count + 1);
+    for (size_t i = 0; i < sim->node_count; i++)
+        tally_rows(sim, &sim->nodes[i].disk.durable, true, disks);
+    for (size_t row = 0; row < sim->rows.count; row++)
+        SIM_CHECK(sim, disks[row] + sim->disks_lost >= sim->rows.items[row].copies,
+                  "row %zu was promised %d disks, and is on %d", row,
+                  (int)sim->rows.items[row].copies, disks[row]);
+}
+
+void check_answer(struct sim *sim, const struct call *call) {
+    const struct replica_request *request = &call->request;
+    sim->unknown_inserts += request->error.code == ERR_UNKNOWN_STATUS_OF_INSERT;
+    if (request->error.code || call->drops_before != sim->drops) return;
+    bool is_insert = request->kind == REQUEST_INSERT;
+    EACH (row, &call->rows) {
+        struct row *known = &sim->rows.items[*row];
+        if (is_insert) known->copies = MAX(known->copies, MAX(request->quorum, (uint64_t)1));
+        bool may_be_lost = !is_insert && sim->truth.lost_parts;
+        SIM_CHECK(sim, known->logged, "row %u is acknowledged, but not in the log", *row);
+        SIM_CHECK(sim, image_count_row(&call->node->disk.live, *row, false) || may_be_lost,
+                  "%s has answered, but does not show row %u", call->node->name, *row);
+    }
+    if (is_insert) check_durability(sim);
+}
+
+static bool has_true_state(const struct sim *sim, const struct node *node) {
+    AUTO(buffer) truth = {0};
+    AUTO(buffer) its = {0};
+    snapshot_encode(&sim->truth, &truth);
+    snapshot_encode(replica_state(node->replica), &its);
+    return slice_equal(buffer_slice(&truth), buffer_slice(&its));
+}
+
+static const char *compare_parts(struct sim *sim, const struct node *node) {
+    size_t count = 0;
+    EACH (partition, &sim->truth.partitions) {
+        EACH (part, &(*partition)->parts) {
+            const struct stored_part *held = disk_covering(&node->disk, &part->name);
+            if (!held || !hash128_equal(held->content->facts.digest, part->facts.digest))
+                return arena_printf(&sim->arena, "lacks %s", part_name_format(&part->name).text);
+            count++;
+        }
+        if ((*partition)->parts.count > SELECTOR_SMALL_PARTS_AT_REST) return "has too many parts";
+    }
+    return count == node->disk.live.parts.count ? NULL : "keeps a part that the table has not";
+}
+
+static const char *compare_rows(struct sim *sim, const struct node *node) {
+    AUTO_FREE uint8_t *tally = mem_alloc(sim->rows.count + 1);
+    if (!tally_rows(sim, &node->disk.live, false, tally) && !sim->truth.lost_parts)
+        return "shows a row twice";
+    for (size_t i = 0; i < sim->rows.count; i++) {
+        const struct row *row = &sim->rows.items[i];
+        bool may_be_lost = sim->truth.lost_parts && row->copies <= sim->disks_lost;
+        if (tally[i] ? !row->logged : row->logged && !may_be_lost)
+            return arena_printf(&sim->arena, "is wrong about row %zu", i);
+    }
+    return NULL;
+}
+
+static const char *diagnose(struct sim *sim, struct node *node) {
+    struct replica_report report = node_report(node);
+    if (!report.is_online) return report.trouble;
+    if (report.queue.count)
+        return arena_printf(&sim->arena, "still queues %s: %s. %s",
+                            part_name_format(&report.queue.items[0].name).text,
+                            report.queue.items[0].reason, report.queue.items[0].error);
+    if (!has_true_state(sim, node)) return "has another state than the log";
+    const char *difference = compare_parts(sim, node);
+    return difference ? difference : compare_rows(sim, node);
+}
+
+const char *find_divergence(struct sim *sim) {
+    const char *all = NULL;
+    for (size_t i = 0; i < sim->node_count; i++) {
+        const char *problem = sim->nodes[i].replica ? diagnose(sim, &sim->nodes[i]) : NULL;
+        if (problem)
+            all = arena_printf(&sim->arena, "%s\n  %s: %s", all ? all : "", sim->nodes[i].name, problem);
+    }
+    return all;
+}

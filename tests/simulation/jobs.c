@@ -1,0 +1,142 @@
+// Merges, and the transfers between replicas, each of which can be slow, lost or half done.
+#include "tests/simulation/sim.h"
+
+enum { NETWORK_TIMEOUT_MS = 300 };
+
+struct transfer {
+    struct node *from, *to;
+    uint64_t from_life;
+    struct job job;
+    VECTOR(struct stored_part) parts;
+    struct job_result result;
+    struct error error;
+};
+
+static bool is_lost(const struct transfer *transfer) {
+    struct sim *sim = transfer->from->sim;
+    return transfer->from->isolated || transfer->to->isolated || !transfer->to->replica ||
+           sim_chance(sim, sim->loss_percent);
+}
+
+static void report(struct sim *sim, struct sim_event *event) {
+    struct transfer *transfer = event->data;
+    struct job_result *result = &transfer->result;
+    result->id = transfer->job.id;
+    if (!result->error && transfer->job.kind != JOB_SUPPLY) {
+        ASSERT(transfer->parts.count == 1);
+        result->copy = node_new_copy(event->node, transfer->parts.items[0].content,
+                                     (struct uuid){random_next(&sim->random), 0});
+        if (transfer->job.durable) node_stage(event->node, &result->copy);
+        event->node->fetches += transfer->job.kind == JOB_FETCH;
+    }
+    node_deliver(event->node, (struct replica_event){REPLICA_JOB_DONE, .job = *result});
+}
+
+static void finish(struct transfer *transfer, int code, uint64_t delay_ms) {
+    if (code) {
+        error_set(&transfer->error, code, "", "Simulated failure");
+        transfer->result.error = &transfer->error;
+    }
+    sim_schedule(transfer->from->sim, delay_ms,
+                 (struct sim_event){.run = report, .node = transfer->from,
+                                    .life = transfer->from_life, .data = transfer});
+}
+
+static void respond(struct transfer *transfer, int code) {
+    if (is_lost(transfer))
+        finish(transfer, ERR_NETWORK_ERROR, NETWORK_TIMEOUT_MS);
+    else
+        finish(transfer, code, sim_delay(transfer->from->sim));
+}
+
+static void serve_fetch(struct sim *sim, struct call *call) {
+    struct transfer *transfer = call->context;
+    const struct stored_part *part = disk_covering(&transfer->to->disk, &transfer->job.name);
+    if (call->request.error.code || !part) {
+        respond(transfer, call->request.error.code ? ERR_NETWORK_ERROR : ERR_NO_SUCH_DATA_PART);
+        return;
+    }
+    ARENA_PUSH(&sim->arena, &transfer->parts, *part);
+    transfer->result.name = part->name;
+    transfer->result.entries = replica_state(transfer->to->replica)->entries;
+    respond(transfer, 0);
+}
+
+// With an incarnation it is a quorum's supply; without, a push.
+static void receive_parts(struct sim *sim, struct transfer *transfer) {
+    VECTOR(struct part_copy) copies = {0};
+    EACH (part, &transfer->parts) {
+        struct part_copy copy = node_new_copy(transfer->to, part->content, part->id);
+        if (transfer->job.incarnation) node_stage(transfer->to, &copy);
+        ARENA_PUSH(&sim->arena, &copies, copy);
+    }
+    struct delivery delivery = {copies.items, copies.count, transfer->job.incarnation,
+                                transfer->job.request_number, &transfer->result.incarnation};
+    node_deliver(transfer->to, (struct replica_event){REPLICA_DELIVERY, .delivery = delivery});
+    if (transfer->job.id) respond(transfer, transfer->result.incarnation ? 0 : ERR_ABORTED);
+}
+
+static void arrive(struct sim *sim, struct sim_event *event) {
+    struct transfer *transfer = event->data;
+    if (is_lost(transfer)) {
+        if (transfer->job.id) finish(transfer, ERR_NETWORK_ERROR, NETWORK_TIMEOUT_MS);
+    } else if (transfer->job.kind == JOB_FETCH) {
+        bool is_here = disk_covering(&transfer->to->disk, &transfer->job.name);
+        struct replica_request catch_up = {REQUEST_CATCH_UP, 1000, .entries = is_here ? 0 : transfer->job.entries};
+        call_send(transfer->to, catch_up, serve_fetch, transfer);
+    } else {
+        receive_parts(sim, transfer);
+    }
+}
+
+static void merge(struct sim *sim, struct transfer *transfer, const struct part_names *sources) {
+    struct content *content = ARENA_NEW(&sim->arena, content);
+    VECTOR(uint32_t) rows = {0};
+    EACH (name, sources) {
+        const struct stored_part *source = disk_covering(&transfer->from->disk, name);
+        SIM_CHECK(sim, source && part_name_equal(&source->name, name), "a source is not active");
+        for (size_t i = 0; i < source->content->facts.rows; i++)
+            ARENA_PUSH(&sim->arena, &rows, source->content->rows[i]);
+        content->facts.bytes += source->content->facts.bytes;
+    }
+    memcpy(content->partition, transfer->job.name.partition, PARTITION_ID_SIZE);
+    content->rows = rows.items;
+    content->facts.rows = rows.count;
+    content->facts.digest = hash128_bytes(rows.items, rows.count * sizeof(uint32_t));
+    content->facts.digest.low += transfer->from->merges_wrongly;
+    ARENA_PUSH(&sim->arena, &transfer->parts, (struct stored_part){.content = content});
+    transfer->from->merges++;
+    finish(transfer, sim_chance(sim, sim->loss_percent / 2) ? ERR_NOT_ENOUGH_SPACE : 0,
+           transfer->from->merge_ms + 5 * sim_delay(sim));
+}
+
+static struct transfer *transfer_create(struct replica_host *host, const struct job *job) {
+    struct node *node = CONTAINER_OF(host, struct node, host);
+    struct sim *sim = node->sim;
+    struct transfer *transfer = ARENA_NEW(&sim->arena, transfer);
+    *transfer = (struct transfer){.from = node, .from_life = node->life, .job = *job};
+    for (size_t i = 0; job->address && i < sim->node_count; i++)
+        if (text_equal(sim->nodes[i].name, job->address)) transfer->to = &sim->nodes[i];
+    return transfer;
+}
+
+static void send(struct transfer *transfer, const struct part_copy *parts, size_t count) {
+    struct sim *sim = transfer->from->sim;
+    for (size_t i = 0; i < count; i++)
+        ARENA_PUSH(&sim->arena, &transfer->parts, *(const struct stored_part *)parts[i].handle);
+    sim_schedule(sim, sim_delay(sim), (struct sim_event){.run = arrive, .data = transfer});
+}
+
+void job_start(struct replica_host *host, const struct job *job) {
+    struct transfer *transfer = transfer_create(host, job);
+    switch (job->kind) {
+    case JOB_MERGE: merge(transfer->from->sim, transfer, job->sources); break;
+    case JOB_FETCH: send(transfer, NULL, 0); break;
+    case JOB_SUPPLY: send(transfer, job->request->parts, job->request->part_count); break;
+    }
+}
+
+void job_push(struct replica_host *host, UNUSED const char *peer, const char *address,
+              const struct part_copy *copy) {
+    send(transfer_create(host, &(struct job){.kind = JOB_SUPPLY, .address = address}), copy, 1);
+}
