@@ -60,7 +60,7 @@ static struct verdict apply_join(const struct application *a) {
         forget_disk(state, slot, false);
     }
     struct member *member = &state->members[slot];
-    *member = (struct member){member->name, a->entry->disk, a->batch->incarnation, 0};
+    *member = (struct member){member->name, a->entry->disk, a->batch->incarnation, 0, 0};
     return APPLIED;
 }
 
@@ -108,7 +108,7 @@ static void drop_partitions(struct table_state *state, const char *selector) {
         partition->optimize_below = 0;
         state_touch(state, partition);
     }
-    token_window_erase(&state->tokens, is_in_selected, selector);
+    dedup_window_erase(&state->tokens, is_in_selected, selector);
 }
 
 static struct verdict apply_drop_range(const struct application *a) {
@@ -124,6 +124,7 @@ static struct verdict apply_reset(const struct application *a) {
     drop_partitions(state, "");
     mem_free(state->schema);
     state->schema = mem_strdup(a->entry->text);
+    state->deduplication_window = a->entry->window;
     state->resets++;
     EACH_SLOT (slot, state->registered) state->members[slot].incarnation = 0;
     return APPLIED;
@@ -168,19 +169,19 @@ static struct verdict apply_duplicate(const struct application *a, const struct 
 
 static void remember_insert(struct table_state *state, const struct entry *entry) {
     if (!token_is_set(entry->token) || !entry->parts.count) return;
-    struct token *token = token_add(&state->tokens, entry->token);
+    struct token *token = dedup_add(&state->tokens, entry->token);
     size_t count = entry->parts.count, size = count * sizeof(struct named_part);
     token->copies = 1 + entry->copies.count;
     token->parts =
         (struct named_parts){memcpy(mem_alloc(size), entry->parts.items, size), count, count};
-    token_window_limit(&state->tokens, state->deduplication_window);
+    dedup_window_limit(&state->tokens, state->deduplication_window);
 }
 
 static struct verdict apply_get_part(const struct application *a) {
     struct table_state *state = a->state;
     uint64_t holders = insert_holders(a);
     if (!holders) return STALE;
-    const struct token *original = token_find(&state->tokens, a->entry->token);
+    const struct token *original = dedup_find(&state->tokens, a->entry->token);
     if (original) return apply_duplicate(a, original, holders);
     EACH (part, &a->entry->parts) {
         struct state_partition *partition = state_add_partition(state, part->name.partition);
@@ -316,6 +317,7 @@ static bool admit(struct table_state *state, const struct batch *batch) {
     size_t slot = state_slot_of_incarnation(state, batch->incarnation);
     if (slot == NO_SLOT || batch->sequence <= state->members[slot].sequence) return false;
     state->members[slot].sequence = batch->sequence;
+    state->members[slot].first_open = batch->first_open;
     return true;
 }
 

@@ -37,7 +37,7 @@ static bool accepts(const struct replica *replica, const struct delivery *delive
 
 void copies_on_delivery(struct replica *replica, const struct delivery *delivery) {
     bool accepted = accepts(replica, delivery);
-    if (delivery->accepted_by) *delivery->accepted_by = accepted ? replica->incarnation : 0;
+    if (delivery->accepted) *delivery->accepted = accepted;
     for (size_t i = 0; i < delivery->part_count; i++) {
         struct copy copy = {.part = delivery->parts[i],
                             .role = delivery->incarnation ? COPY_PROMISED : COPY_LOOSE,
@@ -92,19 +92,13 @@ static bool discard(struct replica *replica, const struct copy *copy) {
     return true;
 }
 
-struct abandoned {
-    uint64_t incarnation, first, end;
-};
-
-static bool end_if_abandoned(struct replica *replica, struct copy *copy, const void *context) {
-    const struct abandoned *range = context;
-    return copy->role == COPY_PROMISED && copy->incarnation == range->incarnation &&
-           copy->request_number >= range->first && copy->request_number < range->end &&
-           discard(replica, copy);
+static bool end_if_abandoned(struct replica *replica, struct copy *copy, const void *number) {
+    return copy->role == COPY_PROMISED && copy->incarnation == replica->incarnation &&
+           copy->request_number == *(const uint64_t *)number && discard(replica, copy);
 }
 
-void copies_abandon(struct replica *replica, uint64_t incarnation, uint64_t first, uint64_t end) {
-    sweep(replica, end_if_abandoned, &(struct abandoned){incarnation, first, end});
+void copies_abandon(struct replica *replica, uint64_t request_number) {
+    sweep(replica, end_if_abandoned, &request_number);
 }
 
 // The deduplication window still knows the name of a part that has since been merged.
@@ -143,11 +137,15 @@ static bool end_named(struct replica *replica, const struct copy *copy) {
     return true;
 }
 
+static bool entry_may_come(const struct table_state *state, const struct copy *copy) {
+    size_t slot = state_slot_of_incarnation(state, copy->incarnation);
+    return slot != NO_SLOT && copy->request_number >= state->members[slot].first_open;
+}
+
 static bool end_if_settled(struct replica *replica, struct copy *copy, UNUSED const void *context) {
     switch (copy->role) {
     case COPY_PROMISED:
-        return state_slot_of_incarnation(&replica->state, copy->incarnation) == NO_SLOT &&
-               discard(replica, copy);
+        return !entry_may_come(&replica->state, copy) && discard(replica, copy);
     case COPY_LOOSE: return machine_is_due(replica, copy->expires_ms) && discard(replica, copy);
     case COPY_FOUND: return discard(replica, copy); // the JOIN has ended the run that staged it
     case COPY_NAMED: return end_named(replica, copy);

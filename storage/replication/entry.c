@@ -20,7 +20,7 @@ RECORD_TYPE(batch_type, "BATCH", FIELD(TEXT, batch, replica), FIELD(HEX, batch, 
 RECORD_TYPE(any_entry_type, "", FIELD(NUMBER, entry, request), FIELD(PART, entry, name),
             FIELD(NUMBER, entry, cites), FIELD(PARTITION, entry, partition),
             FIELD(TEXT, entry, replica), FIELD(HEX, entry, incarnation), FIELD(HEX, entry, disk),
-            FIELD(NUMBER, entry, resets), FIELD(HASH, entry, token), FIELD(FLAG, entry, pushed),
+            FIELD(NUMBER, entry, resets), FIELD(NUMBER, entry, window), FIELD(HASH, entry, token), FIELD(FLAG, entry, pushed),
             FIELD(TEXT, entry, text));
 RECORD_TYPE(new_type, "NEW", FIELD_AS("partition", PARTITION, named_part, name.partition),
             FIELD(UUID, named_part, id), FACT_FIELDS(named_part, facts));

@@ -10,7 +10,7 @@
 enum entry_kind {
     ENTRY_JOIN,         // disk, resets; incarnation, which it ends. Begins the batch's incarnation
     ENTRY_LEAVE,        // replica, incarnation
-    ENTRY_RESET,        // token, of the statement; text, the new schema
+    ENTRY_RESET,        // token, of the statement; text, the new schema; window
     ENTRY_GET_PART,     // parts, by partition and id; token; copies; pushed
     ENTRY_MERGE_PARTS,  // name; parts, the sources; replica, the merger
     ENTRY_PART_READY,   // name, cites; parts, the one result
@@ -49,7 +49,7 @@ struct entry {
     uint64_t cites; // the number of the entry that this one answers or concerns
     char partition[PARTITION_ID_SIZE];
     char *replica, *text;
-    uint64_t incarnation, disk, resets;
+    uint64_t incarnation, disk, resets, window;
     struct hash128 token; // zero for none
     bool pushed;          // its parts are on their way to the other replicas
     struct named_parts parts;

@@ -22,6 +22,12 @@ struct part_copy {
     struct part_facts facts;
 };
 
+// Where to reach another replica. Its server knows it by its incarnation.
+struct contact {
+    const char *name, *address;
+    uint64_t incarnation;
+};
+
 enum job_kind {
     JOB_FETCH,  // whatever covers `name`, from a peer that has applied `entries` entries
     JOB_MERGE,  // `sources`, which are active, into `name`
@@ -34,7 +40,7 @@ struct job {
     struct part_name name;
     const struct part_names *sources;
     bool durable; // MERGE: stage the result, because the log may name this replica as its holder
-    const char *peer, *address;
+    struct contact peer;
     uint64_t entries;
     const struct replica_request *request;
     uint64_t incarnation, request_number; // SUPPLY: the insert, as its peer must remember it
@@ -46,7 +52,7 @@ struct job_result {
     struct part_copy copy;     // FETCH, MERGE; the replica takes it over
     struct part_name name;     // FETCH: what the peer sent
     uint64_t entries;          // FETCH: how many entries the peer had applied
-    uint64_t incarnation;      // SUPPLY: of the peer
+    
 };
 
 enum saved_kind { SAVED_STATE, SAVED_MARK };
@@ -72,7 +78,7 @@ struct replica_host {
     void (*start_job)(struct replica_host *host, const struct job *job);
     void (*cancel_job)(struct replica_host *host, uint64_t id);
     // Sends a small part to a peer, with no promise and no answer.
-    void (*push)(struct replica_host *host, const char *peer, const char *address,
+    void (*push)(struct replica_host *host, struct contact peer,
                  const struct part_copy *copy);
 
     // The request is over, and the caller's again.

@@ -52,7 +52,7 @@ static void conclude(struct table_state *state, struct state_partition *partitio
                                           .holders = offer->holders});
     }
     if (rows < missing.facts.rows) state->lost_parts++;
-    token_window_erase(&state->tokens, was_not_offered, &missing);
+    dedup_window_erase(&state->tokens, was_not_offered, &missing);
     state_part_cleanup(&missing);
     state_touch(state, partition);
 }

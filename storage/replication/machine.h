@@ -135,6 +135,7 @@ enum pending_stage {
 struct supply {
     uint64_t job;
     size_t peer;
+    uint64_t incarnation;
 };
 
 struct pending {
@@ -178,6 +179,7 @@ struct replica {
     char *path, *name, *address, *schema;
     uint64_t disk, replaced_disk, incarnation, nodes_per_segment, max_push_bytes;
     struct hash128 reset_token;
+    uint64_t deduplication_window; // for a RESET
     struct replica_settings settings;
 
     enum stage stage;
@@ -271,6 +273,7 @@ bool peers_are_known(const struct replica *replica);
 // The replica among `slots` that has been active for longest, or NO_SLOT.
 size_t peers_oldest(const struct replica *replica, uint64_t slots);
 const struct merge_policy *peers_policy(const struct replica *replica, size_t slot);
+struct contact peers_contact(const struct replica *replica, size_t slot); // of an active one
 size_t peers_leader(const struct replica *replica);
 // The active replicas that may merge.
 uint64_t peers_mergers(const struct replica *replica);
@@ -308,8 +311,8 @@ void writer_cleanup(struct writer *writer);
 void copies_add(struct replica *replica, struct copy copy);
 void copies_on_delivery(struct replica *replica, const struct delivery *delivery);
 void copies_on_insert(struct replica *replica, const struct entry *entry, struct verdict verdict);
-// Discards those promised to requests of `incarnation` from `first` to before `end`.
-void copies_abandon(struct replica *replica, uint64_t incarnation, uint64_t first, uint64_t end);
+// Discards those of a request of this replica that will never be logged.
+void copies_abandon(struct replica *replica, uint64_t request_number);
 // Names those whose entries were skipped or applied in an earlier run.
 void copies_match_state(struct replica *replica);
 void copies_settle(struct replica *replica);

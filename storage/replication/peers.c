@@ -72,6 +72,11 @@ const struct merge_policy *peers_policy(const struct replica *replica, size_t sl
                                  : &replica->peers[slot].presence.policy;
 }
 
+struct contact peers_contact(const struct replica *replica, size_t slot) {
+    const struct member *member = &replica->state.members[slot];
+    return (struct contact){member->name, replica->peers[slot].presence.address, member->incarnation};
+}
+
 size_t peers_leader(const struct replica *replica) {
     uint64_t willing = 0;
     EACH_SLOT (slot, replica->active) {

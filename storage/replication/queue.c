@@ -139,8 +139,7 @@ static void start_fetch(struct replica *replica, struct task *task, uint64_t pee
     ASSERT(task->job_peer != NO_SLOT);
     start(replica, task,
           (struct job){.kind = JOB_FETCH,
-                       .peer = replica->state.members[task->job_peer].name,
-                       .address = replica->peers[task->job_peer].presence.address,
+                       .peer = peers_contact(replica, task->job_peer),
                        .entries = replica->state.entries});
 }
 

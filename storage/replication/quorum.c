@@ -20,12 +20,11 @@ void quorum_cancel_jobs(struct replica *replica, struct pending *pending) {
 static void supply(struct replica *replica, struct pending *pending, size_t peer) {
     struct job job = {.id = ++replica->jobs_started,
                       .kind = JOB_SUPPLY,
-                      .peer = replica->state.members[peer].name,
-                      .address = replica->peers[peer].presence.address,
+                      .peer = peers_contact(replica, peer),
                       .request = pending->request,
                       .incarnation = replica->incarnation,
                       .request_number = pending->number};
-    VECTOR_PUSH(&pending->supplies, (struct supply){job.id, peer});
+    VECTOR_PUSH(&pending->supplies, (struct supply){job.id, peer, job.peer.incarnation});
     replica->host->start_job(replica->host, &job);
 }
 
@@ -79,17 +78,18 @@ int quorum_gather(struct replica *replica, struct pending *pending, bool *reache
     return 0;
 }
 
-static void on_supplied(struct replica *replica, struct pending *pending, size_t peer,
-                        const struct job_result *result) {
-    if (!result->error && state_slot_of_incarnation(&replica->state, result->incarnation) == peer) {
-        VECTOR_PUSH(&pending->copies, result->incarnation);
+static void on_supplied(struct replica *replica, struct pending *pending, struct supply done,
+                        const struct error *error) {
+    size_t peer = done.peer;
+    if (!error) {
+        VECTOR_PUSH(&pending->copies, done.incarnation);
         return;
     }
     pending->refused |= slot_bit(peer);
     pending->ask_again_ms = replica->time.now_ms + ASK_AGAIN_MS;
     mem_free(pending->refusal);
     pending->refusal = mem_printf("%s: %s", state_member_name(&replica->state, peer),
-                                  result->error ? result->error->message : "it has restarted");
+                                  error->message);
 }
 
 bool quorum_on_job(struct replica *replica, const struct job_result *result) {
@@ -99,7 +99,7 @@ bool quorum_on_job(struct replica *replica, const struct job_result *result) {
             struct supply done = pending->supplies.items[i];
             if (done.job != result->id) continue;
             VECTOR_REMOVE(&pending->supplies, i);
-            on_supplied(replica, pending, done.peer, result);
+            on_supplied(replica, pending, done, result->error);
             return true;
         }
     }

@@ -26,7 +26,7 @@ static void apply_node(struct replica *replica, struct slice bytes) {
     state_apply(&replica->state, &batch, hash_bytes(bytes.data, bytes.size), machine_on_verdict,
                 replica);
     replica->last_update_s = replica->time.wall_s;
-    if (batch.sequence) copies_abandon(replica, batch.incarnation, 0, batch.first_open);
+    
     writer_on_batch(replica, &batch);
     session_check_standing(replica);
 }

@@ -88,6 +88,7 @@ int replica_create(const struct replica_options *options, struct replica_host *h
         .nodes_per_segment = options->nodes_per_segment,
         .max_push_bytes = options->max_push_bytes,
         .reset_token = options->reset_token,
+.deduplication_window = options->deduplication_window,
         .settings = options->settings,
         .offline_since_ms = time.now_ms,
         .slot = NO_SLOT,

@@ -34,6 +34,7 @@ struct replica_options {
     // What the host last saved; both are empty for a new replica.
     struct slice saved_state, saved_mark;
     struct hash128 reset_token; // a new replica first replaces the table, as this statement
+    uint64_t deduplication_window; // of the table that it makes by that
     uint64_t replaced_disk;     // a new replica may take its name from this disk, even if active
 
     const struct named_parts *active; // in name order
@@ -87,7 +88,7 @@ struct delivery {
     const struct part_copy *parts; // the replica takes them over
     size_t part_count;
     uint64_t incarnation, request_number; // of a quorum insert, whose parts are staged; else 0
-    uint64_t *accepted_by;                // set to this replica's incarnation if it keeps those
+    bool *accepted; // or NULL; set to whether the replica keeps them
 };
 
 enum replica_event_kind {

@@ -124,8 +124,7 @@ void replica_report(const struct replica *replica, struct arena *arena,
         bool active = replica->active & slot_bit(slot);
         const char *address = active ? replica->peers[slot].presence.address : NULL;
         ARENA_PUSH(arena, &out->members,
-                   (struct member_item){arena_strdup(arena, replica->state.members[slot].name),
-                                        active, arena_strdup(arena, address)});
+                   (struct contact){arena_strdup(arena, replica->state.members[slot].name), arena_strdup(arena, address), replica->state.members[slot].incarnation});
     }
     EACH (shelf, &replica->shelves) {
         EACH (task, &(*shelf)->tasks)

@@ -16,12 +16,6 @@ struct queue_item {
     uint64_t last_error_s;
 };
 
-struct member_item {
-    const char *name;
-    bool active;
-    const char *address; // if it is active
-};
-
 struct replica_report {
     bool is_online, is_leader, is_halted, session_expired;
     bool awaits_parts;   // it has staged parts that the log may yet name
@@ -30,7 +24,7 @@ struct replica_report {
     uint64_t offline_ms;
     uint64_t generation, entries, lost_parts;
     uint64_t last_update_s;
-    VECTOR(struct member_item) members;
+    VECTOR(struct contact) members; // one that is not active has no address
     VECTOR(struct queue_item) queue;
 };
 

@@ -4,6 +4,7 @@
 #include "storage/replication/machine.h"
 
 enum {
+    RELEASE_LINGER_MS = 1000,
     OFFLINE_PATIENCE_MS = 10000, // a statement waits through a gap this long
     VERDICT_PATIENCE_MS = 30000, // and for longer if its entry may be in the log
 };
@@ -39,10 +40,13 @@ static void give_up(struct replica *replica, struct pending *pending, struct err
                        (pending->stage == PENDING_LOGGING && writer_recall(replica, pending->number));
     request->error = cause;
     if (is_unlogged)
-        copies_abandon(replica, replica->incarnation, pending->number, pending->number + 1);
+        copies_abandon(replica, pending->number);
     else if (request->kind == REQUEST_INSERT ||
              (pending->stage == PENDING_LOGGING && request->kind != REQUEST_SYNC))
         describe_unknown(request, cause.message);
+    // Any batch tells the peers that they need not keep their copies.
+    if (is_unlogged && request->quorum > 1 && !writer_count(replica, ENTRY_BARRIER))
+        writer_add(replica, (struct entry){.kind = ENTRY_BARRIER}, RELEASE_LINGER_MS);
     finish(replica, pending);
 }
 
@@ -114,8 +118,7 @@ static void log_insert(struct replica *replica, struct pending *pending) {
     entry.pushed = peers && largest <= replica->max_push_bytes;
     EACH_SLOT (peer, entry.pushed ? peers : 0) {
         for (size_t i = 0; i < request->part_count; i++)
-            replica->host->push(replica->host, replica->state.members[peer].name,
-                                replica->peers[peer].presence.address, &request->parts[i]);
+            replica->host->push(replica->host, peers_contact(replica, peer), &request->parts[i]);
     }
     writer_add(replica, entry, 0);
 }

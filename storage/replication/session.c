@@ -314,7 +314,7 @@ static void join(struct replica *replica) {
     if (replica->writer.stage != FLIGHT_NONE || !may_join(replica)) return;
     if (token_is_set(replica->reset_token) &&
         !state_remembers_statement(state, replica->reset_token)) {
-        writer_join(replica, (struct entry){ENTRY_RESET, .token = replica->reset_token,
+        writer_join(replica, (struct entry){ENTRY_RESET, .token = replica->reset_token, .window = replica->deduplication_window,
                                             .text = mem_strdup(replica->schema)});
         return;
     }

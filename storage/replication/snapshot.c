@@ -35,7 +35,7 @@ RECORD_TYPE(member_type, "MEMBER", FIELD(NUMBER, member_record, slot),
             FIELD_AS("name", TEXT, member_record, member.name),
             FIELD_AS("disk", HEX, member_record, member.disk),
             FIELD_AS("incarnation", HEX, member_record, member.incarnation),
-            FIELD_AS("sequence", NUMBER, member_record, member.sequence));
+            FIELD_AS("sequence", NUMBER, member_record, member.sequence), FIELD_AS("first_open", NUMBER, member_record, member.first_open));
 RECORD_TYPE(statement_type, "STATEMENT", {"token", FIELD_HASH, 0});
 RECORD_TYPE(partition_type, "PARTITION", FIELD(PARTITION, state_partition, id),
             FIELD(NUMBER, state_partition, next_block),
@@ -119,8 +119,8 @@ static int decode_token(const struct record_reader *reader, struct table_state *
                         struct error *err) {
     struct token fields = {0};
     TRY(record_read(reader, &token_type, &fields, err));
-    if (token_find(&state->tokens, fields.value)) return record_refuse(reader, err);
-    token_add(&state->tokens, fields.value)->copies = fields.copies;
+    if (dedup_find(&state->tokens, fields.value)) return record_refuse(reader, err);
+    dedup_add(&state->tokens, fields.value)->copies = fields.copies;
     return 0;
 }
 

@@ -24,7 +24,7 @@ void table_state_cleanup(struct table_state *state) {
     VECTOR_FREE(&state->partitions);
     VECTOR_FREE(&state->statements);
     VECTOR_FREE(&state->changed);
-    token_window_cleanup(&state->tokens);
+    dedup_window_cleanup(&state->tokens);
     mem_free(state->schema);
     *state = (struct table_state){0};
 }

@@ -4,7 +4,7 @@
 // Invariant 2: the sources of a planned merge are adjacent parts, in no other planned merge and
 //              under no inquiry.
 #pragma once
-#include "storage/replication/tokens.h"
+#include "storage/replication/dedup.h"
 
 enum {
     MAX_REPLICAS = 64,
@@ -23,7 +23,8 @@ struct member {
     char *name;           // NULL in a free slot
     uint64_t disk;        // identifies its copy of the table
     uint64_t incarnation; // random, new at each start; 0 after a RESET
-    uint64_t sequence;    // of its last batch
+    uint64_t sequence; // of its last batch
+    uint64_t first_open; // likewise
 };
 
 struct part_names {
@@ -106,7 +107,7 @@ struct table_state {
     uint64_t registered;
     VECTOR(struct state_partition *) partitions; // by id; never removed
     uint64_t merge_count, lost_parts;
-    struct token_window tokens;
+    struct dedup_window tokens;
     VECTOR(struct hash128) statements; // the latest ON CLUSTER statements that took effect
 
     // Not part of the state: what has changed since its owner last looked.

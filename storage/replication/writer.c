@@ -146,7 +146,7 @@ void writer_on_snapshot(struct replica *replica) {
     EACH (entry, &writer->flight.entries) {
         if (entry->request) requests_on_unseen_verdict(replica, entry->request);
     }
-    if (sequence) copies_abandon(replica, replica->incarnation, 0, writer->flight.first_open);
+    
     end_flight(writer);
 }
 

@@ -74,6 +74,12 @@ static void change_policy(struct sim *sim, struct node *node) {
     node_apply_settings(node);
 }
 
+static void tend_dead_replica(struct sim *sim, struct sim_event *event);
+
+static void on_dropped(struct sim *sim, struct call *call) {
+    sim_schedule(sim, 1000, (struct sim_event){.run = tend_dead_replica, .node = call->context});
+}
+
 // The operator drops the dead replica, and only then sets up a new one under its name.
 static void tend_dead_replica(struct sim *sim, struct sim_event *event) {
     struct node *dead = event->node;
@@ -83,8 +89,7 @@ static void tend_dead_replica(struct sim *sim, struct sim_event *event) {
         return;
     }
     struct replica_request leave = {REQUEST_LEAVE, 5000, .replica = dead->name};
-    call_send(any_node(sim), leave, NULL, NULL);
-    sim_schedule(sim, 1000, *event);
+    call_send(any_node(sim), leave, on_dropped, dead);
 }
 
 static void cause_fault(struct sim *sim, struct sim_event *event) {

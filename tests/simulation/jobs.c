@@ -14,7 +14,7 @@ struct transfer {
 
 static bool is_lost(const struct transfer *transfer) {
     struct sim *sim = transfer->from->sim;
-    return transfer->from->isolated || transfer->to->isolated || !transfer->to->replica ||
+    return transfer->from->isolated || transfer->to->isolated || !transfer->to->replica || transfer->to->incarnation != transfer->job.peer.incarnation ||
            sim_chance(sim, sim->loss_percent);
 }
 
@@ -70,10 +70,11 @@ static void receive_parts(struct sim *sim, struct transfer *transfer) {
         if (transfer->job.incarnation) node_stage(transfer->to, &copy);
         ARENA_PUSH(&sim->arena, &copies, copy);
     }
+    bool accepted = false;
     struct delivery delivery = {copies.items, copies.count, transfer->job.incarnation,
-                                transfer->job.request_number, &transfer->result.incarnation};
+                                transfer->job.request_number, &accepted};
     node_deliver(transfer->to, (struct replica_event){REPLICA_DELIVERY, .delivery = delivery});
-    if (transfer->job.id) respond(transfer, transfer->result.incarnation ? 0 : ERR_ABORTED);
+    if (transfer->job.id) respond(transfer, accepted ? 0 : ERR_ABORTED);
 }
 
 static void arrive(struct sim *sim, struct sim_event *event) {
@@ -115,8 +116,8 @@ static struct transfer *transfer_create(struct replica_host *host, const struct 
     struct sim *sim = node->sim;
     struct transfer *transfer = ARENA_NEW(&sim->arena, transfer);
     *transfer = (struct transfer){.from = node, .from_life = node->life, .job = *job};
-    for (size_t i = 0; job->address && i < sim->node_count; i++)
-        if (text_equal(sim->nodes[i].name, job->address)) transfer->to = &sim->nodes[i];
+    for (size_t i = 0; job->peer.address && i < sim->node_count; i++)
+        if (text_equal(sim->nodes[i].name, job->peer.address)) transfer->to = &sim->nodes[i];
     return transfer;
 }
 
@@ -136,7 +137,7 @@ void job_start(struct replica_host *host, const struct job *job) {
     }
 }
 
-void job_push(struct replica_host *host, UNUSED const char *peer, const char *address,
+void job_push(struct replica_host *host, struct contact peer,
               const struct part_copy *copy) {
-    send(transfer_create(host, &(struct job){.kind = JOB_SUPPLY, .address = address}), copy, 1);
+    send(transfer_create(host, &(struct job){.kind = JOB_SUPPLY, .peer = peer}), copy, 1);
 }

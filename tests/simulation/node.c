@@ -121,6 +121,7 @@ static int compare_parts(const void *a, const void *b) {
 void node_start(struct node *node) {
     if (node->replica || node->retired_until_ms) return;
     struct sim *sim = node->sim;
+    node->incarnation = random_next(&sim->random) | 1;
     struct named_parts active = {0};
     VECTOR(struct part_copy) staged = {0};
     EACH (part, &node->disk.live.parts) {
@@ -138,7 +139,7 @@ void node_start(struct node *node) {
         .address = node->name,
         .schema = sim->truth.schema,
         .disk = node->disk_id,
-        .incarnation = random_next(&sim->random) | 1,
+        .incarnation = node->incarnation,
         .settings = node->settings,
         .nodes_per_segment = sim->nodes_per_segment,
         .max_push_bytes = MAX_PUSH_BYTES,

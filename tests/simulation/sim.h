@@ -31,7 +31,8 @@ struct node {
     struct disk disk;
     uint64_t disk_id;
     struct replica *replica; // NULL while it is down
-    uint64_t life;           // counts its starts
+    uint64_t life; // counts its starts
+    uint64_t incarnation;
     uint64_t wake_ms;
     uint64_t retired_until_ms; // it does not start while this is set
     bool has_joined;        // with this disk, durably
@@ -121,7 +122,7 @@ void link_abandon(struct node *node, bool cleanly);
 
 // jobs.c
 void job_start(struct replica_host *host, const struct job *job);
-void job_push(struct replica_host *host, const char *peer, const char *address,
+void job_push(struct replica_host *host, struct contact peer,
               const struct part_copy *copy);
 
 // calls.c. A call to a node that is down, or that goes down, is answered with an error.

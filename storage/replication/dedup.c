@@ -1,12 +1,12 @@
-#include "storage/replication/tokens.h"
+#include "storage/replication/dedup.h"
 
 static struct slice key_of(const struct hash128 *value) { return SLICE(value, sizeof *value); }
 
-const struct token *token_find(const struct token_window *window, struct hash128 value) {
+const struct token *dedup_find(const struct dedup_window *window, struct hash128 value) {
     return map_get(&window->by_value, key_of(&value));
 }
 
-struct token *token_add(struct token_window *window, struct hash128 value) {
+struct token *dedup_add(struct dedup_window *window, struct hash128 value) {
     struct token *token = NEW(token);
     token->value = value;
     *(window->newest ? &window->newest->newer : &window->oldest) = token;
@@ -16,7 +16,7 @@ struct token *token_add(struct token_window *window, struct hash128 value) {
 }
 
 // Removes the token after `older`, or the oldest for NULL.
-static void remove_after(struct token_window *window, struct token *older) {
+static void remove_after(struct dedup_window *window, struct token *older) {
     struct token **link = older ? &older->newer : &window->oldest;
     struct token *token = *link;
     *link = token->newer;
@@ -26,17 +26,17 @@ static void remove_after(struct token_window *window, struct token *older) {
     mem_free(token);
 }
 
-void token_window_limit(struct token_window *window, uint64_t size) {
+void dedup_window_limit(struct dedup_window *window, uint64_t size) {
     while (window->oldest && window->by_value.count > size) remove_after(window, NULL);
 }
 
-void token_window_cleanup(struct token_window *window) {
-    token_window_limit(window, 0);
+void dedup_window_cleanup(struct dedup_window *window) {
+    dedup_window_limit(window, 0);
     map_cleanup(&window->by_value);
-    *window = (struct token_window){0};
+    *window = (struct dedup_window){0};
 }
 
-void token_window_erase(struct token_window *window, part_is_gone_fn *is_gone,
+void dedup_window_erase(struct dedup_window *window, part_is_gone_fn *is_gone,
                         const void *context) {
     struct token *older = NULL;
     for (struct token *token = window->oldest; token;) {

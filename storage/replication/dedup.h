@@ -11,19 +11,19 @@ struct token {
 };
 
 // A zeroed window is empty.
-struct token_window {
+struct dedup_window {
     struct token *oldest, *newest;
     struct map by_value;
 };
 
-void token_window_cleanup(struct token_window *window);
+void dedup_window_cleanup(struct dedup_window *window);
 // NULL if there is none.
-const struct token *token_find(const struct token_window *window, struct hash128 value);
+const struct token *dedup_find(const struct dedup_window *window, struct hash128 value);
 // Adds a token that is not there, with no parts yet.
-struct token *token_add(struct token_window *window, struct hash128 value);
+struct token *dedup_add(struct dedup_window *window, struct hash128 value);
 // Forgets the oldest tokens until at most `size` remain.
-void token_window_limit(struct token_window *window, uint64_t size);
+void dedup_window_limit(struct dedup_window *window, uint64_t size);
 
 typedef bool part_is_gone_fn(const void *context, const struct part_name *name);
 // Forgets each token that made a part which is gone, so that its rows can be inserted again.
-void token_window_erase(struct token_window *window, part_is_gone_fn *is_gone, const void *context);
+void dedup_window_erase(struct dedup_window *window, part_is_gone_fn *is_gone, const void *context);

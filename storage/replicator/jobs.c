@@ -1,0 +1,200 @@
+// A job is prepared on the loop, runs on a pool, and returns to the loop with its result.
+#include "base/clock.h"
+#include "storage/replicator/internal.h"
+#include "storage/table/merging.h"
+
+struct running_job {
+    // Immutable.
+    struct runner *runner;
+    struct job job;         // whose pointers are only those of `peer`, which it owns
+    struct part_list parts; // to merge or to supply
+    uint64_t started_ms;
+
+    _Atomic uint64_t size, received; // of a fetch
+    struct mutex mutex;              // LOCK_LEAF; guards the next two
+    bool cancelled;
+    struct socket *socket;
+
+    // The pool's thread, and then the loop's.
+    bool is_in_step; // its connection can serve another exchange, although this one failed
+    struct job_result result;
+    struct error error;
+};
+
+static int check_cancelled(struct running_job *running, struct socket *socket, struct error *err) {
+    LOCK(&running->mutex);
+    running->socket = socket;
+    return running->cancelled ? FAIL(err, ERR_ABORTED, "The job is no longer needed") : 0;
+}
+
+static int merge(struct running_job *running, struct error *err) {
+    struct table *table = running->runner->table;
+    if (!running->parts.count) return FAIL(err, ERR_ABORTED, "A part to merge is gone");
+    AUTO(part) *part = NULL;
+    TRY(table_merge(table, &running->parts, &running->job.name, &part, err));
+    if (running->job.durable) TRY(table_stage(table, &(struct part_list){&part, 1, 1}, err));
+    running->result.copy = host_hold(MOVE(part), NULL, 0);
+    return 0;
+}
+
+static int receive(struct running_job *running, struct socket *socket, const struct message *header,
+                   struct error *err) {
+    const struct job *job = &running->job;
+    struct job_result *result = &running->result;
+    if (!part_name_parse(header->text, &result->name) || !part_name_covers(&result->name, &job->name))
+        return FAIL(err, ERR_BAD_DATA_PART_NAME, "It sent a part that does not cover it");
+    running->size = header->count;
+    AUTO(part) *part = NULL;
+    struct part_store *store = storage_parts(running->runner->replicator->storage);
+    if (message_receive_part(socket, header, store, &running->received, &part, err)) {
+        struct part_name_text name = part_name_format(&result->name);
+        struct message verify = {MESSAGE_VERIFY, job->peer.incarnation, .text = slice_of(name.text)};
+        struct error ignored;
+        if (err->code == ERR_CHECKSUM_DOESNT_MATCH)
+            running->is_in_step = !message_send(socket, &verify, &ignored);
+        return error_nonzero(err->code);
+    }
+    result->entries = header->entries;
+    result->copy = host_hold(MOVE(part), job->peer.name, clock_ms() - running->started_ms);
+    return 0;
+}
+
+static int fetch(struct running_job *running, struct socket *socket, struct error *err) {
+    const struct job *job = &running->job;
+    struct part_name_text name = part_name_format(&job->name);
+    struct message message = {MESSAGE_FETCH, job->peer.incarnation, .entries = job->entries,
+                              .text = slice_of(name.text)};
+    TRY(message_send(socket, &message, err));
+    TRY(message_expect(socket, MESSAGE_PART, &message, &running->is_in_step, err));
+    return receive(running, socket, &message, err);
+}
+
+static int supply(struct running_job *running, struct socket *socket, struct error *err) {
+    const struct job *job = &running->job;
+    struct message message = {MESSAGE_SUPPLY, job->peer.incarnation, job->incarnation,
+                              job->request_number, .count = running->parts.count};
+    message_encode(&message, &socket->output.buffer);
+    EACH (part, &running->parts) {
+        AUTO(part_bytes) bytes = {0};
+        TRY(part_open(*part, &bytes, err));
+        TRY(message_send_part(socket, *part, &bytes, 0, err));
+    }
+    return message_expect(socket, MESSAGE_DONE, &message, NULL, err);
+}
+
+static int exchange(struct running_job *running, struct error *err) {
+    struct replicator *replicator = running->runner->replicator;
+    const char *address = running->job.peer.address;
+    AUTO(socket) *socket = NULL;
+    TRY(dialer_take(replicator, address, &socket, err));
+    int code = check_cancelled(running, socket, err);
+    if (!code) code = (running->job.kind == JOB_FETCH ? fetch : supply)(running, socket, err);
+    struct error ignored;
+    if (!check_cancelled(running, NULL, &ignored) && (!code || running->is_in_step))
+        dialer_return(replicator, address, MOVE(socket));
+    return code;
+}
+
+static void finish_on_loop(void *argument) {
+    AUTO_FREE struct running_job *running = argument;
+    struct runner *runner = running->runner;
+    struct replicator *replicator = runner->replicator;
+    for (size_t i = 0; i < runner->jobs.count; i++)
+        if (runner->jobs.items[i] == running) VECTOR_REMOVE(&runner->jobs, i);
+    if (runner->replica)
+        runner_step(runner, (struct replica_event){REPLICA_JOB_DONE, .job = running->result});
+    else if (running->result.copy.handle)
+        host_release(&running->result.copy);
+    part_list_cleanup(&running->parts);
+    mem_free((char *)running->job.peer.name);
+    mem_free((char *)running->job.peer.address);
+    runner_unref(runner);
+    replicator_work_ended(replicator);
+}
+
+static void report_failed_fetch(struct running_job *running) {
+    const struct job *job = &running->job;
+    error_prefix(&running->error, "Cannot download %s from replica %s: ",
+                 part_name_format(&job->name).text, job->peer.name);
+    struct error ignored;
+    if (check_cancelled(running, NULL, &ignored)) return;
+    table_report(running->runner->table,
+                 &(struct part_event){PART_EVENT_DOWNLOAD, &job->name,
+                                      .source_replica = job->peer.name,
+                                      .duration_ms = clock_ms() - running->started_ms,
+                                      .error = &running->error});
+}
+
+static void run(void *argument) {
+    struct running_job *running = argument;
+    struct error *err = &running->error;
+    int code = check_cancelled(running, NULL, err);
+    if (!code) code = running->job.kind == JOB_MERGE ? merge(running, err) : exchange(running, err);
+    if (code && running->job.kind == JOB_FETCH) report_failed_fetch(running);
+    running->result.error = code ? err : NULL;
+    loop_post(running->runner->replicator->loop, finish_on_loop, running);
+}
+
+// Leaves the list empty if a source has just been found damaged.
+static void gather_sources(struct table *table, const struct part_names *names,
+                           struct part_list *out) {
+    EACH (name, names) {
+        AUTO(part) *part = table_covering_part(table, name);
+        if (!part || !part_name_equal(&part->name, name)) {
+            part_list_cleanup(out);
+            return;
+        }
+        part_list_add(out, part);
+    }
+}
+
+void jobs_start(struct replica_host *host, const struct job *job) {
+    struct runner *runner = runner_of(host);
+    struct replicator *replicator = runner->replicator;
+    struct running_job *running = NEW(running_job);
+    *running = (struct running_job){.runner = runner_ref(runner),
+                                    .job = *job,
+                                    .started_ms = clock_ms(),
+                                    .mutex = MUTEX_INIT(LOCK_LEAF),
+                                    .result.id = job->id};
+    running->job.peer.name = mem_strdup(job->peer.name);
+    running->job.peer.address = mem_strdup(job->peer.address);
+    struct pool *pool = replicator->fetches;
+    if (job->kind == JOB_MERGE) {
+        gather_sources(runner->table, job->sources, &running->parts);
+        pool = storage_merge_pool(replicator->storage);
+    } else if (job->kind == JOB_SUPPLY) {
+        for (size_t i = 0; i < job->request->part_count; i++)
+            part_list_add(&running->parts, host_part(&job->request->parts[i]));
+        pool = replicator->sends;
+    }
+    VECTOR_PUSH(&runner->jobs, running);
+    replicator_work_began(replicator);
+    pool_submit(pool, run, running);
+}
+
+void jobs_cancel(struct replica_host *host, uint64_t id) {
+    struct runner *runner = runner_of(host);
+    EACH (each, &runner->jobs) {
+        struct running_job *running = *each;
+        if (running->job.id != id) continue;
+        if (running->job.kind == JOB_MERGE) table_cancel_merge(runner->table, &running->job.name);
+        LOCK(&running->mutex);
+        running->cancelled = true;
+        if (running->socket) socket_interrupt(running->socket);
+    }
+}
+
+void jobs_list_fetches(const struct runner *runner, struct arena *arena,
+                       struct runner_status *out) {
+    EACH (each, &runner->jobs) {
+        const struct running_job *running = *each;
+        struct contact source = running->job.peer;
+        if (running->job.kind != JOB_FETCH) continue;
+        source.name = arena_strdup(arena, source.name);
+        source.address = arena_strdup(arena, source.address);
+        ARENA_PUSH(arena, &out->fetches,
+                   (struct fetch_status){running->job.name, source, clock_ms() - running->started_ms,
+                                         running->size, running->received});
+    }
+}

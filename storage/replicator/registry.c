@@ -1,0 +1,61 @@
+#include "storage/replicator/registry.h"
+
+#include "keeper-client/blocking.h"
+
+int registry_create(struct keeper *keeper, const char *path, const struct metadata *metadata,
+                    struct error *err) {
+    AUTO(arena) arena = {0};
+    const struct keeper_op *ops = layout_create_ops(path, metadata, &arena);
+    struct keeper_op exists = {.kind = KEEPER_EXISTS, .path = ops[0].path};
+    enum keeper_code code = keeper_call(keeper, &exists, 1, NULL);
+    // More than one round only if the folders go with an earlier table meanwhile.
+    while (code == KEEPER_NO_NODE) {
+        for (size_t i = 0; i < LAYOUT_FOLDERS; i++)
+            TRY(keeper_create_path(keeper, arena_printf(&arena, "%s/%s", path, layout_folders[i]), err));
+        code = keeper_call(keeper, ops, LAYOUT_CREATE_OPS, NULL);
+    }
+    return code == KEEPER_OK || code == KEEPER_NODE_EXISTS ? 0 : keeper_fail(code, path, err);
+}
+
+static struct keeper_op removal(struct arena *arena, struct node_path path) {
+    return (struct keeper_op){KEEPER_REMOVE, arena_strdup(arena, path.text),
+                              .version = KEEPER_ANY_VERSION};
+}
+
+static int clear_folder(struct keeper *keeper, struct layout layout, const char *folder,
+                        struct error *err) {
+    struct node_path path = layout_child(layout, folder);
+    struct keeper_op list = {.kind = KEEPER_LIST, .path = path.text};
+    AUTO(keeper_reply) *listing = NULL;
+    enum keeper_code code = keeper_call(keeper, &list, 1, &listing);
+    if (code != KEEPER_OK && code != KEEPER_NO_NODE) return keeper_fail(code, path.text, err);
+    for (size_t i = 0; i < listing->child_count; i++) {
+        AUTO_FREE char *child = mem_printf("%s/%s", path.text, listing->children[i]);
+        struct keeper_op remove = {KEEPER_REMOVE, child, .version = KEEPER_ANY_VERSION};
+        uint64_t segment = 0;
+        if (layout_parse_segment(layout, slice_of(listing->children[i]), &segment))
+            TRY(keeper_remove_tree(keeper, child, err));
+        else if (text_equal(folder, "replicas"))
+            keeper_call(keeper, &remove, 1, NULL); // refused if a successor is active there
+    }
+    return 0;
+}
+
+int registry_remove(struct keeper *keeper, struct layout layout, struct error *err) {
+    AUTO(arena) arena = {0};
+    // The manifest has the generation in its name, so this cannot remove a successor's metadata.
+    struct keeper_op free_path[] = {removal(&arena, layout_manifest(layout)),
+                                    removal(&arena, layout_child(layout, "metadata"))};
+    enum keeper_code code = keeper_call(keeper, free_path, COUNT_OF(free_path), NULL);
+    if (code != KEEPER_OK && code != KEEPER_NO_NODE) return keeper_fail(code, layout.path, err);
+
+    struct keeper_op folders[LAYOUT_FOLDERS + 1];
+    for (size_t i = 0; i < LAYOUT_FOLDERS; i++) {
+        TRY(clear_folder(keeper, layout, layout_folders[i], err));
+        folders[i] = removal(&arena, layout_child(layout, layout_folders[i]));
+    }
+    folders[LAYOUT_FOLDERS] = (struct keeper_op){KEEPER_REMOVE, layout.path,
+                                                 .version = KEEPER_ANY_VERSION};
+    keeper_call(keeper, folders, COUNT_OF(folders), NULL); // refused if there is a successor
+    return 0;
+}
