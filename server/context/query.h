@@ -1,6 +1,8 @@
 // One running statement: who asks, under which settings, and where its input and result go.
 // It belongs to the thread that runs it, except where a function says otherwise.
 #pragma once
+#include <pthread.h>
+
 #include "base/uuid.h"
 #include "compute/expression/expr.h"
 #include "server/context/server.h"

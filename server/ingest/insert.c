@@ -1,5 +1,6 @@
 #include "server/ingest/insert.h"
 
+#include "base/pool.h"
 #include "compute/column/cast.h"
 #include "server/context/statement.h"
 #include "server/ingest/defaults.h"

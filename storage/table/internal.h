@@ -4,7 +4,7 @@
 #include "storage/merge/merge.h"
 #include "storage/table/insert.h"
 #include "storage/table/part_set.h"
-#include "storage/table/tokens.h"
+#include "storage/table/repeats.h"
 
 struct outdated_part {
     struct part *part;
@@ -25,7 +25,7 @@ struct plain_state {
     uint64_t next_block;
     VECTOR(struct part_name) committing; // numbered but not yet active: no merge may span one
     VECTOR(struct part_name) reserved;   // the results of the merges that are planned
-    struct token_window tokens;
+    struct repeat_filter tokens;
     bool worker_queued; // a background task has yet to look for a merge
     size_t optimizers;  // OPTIMIZE FINALs, for which background merges make way
     bool truncating;    // inserts and merges wait meanwhile

@@ -99,9 +99,9 @@ void table_active_parts(struct table *table, struct part_list *out) {
 void table_named_parts(struct table *table, struct part_list *active, struct part_list *outdated) {
     size_t first = outdated->count;
     {
-    LOCK(&table->mutex);
-    copy_list(&table->active.parts, active);
-    copy_outdated(table, outdated);
+        LOCK(&table->mutex);
+        copy_list(&table->active.parts, active);
+        copy_outdated(table, outdated);
     }
     sort_by_name(outdated, first);
 }
@@ -306,7 +306,7 @@ int table_remove_everything(struct table *table, struct catalog_batch *with, str
         copy_outdated(table, &parts);
     }
     for (size_t i = 0; i < parts.count; i++) part_add_erasure(parts.items[i], table->uuid, &batch);
-    tokens_erase(table->uuid, &batch);
+    repeats_erase(table->uuid, &batch);
     catalog_batch_take(&batch, with);
     TRY(catalog_commit(catalog_of(table), &batch, err));
     AUTO(part_list) removed = {0};
@@ -318,7 +318,7 @@ int table_remove_everything(struct table *table, struct catalog_batch *with, str
         else
             take_range(table, NULL, &removed);
         part_list_cleanup(&table->staged);
-        token_window_cleanup(&table->plain.tokens);
+        repeat_filter_cleanup(&table->plain.tokens);
     }
     for (size_t i = 0; i < parts.count; i++) parts.items[i]->recorded = false;
     report_removed(table, &removed);

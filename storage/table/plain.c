@@ -7,7 +7,7 @@ enum { BATCH_TOKEN_WINDOW = 10000 };
 
 int plain_open(struct table *table, struct error *err) {
     struct plain_state *plain = &table->plain;
-    TRY(tokens_load(&plain->tokens, storage_catalog(table->storage), table->uuid, err));
+    TRY(repeats_load(&plain->tokens, storage_catalog(table->storage), table->uuid, err));
     LOCK(&table->mutex);
     plain->next_block = 1;
     for (size_t i = 0; i < table->active.parts.count; i++)
@@ -43,11 +43,11 @@ static bool begin_commit(struct table *table, struct commit *commit) {
     commit->window = token_window(table, request->options);
     // A repeat is acknowledged only once the original is durable.
     while (plain->truncating ||
-           (commit->window && tokens_state(&plain->tokens, request->token) == TOKEN_COMMITTING))
+           (commit->window && repeats_state(&plain->tokens, request->token) == TOKEN_COMMITTING))
         condition_wait(&table->changed, &table->mutex);
     if (commit->window) {
-        if (tokens_state(&plain->tokens, request->token) == TOKEN_STORED) return false;
-        tokens_add(&plain->tokens, table->uuid, request->token, commit->window, &commit->batch);
+        if (repeats_state(&plain->tokens, request->token) == TOKEN_STORED) return false;
+        repeats_add(&plain->tokens, table->uuid, request->token, commit->window, &commit->batch);
     }
     for (size_t i = 0; i < request->parts->count; i++) {
         commit->names[i] =
@@ -70,7 +70,7 @@ static void end_commit(struct table *table, const struct commit *commit, bool st
         parts->items[i]->named = true;
         table_install(table, parts->items[i]);
     }
-    if (commit->window) tokens_settle(&plain->tokens, commit->request->token, stored);
+    if (commit->window) repeats_settle(&plain->tokens, commit->request->token, stored);
     condition_broadcast(&table->changed);
     plain_wake(table);
 }

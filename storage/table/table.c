@@ -57,7 +57,7 @@ void table_unref(struct table *table) {
     VECTOR_FREE(&table->merges);
     VECTOR_FREE(&table->plain.committing);
     VECTOR_FREE(&table->plain.reserved);
-    token_window_cleanup(&table->plain.tokens);
+    repeat_filter_cleanup(&table->plain.tokens);
     schema_unref(table->schema);
     mem_free(table);
 }
