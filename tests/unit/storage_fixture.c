@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/file.h"
+#include "base/log.h"
 #include "compute/expression/bind.h"
 #include "sql/parser.h"
 #include "storage/table/scan.h"
@@ -26,6 +27,7 @@ struct fixture *fixture_create(const char *definition) {
     static const struct function_context context = {"", "", "", "", .now_us = 0};
     struct fixture *fixture = NEW(fixture);
     *fixture = (struct fixture){"/tmp/ramet-test-XXXXXX", .builder = {&fixture->arena, &context}};
+    MUST(log_configure, &(struct log_options){.level = LOG_NONE});
     cr_assert(mkdtemp(fixture->folder));
     struct statement *statement = NULL;
     MUST(parse_statement, slice_of(arena_printf(&fixture->arena, "CREATE TABLE t %s", definition)),
