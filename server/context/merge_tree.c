@@ -60,7 +60,8 @@ int merge_tree_read(struct table *table, struct query *query, const struct read_
     while (whole->parent) whole = whole->parent;
     whole->progress.total_rows += totals.rows;
     struct header *header = ARENA_NEW(arena, header);
-    *header = (struct header){request->columns->items, request->output_count, request->output_count};
+    *header =
+        (struct header){request->columns->items, request->output_count, request->output_count};
     // Waking another thread costs more than reading a few rows.
     size_t lanes = MIN(MIN(wanted.lanes, totals.blocks), totals.rows / MIN_ROWS_PER_LANE);
     self->stream = (struct stream){header, MAX(lanes, 1UL), next_block, tighten};
@@ -170,10 +171,12 @@ static int truncate_plain(struct engine_table *table, struct query *query, struc
     return table_truncate(table->parts, query->commit_with, err);
 }
 
+static int check_query(void *query, struct error *err) { return query_check(query, err); }
+
 static int optimize_plain(struct engine_table *table, struct query *query,
                           const struct optimize *statement, struct error *err) {
     struct optimize_request request = {.final = statement->final,
-                                       .max_threads = query_threads(query)};
+                                       .runner = {query_threads(query), check_query, query}};
     TRY(partition_id_of_clause(table->relation.schema, &statement->partition, &query->builder,
                                &request.partition, err));
     bool merged = false;
@@ -197,7 +200,8 @@ static int check_defaults(struct server *server, struct error *err) {
     for (size_t i = 0; section && i < section->children.count; i++)
         if (!setting_find(table_setting_list(), slice_of(section->children.items[i]->name)))
             log_warning("<merge_tree> sets %s, which ramet does not have: see "
-                        "system.merge_tree_settings", section->children.items[i]->name);
+                        "system.merge_tree_settings",
+                        section->children.items[i]->name);
     struct table_settings settings;
     int code = merge_tree_settings(server, NULL, &settings, err);
     if (code) error_prefix(err, "In <merge_tree>: ");

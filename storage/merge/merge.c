@@ -165,6 +165,7 @@ static int run(struct merger *merger, struct part **out, struct error *err) {
         part_writer_create(first->part->store, request->schema, &first->footer->partition);
     for (struct source *leader; (leader = find_leader(merger));) {
         if (request->progress->cancelled) return FAIL(err, ERR_ABORTED, "The merge was cancelled");
+        if (request->runner.check) TRY(request->runner.check(request->runner.context, err));
         TRY(run_round(merger, leader, err));
         request->progress->bytes_written = part_writer_size(merger->output.writer);
     }

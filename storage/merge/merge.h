@@ -10,11 +10,18 @@ struct merge_progress {
     atomic_bool cancelled; // the merge then fails with ERR_ABORTED
 };
 
+// How a merge runs for whoever waits on it. A zeroed one is a background merge, on one thread.
+struct merge_runner {
+    size_t max_threads;                             // that encode columns at once
+    int (*check)(void *context, struct error *err); // or NULL; asked often, and ends it by failing
+    void *context;
+};
+
 struct merge_request {
     const struct schema *schema;
     const struct part_list *sources; // of one partition, in name order
     struct block_limits limits;
-    size_t max_threads; // that encode columns at once
+    struct merge_runner runner;
     struct merge_progress *progress;
 };
 

@@ -126,7 +126,7 @@ static int write_block(struct merge_output *output, struct source_block *const *
     struct assembly assembly = {output, rows, moves ? shuffle : NULL};
     AUTO(block) *ends = key_ends(sources[0], sources[rows - 1]);
     TRY(part_writer_add(output->writer, rows, ends, assemble_column, &assembly,
-                        output->request->max_threads, err));
+                        MAX(output->request->runner.max_threads, 1UL), err));
     retire_rows(output);
     output->request->progress->rows += rows;
     return 0;

@@ -170,7 +170,7 @@ static int declare_column(struct schema *schema, const struct column_declaration
     column->comment = arena_strdup(arena, declared->comment ? declared->comment : "");
     column->default_kind = declared->default_kind;
     if (map_put(&schema->by_name, slice_of(column->name), column))
-        return FAIL(err, ERR_DUPLICATE_COLUMN, "Column %s is declared twice", column->name);
+        return FAIL(err, ERR_ILLEGAL_COLUMN, "Column %s is declared twice", column->name);
     if (declared->type) TRY(type_parse(slice_of(declared->type), &column->type, err));
     struct ast *value = NULL;
     if (declared->default_expr) TRY(copy_expr(arena, declared->default_expr, &value, err));

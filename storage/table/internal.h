@@ -94,10 +94,10 @@ void table_schedule_cleanup(struct table *table);
 
 // merging.c; called with the mutex held.
 void table_cancel_merges(struct table *table);
-// `table_merge` on several threads; called without the mutex.
+// `table_merge` for a statement that waits; called without the mutex.
 MUST_CHECK int table_merge_on(struct table *table, const struct part_list *sources,
-                              const struct part_name *name, size_t max_threads, struct part **out,
-                              struct error *err);
+                              const struct part_name *name, struct merge_runner runner,
+                              struct part **out, struct error *err);
 
 // plain.c
 MUST_CHECK int plain_open(struct table *table, struct error *err);

@@ -24,14 +24,14 @@ static void end(struct table *table, const struct running_merge *merge) {
 }
 
 int table_merge_on(struct table *table, const struct part_list *sources,
-                   const struct part_name *name, size_t max_threads, struct part **out,
+                   const struct part_name *name, struct merge_runner runner, struct part **out,
                    struct error *err) {
     AUTO(tracker) *tracker = tracker_create("merge", 0);
     struct running_merge merge = {sources, name, .tracker = tracker, .started_ms = clock_ms()};
     TRY(begin(table, &merge, err));
     struct part_event event = {PART_EVENT_MERGE_START, name, .sources = sources};
     table_report(table, &event);
-    struct merge_request request = {table->schema, sources, table_block_limits(table), max_threads,
+    struct merge_request request = {table->schema, sources, table_block_limits(table), runner,
                                     &merge.progress};
     struct part *damaged = NULL;
     int code;
@@ -52,7 +52,7 @@ int table_merge_on(struct table *table, const struct part_list *sources,
 
 int table_merge(struct table *table, const struct part_list *sources, const struct part_name *name,
                 struct part **out, struct error *err) {
-    return table_merge_on(table, sources, name, 1, out, err);
+    return table_merge_on(table, sources, name, (struct merge_runner){0}, out, err);
 }
 
 void table_cancel_merges(struct table *table) {

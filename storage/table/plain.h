@@ -1,11 +1,12 @@
 // What only a plain table does; a replicated one does these through its log. Thread-safe.
 #pragma once
+#include "storage/merge/merge.h"
 #include "storage/table/table.h"
 
 struct optimize_request {
     const char *partition; // its id, or NULL for all
     bool final;            // leave one part in each partition, whatever their sizes
-    size_t max_threads;
+    struct merge_runner runner;
 };
 
 // Merges now, and waits. `*merged` says whether there was anything to merge.

@@ -6,11 +6,12 @@
 #include "storage/table/internal.h"
 #include "storage/table/plain.h"
 
-enum { FIRST_BACKOFF_MS = 1000, MAX_BACKOFF_MS = 300000 };
+enum { CHECK_INTERVAL_MS = 100, FIRST_BACKOFF_MS = 1000, MAX_BACKOFF_MS = 300000 };
 
 struct plan {
     struct part_list sources; // empty if there is nothing to do
     struct part_name name;
+    bool is_last; // of an OPTIMIZE FINAL in its partition
 };
 
 static void plan_cleanup(struct plan *plan) { part_list_cleanup(&plan->sources); }
@@ -58,7 +59,8 @@ static struct part_span choose(const struct table *table, const char *partition,
     for (size_t i = 0; i < count; i++)
         candidates[i] = (struct merge_candidate){table->active.parts.items[all.first + i]->size,
                                                  i > 0 && follows(table, all.first + i)};
-    struct merge_limits limits = {table->settings.max_bytes_to_merge_at_max_space_in_pool,
+    struct merge_limits limits = {MIN(table->settings.max_bytes_to_merge_at_max_space_in_pool,
+                                      storage_merge_room(table->storage)),
                                   table->settings.max_parts_to_merge_at_once};
     struct merge_range range = select(candidates, count, limits);
     return (struct part_span){all.first + range.first, all.first + range.first + range.count};
@@ -72,10 +74,10 @@ static void reserve(struct table *table, struct part_span span, struct plan *pla
     VECTOR_PUSH(&table->plain.reserved, plan->name);
 }
 
-static int carry_out(struct table *table, const struct plan *plan, size_t max_threads,
+static int carry_out(struct table *table, const struct plan *plan, struct merge_runner runner,
                      struct error *err) {
     AUTO(part) *result = NULL;
-    int code = table_merge_on(table, &plan->sources, &plan->name, max_threads, &result, err);
+    int code = table_merge_on(table, &plan->sources, &plan->name, runner, &result, err);
     struct plain_state *plain = &table->plain;
     LOCK(&table->mutex);
     // A source may have been dropped meanwhile, and its rows must not come back.
@@ -88,7 +90,7 @@ static int carry_out(struct table *table, const struct plan *plan, size_t max_th
             VECTOR_REMOVE(&plain->reserved, i);
     if (!code) {
         plain->backoff_ms = 0;
-    } else if (code != ERR_ABORTED && code != ERR_TABLE_IS_DROPPED) {
+    } else if (code != ERR_ABORTED && code != ERR_TABLE_IS_DROPPED && !runner.check) {
         log_error("Cannot merge %s in table %s.%s: %s", part_name_format(&plan->name).text,
                   table->label.database, table->label.table, err->message);
         plain->backoff_ms =
@@ -121,7 +123,7 @@ static void work(void *argument) {
     plan_in_background(table, &plan);
     if (!plan.sources.count) return;
     struct error err;
-    carry_out(table, &plan, 1, &err);
+    carry_out(table, &plan, (struct merge_runner){0}, &err);
     table_leave(table);
 }
 
@@ -138,47 +140,54 @@ void plain_wake(struct table *table) {
 struct optimization {
     struct table *table;
     VECTOR(struct part_name) goals; // for each partition, the blocks that it had at the start
-    size_t max_threads;
+    struct merge_runner runner;
 };
 
 static void optimization_cleanup(struct optimization *optimization) {
     VECTOR_FREE(&optimization->goals);
 }
 
-// Plans the next step towards one part for `goal`, once nothing else is at work within it.
-static int plan_final(struct table *table, const struct part_name *goal, struct plan *plan,
-                      struct error *err) {
+// With too many parts for one merge, the least merged go first, so that a row is rewritten once for
+// each level of a tree.
+static struct part_span next_step(const struct table *table, struct part_span span,
+                                  uint32_t top_level) {
+    struct part *const *parts = table->active.parts.items;
+    size_t most = table->settings.max_parts_to_merge_at_once;
+    if (!most) return span;
+    while (span.end - span.first > most && parts[span.first]->name.level == top_level &&
+           parts[span.end - 1]->name.level < top_level)
+        span.first++;
+    span.end = MIN(span.end, span.first + most);
+    return span;
+}
+
+// Plans the next step towards one part for `goal`. False, after a short wait, if something else is
+// at work within it.
+static bool plan_final(struct table *table, const struct part_name *goal, struct plan *plan) {
     LOCK(&table->mutex);
-    for (;; condition_wait(&table->changed, &table->mutex)) {
-        TRY(table_check_open(table, err));
-        struct part_span span = part_set_overlapping(&table->active, goal);
-        size_t count = span.end - span.first, most = table->settings.max_parts_to_merge_at_once;
-        if (!count) return 0;
-        struct part_name whole = name_of_span(table, span);
-        if (table->plain.truncating || is_reserved(table, &whole) || spans_a_commit(table, &whole))
-            continue;
-        // With too many parts for one merge, the least merged go first, so each is rewritten once
-        // for each level of a tree.
-        while (most && span.end - span.first > most &&
-               table->active.parts.items[span.first]->name.level + 1 == whole.level &&
-               table->active.parts.items[span.end - 1]->name.level + 1 < whole.level)
-            span.first++;
-        if (most) span.end = MIN(span.end, span.first + most);
-        reserve(table, span, plan);
-        return 0;
+    struct part_span span = part_set_overlapping(&table->active, goal);
+    if (span.first == span.end) return true;
+    struct part_name whole = name_of_span(table, span);
+    if (table->plain.truncating || is_reserved(table, &whole) || spans_a_commit(table, &whole)) {
+        condition_wait_until(&table->changed, &table->mutex, clock_ms() + CHECK_INTERVAL_MS);
+        return false;
     }
+    reserve(table, next_step(table, span, whole.level - 1), plan);
+    plan->is_last = plan->sources.count == span.end - span.first;
+    return true;
 }
 
 static int finish_partition(void *context, size_t item, struct error *err) {
     struct optimization *optimization = context;
     const struct part_name *goal = &optimization->goals.items[item];
+    struct merge_runner runner = optimization->runner;
     for (;;) {
         AUTO(plan) plan = {0};
-        TRY(plan_final(optimization->table, goal, &plan, err));
+        while (!plan_final(optimization->table, goal, &plan))
+            if (runner.check) TRY(runner.check(runner.context, err));
         if (!plan.sources.count) return 0;
-        TRY(carry_out(optimization->table, &plan, optimization->max_threads, err));
-        AUTO(part) *whole = table_covering_part(optimization->table, goal);
-        if (whole) return 0;
+        TRY(carry_out(optimization->table, &plan, runner, err));
+        if (plan.is_last) return 0;
     }
 }
 
@@ -191,18 +200,16 @@ static void begin_final(struct optimization *optimization, const char *partition
         struct part_span span = part_set_partition(&table->active, id);
         i = span.end;
         if (partition && !text_equal(partition, id)) continue;
-        struct part_name goal = name_of_span(table, span);
-        goal.level = 0;
-        VECTOR_PUSH(&optimization->goals, goal);
+        VECTOR_PUSH(&optimization->goals, name_of_span(table, span));
     }
 }
 
 static int optimize_final(struct table *table, const struct optimize_request *request, bool *merged,
                           struct error *err) {
-    AUTO(optimization) optimization = {.table = table, .max_threads = request->max_threads};
+    AUTO(optimization) optimization = {.table = table, .runner = request->runner};
     begin_final(&optimization, request->partition);
     *merged = optimization.goals.count > 0;
-    int code = parallel_for(optimization.goals.count, request->max_threads, finish_partition,
+    int code = parallel_for(optimization.goals.count, request->runner.max_threads, finish_partition,
                             &optimization, err);
     LOCK(&table->mutex);
     table->plain.optimizers--;
@@ -218,7 +225,7 @@ static int optimize_once(struct table *table, const struct optimize_request *req
         reserve(table, choose(table, request->partition, merge_select_any), &plan);
     }
     *merged = plan.sources.count > 0;
-    return *merged ? carry_out(table, &plan, request->max_threads, err) : 0;
+    return *merged ? carry_out(table, &plan, request->runner, err) : 0;
 }
 
 int table_optimize(struct table *table, const struct optimize_request *request, bool *merged,

@@ -1,5 +1,7 @@
 #include "storage/table/storage.h"
 
+#include <sys/statvfs.h>
+
 #include "base/clock.h"
 #include "base/file.h"
 #include "storage/table/internal.h"
@@ -10,6 +12,7 @@ struct alarm {
 };
 
 struct storage {
+    char *folder;
     struct catalog *catalog;
     struct part_store *parts;
     struct pool *merge_pool;
@@ -85,6 +88,7 @@ int storage_open(const struct storage_options *options, struct storage **out, st
     TRY(catalog_open(path, &catalog, err));
     TRY(part_store_open(folder, catalog, &parts, err));
     struct storage *storage = *out = NEW(storage);
+    storage->folder = MOVE(folder);
     storage->catalog = MOVE(catalog);
     storage->parts = parts;
     // Even a small machine gets a few, so that long merges do not hold up the short ones.
@@ -107,6 +111,7 @@ void storage_close(struct storage *storage) {
     part_store_close(storage->parts);
     catalog_close(storage->catalog);
     VECTOR_FREE(&storage->alarms);
+    mem_free(storage->folder);
     mem_free(storage);
 }
 
@@ -117,6 +122,11 @@ void storage_observe(struct storage *storage, part_observer_fn *observer, void *
 
 void storage_report(struct storage *storage, struct table *table, const struct part_event *event) {
     if (storage->observer) storage->observer(storage->observer_context, table, event);
+}
+
+uint64_t storage_merge_room(const struct storage *storage) {
+    struct statvfs disk;
+    return statvfs(storage->folder, &disk) == 0 ? disk.f_bavail * disk.f_frsize / 2 : UINT64_MAX;
 }
 
 struct catalog *storage_catalog(const struct storage *storage) {

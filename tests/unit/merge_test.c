@@ -54,7 +54,7 @@ static struct hash128 digest_of_merge(struct fixture *fixture, size_t max_thread
     table_active_parts(fixture->table, &sources);
     struct merge_progress progress = {0};
     struct merge_request request = {
-        fixture->schema, &sources, {2048, SIZE_MAX}, max_threads, &progress};
+        fixture->schema, &sources, {2048, SIZE_MAX}, {.max_threads = max_threads}, &progress};
     AUTO(part) *result = NULL;
     struct part *damaged = NULL;
     MUST(merge_parts, &request, &result, &damaged);
