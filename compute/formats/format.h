@@ -7,6 +7,7 @@
 struct format;
 struct format_reader;
 struct format_writer;
+struct function_context;
 
 struct format_settings {
 #define X SETTING_FIELD
@@ -27,6 +28,8 @@ struct read_options {
     const struct format_settings *settings;
     size_t max_rows;    // per block
     size_t max_threads; // that may parse at once
+    // For the expressions in Values, such as `now()`; NULL outside a query.
+    const struct function_context *context;
 };
 
 // Rows as read. `omitted` is NULL, or has a column for each of `block`'s: NULL, or flat UInt8 with
@@ -41,7 +44,8 @@ MUST_CHECK int format_reader_create(const struct format *format, struct input *i
                                     const struct read_options *options, struct format_reader **out,
                                     struct error *err);
 // The next rows in input order; `out->block` is NULL at the end. Bad data is named by row and
-// column.
+// column. The columns are flat. Where a block ends depends only on the input and on `max_rows`:
+// text fills its blocks, up to 256 MiB, and Native keeps those of its input.
 MUST_CHECK int format_read(struct format_reader *reader, struct parsed_block *out,
                            struct error *err);
 void format_reader_destroy(struct format_reader *reader);

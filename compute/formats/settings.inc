@@ -1,2 +1,41 @@
 // The settings of input and output formats: see base/setting.h.
 X(TEXT, format_csv_delimiter, ",", "The character between the fields of CSV.")
+X(TEXT, format_csv_null_representation, "\\N", "How NULL is written in CSV.")
+X(TEXT, format_tsv_null_representation, "\\N", "How NULL is written in TabSeparated.")
+X(TEXT, date_time_input_format, "best_effort",
+  "Every choice reads ISO 8601 and Unix times, and refuses dates such as 03/04/2024.",
+  .choices = "basic|best_effort|best_effort_us")
+X(UINT, input_format_allow_errors_num, "0", "How many bad rows of text may be skipped.", .choices = "0")
+X(BOOL, input_format_csv_allow_variable_number_of_columns, "0",
+  "Whether extra fields of CSV are dropped, and missing ones take their defaults.")
+X(BOOL, input_format_csv_detect_header, "1", "Whether a first line of column names is a header.")
+X(BOOL, input_format_csv_empty_as_default, "1", "Whether an empty field takes the column's default.")
+X(UINT, input_format_csv_skip_first_lines, "0", "The number of lines to skip at the start of CSV.")
+X(BOOL, input_format_csv_skip_trailing_empty_lines, "1", "Blank last lines are always ignored.",
+  .choices = "1")
+X(BOOL, input_format_csv_trim_whitespaces, "1", "Whether spaces around an unquoted string are dropped.")
+X(BOOL, input_format_defaults_for_omitted_fields, "1", "Omitted fields take the column's default.",
+  .choices = "1")
+X(BOOL, input_format_null_as_default, "1",
+  "Whether NULL in a column that is not Nullable takes its default, or is an error.")
+X(BOOL, input_format_parallel_parsing, "1", "Whether large inputs are parsed on several threads.")
+X(BOOL, input_format_skip_unknown_fields, "1",
+  "Whether a named field that is not a column is skipped, or is an error.")
+X(BOOL, input_format_tsv_allow_variable_number_of_columns, "0",
+  "Whether extra fields of TabSeparated are dropped, and missing ones take their defaults.")
+X(BOOL, input_format_tsv_crlf_end_of_line, "1", "Lines may always end in CRLF.", .choices = "1")
+X(BOOL, input_format_tsv_detect_header, "1", "Whether a first line of column names is a header.")
+X(BOOL, input_format_tsv_empty_as_default, "0", "Whether an empty string takes the column's default.")
+X(UINT, input_format_tsv_skip_first_lines, "0", "The number of lines to skip at the start of TabSeparated.")
+X(BOOL, input_format_tsv_skip_trailing_empty_lines, "1", "Blank last lines are always ignored.",
+  .choices = "1")
+X(BOOL, input_format_with_names_use_header, "1",
+  "Whether a header decides which field is which column, or is skipped.")
+X(BOOL, output_format_csv_crlf_end_of_line, "0", "Whether lines of CSV end in CRLF.")
+X(BOOL, output_format_json_escape_forward_slashes, "1", "Whether JSON strings escape a slash.")
+X(BOOL, output_format_json_quote_64bit_integers, "0", "Whether JSON quotes Int64 and UInt64.")
+X(BOOL, output_format_json_quote_denormals, "0", "Whether JSON has \"nan\" and \"inf\", or null.")
+X(UINT, output_format_pretty_max_rows, "1000", "The most rows that Pretty and Vertical show.")
+X(BOOL, output_format_pretty_row_numbers, "1", "Whether Pretty tables number their rows.")
+X(BOOL, output_format_tsv_crlf_end_of_line, "0", "Whether lines of TabSeparated end in CRLF.")
+X(BOOL, output_format_write_statistics, "1", "Whether JSON ends with the time taken and rows read.")

@@ -1,0 +1,263 @@
+// Reads rows that are JSON objects or arrays: bare, in an array, or as the "data" of a document.
+#include "compute/formats/json_scan.h"
+#include "compute/types/escape.h"
+
+enum { OBJECTS = 0, ARRAYS = 1, DOCUMENT = 2 };
+
+static bool scan_null(struct cursor *in) {
+    if (cursor_left(in) < 4 || memcmp(in->at, "null", 4) != 0) return false;
+    in->at += 4;
+    return true;
+}
+
+static int skip_value(struct chunk *chunk, struct error *err) {
+    return json_skip(&chunk->in) ? 0 : chunk_expected(chunk, "a whole value", err);
+}
+
+// A String takes any value as it is written, and a number takes true and false.
+static int scalar_text(struct chunk *chunk, const struct type *type, struct slice *out,
+                       struct error *err) {
+    struct cursor *in = &chunk->in;
+    const char *start = in->at;
+    if (cursor_left(in) && *start == '"') return json_string(chunk, out, err);
+    *out = json_word(in);
+    if (!out->size) {
+        TRY(skip_value(chunk, err));
+        *out = SLICE(start, in->at - start);
+    } else if (is_letter(*start) && !type_is_float(type) && !slice_is(*out, "true") &&
+               !slice_is(*out, "false")) {
+        in->at = start;
+        return chunk_expected(chunk, "a value", err);
+    } else if (type_is_number(type) && (slice_is(*out, "true") || slice_is(*out, "false"))) {
+        *out = SLICE(*start == 't' ? "1" : "0", 1);
+    }
+    return 0;
+}
+
+static int read_element(struct chunk *chunk, struct column *column, struct error *err);
+
+static int read_array(struct chunk *chunk, struct column *column, struct error *err) {
+    bool is_tuple = column->type->kind == TYPE_TUPLE, more = true;
+    size_t count = 0, size = column->type->child_count;
+    for (;; count++) {
+        TRY(json_next(chunk, ']', count == 0, &more, err));
+        if (!more || (is_tuple && count == size)) break;
+        TRY(read_element(chunk, column->children[is_tuple ? count : 0], err));
+    }
+    if (is_tuple && (more || count < size))
+        return FAIL(err, ERR_INCORRECT_DATA, "Expected the %zu elements of %s", size,
+                    column->type->name);
+    column_push_nested(column);
+    return 0;
+}
+
+static int read_named_tuple(struct chunk *chunk, struct column *column, struct error *err) {
+    const struct type *type = column->type;
+    for (bool is_first = true, more = true;; is_first = false) {
+        TRY(json_next(chunk, '}', is_first, &more, err));
+        if (!more) break;
+        struct slice key;
+        TRY(json_key(chunk, &key, err));
+        size_t i = 0;
+        while (i < type->child_count && !slice_is(key, type->child_names[i])) i++;
+        if (i == type->child_count) {
+            TRY(unknown_field(chunk->layout->settings, key, err));
+            TRY(skip_value(chunk, err));
+            continue;
+        }
+        if (column->children[i]->rows > column->rows)
+            return FAIL(err, ERR_INCORRECT_DATA, "The key %s comes twice", excerpt_of(key).text);
+        TRY(read_element(chunk, column->children[i], err));
+    }
+    for (size_t i = 0; i < type->child_count; i++)
+        if (column->children[i]->rows == column->rows) column_push_default(column->children[i]);
+    column_push_nested(column);
+    return 0;
+}
+
+static int read_element(struct chunk *chunk, struct column *column, struct error *err) {
+    struct cursor *in = &chunk->in;
+    scan_spaces(in);
+    if ((column->type->nullable || chunk->layout->settings->input_format_null_as_default) &&
+        scan_null(in)) {
+        column_push_default(column);
+        return 0;
+    }
+    if (type_is_nested(column->type) && scan_char(in, '[')) return read_array(chunk, column, err);
+    if (column->type->child_names && scan_char(in, '{'))
+        return read_named_tuple(chunk, column, err);
+    struct slice text;
+    TRY(scalar_text(chunk, column->type, &text, err));
+    return value_parse_text(column, text, PARSE_STRICT, err);
+}
+
+static int read_cell(struct chunk *chunk, ptrdiff_t index, struct error *err) {
+    chunk->column = index;
+    if (index < 0) return skip_value(chunk, err);
+    struct column *column = chunk->block->columns[index];
+    scan_spaces(&chunk->in);
+    if (scan_null(&chunk->in)) return chunk_put_null(chunk, index, err);
+    if (type_is_nested(column->type)) return read_element(chunk, column, err);
+    struct slice text;
+    TRY(scalar_text(chunk, column->type, &text, err));
+    return chunk_put_text(chunk, text, err);
+}
+
+// Keys usually come in the order of the columns, and then need no look-up.
+static bool scan_expected_key(struct cursor *in, const char *name) {
+    const char *at = in->at;
+    if (at == in->end || *at++ != '"') return false;
+    for (; *name; name++, at++)
+        if (at == in->end || *at != *name || *at == '\\') return false;
+    if (in->end - at < 2 || at[0] != '"' || at[1] != ':') return false;
+    in->at = at + 2;
+    return true;
+}
+
+static int read_key(struct chunk *chunk, ptrdiff_t *index, struct error *err) {
+    const struct layout *layout = chunk->layout;
+    scan_spaces(&chunk->in);
+    chunk->column = -1;
+    if ((size_t)++ * index < layout->header->count &&
+        scan_expected_key(&chunk->in, layout->header->items[*index].name))
+        return 0;
+    struct slice key;
+    TRY(json_key(chunk, &key, err));
+    *index = layout_find(layout, key);
+    if (*index >= 0) return 0;
+    buffer_put_string(&chunk->work, key);
+    return unknown_field(layout->settings, key, err);
+}
+
+static int refuse_strange_object(struct chunk *chunk, struct error *err) {
+    AUTO(column) *names = column_empty(type_of(TYPE_STRING));
+    for (struct cursor keys = cursor_of(buffer_slice(&chunk->work)); cursor_left(&keys);)
+        column_deserialize(names, &keys);
+    return no_known_field(chunk->layout->header, names, err);
+}
+
+static int read_object(struct chunk *chunk, struct error *err) {
+    size_t known = 0;
+    ptrdiff_t index = -1;
+    chunk->work.size = 0; // the keys that are no columns
+    for (bool is_first = true, more = true;; is_first = false) {
+        TRY(json_next(chunk, '}', is_first, &more, err));
+        if (!more) break;
+        TRY(read_key(chunk, &index, err));
+        if (index >= 0 && chunk->block->columns[index]->rows > chunk->block->rows)
+            return FAIL(err, ERR_INCORRECT_DATA, "The key '%s' comes twice",
+                        chunk->layout->header->items[index].name);
+        TRY(read_cell(chunk, index, err));
+        known += index >= 0;
+    }
+    if (!known && chunk->work.size) return refuse_strange_object(chunk, err);
+    if (known < chunk->block->count) chunk_omit_rest(chunk);
+    return 0;
+}
+
+static int read_list(struct chunk *chunk, struct error *err) {
+    const struct layout *layout = chunk->layout;
+    size_t count = 0;
+    for (bool more = true;; count++) {
+        TRY(json_next(chunk, ']', count == 0, &more, err));
+        if (!more) break;
+        TRY(read_cell(chunk, count < layout->field_count ? layout->targets[count] : -1, err));
+    }
+    chunk->column = -1;
+    if (count != layout->field_count)
+        return FAIL(err, ERR_CANNOT_PARSE_INPUT_ASSERTION_FAILED, "Expected %zu values, found %zu",
+                    layout->field_count, count);
+    if (layout->has_gaps) chunk_omit_rest(chunk);
+    return 0;
+}
+
+static int read_row(struct chunk *chunk, enum row_outcome *outcome, struct error *err) {
+    struct cursor *in = &chunk->in;
+    while (scan_symbol(in, ',')) continue;
+    chunk->closed = scan_char(in, chunk->layout->closing ? ']' : ';');
+    if (chunk->closed || !cursor_left(in)) {
+        *outcome = ROW_NONE;
+        return 0;
+    }
+    struct cursor row = *in;
+    bool is_list = chunk->layout->format->variant & ARRAYS;
+    if (!scan_char(in, is_list ? '[' : '{'))
+        return chunk_expected(chunk, is_list ? "'[' to begin a row" : "'{' to begin a row", err);
+    int code = is_list ? read_list(chunk, err) : read_object(chunk, err);
+    // An error at the chunk's end may only be a token cut in two.
+    json_word(in);
+    if (code && !chunk->is_last && !cursor_left(in) && !json_skip(&row)) *outcome = ROW_CUT_SHORT;
+    return code;
+}
+
+static int read_names(struct chunk *chunk, struct column *names, struct error *err) {
+    if (!scan_symbol(&chunk->in, '[')) return chunk_expected(chunk, "an array of names", err);
+    for (bool more = true;;) {
+        TRY(json_next(chunk, ']', names->rows == 0, &more, err));
+        if (!more) return 0;
+        struct slice name;
+        TRY(json_string(chunk, &name, err));
+        column_push_string(names, name);
+    }
+}
+
+// Takes the names from [{"name": "a", "type": "UInt8"}, ...].
+static int read_meta(struct layout *layout, struct chunk *chunk, struct error *err) {
+    AUTO(column) *meta = column_empty(type_named("Array(Tuple(name String, type String))"));
+    TRY(read_element(chunk, meta, err));
+    return layout_use_names(layout, meta->children[0]->children[0], err);
+}
+
+static bool scan_key(struct chunk *chunk, char before, const char *name) {
+    struct cursor start = chunk->in;
+    struct slice key;
+    struct error ignored;
+    if (scan_symbol(&chunk->in, before) && json_key(chunk, &key, &ignored) == 0 &&
+        slice_is(key, name) && scan_symbol(&chunk->in, '[')) {
+        chunk->in.at--;
+        return true;
+    }
+    chunk->in = start;
+    return false;
+}
+
+// Goes to the rows of {"meta": [...], "data": [...]}, or nowhere if this is a row itself.
+static int enter_document(struct layout *layout, struct chunk *chunk, struct error *err) {
+    if (layout_find(layout, slice_of("meta")) < 0 && scan_key(chunk, '{', "meta")) {
+        TRY(read_meta(layout, chunk, err));
+        if (!scan_key(chunk, ',', "data")) return chunk_expected(chunk, "\"data\"", err);
+    } else if (layout_find(layout, slice_of("data")) >= 0 || !scan_key(chunk, '{', "data")) {
+        return 0;
+    }
+    chunk->in.at++;
+    layout->closing = "']'";
+    layout->has_trailer = true;
+    return 0;
+}
+
+static int start(struct layout *layout, struct chunk *chunk, struct error *err) {
+    const struct format *format = layout->format;
+    if (format->variant & DOCUMENT) TRY(enter_document(layout, chunk, err));
+    if (!layout->closing && !(format->variant & ARRAYS) && scan_symbol(&chunk->in, '['))
+        layout->closing = "']'";
+    if (!(format->traits & FORMAT_WITH_NAMES)) return 0;
+    AUTO(column) *names = column_empty(type_of(TYPE_STRING));
+    TRY(read_names(chunk, names, err));
+    TRY(layout_use_names(layout, names, err));
+    return format->traits & FORMAT_WITH_TYPES ? skip_value(chunk, err) : 0;
+}
+
+static const struct row_syntax objects = {
+    .start = start, .read_row = read_row, .seams = {"\n{", "},{", "},\n"}};
+static const struct row_syntax arrays = {
+    .start = start, .read_row = read_row, .seams = {"\n[", "],\n"}};
+
+REGISTER(format, json_rows_input) = {.name = "JSONEachRow",
+                                     .aliases = "JSONLines,JSONL,NDJSON,JSONStringsEachRow",
+                                     .variant = OBJECTS,
+                                     .syntax = &objects};
+REGISTER_WITH_HEADERS(json_lists_input, "JSONCompactEachRow", "JSONCompactStringsEachRow",
+                      .variant = ARRAYS, .syntax = &arrays);
+REGISTER(format, json_input) = {.name = "JSON", .variant = DOCUMENT, .syntax = &objects};
+REGISTER(format, json_compact_input) = {
+    .name = "JSONCompact", .variant = DOCUMENT | ARRAYS, .syntax = &arrays};
