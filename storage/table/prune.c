@@ -130,6 +130,8 @@ static struct node equality_test(const struct pruner *pruner, const struct expr 
                 order_test(pruner, "greaterOrEquals", operands, negated));
 }
 
+static bool is_like_syntax(char byte) { return byte == '%' || byte == '_' || byte == '\\'; }
+
 static struct node prefix_test(const struct pruner *pruner, const struct expr *call, bool is_like) {
     const struct expr *text = call->arguments[0], *pattern = call->arguments[1];
     struct node node = {.kind = NODE_PREFIX};
@@ -138,7 +140,7 @@ static struct node prefix_test(const struct pruner *pruner, const struct expr *c
         return (struct node){0};
     node.prefix = column_get_string(pattern->constant, 0);
     for (size_t i = 0; is_like && i < node.prefix.size; i++)
-        if (memchr("%_\\", node.prefix.data[i], 3)) node.prefix.size = i;
+        if (is_like_syntax(node.prefix.data[i])) node.prefix.size = i;
     node.expr = node.prefix.size ? over_subject(pruner, text, &node.subject) : NULL;
     return node.expr ? node : (struct node){0};
 }
