@@ -44,7 +44,8 @@ struct function {
     const char *signature;
     const char *returns; // the result's type, unless `bind` sets it
     unsigned flags, traits;
-    int variant; // tells apart the functions that share their code
+    int variant; // these two tell apart the functions that share their code
+    const void *data;
     bind_fn *bind;
     execute_fn *execute; // one of these two, unless `bind` sets it
     each_row_fn *each_row;

@@ -7,8 +7,9 @@ static int execute_kernel(struct invocation *in, struct column **out, struct err
     TRY(column_create(type, in->rows, &result, err));
     struct number_reader left, right;
     bool is_binary = kernel->argument_count == 2, is_direct = kernel->out == type->physical;
-    number_reader_init(&left, in->arguments[0], kernel->left);
-    if (is_binary) number_reader_init(&right, in->arguments[1], kernel->right);
+    number_reader_init(&left, in->arguments[kernel->first_argument], kernel->left);
+    if (is_binary)
+        number_reader_init(&right, in->arguments[kernel->first_argument + 1], kernel->right);
     uint64_t unconverted[NUMBER_BATCH];
     for (size_t first = 0; first < in->rows; first += NUMBER_BATCH) {
         size_t count = MIN(in->rows - first, (size_t)NUMBER_BATCH);

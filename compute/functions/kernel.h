@@ -17,7 +17,7 @@ typedef bool kernel_fn(const struct batch *batch);
 struct kernel {
     kernel_fn *run;
     enum type_kind left, right, out;
-    size_t argument_count; // how many of the call's arguments it reads
+    size_t first_argument, argument_count; // those of the call's arguments that it reads
     const void *state;
     int failure_code; // what false means
     const char *failure;

@@ -1,0 +1,16 @@
+// What the functions of strings share with those of arrays.
+#pragma once
+#include "compute/functions/definition.h"
+
+struct range {
+    size_t first, count;
+};
+
+// The part of `size` items that SQL's offset and length name. The offset counts from 1, or from the
+// end if negative; a negative length leaves that many at the end.
+struct range range_within(size_t size, int64_t offset, int64_t length);
+
+each_row_fn array_reverse_row;
+bind_fn bind_array_concat;
+// Gives an array's elements and the value after it one type. The result, unless set, is that array.
+bind_fn bind_array_and_element;

@@ -1,0 +1,245 @@
+// Parts of dates and times, and the starts of the periods that they lie in.
+#include "compute/functions/date_arithmetic.h"
+#include "compute/functions/kernel.h"
+
+// A moment as a zone's clocks show it.
+struct moment {
+    const struct time_zone *zone;
+    int64_t utc, day, second; // `second` of the day
+    int64_t nanosecond;
+};
+
+typedef int64_t part_fn(const struct moment *at, int64_t parameter);
+
+struct extraction {
+    part_fn *part;
+    int64_t parameter;
+    const struct type *from;
+    const struct time_zone *zone;
+    int64_t lowest; // results below it saturate
+};
+
+static int64_t year(const struct moment *at, UNUSED int64_t n) {
+    return civil_from_days(at->day).year;
+}
+
+// The month, or the quarter if `n` is 3.
+static int64_t month(const struct moment *at, int64_t n) {
+    return (civil_from_days(at->day).month - 1) / n + 1;
+}
+
+static int64_t day_of_month(const struct moment *at, UNUSED int64_t n) {
+    return civil_from_days(at->day).day;
+}
+
+static int64_t day_of_year(const struct moment *at, UNUSED int64_t n) {
+    return at->day - days_from_civil(year(at, 0), 1, 1) + 1;
+}
+
+// Modes 0 and 1 begin on Monday, with 1 and 0; modes 2 and 3 on Sunday, with 0 and 1.
+static int64_t day_of_week(const struct moment *at, int64_t mode) {
+    int64_t weekday = weekday_of(at->day);
+    return mode & 2 ? weekday % 7 + (mode & 1) : weekday - (mode & 1);
+}
+
+static int64_t hour(const struct moment *at, UNUSED int64_t n) { return at->second / 3600; }
+static int64_t minute(const struct moment *at, UNUSED int64_t n) { return at->second / 60 % 60; }
+static int64_t second(const struct moment *at, UNUSED int64_t n) { return at->second % 60; }
+static int64_t millisecond(const struct moment *at, UNUSED int64_t n) {
+    return at->nanosecond / 1000000;
+}
+
+// The first `n` fields of YYYYMMDDhhmmss.
+static int64_t digits(const struct moment *at, int64_t n) {
+    struct civil_date date = civil_from_days(at->day);
+    int64_t number = date.year * 100 + date.month;
+    if (n > 2) number = number * 100 + date.day;
+    return n > 3 ? number * 1000000 + hour(at, 0) * 10000 + minute(at, 0) * 100 + second(at, 0)
+                 : number;
+}
+
+// A week belongs to the year of its Thursday.
+static int64_t iso_week_or_year(const struct moment *at, int64_t wants_year) {
+    struct moment thursday = {.day = at->day - weekday_of(at->day) + 4};
+    return wants_year ? year(&thursday, 0) : (day_of_year(&thursday, 0) + 6) / 7;
+}
+
+// Odd modes begin on Monday, even ones on Sunday.
+static int64_t week_start(const struct moment *at, int64_t mode) {
+    return at->day - day_of_week(at, mode & 1 ? 1 : 2);
+}
+
+static int64_t start_of_weeks(const struct moment *at, int64_t n) {
+    return at->day - floor_modulo(at->day - 4, 7 * n);
+}
+
+static int64_t start_of_months(const struct moment *at, int64_t n) {
+    int64_t months = month_number(at->day), origin = n % 12 ? 1900 * 12 : 0;
+    return month_start(months - floor_modulo(months - origin, n));
+}
+
+static int64_t end_of_month(const struct moment *at, UNUSED int64_t n) {
+    return month_start(month_number(at->day) + 1) - 1;
+}
+
+static int64_t start_of_days(const struct moment *at, int64_t n) {
+    return time_zone_start_of_day(at->zone, at->day - floor_modulo(at->day, n));
+}
+
+static int64_t start_of_seconds(const struct moment *at, int64_t n) {
+    if (n == 3600) return at->utc - (uint32_t)at->second % 3600;
+    if (3600 % n == 0) return at->utc - at->second % n;
+    if (n % 3600) return at->utc - floor_modulo(at->utc, n);
+    return time_zone_to_utc(at->zone, at->day * SECONDS_PER_DAY + at->second - at->second % n);
+}
+
+static bool extract(const struct batch *batch) {
+    BATCH_AS(int64_t, int64_t, int64_t);
+    const struct extraction how = *(const struct extraction *)batch->state;
+    int64_t per_second = power_of_ten(how.from->scale), per_tick = 1000000000 / per_second;
+    bool is_date = how.from->kind == TYPE_DATE;
+    for (size_t i = 0; i < count; i++) {
+        if (is_date && i && a[i] == a[i - 1]) {
+            out[i] = out[i - 1];
+            continue;
+        }
+        struct moment at = {.zone = how.zone, .utc = a[i], .day = a[i]};
+        if (per_second > 1) {
+            at.utc = floor_divide(a[i], per_second);
+            at.nanosecond = (a[i] - at.utc * per_second) * per_tick;
+        }
+        if (!is_date) {
+            int64_t local = time_zone_to_local(how.zone, at.utc);
+            at.day = floor_divide(local, SECONDS_PER_DAY);
+            at.second = local - at.day * SECONDS_PER_DAY;
+        }
+        out[i] = MAX(how.part(&at, how.parameter), how.lowest);
+    }
+    return true;
+}
+
+static int bind_extraction(struct binding *binding, size_t zone_index, struct extraction how,
+                           struct error *err) {
+    const struct time_zone *zone = NULL;
+    TRY(bind_zone(binding, zone_index, &zone, err));
+    how.from = binding->types[0];
+    how.zone = time_zone_or_server(zone);
+    bool needs_time = how.part == hour || how.part == minute || how.part == second ||
+                      how.part == millisecond || how.part == start_of_seconds;
+    if (needs_time && how.from->kind == TYPE_DATE) return bind_refuse(binding, 0, "a time", err);
+    if (binding->result->kind == TYPE_DATETIME) binding->result = type_datetime(zone);
+    // The narrower result of a DateTime64 can wrap.
+    binding->monotonic &= how.from->kind != TYPE_DATETIME64 || !type_is_temporal(binding->result);
+    struct kernel kernel = unary_kernel(extract, TYPE_INT64, TYPE_INT64);
+    kernel.state = arena_copy(binding->arena, &how, sizeof how);
+    bind_kernel(binding, kernel);
+    return 0;
+}
+
+static int bind_part(struct binding *binding, struct error *err) {
+    struct extraction how = *(const struct extraction *)binding->call.function->data;
+    bool has_mode = binding->count > 1 && type_is_integer(binding->types[1]);
+    if (has_mode) how.parameter = column_get_int(binding->constants[1], 0);
+    return bind_extraction(binding, 1 + has_mode, how, err);
+}
+
+#define PART(id, aliases_, signature_, type, traits_, part_, parameter_)                           \
+    REGISTER(function,                                                                             \
+             id) = {.name = #id,                                                                   \
+                    .aliases = aliases_,                                                           \
+                    .signature = signature_,                                                       \
+                    .returns = #type,                                                              \
+                    .traits = traits_,                                                             \
+                    .data = &(const struct extraction){.part = part_, .parameter = parameter_},    \
+                    .bind = bind_part}
+#define CYCLIC(id, aliases, type, part, parameter)                                                 \
+    PART(id, aliases, "t|S", type, 0, part, parameter)
+#define RISING(id, aliases, type, part, parameter)                                                 \
+    PART(id, aliases, "t|S", type, TRAIT_MONOTONIC, part, parameter)
+RISING(toYear, "YEAR", UInt16, year, 0);
+CYCLIC(toQuarter, "QUARTER", UInt8, month, 3);
+CYCLIC(toMonth, "MONTH", UInt8, month, 1);
+CYCLIC(toDayOfMonth, "DAY,DAYOFMONTH", UInt8, day_of_month, 0);
+CYCLIC(toDayOfYear, "DAYOFYEAR", UInt16, day_of_year, 0);
+CYCLIC(toHour, "HOUR", UInt8, hour, 0);
+CYCLIC(toMinute, "MINUTE", UInt8, minute, 0);
+CYCLIC(toSecond, "SECOND", UInt8, second, 0);
+CYCLIC(toMillisecond, "MILLISECOND", UInt16, millisecond, 0);
+CYCLIC(toISOWeek, NULL, UInt8, iso_week_or_year, false);
+RISING(toISOYear, NULL, UInt16, iso_week_or_year, true);
+RISING(toYYYYMM, NULL, UInt32, digits, 2);
+RISING(toYYYYMMDD, NULL, UInt32, digits, 3);
+CYCLIC(toYYYYMMDDhhmmss, NULL, UInt64, digits, 6);
+RISING(toStartOfYear, NULL, Date, start_of_months, 12);
+RISING(toStartOfQuarter, NULL, Date, start_of_months, 3);
+RISING(toStartOfMonth, NULL, Date, start_of_months, 1);
+CYCLIC(toLastDayOfMonth, "LAST_DAY", Date, end_of_month, 0);
+RISING(toMonday, NULL, Date, start_of_weeks, 1);
+RISING(toStartOfDay, NULL, DateTime, start_of_days, 1);
+RISING(toStartOfHour, NULL, DateTime, start_of_seconds, 3600);
+RISING(timeSlot, NULL, DateTime, start_of_seconds, 1800);
+RISING(toStartOfFifteenMinutes, NULL, DateTime, start_of_seconds, 900);
+RISING(toStartOfTenMinutes, NULL, DateTime, start_of_seconds, 600);
+RISING(toStartOfFiveMinutes, "toStartOfFiveMinute", DateTime, start_of_seconds, 300);
+RISING(toStartOfMinute, NULL, DateTime, start_of_seconds, 60);
+PART(toDayOfWeek, "DAYOFWEEK", "t|XS", UInt8, 0, day_of_week, 0);
+PART(toStartOfWeek, NULL, "t|XS", Date, TRAIT_MONOTONIC, week_start, 0);
+
+static int bind_period(struct binding *binding, enum interval_unit unit, int64_t count,
+                       struct error *err) {
+    if (count < 1 || count > INT32_MAX)
+        return FAIL(err, ERR_ARGUMENT_OUT_OF_BOUND, "The interval of %s must be positive",
+                    binding->call.function->name);
+    if (unit < INTERVAL_SECOND)
+        return FAIL(err, ERR_NOT_IMPLEMENTED, "%s is not implemented for parts of a second",
+                    binding->call.function->name);
+    struct extraction how = {.part = unit == INTERVAL_WEEK ? start_of_weeks : start_of_days,
+                             .parameter = count};
+    if (unit > INTERVAL_WEEK)
+        how = (struct extraction){.part = start_of_months, .parameter = count * unit_months(unit)};
+    if (unit < INTERVAL_DAY)
+        how =
+            (struct extraction){.part = start_of_seconds, .parameter = count * unit_seconds(unit)};
+    binding->result = type_of(unit >= INTERVAL_WEEK ? TYPE_DATE : TYPE_DATETIME);
+    return bind_extraction(binding, 2, how, err);
+}
+
+static int bind_start_of_interval(struct binding *binding, struct error *err) {
+    if (binding->types[1]->kind != TYPE_INTERVAL)
+        return bind_refuse(binding, 1, "an interval", err);
+    return bind_period(binding, binding->types[1]->unit, column_get_int(binding->constants[1], 0),
+                       err);
+}
+
+REGISTER(function, start_of_interval) = {.name = "toStartOfInterval",
+                                         .signature = "tX|S",
+                                         .traits = TRAIT_MONOTONIC,
+                                         .bind = bind_start_of_interval};
+
+static int bind_truncation(struct binding *binding, struct error *err) {
+    enum interval_unit unit = INTERVAL_DAY;
+    TRY(bind_unit(binding, 0, &unit, err));
+    SWAP(binding->types[0], binding->types[1]);
+    int code = bind_period(binding, unit, 1, err);
+    SWAP(binding->types[0], binding->types[1]);
+    if (!code) ((struct kernel *)binding->call.state)->first_argument = 1;
+    return code;
+}
+
+REGISTER(function, date_trunc) = {
+    .name = "dateTrunc", .aliases = "DATE_TRUNC", .signature = "St|S", .bind = bind_truncation};
+
+static int make_date_row(struct invocation *in, size_t row, struct column *out,
+                         UNUSED struct error *err) {
+    int64_t y = arg_int(in, 0, row, 0), m = arg_int(in, 1, row, 0), d = arg_int(in, 2, row, 0);
+    bool valid = y >= 1970 && y <= 2149 && m >= 1 && m <= 12 && d >= 1 && d <= 31;
+    int64_t days = valid ? days_from_civil(y, m, d) : 0;
+    column_push_int(out, days <= UINT16_MAX ? days : 0);
+    return 0;
+}
+
+REGISTER(function, make_date) = {.name = "makeDate",
+                                 .signature = "iii",
+                                 .returns = "Date",
+                                 .traits = TRAIT_ANY_CASE,
+                                 .each_row = make_date_row};

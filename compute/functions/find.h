@@ -1,0 +1,6 @@
+// Finds a string in another, 32 positions at a time.
+#pragma once
+#include "base/slice.h"
+
+// The first occurrence, or NULL. `haystack` has DATA_PADDING readable bytes behind it.
+const char *find_text(struct slice haystack, struct slice needle);

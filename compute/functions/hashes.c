@@ -1,0 +1,151 @@
+// Hashes of values. They decide which shard a row goes to, so every bit matches ClickHouse's.
+#include <endian.h>
+#include <openssl/evp.h>
+#include <xxhash.h>
+
+#include "base/city_hash.h"
+#include "compute/functions/hash_algorithms.h"
+#include "compute/functions/kernel.h"
+
+static uint64_t int_hash64(uint64_t value) { return murmur3_mix(value ^ 0x4cf2d2baae6da887); }
+
+static uint64_t int_hash32(uint64_t value) {
+    value ^= 0x75d9543de018bf45;
+    value = ~value + (value << 18);
+    value = (value ^ rotate_left(value, 33)) * 21;
+    value = (value ^ rotate_left(value, 53)) * 65;
+    return (uint32_t)(value ^ rotate_left(value, 42));
+}
+
+static bool hash_integers(const struct batch *batch) {
+    BATCH_AS(uint64_t, uint64_t, uint64_t);
+    bool is_wide = ((const struct type *)batch->state)->width == 8;
+    for (size_t i = 0; i < count; i++) out[i] = is_wide ? int_hash64(a[i]) : int_hash32(a[i]);
+    return true;
+}
+
+static int bind_integer_hash(struct binding *binding, struct error *err) {
+    if (!type_holds_number(binding->types[0]) || type_is_float(binding->types[0]))
+        return bind_refuse(binding, 0, "an integer", err);
+    struct kernel kernel = unary_kernel(hash_integers, TYPE_UINT64, TYPE_UINT64);
+    kernel.state = binding->result;
+    bind_kernel(binding, kernel);
+    return 0;
+}
+
+REGISTER(function, int_hash32) = {
+    .name = "intHash32", .signature = "x", .returns = "UInt32", .bind = bind_integer_hash};
+REGISTER(function, int_hash64) = {
+    .name = "intHash64", .signature = "x", .returns = "UInt64", .bind = bind_integer_hash};
+
+// How the hashes of several values become one.
+enum combination { BY_CITY_PAIR, BY_HASHING_BOTH, BY_INTEGER_HASH };
+
+struct algorithm {
+    uint64_t (*bytes)(const void *data, size_t size);
+    enum combination combination;
+    bool is_narrow;     // 32 bits
+    bool hashes_number; // a number goes through the integer hash, not as bytes
+};
+
+static uint64_t hash_integer(const struct algorithm *algorithm, uint64_t value) {
+    return algorithm->is_narrow ? int_hash32(value) : int_hash64(value);
+}
+
+static inline void absorb(const struct algorithm *algorithm, bool is_first, uint64_t *hash,
+                          uint64_t next) {
+    if (is_first)
+        *hash = next;
+    else if (algorithm->combination == BY_CITY_PAIR)
+        *hash = city_hash_pair(*hash, next);
+    else if (algorithm->combination == BY_HASHING_BOTH)
+        *hash = algorithm->bytes((uint64_t[]){*hash, next}, 2 * sizeof next);
+    else
+        *hash = hash_integer(algorithm, *hash) ^ next;
+}
+
+static int hash_column(const struct algorithm *algorithm, const struct column *column,
+                       bool is_first, uint64_t *hashes, struct error *err);
+
+static int hash_arrays(const struct algorithm *algorithm, const struct column *arrays,
+                       bool is_first, uint64_t *hashes, struct error *err) {
+    AUTO_DATA uint64_t *elements = NULL;
+    TRY(data_zeroed(&elements, (arrays->children[0]->rows + 1) * sizeof *elements, err));
+    TRY(hash_column(algorithm, arrays->children[0], true, elements, err));
+    const uint64_t *offsets = column_offsets(arrays);
+    for (size_t row = 0; row < arrays->rows; row++) {
+        absorb(algorithm, is_first, &hashes[row],
+               hash_integer(algorithm, offsets[row + 1] - offsets[row]));
+        for (size_t i = offsets[row]; i < offsets[row + 1]; i++)
+            absorb(algorithm, false, &hashes[row], elements[i]);
+    }
+    return 0;
+}
+
+static int hash_column(const struct algorithm *algorithm, const struct column *column,
+                       bool is_first, uint64_t *hashes, struct error *err) {
+    const struct type *type = column->type;
+    AUTO(column) *flat = NULL;
+    if (type->kind != TYPE_STRING) {
+        TRY(column_flatten(column, &flat, err));
+        if (type->kind == TYPE_ARRAY) return hash_arrays(algorithm, flat, is_first, hashes, err);
+        for (size_t i = 0; i < type->child_count; i++)
+            TRY(hash_column(algorithm, flat->children[i], is_first && i == 0, hashes, err));
+        if (type->kind == TYPE_TUPLE) return 0;
+    }
+    bool as_number =
+        algorithm->hashes_number && type_holds_number(type) && type->kind != TYPE_DATETIME64;
+    uint64_t mask = as_number ? UINT64_MAX >> (64 - 8 * type->width) : 0;
+    for (size_t row = 0; row < column->rows; row++) {
+        size_t place = row;
+        const struct column *source = flat ? flat : column_resolve(column, &place);
+        struct slice bytes = column_bytes_at(source, place);
+        if (type->nullable && column_nulls(source)[place]) bytes = SLICE("\0\0\0\0\0\0\0", 0);
+        uint64_t word = 0;
+        if (as_number) memcpy(&word, bytes.data, sizeof word);
+        absorb(algorithm, is_first, &hashes[row],
+               as_number ? int_hash64(word & mask) : algorithm->bytes(bytes.data, bytes.size));
+    }
+    return 0;
+}
+
+static int execute_hash(struct invocation *in, struct column **out, struct error *err) {
+    const struct algorithm *algorithm = in->binding->call.function->data;
+    AUTO(column) *wide = NULL;
+    TRY(column_create(type_of(TYPE_UINT64), in->rows, &wide, err));
+    uint64_t *hashes = memset(column_data_mut(wide), 0, wide->data.size);
+    for (size_t i = 0; i < in->count; i++)
+        TRY(hash_column(algorithm, in->arguments[i], i == 0, hashes, err));
+    if (!algorithm->is_narrow) {
+        *out = MOVE(wide);
+        return 0;
+    }
+    TRY(column_create(type_of(TYPE_UINT32), in->rows, out, err));
+    numbers_convert(TYPE_UINT64, hashes, TYPE_UINT32, column_data_mut(*out), in->rows);
+    return 0;
+}
+
+static uint64_t xx_hash32(const void *data, size_t size) { return XXH32(data, size, 0); }
+static uint64_t xx_hash64(const void *data, size_t size) { return XXH64(data, size, 0); }
+
+static uint64_t half_md5(const void *data, size_t size) {
+    uint64_t digest[2] = {0};
+    ASSERT(EVP_Digest(data, size, (uint8_t *)digest, NULL, EVP_md5(), NULL));
+    return be64toh(digest[0]);
+}
+
+#define HASH(id, bits, ...)                                                                        \
+    REGISTER(function,                                                                             \
+             id) = {.name = #id,                                                                   \
+                    .signature = "x*",                                                             \
+                    .returns = "UInt" #bits,                                                       \
+                    .data = &(const struct algorithm){__VA_ARGS__, .is_narrow = (bits) == 32},     \
+                    .execute = execute_hash}
+HASH(cityHash64, 64, city_hash64, BY_CITY_PAIR, .hashes_number = true);
+HASH(sipHash64, 64, sip_hash64, BY_HASHING_BOTH);
+HASH(halfMD5, 64, half_md5, BY_HASHING_BOTH);
+HASH(xxHash32, 32, xx_hash32, BY_INTEGER_HASH);
+HASH(xxHash64, 64, xx_hash64, BY_CITY_PAIR);
+HASH(xxh3, 64, hash_bytes, BY_CITY_PAIR);
+HASH(murmurHash3_32, 32, murmur3_32, BY_INTEGER_HASH);
+HASH(murmurHash3_64, 64, murmur3_64, BY_INTEGER_HASH);

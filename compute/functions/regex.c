@@ -1,0 +1,198 @@
+// Regular expressions, by PCRE2, with the options that make it read a pattern as ClickHouse does.
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+
+#include "compute/column/text.h"
+#include "compute/functions/definition.h"
+#include "compute/functions/utf8.h"
+#include "compute/types/escape.h"
+
+enum { MATCH, EXTRACT, EXTRACT_ALL, REPLACE_ONE, REPLACE_ALL, SPLIT };
+enum { MOST_GROUPS = 32, JIT_STACK_BYTES = 8 << 20 };
+
+// ASCII text is matched as bytes, which is faster, if the pattern allows it.
+struct regex {
+    pcre2_code *utf8, *ascii;
+    uint32_t group_count;
+};
+
+// The matching of one block.
+struct matcher {
+    struct regex own; // of a pattern that varies
+    const struct regex *regex;
+    pcre2_match_data *data;
+    pcre2_match_context *context;
+    pcre2_jit_stack *stack;
+    const pcre2_code *code; // for `text`
+    struct slice text;
+    size_t next; // where the next search begins
+};
+
+static void release_regex(void *pointer) {
+    struct regex *regex = pointer;
+    pcre2_code_free(MOVE(regex->utf8));
+    pcre2_code_free(MOVE(regex->ascii));
+}
+
+static void matcher_cleanup(struct matcher *matcher) {
+    release_regex(&matcher->own);
+    pcre2_match_data_free(matcher->data);
+    pcre2_match_context_free(matcher->context);
+    pcre2_jit_stack_free(matcher->stack);
+}
+
+static bool is_ascii(struct slice text) {
+    uint8_t bits = 0;
+    for (size_t i = 0; i < text.size; i++) bits |= (uint8_t)text.data[i];
+    return bits < 0x80;
+}
+
+static pcre2_code *compile_with(struct slice pattern, uint32_t options, int *problem) {
+    PCRE2_SIZE position = 0;
+    pcre2_code *code =
+        pcre2_compile((PCRE2_SPTR)pattern.data, pattern.size,
+                      options | PCRE2_DOTALL | PCRE2_DOLLAR_ENDONLY | PCRE2_NEVER_BACKSLASH_C,
+                      problem, &position, NULL);
+    if (code) pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);
+    return code;
+}
+
+static int describe(int problem, struct slice pattern, int code, struct error *err) {
+    PCRE2_UCHAR reason[128];
+    pcre2_get_error_message(problem, reason, sizeof reason);
+    return error_nonzero(FAIL(err, code, "Cannot use the regular expression %s: %s",
+                              excerpt_of(pattern).text, (const char *)reason));
+}
+
+static int compile(struct slice pattern, struct regex *regex, struct error *err) {
+    int problem = 0;
+    regex->utf8 = compile_with(pattern, PCRE2_UTF | PCRE2_MATCH_INVALID_UTF, &problem);
+    if (!regex->utf8) return describe(problem, pattern, ERR_CANNOT_COMPILE_REGEXP, err);
+    if (is_ascii(pattern)) regex->ascii = compile_with(pattern, 0, &problem);
+    pcre2_pattern_info(regex->utf8, PCRE2_INFO_CAPTURECOUNT, &regex->group_count);
+    return 0;
+}
+
+static struct slice group(const struct matcher *matcher, size_t index) {
+    const PCRE2_SIZE *range = pcre2_get_ovector_pointer(matcher->data) + 2 * index;
+    bool is_set = range[0] != PCRE2_UNSET && range[0] <= range[1];
+    return is_set ? SLICE(matcher->text.data + range[0], range[1] - range[0]) : SLICE("", 0);
+}
+
+// Returns 1 for a match, 0 for none, or one of PCRE2's errors.
+static int next_match(struct matcher *matcher) {
+    struct slice text = matcher->text;
+    if (matcher->next > text.size) return 0;
+    int result = pcre2_match(matcher->code, (PCRE2_SPTR)text.data, text.size, matcher->next, 0,
+                             matcher->data, matcher->context);
+    if (result < 0) return result == PCRE2_ERROR_NOMATCH ? 0 : result;
+    const PCRE2_SIZE *range = pcre2_get_ovector_pointer(matcher->data);
+    matcher->next = range[1] + (range[1] <= range[0]);
+    while (matcher->next < text.size && utf8_continues(text.data[matcher->next])) matcher->next++;
+    return 1;
+}
+
+// \0 is the match and \1 to \9 are its groups.
+static int expand(const struct matcher *matcher, struct slice replacement, struct buffer *out,
+                  struct error *err) {
+    for (size_t i = 0; i < replacement.size; i++) {
+        struct slice piece = SLICE(replacement.data + i, 1);
+        char next = i + 1 < replacement.size ? replacement.data[i + 1] : 0;
+        if (*piece.data == '\\' && (is_digit(next) || next == '\\')) {
+            if (next != '\\' && (uint32_t)(next - '0') > matcher->regex->group_count)
+                return FAIL(err, ERR_BAD_ARGUMENTS, "The regular expression has no group %c", next);
+            if (next != '\\') piece = group(matcher, next - '0');
+            i++;
+        }
+        TRY(buffer_reserve(out, piece.size, err));
+        buffer_append(out, piece.data, piece.size);
+    }
+    return 0;
+}
+
+static size_t pattern_index(int variant) { return variant == SPLIT ? 0 : 1; }
+
+static int match_row(const struct invocation *in, size_t row, struct matcher *matcher,
+                     struct column *out, struct error *err) {
+    int variant = in->variant, found = 0;
+    const char *rest = matcher->text.data, *end = rest + matcher->text.size;
+    size_t wanted = matcher->regex->group_count > 0;
+    while ((found = next_match(matcher)) > 0 && variant > EXTRACT) {
+        struct slice whole = group(matcher, 0);
+        if (whole.data < rest || (!whole.size && (variant == SPLIT || (whole.data == rest &&
+                                                                       rest > matcher->text.data))))
+            continue;
+        struct slice before = SLICE(rest, whole.data - rest);
+        rest = whole.data + whole.size;
+        if (variant == SPLIT || variant == EXTRACT_ALL) {
+            column_push_string(out->children[0],
+                               variant == SPLIT ? before : group(matcher, wanted));
+            continue;
+        }
+        buffer_append(&out->data, before.data, before.size);
+        TRY(expand(matcher, arg_string(in, 2, row), &out->data, err));
+        if (variant == REPLACE_ONE) break;
+    }
+    if (found < 0)
+        return describe(found, arg_string(in, pattern_index(variant), row), ERR_TOO_SLOW, err);
+    if (variant == SPLIT) column_push_string(out->children[0], SLICE(rest, end - rest));
+    if (variant == MATCH)
+        column_push_uint(out, found);
+    else if (variant == EXTRACT)
+        column_push_string(out, found ? group(matcher, wanted) : SLICE("", 0));
+    else if (variant == SPLIT || variant == EXTRACT_ALL)
+        column_push_nested(out);
+    else
+        column_push_string(out, SLICE(rest, end - rest));
+    return 0;
+}
+
+static int execute_regex(struct invocation *in, struct column **out, struct error *err) {
+    AUTO(matcher) matcher = {.regex = in->state ? in->state : &matcher.own,
+                             .data = pcre2_match_data_create(MOST_GROUPS, NULL),
+                             .context = pcre2_match_context_create(NULL),
+                             .stack = pcre2_jit_stack_create(32 << 10, JIT_STACK_BYTES, NULL)};
+    ASSERT(matcher.data && matcher.context);
+    pcre2_jit_stack_assign(matcher.context, NULL, matcher.stack);
+    AUTO(column) *result = column_empty(in->binding->result);
+    TRY(column_reserve(result, in->rows, err));
+    size_t index = pattern_index(in->variant);
+    for (size_t row = 0; row < in->rows; row++) {
+        if (!in->state &&
+            (!row || !slice_equal(arg_string(in, index, row), arg_string(in, index, row - 1)))) {
+            release_regex(&matcher.own);
+            TRY(compile(arg_string(in, index, row), &matcher.own, err));
+        }
+        matcher.text = arg_string(in, 1 - index, row);
+        matcher.next = 0;
+        matcher.code = matcher.regex->ascii && is_ascii(matcher.text) ? matcher.regex->ascii
+                                                                      : matcher.regex->utf8;
+        TRY(match_row(in, row, &matcher, result, err));
+    }
+    *out = MOVE(result);
+    return 0;
+}
+
+static int bind_regex(struct binding *binding, struct error *err) {
+    const struct column *pattern = binding->constants[pattern_index(binding->variant)];
+    if (!pattern) return 0;
+    struct regex *regex = binding->call.state = ARENA_NEW(binding->arena, regex);
+    arena_defer(binding->arena, release_regex, regex);
+    return compile(column_get_string(pattern, 0), regex, err);
+}
+
+#define REGEX(id, aliases_, signature_, type, variant_)                                            \
+    REGISTER(function, id) = {.name = #id,                                                         \
+                              .aliases = aliases_,                                                 \
+                              .signature = signature_,                                             \
+                              .returns = type,                                                     \
+                              .flags = FUNCTION_COSTLY | FUNCTION_MAY_FAIL,                        \
+                              .variant = variant_,                                                 \
+                              .bind = bind_regex,                                                  \
+                              .execute = execute_regex}
+REGEX(match, "REGEXP_MATCHES", "ss", "UInt8", MATCH);
+REGEX(extract, NULL, "ss", "String", EXTRACT);
+REGEX(extractAll, NULL, "ss", "Array(String)", EXTRACT_ALL);
+REGEX(replaceRegexpOne, NULL, "sss", "String", REPLACE_ONE);
+REGEX(replaceRegexpAll, "REGEXP_REPLACE", "sss", "String", REPLACE_ALL);
+REGEX(splitByRegexp, NULL, "ss", "Array(String)", SPLIT);
