@@ -116,7 +116,7 @@ static int write_flat(const struct column *column, const struct codec *codec, st
 int strings_encode(const struct column *column, const struct codec *codec, struct buffer *out,
                    struct bounds *bounds, struct error *err) {
     AUTO(dictionary) dictionary = {0};
-    if (column->rows >= MIN_DICTIONARY_ROWS && column->data.data && !codec->plain)
+    if (column->rows >= MIN_DICTIONARY_ROWS && column->data.size && !codec->plain)
         TRY(dictionary_build(&dictionary, column, err));
     buffer_put_varint(out, dictionary.size);
     if (!dictionary.size) return write_flat(column, codec, out, bounds, err);
