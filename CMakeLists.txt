@@ -50,6 +50,7 @@ set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS
                             "$<$<CONFIG:Release>:-O3>")
 
 add_executable(ramet server/cli/main.c ${objects})
+target_compile_definitions(ramet PRIVATE RAMET_VERSION="${PROJECT_VERSION}")
 target_link_libraries(ramet ${allocator} ${libraries})
 
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS tests/unit/*.c tests/simulation/*.c)

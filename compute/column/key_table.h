@@ -20,7 +20,7 @@ MUST_CHECK int key_table_insert(struct key_table *table, struct column *const *k
 // Likewise, but writes KEY_ABSENT for them.
 MUST_CHECK int key_table_find(const struct key_table *table, struct column *const *keys,
                               size_t rows, uint32_t *ids, struct error *err);
-// The keys by number. The table must not change while the block lives.
+// The keys by number. The table may be destroyed, but not changed, while the block lives.
 MUST_CHECK int key_table_keys(const struct key_table *table, struct block **out, struct error *err);
 // Writes a byte for each key that is the same for equal keys in all tables of the same types, and
 // spreads evenly.

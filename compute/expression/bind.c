@@ -188,3 +188,13 @@ int bind_constant(const struct expr_builder *builder, const struct ast *node,
     TRY(bind_expr(&(struct binder){.builder = *builder}, node, &expr, err));
     return expr_to_constant(builder->arena, expr, "The expression", out, err);
 }
+
+bool constant_to_count(const struct column *constant, uint64_t *out) {
+    if (!type_is_number(constant->type) || column_is_null(constant, 0)) return false;
+    double real = column_get_float(constant, 0);
+    if (!(real >= 0)) return false;
+    if (!type_is_float(constant->type)) return *out = column_get_uint(constant, 0), true;
+    if (real >= 0x1p64 || real != (double)(uint64_t)real) return false;
+    *out = (uint64_t)real;
+    return true;
+}

@@ -30,3 +30,5 @@ MUST_CHECK int bind_constant(const struct expr_builder *builder, const struct as
 // Likewise for one that is bound already. `what` names it in the error if it is not constant.
 MUST_CHECK int expr_to_constant(struct arena *arena, const struct expr *expr, const char *what,
                                 const struct column **out, struct error *err);
+// False unless the constant is a whole number that is not negative, such as 5 or 1e6.
+bool constant_to_count(const struct column *constant, uint64_t *out);

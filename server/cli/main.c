@@ -1,1 +1,31 @@
-int main(void) { return 0; }
+#include <signal.h>
+#include <stdio.h>
+
+#include "base/slice.h"
+#include "server/cli/commands.h"
+
+// For jemalloc: keep freed column buffers for the next block, however large they are, and give
+// unused memory back to the system within seconds, even when idle.
+const char *malloc_conf =
+    "oversize_threshold:0,dirty_decay_ms:5000,background_thread:true,max_background_threads:1";
+
+static const char USAGE[] = "Usage: ramet COMMAND [OPTION...]\n"
+                            "\n"
+                            "  server    run a server\n"
+                            "  client    run queries on a server\n"
+                            "  cluster   start, inspect or stop a local cluster\n"
+                            "\n"
+                            "Each takes --help. ramet --version prints the release.\n";
+
+int main(int argc, char **argv) {
+    const char *command = argc > 1 ? argv[1] : "";
+    signal(SIGPIPE, SIG_IGN);
+    if (text_equal(command, "server")) return server_command(argc - 1, argv + 1);
+    if (text_equal(command, "client")) return client_command(argc - 1, argv + 1);
+    if (text_equal(command, "cluster")) return cluster_command(argc - 1, argv + 1);
+    if (text_equal(command, "--version")) return puts("ramet " RAMET_VERSION) < 0;
+    bool asked =
+        text_equal(command, "--help") || text_equal(command, "-h") || text_equal(command, "help");
+    fputs(USAGE, asked ? stdout : stderr);
+    return asked ? 0 : 2;
+}

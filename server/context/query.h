@@ -85,6 +85,14 @@ struct query {
 
 // The session of the server's own work, with the default profile's settings.
 void session_init_trusted(struct session *session, const struct server *server);
+// Checks the password and the client's numeric address, and applies the user's profile. With a NULL
+// `password`, the cluster's secret has vouched for the user.
+MUST_CHECK int session_login(struct session *session, const struct server *server, const char *user,
+                             const char *password, const char *address, struct error *err);
+// Checks that the database exists.
+MUST_CHECK int session_use(struct session *session, const char *database, struct error *err);
+// Applies every profile of users.xml to a scratch session, so that a mistake shows at start.
+MUST_CHECK int profiles_check(const struct config *config, struct error *err);
 
 // Takes a copy of the session's state. `session` and `client` outlive the query.
 struct query *query_create(struct server *server, struct session *session, struct client *client);
@@ -92,6 +100,8 @@ struct query *query_create(struct server *server, struct session *session, struc
 struct query *query_create_part(struct query *parent);
 void query_destroy(struct query *query);
 DEFINE_CLEANUP(query, query_destroy)
+// The whole statement that `query` is, or is a part of.
+struct query *query_root(struct query *query);
 
 // Fails once the query is cancelled or out of time, its client has left, or the server is stopping.
 // Call it for each block, and at least every 100 ms of a wait. Any thread.
@@ -102,6 +112,10 @@ MUST_CHECK int query_count_read(struct query *query, uint64_t rows, uint64_t byt
 void query_count_written(struct query *query, uint64_t rows, uint64_t bytes);
 // How many threads it may use.
 size_t query_threads(const struct query *query);
+// The most rows in a block that it generates.
+size_t query_block_size(const struct query *query);
+// Changes the current database for this query alone, if it exists.
+MUST_CHECK int query_use(struct query *query, const char *database, struct error *err);
 // `name`, with the current database if it has none.
 struct table_name query_qualify(const struct query *query, struct table_name name);
 

@@ -17,8 +17,8 @@ struct query_settings {
 struct setting_list query_setting_list(void);
 const struct query_settings *query_settings_default(void);
 bool query_setting_is_changed(const struct query_settings *settings, size_t position);
-// Whether `name` is a setting, an older name of one, or one of ClickHouse's that ramet accepts.
-bool query_setting_exists(struct slice name);
+// By its name or an older one; NULL if there is none.
+const struct setting *query_setting_find(struct slice name);
 // Fails with ERR_UNKNOWN_SETTING, with ERR_READONLY if `readonly` forbids the change, and for a
 // value that is not implemented.
 MUST_CHECK int query_settings_set(struct query_settings *settings, struct slice name,

@@ -49,3 +49,5 @@ X(FLOAT, send_timeout, "300", "Seconds to wait while sending to the network.")
 X(BOOL, enable_http_compression, "1", "Whether a result is compressed for a client that accepts that.")
 X(BOOL, http_wait_end_of_query, "0", "Whether a result is held back until the query has ended.")
 X(BOOL, cancel_http_readonly_queries_on_client_close, "0", "Whether a hang-up ends a read-only query.")
+
+#include "server/context/accepted_settings.inc"

@@ -17,15 +17,29 @@ struct stream {
     int (*next)(struct stream *stream, size_t lane, struct chunk *out, struct error *err);
     // May be NULL. Rows whose `read_request.top` column sorts after this value are not wanted.
     void (*tighten)(struct stream *stream, const struct column *values, size_t row);
+    // May be NULL. Does what must precede the first row, such as a whole sort, and may lower
+    // `lanes`.
+    int (*start)(struct stream *stream, struct error *err);
 };
+
+// Whoever pulls a stream calls this first, once, from one thread.
+MUST_CHECK static inline int stream_start(struct stream *stream, struct error *err) {
+    return stream->start ? stream->start(stream, err) : 0;
+}
 
 // A stream of these blocks, which it takes over, each once.
 struct stream *stream_of_blocks(struct query *query, const struct header *header,
                                 struct block *const *blocks, size_t count);
 
+// Starts a stream, pulls all its lanes in parallel, and gives its blocks in order. One thread at a
+// time.
+struct ordered_reader *ordered_reader_create(struct query *query, struct stream *stream);
+// The next block that has rows; NULL at the end.
+MUST_CHECK int ordered_read(struct ordered_reader *reader, struct block **out, struct error *err);
+
 // May take `*block`, which has rows.
 typedef int block_fn(void *context, struct block **block, struct error *err);
-// Pulls all lanes in parallel, and hands the blocks to `consume` in order, on the calling thread.
+// Hands the blocks to `consume` in order, on the calling thread.
 MUST_CHECK int stream_drain(struct query *query, struct stream *stream, block_fn *consume,
                             void *context, struct error *err);
 // Sends the whole stream as the query's result.

@@ -1,0 +1,147 @@
+#include "server/context/query.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/pool.h"
+
+enum { POLL_INTERVAL_MS = 50, MAX_THREADS = 256, MAX_BLOCK_SIZE = 1 << 24 };
+
+struct query *query_create(struct server *server, struct session *session, struct client *client) {
+    struct query *query = NEW(query);
+    query->server = server;
+    query->session = session;
+    query->client = client;
+    query->tracker = tracker_create("query", 0);
+    query->settings = session->settings;
+    query->user = query->initial_user = arena_strdup(&query->arena, session->user);
+    query->database = arena_strdup(&query->arena, session->database);
+    query->trusted = session->trusted;
+    query->id = arena_strdup(&query->arena, uuid_format(uuid_random()).text);
+    query->text = query->address = query->client_name = query->initial_id = "";
+    query->started_us = wall_clock_us();
+    query->started_ns = clock_ns();
+    query->polled_ms = query->started_ns / 1000000;
+    query->thread = pthread_self();
+    query->is_initial = true;
+    query->stage = STAGE_COMPLETE;
+    query->functions =
+        (struct function_context){query->database,
+                                  query->user,
+                                  server->config->host_name,
+                                  query->id,
+                                  .now_us = query->started_us,
+                                  .uptime_s = (query->polled_ms - server->started_ms) / 1000};
+    query->builder = (struct expr_builder){&query->arena, &query->functions};
+    return query;
+}
+
+static void destroy_part(void *argument) {
+    struct query *part = argument;
+    arena_cleanup(&part->arena);
+    mem_free(part);
+}
+
+struct query *query_create_part(struct query *parent) {
+    struct query *part = NEW(query);
+    memcpy(part, parent, sizeof *part);
+    part->parent = parent;
+    part->session = NULL;
+    part->client = NULL;
+    part->arena = (struct arena){0};
+    part->builder = (struct expr_builder){&part->arena, &part->functions};
+    part->stage = STAGE_COMPLETE;
+    arena_defer(&parent->arena, destroy_part, part);
+    return part;
+}
+
+void query_destroy(struct query *query) {
+    ASSERT(!query->parent);
+    arena_cleanup(&query->arena);
+    tracker_unref(query->tracker);
+    mem_free(query);
+}
+
+struct query *query_root(struct query *query) {
+    while (query->parent) query = query->parent;
+    return query;
+}
+
+static void poll_client(struct query *query, uint64_t now_ms) {
+    if (!query->client || !query->client->has_left || !pthread_equal(query->thread, pthread_self()))
+        return;
+    if (now_ms < query->polled_ms + POLL_INTERVAL_MS) return;
+    query->polled_ms = now_ms;
+    if (query->client->has_left(query->client)) query->cancelled = true;
+}
+
+int query_check(struct query *query, struct error *err) {
+    double limit_s = query->settings.max_execution_time;
+    query = query_root(query);
+    uint64_t now_ns = clock_ns();
+    poll_client(query, now_ns / 1000000);
+    if (query->cancelled) return FAIL(err, ERR_QUERY_WAS_CANCELLED, "Query was cancelled");
+    if (query->server->stopping)
+        return FAIL(err, ERR_QUERY_WAS_CANCELLED, "Query was cancelled: the server is stopping");
+    double elapsed_s = (double)(now_ns - query->started_ns) / 1e9;
+    if (limit_s <= 0 || elapsed_s <= limit_s) return 0;
+    return FAIL_HINT(err, ERR_TIMEOUT_EXCEEDED, "Raise max_execution_time.",
+                     "Timeout exceeded: elapsed %.3f seconds, maximum: %g", elapsed_s, limit_s);
+}
+
+int query_count_read(struct query *query, uint64_t rows, uint64_t bytes, struct error *err) {
+    struct progress *progress = &query_root(query)->progress;
+    uint64_t total = progress->read_rows += rows, limit = query->settings.max_rows_to_read;
+    progress->read_bytes += bytes;
+    if (!limit || total <= limit) return 0;
+    return FAIL_HINT(
+        err, ERR_TOO_MANY_ROWS, "Filter by the table's keys, or raise max_rows_to_read.",
+        "Limit for rows to read exceeded: %" PRIu64 ", maximum: %" PRIu64, total, limit);
+}
+
+void query_count_written(struct query *query, uint64_t rows, uint64_t bytes) {
+    struct progress *progress = &query_root(query)->progress;
+    progress->written_rows += rows;
+    progress->written_bytes += bytes;
+}
+
+size_t query_threads(const struct query *query) {
+    uint64_t wanted = query->settings.max_threads;
+    return wanted ? MIN(wanted, (uint64_t)MAX_THREADS) : cpu_count();
+}
+
+size_t query_block_size(const struct query *query) {
+    return MIN(MAX(query->settings.max_block_size, (uint64_t)1), (uint64_t)MAX_BLOCK_SIZE);
+}
+
+struct table_name query_qualify(const struct query *query, struct table_name name) {
+    if (!name.database) name.database = query->database;
+    return name;
+}
+
+int query_begin_result(struct query *query, const struct header *header, struct error *err) {
+    return query->client ? query->client->begin_result(query->client, header, err) : 0;
+}
+
+int query_write_result(struct query *query, const struct block *block, struct error *err) {
+    uint64_t rows = query->progress.result_rows += block->rows;
+    uint64_t limit = query->is_initial ? query->settings.max_result_rows : 0;
+    query->progress.result_bytes += block_bytes(block);
+    if (limit && rows > limit)
+        return FAIL_HINT(err, ERR_TOO_MANY_ROWS_OR_BYTES, "Add a LIMIT, or raise max_result_rows.",
+                         "Limit for result exceeded: %" PRIu64 " rows, maximum: %" PRIu64, rows,
+                         limit);
+    return query->client && block->rows ? query->client->write_result(query->client, block, err)
+                                        : 0;
+}
+
+int query_open_data(struct query *query, const struct header *header, const char *format,
+                    struct error *err) {
+    if (query->client && query->client->open_data)
+        return query->client->open_data(query->client, header, format, err);
+    return FAIL(err, ERR_NO_DATA_TO_INSERT, "No data can follow an INSERT here");
+}
+
+int query_read_data(struct query *query, struct parsed_block *out, struct error *err) {
+    return query->client->read_data(query->client, out, err);
+}

@@ -1,0 +1,114 @@
+#include "server/context/server.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "compute/types/time_zone.h"
+#include "keeper-client/keeper.h"
+#include "server/access/access.h"
+#include "server/context/query.h"
+#include "storage/table/storage.h"
+
+struct running_server {
+    struct server server;
+    int lock_fd;
+    VECTOR(const struct service *) started;
+};
+
+// The kernel releases the lock when the process ends, however it ends.
+static int lock_data_folder(const char *folder, int *fd, struct error *err) {
+    AUTO_FREE char *path = mem_printf("%sstatus", folder);
+    TRY(folder_create(folder, err));
+    TRY(file_open(path, O_RDWR | O_CREAT, fd, err));
+    if (flock(*fd, LOCK_EX | LOCK_NB) != 0)
+        return FAIL_HINT(err, ERR_CANNOT_OPEN_FILE,
+                         "Stop that server, or give this one another <path>.",
+                         "Another server is running in the data folder %s", folder);
+    AUTO_FREE char *status = mem_printf("PID: %-10d\n", getpid());
+    return file_write(*fd, path, slice_of(status), err);
+}
+
+static int limit_memory(const struct xml *root, struct error *err) {
+    static const struct setting ratio_setting = {"max_server_memory_usage_to_ram_ratio",
+                                                 SETTING_FLOAT};
+    uint64_t limit = 0;
+    double ratio = 0;
+    TRY(xml_uint(root, "max_server_memory_usage", &limit, err));
+    TRY(setting_set(&ratio_setting, &ratio, slice_of(xml_text(root, ratio_setting.name, "0.9")),
+                    err));
+    double machine = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    tracker_set_limit(tracker_root(), limit ? limit : (uint64_t)(machine * MAX(ratio, 0.0)));
+    return 0;
+}
+
+static int open_keeper(const struct xml *section, struct keeper **out, struct error *err) {
+    AUTO(buffer) hosts = {0};
+    for (size_t i = 0; i < section->children.count; i++) {
+        const struct xml *node = section->children.items[i];
+        if (!text_starts_with(node->name, "node")) continue;
+        uint16_t port = 2181;
+        bool secure = false;
+        TRY(xml_port(node, "port", &port, err));
+        TRY(xml_bool(node, "secure", &secure, err));
+        if (secure) return FAIL(err, ERR_NOT_IMPLEMENTED, "<secure> ZooKeeper is not implemented");
+        if (!*xml_text(node, "host", ""))
+            return FAIL(err, ERR_NO_ELEMENTS_IN_CONFIG, "A <node> of <zookeeper> has no <host>");
+        buffer_printf(&hosts, "%s%s:%u", hosts.size ? "," : "", xml_text(node, "host", ""), port);
+    }
+    if (!hosts.size) return FAIL(err, ERR_NO_ELEMENTS_IN_CONFIG, "<zookeeper> has no <node>");
+    struct keeper_options options = {buffer_text(&hosts), xml_text(section, "root", NULL),
+                                     xml_text(section, "identity", NULL), 30000, 10000};
+    TRY(xml_uint(section, "session_timeout_ms", &options.session_timeout_ms, err));
+    TRY(xml_uint(section, "operation_timeout_ms", &options.operation_timeout_ms, err));
+    *out = keeper_open(&options);
+    return 0;
+}
+
+static int start_services(struct running_server *running, struct error *err) {
+    for (enum service_phase phase = 0; phase < SERVICE_PHASE_COUNT; phase++) {
+        for (size_t i = 0; i < REGISTRY_COUNT(service); i++) {
+            const struct service *service = REGISTRY_AT(service, i);
+            if (service->phase != phase) continue;
+            if (service->start) TRY(service->start(&running->server, err));
+            VECTOR_PUSH(&running->started, service);
+        }
+    }
+    return 0;
+}
+
+int server_start(const struct config *config, struct event_base *events, struct server **out,
+                 struct error *err) {
+    struct running_server *running = NEW(running_server);
+    running->server = (struct server){.config = config, .events = events, .started_ms = clock_ms()};
+    running->lock_fd = -1;
+    AUTO(server) *server = &running->server;
+    uint64_t merge_threads = 0;
+    TRY(time_zone_set_server(xml_text(config->root, "timezone", NULL), err));
+    TRY(limit_memory(config->root, err));
+    TRY(profiles_check(config, err));
+    TRY(xml_uint(config->root, "background_pool_size", &merge_threads, err));
+    TRY(lock_data_folder(config->data_folder, &running->lock_fd, err));
+    TRY(storage_open(&(struct storage_options){config->data_folder, merge_threads},
+                     &server->storage, err));
+    TRY(access_open(config->users, storage_catalog(server->storage), &server->access, err));
+    const struct xml *zookeeper = xml_find(config->root, "zookeeper");
+    if (zookeeper && zookeeper->children.count) TRY(open_keeper(zookeeper, &server->keeper, err));
+    TRY(start_services(running, err));
+    *out = MOVE(server);
+    return 0;
+}
+
+void server_stop(struct server *server) {
+    struct running_server *running = CONTAINER_OF(server, struct running_server, server);
+    server->stopping = true;
+    for (size_t i = running->started.count; i-- > 0;)
+        if (running->started.items[i]->stop) running->started.items[i]->stop(server);
+    if (server->keeper) keeper_close(server->keeper);
+    if (server->access) access_close(server->access);
+    if (server->storage) storage_close(server->storage);
+    fd_cleanup(&running->lock_fd);
+    VECTOR_FREE(&running->started);
+    mem_free(running);
+}

@@ -1,0 +1,11 @@
+// The half of a SELECT that runs on each shard.
+#pragma once
+#include "server/context/query.h"
+
+struct shard_plan {
+    // The query is `head`, " FROM ", the shard's table, and `tail`.
+    const char *head, *tail;
+    enum query_stage stage;
+    const struct header *header; // of what a shard answers, by position
+    const struct expr *filter;   // over the table's stored columns, then its virtual ones; or NULL
+};

@@ -1,0 +1,157 @@
+#include "server/context/statement.h"
+
+#include <inttypes.h>
+
+#include "base/mutex.h"
+#include "sql/parser.h"
+#include "sql/print.h"
+#include "sql/secrets.h"
+
+DECLARE_REGISTRY(statement_handler);
+
+enum { DEFAULT_MAX_QUERIES = 1000, MAX_LOGGED_TEXT = 100000 };
+
+STATIC_MUTEX(running_mutex, LOCK_MAILBOX);
+static VECTOR(struct query *) running;
+static subquery_fn *subquery_planner;
+
+void set_subquery_planner(subquery_fn *plan) { subquery_planner = plan; }
+
+int run_subquery(struct query *query, const struct select *select, struct stream **out,
+                 struct error *err) {
+    return subquery_planner(query, select, out, err);
+}
+
+void running_queries_visit(void (*visit)(void *context, struct query *query), void *context) {
+    LOCK(&running_mutex);
+    for (size_t i = 0; i < running.count; i++) visit(context, running.items[i]);
+}
+
+static int enter(struct query *query, struct error *err) {
+    uint64_t limit = DEFAULT_MAX_QUERIES;
+    TRY(xml_uint(query->server->config->root, "max_concurrent_queries", &limit, err));
+    LOCK(&running_mutex);
+    if (limit && running.count >= limit && !query->trusted)
+        return FAIL_HINT(err, ERR_TOO_MANY_SIMULTANEOUS_QUERIES,
+                         "Try again, or raise <max_concurrent_queries>.",
+                         "Too many simultaneous queries. Maximum: %" PRIu64, limit);
+    for (size_t i = 0; i < running.count; i++)
+        if (text_equal(running.items[i]->id, query->id))
+            return FAIL(err, ERR_QUERY_WITH_SAME_ID_IS_ALREADY_RUNNING,
+                        "Query with id = %s is already running", query->id);
+    VECTOR_PUSH(&running, query);
+    return 0;
+}
+
+static void leave(struct query *query) {
+    LOCK(&running_mutex);
+    for (size_t i = 0; i < running.count; i++)
+        if (running.items[i] == query) VECTOR_REMOVE(&running, i);
+}
+
+static void notify(const struct query *query, enum query_event event, const struct error *failure) {
+    for (size_t i = 0; i < REGISTRY_COUNT(service); i++)
+        if (REGISTRY_AT(service, i)->observe)
+            REGISTRY_AT(service, i)->observe(query, event, failure);
+}
+
+static const struct statement_handler *find_handler(const struct statement *statement,
+                                                    bool on_cluster) {
+    for (size_t i = 0; i < REGISTRY_COUNT(statement_handler); i++) {
+        const struct statement_handler *handler = REGISTRY_AT(statement_handler, i);
+        if (handler->on_cluster != on_cluster) continue;
+        if (on_cluster ||
+            (handler->kind == statement->kind &&
+             (handler->kind != STATEMENT_SYSTEM || handler->action == statement->system.action)))
+            return handler;
+    }
+    return NULL;
+}
+
+static int dispatch(struct query *query, struct statement *statement, struct error *err) {
+    TRY(statement_authorize(query, statement, err));
+    const struct statement_handler *handler = find_handler(statement, false);
+    if (handler && handler->prepare) TRY(handler->prepare(query, statement, err));
+    if (handler && statement->cluster) handler = find_handler(statement, true);
+    if (handler) return handler->run(query, statement, err);
+    if (statement->kind == STATEMENT_SYSTEM)
+        return FAIL(err, ERR_NOT_IMPLEMENTED, "SYSTEM %s is not implemented",
+                    system_action_name(statement->system.action));
+    return FAIL(err, ERR_NOT_IMPLEMENTED, "This statement is not implemented: %s", query->text);
+}
+
+// Returns whether the text held a password.
+static bool describe(struct query *query, struct slice text) {
+    AUTO(buffer) shown = {0};
+    bool had_secret = hide_secrets(slice_trim(text), &shown);
+    shown.size = MIN(shown.size, (size_t)MAX_LOGGED_TEXT);
+    query->text = arena_text(&query->arena, buffer_slice(&shown));
+    if (!*query->initial_id) query->initial_id = query->id;
+    query->functions.query_id = query->id;
+    return had_secret;
+}
+
+void report_refused(struct query *query, struct slice text, const struct error *failure) {
+    struct error logged = *failure;
+    // A syntax error quotes the text.
+    if (describe(query, text)) error_set(&logged, failure->code, "", "The statement was refused");
+    notify(query, QUERY_FAILED, &logged);
+}
+
+int run_statement(struct query *query, struct statement *statement, struct slice text,
+                  struct error *err) {
+    TRACK(query->tracker);
+    describe(query, text);
+    int code = query_settings_assign(&query->settings, &statement->settings, err);
+    tracker_set_limit(query->tracker, query->settings.max_memory_usage);
+    query->statement = statement;
+    if (!code) code = enter(query, err);
+    if (code) {
+        query->statement = NULL;
+    } else {
+        notify(query, QUERY_STARTED, NULL);
+        code = dispatch(query, statement, err);
+        leave(query);
+    }
+    notify(query, code ? QUERY_FAILED : QUERY_FINISHED, code ? err : NULL);
+    return code;
+}
+
+static int parse_input(struct query *query, struct input *input, struct statement **out,
+                       struct slice *text, struct error *err) {
+    size_t limit = query->settings.max_query_size ? query->settings.max_query_size : SIZE_MAX;
+    TRY(input_want(input, MAX(limit, limit + 1), err));
+    bool is_cut = input_available(input) > limit;
+    *text = SLICE(input->at, is_cut ? limit : input_available(input));
+    size_t used = 0;
+    int code = parse_leading_statement(*text, &query->arena, out, &used, err);
+    bool has_data = !code && (*out)->kind == STATEMENT_INSERT && (*out)->insert.format;
+    bool is_insert = text->size > 6 && strncasecmp(slice_trim(*text).data, "INSERT", 6) == 0;
+    // What makes an INSERT long is its data, so its syntax error stands.
+    if (is_cut && (code ? !is_insert : !has_data || used == limit))
+        return FAIL_HINT(err, ERR_SYNTAX_ERROR, "Raise max_query_size.",
+                         "Max query size exceeded: the statement is over %zu bytes", limit);
+    TRY(code);
+    if (!has_data && used < text->size)
+        return FAIL_HINT(err, ERR_SYNTAX_ERROR, "Send each statement by itself.",
+                         "Syntax error: multi-statements are not allowed");
+    *text = SLICE(arena_text(&query->arena, SLICE(text->data, used)), used);
+    input->at += used;
+    return 0;
+}
+
+int read_statement(struct query *query, struct input *input, struct statement **out,
+                   struct slice *text, struct error *err) {
+    TRACK(query->tracker);
+    *text = slice_of("");
+    int code = parse_input(query, input, out, text, err);
+    if (code) report_refused(query, *text, err);
+    return code;
+}
+
+int run_sql(struct query *query, struct slice text, struct error *err) {
+    struct statement *statement = NULL;
+    int code = parse_statement(text, &query->arena, &statement, err);
+    if (code) report_refused(query, text, err);
+    return code ? code : run_statement(query, statement, text, err);
+}

@@ -1,0 +1,116 @@
+// GROUP BY on several threads. Each lane groups what it reads. Then, if the groups are many, they
+// are cut into partitions by key, and each chunk of the output merges one partition from all lanes.
+#include "compute/operators/group.h"
+
+#include "base/pool.h"
+#include "server/executor/streams.h"
+
+enum { GROUPS_PER_PARTITION = 16384, MAX_PARTITION_BITS = 8 }; // so that one merges in the cache
+
+struct group_stream {
+    struct stream stream, *input;
+    struct query *query;
+    struct group_spec spec;
+    struct group_options options;
+    struct grouping **groupings; // by lane; once all is read, the first `grouping_count` are set
+    size_t lane_count, grouping_count;
+    unsigned partition_bits;
+    atomic_size_t next_partition;
+};
+
+static void release(void *argument) {
+    struct group_stream *self = argument;
+    for (size_t i = 0; i < self->lane_count; i++) grouping_destroy(self->groupings[i]);
+}
+
+static int consume(void *context, size_t lane, bool *done, struct error *err) {
+    struct group_stream *self = context;
+    AUTO(chunk) chunk = {0};
+    TRY(query_check(self->query, err));
+    TRY(self->input->next(self->input, lane, &chunk, err));
+    *done = !chunk.block;
+    if (*done || !chunk.block->rows) return 0;
+    if (!self->groupings[lane]) self->groupings[lane] = grouping_create(&self->spec);
+    return (self->options.takes_states ? grouping_add_states : grouping_add)(self->groupings[lane],
+                                                                             chunk.block, err);
+}
+
+static int partition_one(void *context, size_t item, struct error *err) {
+    struct group_stream *self = context;
+    return grouping_partition(self->groupings[item], self->partition_bits, err);
+}
+
+static int start(struct stream *stream, struct error *err) {
+    struct group_stream *self = CONTAINER_OF(stream, struct group_stream, stream);
+    TRY(stream_start(self->input, err));
+    TRY(parallel_lanes(self->input->lanes, consume, self, err));
+    size_t groups = 0;
+    for (size_t lane = 0; lane < self->lane_count; lane++) {
+        struct grouping *grouping = MOVE(self->groupings[lane]);
+        if (!grouping) continue;
+        self->groupings[self->grouping_count++] = grouping;
+        groups += grouping_count(grouping);
+    }
+    if (!self->grouping_count && !self->spec.key_count &&
+        !self->query->settings.empty_result_for_aggregation_by_empty_set)
+        self->groupings[self->grouping_count++] = grouping_create(&self->spec);
+    while (self->grouping_count > 1 && self->partition_bits < MAX_PARTITION_BITS &&
+           groups >> self->partition_bits > GROUPS_PER_PARTITION)
+        self->partition_bits++;
+    stream->lanes = MIN(stream->lanes, (size_t)1 << self->partition_bits);
+    return self->partition_bits
+               ? parallel_for(self->grouping_count, stream->lanes, partition_one, self, err)
+               : 0;
+}
+
+// With few groups, the first lane's grouping takes in the others.
+static int merge_whole(struct group_stream *self, struct block **out, struct error *err) {
+    for (size_t i = 1; i < self->grouping_count; i++) {
+        TRY(partition_one(self, i, err));
+        TRY(grouping_absorb(self->groupings[0], self->groupings[i], 0, err));
+    }
+    return grouping_finish(self->groupings[0], self->options.gives_states, out, err);
+}
+
+static int next(struct stream *stream, UNUSED size_t lane, struct chunk *out, struct error *err) {
+    struct group_stream *self = CONTAINER_OF(stream, struct group_stream, stream);
+    size_t partition = self->next_partition++;
+    *out = (struct chunk){NULL, partition};
+    if (!self->grouping_count || partition >> self->partition_bits) return 0;
+    if (!self->partition_bits) return merge_whole(self, &out->block, err);
+    AUTO(grouping) *merged = grouping_create(&self->spec);
+    for (size_t i = 0; i < self->grouping_count; i++)
+        TRY(grouping_absorb(merged, self->groupings[i], partition, err));
+    return grouping_finish(merged, self->options.gives_states, &out->block, err);
+}
+
+struct stream *stream_group(const struct select_plan *plan, struct stream *input,
+                            struct group_options options) {
+    struct arena *arena = &plan->query->arena;
+    struct header *header = ARENA_NEW(arena, header);
+    const struct type **types = ARENA_ARRAY(arena, const struct type *, plan->keys.count);
+    const struct aggregate **aggregates =
+        ARENA_ARRAY(arena, const struct aggregate *, plan->aggregates.count);
+    for (size_t i = 0; i < plan->keys.count; i++) {
+        types[i] = plan->keys.items[i]->type;
+        ARENA_PUSH(arena, header, {"key", types[i]});
+    }
+    for (size_t i = 0; i < plan->aggregates.count; i++) {
+        aggregates[i] = plan->aggregates.items[i]->aggregate;
+        ARENA_PUSH(arena, header,
+                   {aggregates[i]->name,
+                    options.gives_states ? type_of(TYPE_STRING) : aggregates[i]->type});
+    }
+    struct group_stream *self = ARENA_NEW(arena, group_stream);
+    *self = (struct group_stream){
+        .stream = {header, query_threads(plan->query), next, .start = start},
+        .input = input,
+        .query = plan->query,
+        .spec = {types, plan->keys.count, aggregates, plan->aggregates.count},
+        .options = options,
+        .groupings = ARENA_ARRAY(arena, struct grouping *, input->lanes),
+        .lane_count = input->lanes,
+    };
+    arena_defer(arena, release, self);
+    return &self->stream;
+}

@@ -1,0 +1,22 @@
+// A client's connection, and the protocols that serve one. libevent watches it while it is idle;
+// a session thread has it while it speaks.
+#pragma once
+#include "base/net.h"
+#include "server/context/server.h"
+
+struct connection {
+    struct server *server;
+    struct socket *socket;
+    char address[64];        // the client's, numeric
+    uint64_t idle_timeout_s; // then it is closed
+    void *state;             // the protocol's own
+};
+
+struct protocol {
+    const char *name;
+    // Serves one request, and returns whether the connection stays open.
+    bool (*serve)(struct connection *connection);
+    void (*release)(struct connection *connection); // frees `state`; may be NULL
+};
+
+extern const struct protocol http_protocol, native_protocol;

@@ -1,0 +1,88 @@
+// Subqueries within expressions.
+#include "compute/expression/set.h"
+#include "server/planner/scope.h"
+#include "sql/print.h"
+
+static int open_nested(struct scope *scope, const struct select *select, struct stream **out,
+                       struct error *err) {
+    struct select_plan *plan = NULL;
+    TRY(plan_nested(scope, select, &plan, err));
+    return scope->open(plan, out, err);
+}
+
+// What a subquery without rows gives: NULL, or else an empty array.
+static int add_scalar(const struct expr_builder *builder, const struct type *type,
+                      const struct column *found, struct expr_list *values, struct error *err) {
+    AUTO(column) *absent = column_defaults(type_nullable(type), 1);
+    const struct expr *value = expr_constant(builder->arena, found ? found : absent, 0);
+    TRY(expr_cast(builder, value, absent->type, &value, err));
+    ARENA_PUSH(builder->arena, values, value);
+    return 0;
+}
+
+int bind_scalar_subquery(struct scope *scope, const struct select *select, const struct expr **out,
+                         struct error *err) {
+    struct stream *stream = NULL;
+    TRY(open_nested(scope, select, &stream, err));
+    struct ordered_reader *reader = ordered_reader_create(scope->plan->query, stream);
+    AUTO(block) *first = NULL;
+    AUTO(block) *second = NULL;
+    TRY(ordered_read(reader, &first, err));
+    if (first && first->rows == 1) TRY(ordered_read(reader, &second, err));
+    if (first && (first->rows > 1 || second))
+        return FAIL(err, ERR_INCORRECT_RESULT_OF_SCALAR_SUBQUERY,
+                    "Scalar subquery returned more than one row");
+    const struct expr_builder *builder = &scope->binder.builder;
+    struct expr_list values = {0};
+    for (size_t i = 0; i < stream->header->count; i++) {
+        if (first && first->count > 1)
+            ARENA_PUSH(builder->arena, &values,
+                       expr_constant(builder->arena, first->columns[i], 0));
+        else
+            TRY(add_scalar(builder, stream->header->items[i].type, first ? first->columns[i] : NULL,
+                           &values, err));
+    }
+    if (values.count == 1) return *out = values.items[0], 0;
+    return expr_call(builder, "tuple", values.items, values.count, out, err);
+}
+
+int bind_exists(struct scope *scope, const struct select *select, const struct expr **out,
+                struct error *err) {
+    struct stream *stream = NULL;
+    AUTO(block) *first = NULL;
+    TRY(open_nested(scope, select, &stream, err));
+    TRY(ordered_read(ordered_reader_create(scope->plan->query, stream), &first, err));
+    return bind_expr(&scope->binder, ast_uint(scope->binder.builder.arena, first != NULL), out,
+                     err);
+}
+
+static int add_members(void *context, struct block **block, struct error *err) {
+    return value_set_add(context, (*block)->columns, (*block)->count, (*block)->rows, err);
+}
+
+int bind_in_subquery(struct scope *scope, const struct ast *in, const struct select *select,
+                     const struct expr **out, struct error *err) {
+    struct arena *arena = scope->binder.builder.arena;
+    const struct expr *value = NULL;
+    struct select_plan *plan = NULL;
+    TRY(bind_expr(&scope->binder, in->arguments.items[0], &value, err));
+    TRY(plan_nested(scope, select, &plan, err));
+    struct value_set *set = value_set_create(arena, value->type);
+    if (plan->header.count != 1 && plan->header.count != value_set_width(set))
+        return FAIL(err, ERR_NUMBER_OF_COLUMNS_DOESNT_MATCH,
+                    "IN has %zu values on its left and %zu on its right", value_set_width(set),
+                    plan->header.count);
+    if (scope->defers_sets && !text_starts_with(in->name, "global")) {
+        AUTO(buffer) sql = {0};
+        print_select(&sql, select);
+        value_set_defer(set, arena_text(arena, buffer_slice(&sql)));
+    } else {
+        struct stream *stream = NULL;
+        TRY(scope->open(plan, &stream, err));
+        TRY(stream_drain(scope->plan->query, stream, add_members, set, err));
+    }
+    bool negated = false;
+    ast_is_in(in, &negated);
+    *out = expr_in(arena, value, set, negated);
+    return 0;
+}
