@@ -145,3 +145,14 @@ int query_open_data(struct query *query, const struct header *header, const char
 int query_read_data(struct query *query, struct parsed_block *out, struct error *err) {
     return query->client->read_data(query->client, out, err);
 }
+
+int query_open_reader(struct query *query, struct input *input, const struct header *header,
+                      const char *format, struct format_reader **out, struct error *err) {
+    const struct format *found = NULL;
+    struct read_options *options = ARENA_NEW(&query->arena, read_options);
+    *options = (struct read_options){header, &query->settings.format,
+                                     MAX(query->settings.max_insert_block_size, (uint64_t)1),
+                                     query_threads(query), .context = &query->functions};
+    TRY(format_find_input(format, &found, err));
+    return format_reader_create(found, input, options, out, err);
+}

@@ -129,3 +129,7 @@ MUST_CHECK int query_write_result(struct query *query, const struct block *block
 MUST_CHECK int query_open_data(struct query *query, const struct header *header, const char *format,
                                struct error *err);
 MUST_CHECK int query_read_data(struct query *query, struct parsed_block *out, struct error *err);
+// For a client whose data is text or bytes in a format. `input` and `header` outlive the reader.
+MUST_CHECK int query_open_reader(struct query *query, struct input *input,
+                                 const struct header *header, const char *format,
+                                 struct format_reader **out, struct error *err);

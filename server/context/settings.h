@@ -25,3 +25,8 @@ MUST_CHECK int query_settings_set(struct query_settings *settings, struct slice 
                                   struct slice value, struct error *err);
 MUST_CHECK int query_settings_assign(struct query_settings *settings,
                                      const struct assignment_list *assignments, struct error *err);
+
+// For the settings in seconds, where 0 means no limit.
+static inline uint64_t seconds_to_timeout_ms(double seconds) {
+    return seconds > 0 && seconds < 1e6 ? (uint64_t)(seconds * 1000) + 1 : INT32_MAX;
+}

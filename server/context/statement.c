@@ -155,3 +155,26 @@ int run_sql(struct query *query, struct slice text, struct error *err) {
     if (code) report_refused(query, text, err);
     return code ? code : run_statement(query, statement, text, err);
 }
+
+const char *statement_kind_name(const struct statement *statement) {
+    static const char *const names[STATEMENT_KIND_COUNT] = {
+        [STATEMENT_SELECT] = "Select",
+        [STATEMENT_INSERT] = "Insert",
+        [STATEMENT_CREATE_DATABASE... STATEMENT_CREATE_TABLE] = "Create",
+        [STATEMENT_DROP_DATABASE... STATEMENT_TRUNCATE] = "Drop",
+        [STATEMENT_RENAME... STATEMENT_EXCHANGE] = "Rename",
+        [STATEMENT_ALTER] = "Alter",
+        [STATEMENT_OPTIMIZE] = "Optimize",
+        [STATEMENT_SYSTEM] = "System",
+        [STATEMENT_CREATE_USER] = "Create",
+        [STATEMENT_DROP_USER] = "Drop",
+        [STATEMENT_GRANT] = "Grant",
+        [STATEMENT_REVOKE] = "Revoke",
+        [STATEMENT_SET] = "Set",
+        [STATEMENT_USE] = "Use",
+        [STATEMENT_SHOW... STATEMENT_SHOW_CREATE_DATABASE] = "Show",
+        [STATEMENT_DESCRIBE] = "Describe",
+        [STATEMENT_EXISTS_TABLE... STATEMENT_EXISTS_DATABASE] = "Exists",
+    };
+    return statement ? names[statement->kind] : "";
+}

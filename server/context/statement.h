@@ -50,3 +50,5 @@ MUST_CHECK int query_open_source(struct query *query, const struct table_source 
 bool query_may_see(const struct query *query, const char *database, const char *table);
 // Calls `visit` for each running query, under a lock of rank LOCK_MAILBOX.
 void running_queries_visit(void (*visit)(void *context, struct query *query), void *context);
+// "Select", as the system tables show it; "" for NULL.
+const char *statement_kind_name(const struct statement *statement);

@@ -56,14 +56,7 @@ static int write_result(struct client *client, const struct block *block, struct
 static int open_data(struct client *client, const struct header *header, const char *format_name,
                      struct error *err) {
     struct exchange *self = exchange_of(client);
-    struct query *query = self->query;
-    const struct format *format = NULL;
-    struct read_options *options = ARENA_NEW(&query->arena, read_options);
-    *options = (struct read_options){header, &query->settings.format,
-                                     MAX(query->settings.max_insert_block_size, (uint64_t)1),
-                                     query_threads(query)};
-    TRY(format_find_input(format_name, &format, err));
-    return format_reader_create(format, self->text, options, &self->reader, err);
+    return query_open_reader(self->query, self->text, header, format_name, &self->reader, err);
 }
 
 static int read_data(struct client *client, struct parsed_block *out, struct error *err) {
