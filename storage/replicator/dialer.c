@@ -1,6 +1,6 @@
 #include "storage/replicator/internal.h"
 
-enum { CONNECT_TIMEOUT_MS = 2000, MAX_IDLE_SOCKETS = 128 };
+enum { CONNECT_TIMEOUT_MS = 2000, HELLO_TIMEOUT_MS = 5000, MAX_IDLE_SOCKETS = 128 };
 
 static struct socket *take_idle(struct replicator *replicator, const char *address) {
     LOCK(&replicator->mutex);
@@ -23,10 +23,11 @@ static int connect_to(struct replicator *replicator, const char *address, struct
     AUTO_FREE char *host = mem_strndup(address, colon - address);
     AUTO(socket) *socket = NULL;
     TRY(socket_connect(host, port, CONNECT_TIMEOUT_MS, &socket, err));
-    socket->receive_timeout_ms = socket->send_timeout_ms = TRANSFER_TIMEOUT_MS;
+    socket->receive_timeout_ms = HELLO_TIMEOUT_MS;
     struct message message = {MESSAGE_HELLO, .digest = replicator->credentials};
     TRY(message_send(socket, &message, err));
     TRY(message_expect(socket, MESSAGE_DONE, &message, NULL, err));
+    socket->receive_timeout_ms = socket->send_timeout_ms = TRANSFER_TIMEOUT_MS;
     *out = MOVE(socket);
     return 0;
 }

@@ -52,8 +52,7 @@ static int greet(struct caller *caller, const struct message *hello, struct erro
         return FAIL(err, ERR_AUTHENTICATION_FAILED,
                     "The two servers have different <interserver_http_credentials>");
     caller->is_known = true;
-    event_del(caller->readable); // which ends the time limit on its HELLO
-    event_add(caller->readable, NULL);
+    event_remove_timer(caller->readable);
     return message_answer(caller->socket, NULL, err);
 }
 

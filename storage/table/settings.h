@@ -14,5 +14,5 @@ struct setting_list table_setting_list(void);
 // without a value is only checked.
 MUST_CHECK int table_settings_apply(struct table_settings *settings,
                                     const struct assignment_list *clause, struct error *err);
-// Whether it shapes the bytes of parts, so that ALTER cannot change it and replicas must agree.
+// Whether it shapes parts or the log, so that ALTER cannot change it and replicas must agree.
 bool table_setting_is_fixed(const char *name);

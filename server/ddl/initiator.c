@@ -1,0 +1,307 @@
+// A statement with ON CLUSTER: it is queued for every host, and their answers become its result.
+#include "base/clock.h"
+#include "server/context/statement.h"
+#include "server/context/system_table.h"
+#include "server/ddl/entry.h"
+#include "sql/print.h"
+#include "sql/secrets.h"
+
+enum { CHECK_INTERVAL_MS = 100, PRESENCE_INTERVAL_MS = 1000 };
+
+// What distributed_ddl_output_mode asks for.
+struct output_mode {
+    bool silent;       // no rows
+    bool throws_error; // of a host
+    bool throws_timeout;
+    bool only_active; // hosts that are not connected are not waited for
+};
+
+struct vigil {
+    struct query *query;
+    struct keeper *keeper;
+    const struct ddl_entry *entry;
+    const char *queue, *node;
+    struct output_mode mode;
+    bool *finished; // by host
+    size_t remaining, running;
+    struct rows rows;
+    struct error failure; // the first host's; its code is 0 while there is none
+
+    struct mutex mutex; // LOCK_LEAF; guards `changed`
+    struct condition woken;
+    bool changed;
+};
+
+static void vigil_cleanup(struct vigil *vigil) {
+    keeper_unsubscribe(vigil->keeper, vigil);
+    rows_cleanup(&vigil->rows);
+}
+
+static struct output_mode mode_of(const char *name) {
+    bool never_throws = text_equal(name, "never_throw");
+    return (struct output_mode){
+        .silent = text_starts_with(name, "none"),
+        .throws_error = !never_throws,
+        .throws_timeout = !never_throws && !text_starts_with(name, "null_status_on_timeout"),
+        .only_active = strstr(name, "only_active")};
+}
+
+static void list_hosts(struct query *query, const struct cluster *cluster, struct ddl_entry *entry) {
+    EACH (shard, &cluster->shards) {
+        EACH (replica, &shard->replicas) {
+            bool is_listed = false;
+            EACH (host, &entry->hosts)
+                is_listed |= host->port == replica->port && text_equal(host->name, replica->host);
+            if (!is_listed)
+                ARENA_PUSH(&query->arena, &entry->hosts,
+                           (struct ddl_host){(char *)replica->host, replica->port});
+        }
+    }
+}
+
+static void list_settings(struct query *query, struct ddl_entry *entry) {
+    struct setting_list list = query_setting_list();
+    for (size_t i = 0; i < list.count; i++) {
+        if (!query_setting_is_changed(&query->settings, i)) continue;
+        AUTO(buffer) value = {0};
+        setting_print(&list.items[i], &query->settings, &value);
+        ARENA_PUSH(&query->arena, &entry->settings,
+                   (struct ddl_setting){(char *)list.items[i].name,
+                                        arena_text(&query->arena, buffer_slice(&value))});
+    }
+}
+
+// Hosts run it with all rights, so whatever it reads is checked here.
+static int print_for_hosts(struct query *query, struct statement statement, char **out,
+                           struct error *err) {
+    struct create_table *create = &statement.create_table;
+    if (statement.kind == STATEMENT_CREATE_TABLE) {
+        struct stream *rows = NULL;
+        if (create->select) TRY(run_subquery(query, create->select, &rows, err));
+        if (!create->uuid) create->uuid = arena_strdup(&query->arena, uuid_format(uuid_random()).text);
+    }
+    statement.settings = (struct assignment_list){0};
+    statement.format = NULL;
+    AUTO(buffer) text = {0};
+    AUTO(buffer) hidden = {0};
+    print_statement(&text, &statement, 0);
+    bool is_hashed = statement.kind == STATEMENT_CREATE_USER &&
+                     statement.create_user.password_kind != PASSWORD_PLAIN;
+    if (hide_secrets(buffer_slice(&text), &hidden) && !is_hashed)
+        return FAIL_HINT(err, ERR_SUPPORT_IS_DISABLED, "Run it on each host, without ON CLUSTER.",
+                         "The statement holds a password, which would be stored in ZooKeeper");
+    if (memchr(text.data, '\0', text.size))
+        return FAIL(err, ERR_BAD_ARGUMENTS, "An ON CLUSTER statement cannot hold a zero byte");
+    *out = arena_text(&query->arena, buffer_slice(&text));
+    return 0;
+}
+
+static int make_entry(struct query *query, const struct statement *statement, struct ddl_entry *out,
+                      struct error *err) {
+    const struct config *config = query->server->config;
+    const struct cluster *cluster = NULL;
+    TRY(config_cluster(config, statement->cluster, &cluster, err));
+    *out = (struct ddl_entry){.id = arena_strdup(&query->arena, uuid_format(uuid_random()).text),
+                              .cluster = (char *)cluster->name,
+                              .database = (char *)query->database,
+                              .initiator = {(char *)config->host_name, config->tcp_port}};
+    list_hosts(query, cluster, out);
+    list_settings(query, out);
+    return print_for_hosts(query, *statement, &out->query, err);
+}
+
+static int enqueue(struct vigil *vigil, struct error *err) {
+    struct arena *arena = &vigil->query->arena;
+    AUTO(buffer) bytes = {0};
+    ddl_entry_encode(vigil->entry, &bytes);
+    struct keeper_op create = {KEEPER_CREATE, arena_printf(arena, "%s/" DDL_ENTRY_PREFIX, vigil->queue),
+                               buffer_slice(&bytes), .sequential = true};
+    AUTO(keeper_reply) *reply = NULL;
+    if (keeper_call(vigil->keeper, &create, 1, &reply) == KEEPER_NO_NODE) {
+        keeper_reply_destroy(MOVE(reply));
+        TRY(keeper_create_path(vigil->keeper, vigil->queue, err));
+        keeper_call(vigil->keeper, &create, 1, &reply);
+    }
+    if (reply->code == KEEPER_UNKNOWN)
+        return FAIL_HINT(err, ERR_KEEPER_EXCEPTION, "Look for it in system.distributed_ddl_queue.",
+                         "The connection to ZooKeeper was lost, and it is unknown whether the "
+                         "statement was queued");
+    if (reply->code != KEEPER_OK) return keeper_fail(reply->code, vigil->queue, err);
+    vigil->node = arena_text(arena, reply->data);
+    return 0;
+}
+
+static void on_event(void *context, const struct keeper_event *event) {
+    struct vigil *vigil = context;
+    if (event->kind == KEEPER_CHANGED ? !text_equal(event->path, vigil->node)
+                                      : event->kind != KEEPER_CONNECTED)
+        return;
+    LOCK(&vigil->mutex);
+    vigil->changed = true;
+    condition_signal(&vigil->woken);
+}
+
+static bool await_change(struct vigil *vigil) {
+    uint64_t deadline_ms = clock_ms() + CHECK_INTERVAL_MS;
+    LOCK(&vigil->mutex);
+    while (!vigil->changed && condition_wait_until(&vigil->woken, &vigil->mutex, deadline_ms)) {}
+    bool changed = vigil->changed;
+    vigil->changed = false;
+    return changed;
+}
+
+// `status` is NULL for a host that has not answered.
+static void add_row(struct vigil *vigil, struct ddl_host host, const struct ddl_status *status) {
+    struct rows *rows = &vigil->rows;
+    rows_text(rows, host.name);
+    rows_uint(rows, host.port);
+    if (status) {
+        rows_uint(rows, status->code);
+        rows_text(rows, status->message ? status->message : "");
+    } else {
+        rows_default(rows);
+        rows_default(rows);
+    }
+    rows_uint(rows, vigil->remaining);
+    rows_uint(rows, vigil->running);
+}
+
+static void take_status(struct vigil *vigil, size_t index, struct slice bytes) {
+    struct ddl_host host = vigil->entry->hosts.items[index];
+    AUTO(ddl_status) status = ddl_status_decode(bytes);
+    vigil->finished[index] = true;
+    vigil->remaining--;
+    add_row(vigil, host, &status);
+    if (status.code && !vigil->failure.code)
+        error_set(&vigil->failure, (int)MIN(status.code, (uint64_t)INT16_MAX), "",
+                  "There was an error on [%s:%u]: %s", host.name, (unsigned)host.port,
+                  status.message ? status.message : "");
+}
+
+// After a lost connection it reads nothing: the next one wakes it again.
+static int read_statuses(struct vigil *vigil, struct error *err) {
+    AUTO(arena) arena = {0};
+    AUTO(keeper_reply) *listing = NULL;
+    struct keeper_op list = {KEEPER_LIST, vigil->node, .watch = true};
+    enum keeper_code code = keeper_call(vigil->keeper, &list, 1, &listing);
+    if (code != KEEPER_OK) return keeper_code_is_lost(code) ? 0 : keeper_fail(code, vigil->node, err);
+    VECTOR(struct keeper_op) reads = {0};
+    VECTOR(size_t) hosts = {0};
+    vigil->running = 0;
+    for (size_t i = 0; i < vigil->entry->hosts.count; i++) {
+        struct ddl_host host = vigil->entry->hosts.items[i];
+        const char *name = ddl_host_node(&arena, DDL_FINISHED_PREFIX, host);
+        if (vigil->finished[i]) continue;
+        if (keeper_reply_has_child(listing, name)) {
+            ARENA_PUSH(&arena, &hosts, i);
+            ARENA_PUSH(&arena, &reads,
+                       (struct keeper_op){KEEPER_GET, .path = arena_printf(&arena, "%s/%s", vigil->node, name)});
+        } else if (keeper_reply_has_child(listing, ddl_host_node(&arena, DDL_ACTIVE_PREFIX, host))) {
+            vigil->running++;
+        }
+    }
+    struct keeper_reply **replies = ARENA_ARRAY(&arena, struct keeper_reply *, reads.count);
+    keeper_call_each(vigil->keeper, reads.items, reads.count, replies);
+    for (size_t i = 0; i < hosts.count; i++) {
+        AUTO(keeper_reply) *reply = replies[i];
+        if (reply->code == KEEPER_OK) take_status(vigil, hosts.items[i], reply->data);
+    }
+    return 0;
+}
+
+static bool awaits_only_absent(const struct vigil *vigil) {
+    AUTO(arena) arena = {0};
+    AUTO(keeper_reply) *listing = NULL;
+    struct keeper_op list = {KEEPER_LIST, .path = arena_printf(&arena, "%s" DDL_HOSTS_SUFFIX, vigil->queue)};
+    if (keeper_call(vigil->keeper, &list, 1, &listing) != KEEPER_OK) return false;
+    for (size_t i = 0; i < vigil->entry->hosts.count; i++)
+        if (!vigil->finished[i] &&
+            keeper_reply_has_child(listing, ddl_host_node(&arena, "", vigil->entry->hosts.items[i])))
+            return false;
+    return true;
+}
+
+static int await_hosts(struct vigil *vigil, bool *timed_out, struct error *err) {
+    int64_t timeout_s = vigil->query->settings.distributed_ddl_task_timeout;
+    uint64_t began_ms = clock_ms(), presence_ms = began_ms;
+    keeper_subscribe(vigil->keeper, on_event, vigil);
+    while (vigil->remaining) {
+        bool changed = await_change(vigil);
+        if (changed) TRY(read_statuses(vigil, err));
+        TRY(query_check(vigil->query, err));
+        uint64_t now_ms = clock_ms();
+        if (vigil->remaining && vigil->mode.only_active &&
+            (changed || now_ms - presence_ms >= PRESENCE_INTERVAL_MS)) {
+            if (awaits_only_absent(vigil)) break;
+            presence_ms = now_ms;
+        }
+        *timed_out = vigil->remaining && timeout_s > 0 && (now_ms - began_ms) / 1000 >= (uint64_t)timeout_s;
+        if (*timed_out) break;
+    }
+    return 0;
+}
+
+static int fail_on_timeout(const struct vigil *vigil, struct error *err) {
+    AUTO(buffer) names = {0};
+    for (size_t i = 0; i < vigil->entry->hosts.count; i++)
+        if (!vigil->finished[i])
+            buffer_puts(&names, ddl_host_node(&vigil->query->arena, names.size ? ", " : "",
+                                              vigil->entry->hosts.items[i]));
+    return FAIL_HINT(err, ERR_TIMEOUT_EXCEEDED,
+                     "Nothing is rolled back: they run it when they can. See "
+                     "system.distributed_ddl_queue and distributed_ddl_task_timeout.",
+                     "Distributed DDL task %s is not finished on %zu of %zu hosts (%zu of them are "
+                     "running it): %.600s",
+                     vigil->node, vigil->remaining, vigil->entry->hosts.count, vigil->running,
+                     buffer_text(&names));
+}
+
+static const struct header *result_header(struct query *query, struct output_mode mode) {
+    bool has_nulls = !mode.throws_timeout || mode.only_active;
+    return header_named(&query->arena,
+                        arena_printf(&query->arena,
+                                     "host String, port UInt16, status %s, error %s, "
+                                     "num_hosts_remaining UInt64, num_hosts_active UInt64",
+                                     has_nulls ? "Nullable(Int64)" : "Int64",
+                                     has_nulls ? "Nullable(String)" : "String"));
+}
+
+static int report(struct vigil *vigil, const struct header *header, bool timed_out,
+                  struct error *err) {
+    if (vigil->failure.code && vigil->mode.throws_error) {
+        *err = vigil->failure;
+        return err->code;
+    }
+    if (timed_out && vigil->mode.throws_timeout) return fail_on_timeout(vigil, err);
+    if (vigil->mode.silent) return 0;
+    for (size_t i = 0; i < vigil->entry->hosts.count; i++)
+        if (!vigil->finished[i]) add_row(vigil, vigil->entry->hosts.items[i], NULL);
+    TRY(query_begin_result(vigil->query, header, err));
+    return query_write_result(vigil->query, vigil->rows.block, err);
+}
+
+static int run_on_cluster(struct query *query, const struct statement *statement,
+                          struct error *err) {
+    struct ddl_entry entry;
+    const char *queue = NULL;
+    TRY(make_entry(query, statement, &entry, err));
+    TRY(ddl_queue_path(query->server->config, &query->arena, &queue, err));
+    struct output_mode mode = mode_of(query->settings.distributed_ddl_output_mode);
+    const struct header *header = result_header(query, mode);
+    AUTO(vigil) vigil = {.query = query,
+                         .keeper = query->server->keeper,
+                         .entry = &entry,
+                         .queue = queue,
+                         .mode = mode,
+                         .finished = ARENA_ARRAY(&query->arena, bool, entry.hosts.count),
+                         .remaining = entry.hosts.count,
+                         .rows = rows_of(header),
+                         .mutex = MUTEX_INIT(LOCK_LEAF)};
+    TRY(enqueue(&vigil, err));
+    if (query->settings.distributed_ddl_task_timeout == 0) return 0;
+    bool timed_out = false;
+    TRY(await_hosts(&vigil, &timed_out, err));
+    return report(&vigil, header, timed_out, err);
+}
+
+REGISTER(statement_handler, on_cluster) = {.on_cluster = true, .run = run_on_cluster};
