@@ -1,6 +1,6 @@
 #include "keeper-client/request.h"
 
-#include "base/memory.h"
+#include "base/vector.h"
 
 enum { SEQUENCE_DIGITS = 10 };
 
@@ -27,6 +27,15 @@ struct keeper_reply *keeper_reply_copy(const struct keeper_reply *reply) {
 }
 
 void keeper_reply_destroy(struct keeper_reply *reply) { mem_free(reply); }
+
+bool keeper_reply_has_child(const struct keeper_reply *listing, const char *name) {
+    struct {
+        const char **items;
+        size_t count;
+    } names = {listing->children, listing->child_count};
+    size_t at = VECTOR_SEEK(&names, child, strcmp(*child, name) < 0);
+    return at < names.count && text_equal(names.items[at], name);
+}
 
 const char *keeper_code_text(enum keeper_code code) {
     switch (code) {

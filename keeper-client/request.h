@@ -58,6 +58,8 @@ struct keeper_reply *keeper_reply_copy(const struct keeper_reply *reply);
 void keeper_reply_destroy(struct keeper_reply *reply);
 DEFINE_CLEANUP(keeper_reply, keeper_reply_destroy)
 
+bool keeper_reply_has_child(const struct keeper_reply *listing, const char *name);
+
 static inline bool keeper_code_is_lost(enum keeper_code code) {
     return code == KEEPER_OFFLINE || code == KEEPER_UNKNOWN;
 }

@@ -30,6 +30,8 @@ struct relation_methods {
     // The rest may be NULL.
     int (*write)(struct relation *relation, struct query *query, struct sink **out,
                  struct error *err);
+    // Runs before `read` and `count_rows`, for a table that may first have to catch up.
+    int (*begin_read)(struct relation *relation, struct query *query, struct error *err);
     // The number of rows, if it is known without reading them.
     bool (*count_rows)(struct relation *relation, uint64_t *rows);
     // In place of `read`, for a table whose rows are on shards: runs the plan's first half there.

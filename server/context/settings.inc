@@ -27,7 +27,8 @@ X(BOOL, insert_deduplicate, "1", "Whether a replicated table drops a block that 
 X(TEXT, insert_deduplication_token, "", "Identifies an insert, in place of its content.")
 
 // Replication and ON CLUSTER
-X(UINT, insert_quorum, "0", "How many replicas must hold a block before it is acknowledged.")
+X(TEXT, insert_quorum, "0", "How many replicas must hold a block first; auto for a majority.")
+X(BOOL, select_sequential_consistency, "0", "Whether a read sees every acknowledged insert.")
 X(UINT, insert_quorum_timeout, "600000", "How many milliseconds an insert waits for its quorum.")
 X(UINT, alter_sync, "1", "Whom OPTIMIZE and TRUNCATE wait for: 0 nobody, 1 this replica, 2 all.", .choices = "0|1|2")
 X(INT, distributed_ddl_task_timeout, "180", "Seconds to wait for ON CLUSTER; negative for ever.")

@@ -91,6 +91,29 @@ struct copy {
     uint64_t known_from;                  // NAMED: the state knows the name from this many entries
 };
 
+// What to do about a task, or why not.
+enum step {
+    STEP_RUNNING,
+    STEP_FETCH,
+    STEP_MERGE,
+    STEP_ASK_EVERYONE, // no replica has the part
+    WAIT_KEEPER,
+    WAIT_QUEUE_STOPPED,
+    WAIT_FETCHES_STOPPED,
+    WAIT_MERGES_STOPPED,
+    WAIT_FETCH_SLOT,
+    WAIT_MERGE_SLOT,
+    WAIT_READY,
+    WAIT_INQUIRY,
+    WAIT_RETRY,
+    WAIT_MERGER,
+    WAIT_NO_MERGER,
+    WAIT_SOURCES,
+    WAIT_PUSH,
+    WAIT_HOLDER,
+    WAIT_FORMER_DISK,
+};
+
 // A part that the state has or plans, and the disk lacks.
 struct task {
     struct part_name name;
@@ -113,6 +136,8 @@ struct task {
     uint64_t lacking, unreachable; // the peers that were asked in vain in this round
     uint64_t retry_ms, backoff_ms;
     uint64_t tries, last_try_s, last_error_s;
+    enum step waits_for;          // when last decided
+    uint64_t waits, last_wait_s; // each new reason counts once
     char *error;
 };
 
@@ -189,7 +214,7 @@ struct replica {
     bool expired;     // the last session has ended, and no other has begun
     uint64_t offline_since_ms, retry_ms;
     struct error trouble; // why it is not online
-    bool mark_is_missing;
+    bool mark_is_missing, table_is_gone;
     bool established; // this disk has been a member
     bool joined;      // this incarnation is one
     bool leaving;     // it has asked to be one no more
@@ -346,28 +371,6 @@ void tasks_retry_fetches(struct replica *replica);
 void tasks_clear(struct replica *replica, struct shelf *shelf);
 
 // queue.c
-enum step {
-    STEP_RUNNING,
-    STEP_FETCH,
-    STEP_MERGE,
-    STEP_ASK_EVERYONE, // no replica has the part
-    WAIT_KEEPER,
-    WAIT_QUEUE_STOPPED,
-    WAIT_FETCHES_STOPPED,
-    WAIT_MERGES_STOPPED,
-    WAIT_FETCH_SLOT,
-    WAIT_MERGE_SLOT,
-    WAIT_READY,
-    WAIT_INQUIRY,
-    WAIT_RETRY,
-    WAIT_MERGER,
-    WAIT_NO_MERGER,
-    WAIT_SOURCES,
-    WAIT_PUSH,
-    WAIT_HOLDER,
-    WAIT_FORMER_DISK,
-};
-
 struct decision {
     enum step step;
     uint64_t peers;    // whom it fetches from or waits for

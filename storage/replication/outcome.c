@@ -128,7 +128,7 @@ int outcome_begin(struct replica *replica, struct pending *pending, const struct
         return 0;
     case REQUEST_SYNC:
         if (request->sync_depth != SYNC_LOG)
-            await_state(replica, pending, request->sync_depth == SYNC_MERGES);
+            await_state(replica, pending, request->sync_depth >= SYNC_MERGES);
         return 0;
     case REQUEST_TRUNCATE: return 0;
     case REQUEST_START:
@@ -234,6 +234,10 @@ int outcome_check(struct replica *replica, struct pending *pending, bool *done) 
     if (replica->stage == STAGE_HALTED && pending->request->kind != REQUEST_LEAVE) return 0;
     if (pending->stage == PENDING_MERGING) TRY(check_merging(replica, pending));
     if (pending->stage == PENDING_MERGING) return 0;
+    if (pending->request->sync_depth == SYNC_EMPTY_QUEUE) {
+        pending->awaited.count = 0;
+        await_state(replica, pending, true);
+    }
     for (*done = true; *done && pending->awaited.count; pending->awaited.count -= *done)
         TRY(check_part(replica, pending->request,
                        &pending->awaited.items[pending->awaited.count - 1], done));

@@ -166,6 +166,11 @@ static void run_shelf(struct replica *replica, const struct shelf *shelf) {
         struct task *task = *each;
         struct decision decision = queue_decide(replica, shelf, task);
         replica->queue_wake_ms = MIN(replica->queue_wake_ms, decision.until_ms);
+        if (decision.step >= WAIT_KEEPER && decision.step != task->waits_for) {
+            task->waits++;
+            task->last_wait_s = replica->time.wall_s;
+        }
+        task->waits_for = decision.step;
         if (decision.step == STEP_FETCH) start_fetch(replica, task, decision.peers);
         if (decision.step == STEP_MERGE) start_merge(replica, partition, task);
         if (decision.step == STEP_ASK_EVERYONE)

@@ -56,6 +56,7 @@ enum sync_depth {
     SYNC_LOG,    // the log is read
     SYNC_ROWS,   // and its rows are here
     SYNC_MERGES, // and its merges are done, but for those that nobody here may do
+    SYNC_EMPTY_QUEUE, // and so is all that has been logged since
 };
 
 // Something that a statement waits for. It belongs to the replica until it is answered.

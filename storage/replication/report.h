@@ -11,14 +11,14 @@ struct queue_item {
     const char *merger;         // named for it, or ""
     bool running;
     const char *reason; // why it waits; never empty unless it is running
-    uint64_t tries, last_try_s;
+    uint64_t tries, last_try_s, waits, last_wait_s;
     const char *error; // or ""
     uint64_t last_error_s;
 };
 
 struct replica_report {
     bool is_online, is_leader, is_halted, session_expired;
-    bool awaits_parts;   // it has staged parts that the log may yet name
+    
     const char *trouble; // why it is not online, or ""
     const char *warning; // why the table needs an operator, or ""
     uint64_t offline_ms;

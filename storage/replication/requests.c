@@ -18,7 +18,7 @@ static void finish(struct replica *replica, struct pending *pending) {
     VECTOR_FREE(&pending->awaited);
     mem_free(pending->refusal);
     mem_free(pending);
-    request->table_closed = replica->state.closed;
+    request->table_closed = replica->state.closed || replica->table_is_gone;
     request->generation = replica->state.generation;
     request->entries_seen = replica->state.entries;
     replica->host->answer(replica->host, request);

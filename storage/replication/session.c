@@ -79,6 +79,7 @@ static struct log_mark furthest_mark(const struct replica *replica) {
 }
 
 static void halt_on_lost_table(struct replica *replica) {
+    replica->table_is_gone = true;
     HALT(replica, ERR_TABLE_IS_READ_ONLY, REBUILD_HINT,
          "ZooKeeper no longer has the table at %s: it was dropped, or ZooKeeper lost its data",
          replica->path);

@@ -83,12 +83,6 @@ void snapshot_encode(const struct table_state *state, struct buffer *out) {
     }
 }
 
-// Reads the current record into a new, last item of a VECTOR.
-#define READ_INTO(v, reader, type, err)                                                            \
-    ({                                                                                             \
-        VECTOR_PUSH(v, (__typeof__(*(v)->items)){0});                                              \
-        record_read(reader, type, &(v)->items[(v)->count - 1], err);                               \
-    })
 #define LAST(v) ((v)->count ? &(v)->items[(v)->count - 1] : NULL)
 
 static int decode_member(const struct record_reader *reader, struct table_state *state,
@@ -129,14 +123,14 @@ static int decode_in_partition(const struct record_reader *reader,
     struct state_part *part = LAST(&partition->parts);
     struct planned_merge *merge = LAST(&partition->merges);
     if (part && record_is(reader, &from_type))
-        return READ_INTO(&part->sources, reader, &from_type, err);
+        return RECORD_READ_INTO(&part->sources, reader, &from_type, err);
     if (part && record_is(reader, &offer_type))
-        return READ_INTO(&part->inquiry.offers, reader, &offer_type, err);
+        return RECORD_READ_INTO(&part->inquiry.offers, reader, &offer_type, err);
     if (merge && record_is(reader, &source_type))
-        return READ_INTO(&merge->sources, reader, &source_type, err);
+        return RECORD_READ_INTO(&merge->sources, reader, &source_type, err);
     if (record_is(reader, &merge_type))
-        return READ_INTO(&partition->merges, reader, &merge_type, err);
-    return READ_INTO(&partition->parts, reader, &part_type, err);
+        return RECORD_READ_INTO(&partition->merges, reader, &merge_type, err);
+    return RECORD_READ_INTO(&partition->parts, reader, &part_type, err);
 }
 
 static int decode_record(const struct record_reader *reader, struct table_state *state,
@@ -146,11 +140,11 @@ static int decode_record(const struct record_reader *reader, struct table_state 
         struct named_parts *parts = &state->tokens.newest->parts;
         // Nearly every token has one part, and there are thousands of them.
         if (!parts->items) *parts = (struct named_parts){NEW(named_part), 0, 1};
-        return READ_INTO(parts, reader, &made_type, err);
+        return RECORD_READ_INTO(parts, reader, &made_type, err);
     }
     if (record_is(reader, &member_type)) return decode_member(reader, state, err);
     if (record_is(reader, &statement_type))
-        return READ_INTO(&state->statements, reader, &statement_type, err);
+        return RECORD_READ_INTO(&state->statements, reader, &statement_type, err);
     if (record_is(reader, &partition_type)) return decode_partition(reader, state, err);
     if (!state->partitions.count) return record_refuse(reader, err);
     return decode_in_partition(reader, state->partitions.items[state->partitions.count - 1], err);
