@@ -1,5 +1,6 @@
 // A statement with ON CLUSTER: it is queued for every host, and their answers become its result.
 #include "base/clock.h"
+#include "base/mutex.h"
 #include "server/context/statement.h"
 #include "server/context/system_table.h"
 #include "server/ddl/entry.h"
@@ -39,14 +40,15 @@ static void vigil_cleanup(struct vigil *vigil) {
 
 static struct output_mode mode_of(const char *name) {
     bool never_throws = text_equal(name, "never_throw");
-    return (struct output_mode){
-        .silent = text_starts_with(name, "none"),
-        .throws_error = !never_throws,
-        .throws_timeout = !never_throws && !text_starts_with(name, "null_status_on_timeout"),
-        .only_active = strstr(name, "only_active")};
+    return (struct output_mode){.silent = text_starts_with(name, "none"),
+                                .throws_error = !never_throws,
+                                .throws_timeout = !never_throws &&
+                                                  !text_starts_with(name, "null_status_on_timeout"),
+                                .only_active = strstr(name, "only_active")};
 }
 
-static void list_hosts(struct query *query, const struct cluster *cluster, struct ddl_entry *entry) {
+static void list_hosts(struct query *query, const struct cluster *cluster,
+                       struct ddl_entry *entry) {
     EACH (shard, &cluster->shards) {
         EACH (replica, &shard->replicas) {
             bool is_listed = false;
@@ -78,7 +80,8 @@ static int print_for_hosts(struct query *query, struct statement statement, char
     if (statement.kind == STATEMENT_CREATE_TABLE) {
         struct stream *rows = NULL;
         if (create->select) TRY(run_subquery(query, create->select, &rows, err));
-        if (!create->uuid) create->uuid = arena_strdup(&query->arena, uuid_format(uuid_random()).text);
+        if (!create->uuid)
+            create->uuid = arena_strdup(&query->arena, uuid_format(uuid_random()).text);
     }
     statement.settings = (struct assignment_list){0};
     statement.format = NULL;
@@ -114,7 +117,8 @@ static int enqueue(struct vigil *vigil, struct error *err) {
     struct arena *arena = &vigil->query->arena;
     AUTO(buffer) bytes = {0};
     ddl_entry_encode(vigil->entry, &bytes);
-    struct keeper_op create = {KEEPER_CREATE, arena_printf(arena, "%s/" DDL_ENTRY_PREFIX, vigil->queue),
+    struct keeper_op create = {KEEPER_CREATE,
+                               arena_printf(arena, "%s/" DDL_ENTRY_PREFIX, vigil->queue),
                                buffer_slice(&bytes), .sequential = true};
     AUTO(keeper_reply) *reply = NULL;
     if (keeper_call(vigil->keeper, &create, 1, &reply) == KEEPER_NO_NODE) {
@@ -144,7 +148,8 @@ static void on_event(void *context, const struct keeper_event *event) {
 static bool await_change(struct vigil *vigil) {
     uint64_t deadline_ms = clock_ms() + CHECK_INTERVAL_MS;
     LOCK(&vigil->mutex);
-    while (!vigil->changed && condition_wait_until(&vigil->woken, &vigil->mutex, deadline_ms)) {}
+    while (!vigil->changed && condition_wait_until(&vigil->woken, &vigil->mutex, deadline_ms)) {
+    }
     bool changed = vigil->changed;
     vigil->changed = false;
     return changed;
@@ -184,7 +189,8 @@ static int read_statuses(struct vigil *vigil, struct error *err) {
     AUTO(keeper_reply) *listing = NULL;
     struct keeper_op list = {KEEPER_LIST, vigil->node, .watch = true};
     enum keeper_code code = keeper_call(vigil->keeper, &list, 1, &listing);
-    if (code != KEEPER_OK) return keeper_code_is_lost(code) ? 0 : keeper_fail(code, vigil->node, err);
+    if (code != KEEPER_OK)
+        return keeper_code_is_lost(code) ? 0 : keeper_fail(code, vigil->node, err);
     VECTOR(struct keeper_op) reads = {0};
     VECTOR(size_t) hosts = {0};
     vigil->running = 0;
@@ -195,8 +201,10 @@ static int read_statuses(struct vigil *vigil, struct error *err) {
         if (keeper_reply_has_child(listing, name)) {
             ARENA_PUSH(&arena, &hosts, i);
             ARENA_PUSH(&arena, &reads,
-                       (struct keeper_op){KEEPER_GET, .path = arena_printf(&arena, "%s/%s", vigil->node, name)});
-        } else if (keeper_reply_has_child(listing, ddl_host_node(&arena, DDL_ACTIVE_PREFIX, host))) {
+                       (struct keeper_op){
+                           KEEPER_GET, .path = arena_printf(&arena, "%s/%s", vigil->node, name)});
+        } else if (keeper_reply_has_child(listing,
+                                          ddl_host_node(&arena, DDL_ACTIVE_PREFIX, host))) {
             vigil->running++;
         }
     }
@@ -212,11 +220,13 @@ static int read_statuses(struct vigil *vigil, struct error *err) {
 static bool awaits_only_absent(const struct vigil *vigil) {
     AUTO(arena) arena = {0};
     AUTO(keeper_reply) *listing = NULL;
-    struct keeper_op list = {KEEPER_LIST, .path = arena_printf(&arena, "%s" DDL_HOSTS_SUFFIX, vigil->queue)};
+    struct keeper_op list = {KEEPER_LIST,
+                             .path = arena_printf(&arena, "%s" DDL_HOSTS_SUFFIX, vigil->queue)};
     if (keeper_call(vigil->keeper, &list, 1, &listing) != KEEPER_OK) return false;
     for (size_t i = 0; i < vigil->entry->hosts.count; i++)
         if (!vigil->finished[i] &&
-            keeper_reply_has_child(listing, ddl_host_node(&arena, "", vigil->entry->hosts.items[i])))
+            keeper_reply_has_child(listing,
+                                   ddl_host_node(&arena, "", vigil->entry->hosts.items[i])))
             return false;
     return true;
 }
@@ -235,7 +245,8 @@ static int await_hosts(struct vigil *vigil, bool *timed_out, struct error *err) 
             if (awaits_only_absent(vigil)) break;
             presence_ms = now_ms;
         }
-        *timed_out = vigil->remaining && timeout_s > 0 && (now_ms - began_ms) / 1000 >= (uint64_t)timeout_s;
+        *timed_out =
+            vigil->remaining && timeout_s > 0 && (now_ms - began_ms) / 1000 >= (uint64_t)timeout_s;
         if (*timed_out) break;
     }
     return 0;

@@ -90,6 +90,8 @@ static int open_source(const struct select_plan *plan, const struct expr_list *e
     struct query *query = plan->query;
     struct relation *relation = plan->relation;
     uint64_t rows = 0;
+    if (relation && relation->methods->begin_read)
+        TRY(relation->methods->begin_read(relation, query, err));
     if (relation && only_counts_rows(plan) && relation->methods->count_rows &&
         relation->methods->count_rows(relation, &rows)) {
         *out = stream_of_blocks(query, header_of_exprs(&query->arena, exprs),
