@@ -1,67 +1,64 @@
-// Variance, covariance, correlation and weighted averages. The state holds means and sums of
-// squared deviations, which stay accurate where sums of squares would cancel.
+// Variance, covariance, correlation and weighted averages, from sums of products. As in ClickHouse,
+// these lose precision when the mean is far larger than the spread.
 #include <math.h>
 
 #include "compute/aggregates/definition.h"
+#include "compute/column/convert.h"
 
-struct moments {
-    double count, mean_x, mean_y, xx, yy, xy;
+struct sums {
+    double count, x, y, xx, yy, xy;
 };
 
 enum { POPULATION = 0, SAMPLE = 1, ROOT = 2, CORRELATION = 4, WEIGHTED = 8 };
 
-static void combine(struct moments *all, const struct moments *more) {
-    if (more->count == 0) return;
-    double count = all->count + more->count, share = more->count / count;
-    double dx = more->mean_x - all->mean_x, dy = more->mean_y - all->mean_y;
-    all->xx += more->xx + dx * dx * all->count * share;
-    all->yy += more->yy + dy * dy * all->count * share;
-    all->xy += more->xy + dx * dy * all->count * share;
-    all->mean_x += dx * share;
-    all->mean_y += dy * share;
-    all->count = count;
+static inline void combine(struct sums *all, struct sums more) {
+    *all = (struct sums){all->count + more.count, all->x + more.x,   all->y + more.y,
+                         all->xx + more.xx,       all->yy + more.yy, all->xy + more.xy};
 }
 
-// A weighted average needs only two sums, kept in `xy` and `yy`.
-static int merge(const struct aggregate *self, void *state, void *from, UNUSED struct arena *arena,
-                 UNUSED struct error *err) {
-    struct moments *all = state, *more = from;
-    if (bound_of(self)->variant != WEIGHTED) {
-        combine(all, more);
-    } else {
-        all->xy += more->xy;
-        all->yy += more->yy;
+static int add(const struct aggregate *self, const struct aggregate_input *in,
+               UNUSED struct error *err) {
+    struct number_reader first_reader, last_reader;
+    number_reader_init(&first_reader, in->arguments[0], TYPE_FLOAT64);
+    number_reader_init(&last_reader, in->arguments[self->argument_count - 1], TYPE_FLOAT64);
+    for (size_t first = 0; first < in->rows; first += NUMBER_BATCH) {
+        size_t count = MIN(in->rows - first, (size_t)NUMBER_BATCH);
+        const double *x = number_reader_get(&first_reader, first, count);
+        const double *y = number_reader_get(&last_reader, first, count);
+        for (size_t i = 0; i < count; i++)
+            combine(state_for(in, first + i),
+                    (struct sums){1, x[i], y[i], x[i] * x[i], y[i] * y[i], x[i] * y[i]});
     }
     return 0;
 }
 
-static int add(const struct aggregate *self, const struct aggregate_input *in, struct error *err) {
-    bool weighted = bound_of(self)->variant == WEIGHTED;
-    for (size_t row = 0; row < in->rows; row++) {
-        double x = column_get_float(in->arguments[0], row);
-        double y = self->argument_count > 1 ? column_get_float(in->arguments[1], row) : x;
-        struct moments one = weighted ? (struct moments){.xy = x * y, .yy = y}
-                                      : (struct moments){.count = 1, .mean_x = x, .mean_y = y};
-        TRY(merge(self, state_for(in, row), &one, in->arena, err));
-    }
+static int merge(UNUSED const struct aggregate *self, void *state, void *from,
+                 UNUSED struct arena *arena, UNUSED struct error *err) {
+    combine(state, *(struct sums *)from);
     return 0;
+}
+
+static double result_of(const struct aggregate *self, struct sums s) {
+    int variant = bound_of(self)->variant;
+    if (variant == WEIGHTED) return s.xy / s.y;
+    if (variant == CORRELATION)
+        return (s.count * s.xy - s.x * s.y) /
+               sqrt((s.count * s.xx - s.x * s.x) * (s.count * s.yy - s.y * s.y));
+    double covariance = (s.xy - s.x * s.y / s.count) / (s.count - (variant & SAMPLE));
+    if (self->argument_count == 1 && covariance < 0) covariance = 0; // by rounding
+    return variant & ROOT ? sqrt(covariance) : covariance;
 }
 
 static int finish(const struct aggregate *self, void *state, struct column *out,
                   UNUSED struct error *err) {
-    const struct moments *all = state;
-    int variant = bound_of(self)->variant;
-    double divisor = variant == WEIGHTED      ? all->yy
-                     : variant == CORRELATION ? sqrt(all->xx * all->yy)
-                                              : fmax(all->count - (variant & SAMPLE), 0);
-    column_push_float(out, variant & ROOT ? sqrt(all->xy / divisor) : all->xy / divisor);
+    column_push_float(out, result_of(self, *(struct sums *)state));
     return 0;
 }
 
 static int bind(struct bound_aggregate *bound, UNUSED struct arena *arena,
                 UNUSED struct error *err) {
     static const struct aggregate_methods methods = {.add = add, .merge = merge, .finish = finish};
-    bound_set(bound, type_of(TYPE_FLOAT64), sizeof(struct moments), &methods);
+    bound_set(bound, type_of(TYPE_FLOAT64), sizeof(struct sums), &methods);
     return 0;
 }
 
@@ -73,11 +70,11 @@ static int bind(struct bound_aggregate *bound, UNUSED struct arena *arena,
                                         .numeric = true,                                           \
                                         .variant = variant_,                                       \
                                         .bind = bind}
-MOMENT(varPop, "VAR_POP,varPopStable", 1, POPULATION);
-MOMENT(varSamp, "VAR_SAMP,varSampStable", 1, SAMPLE);
-MOMENT(stddevPop, "STDDEV_POP,STD,stddevPopStable", 1, POPULATION | ROOT);
-MOMENT(stddevSamp, "STDDEV_SAMP,stddevSampStable", 1, SAMPLE | ROOT);
-MOMENT(covarPop, "COVAR_POP,covarPopStable", 2, POPULATION);
-MOMENT(covarSamp, "COVAR_SAMP,covarSampStable", 2, SAMPLE);
-MOMENT(corr, "corrStable", 2, CORRELATION);
+MOMENT(varPop, "VAR_POP", 1, POPULATION);
+MOMENT(varSamp, "VAR_SAMP", 1, SAMPLE);
+MOMENT(stddevPop, "STDDEV_POP,STD", 1, POPULATION | ROOT);
+MOMENT(stddevSamp, "STDDEV_SAMP", 1, SAMPLE | ROOT);
+MOMENT(covarPop, "COVAR_POP", 2, POPULATION);
+MOMENT(covarSamp, "COVAR_SAMP", 2, SAMPLE);
+MOMENT(corr, NULL, 2, CORRELATION);
 MOMENT(avgWeighted, NULL, 2, WEIGHTED);

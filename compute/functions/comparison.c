@@ -153,15 +153,91 @@ static int read_constant(struct binding *binding, size_t index, struct error *er
     if (type_is_enum(other) && !enum_by_name(other, text) && is_equality(binding->variant))
         return 0;
     AUTO(column) *probe = column_empty(other);
-    if (value_parser(other)(probe, text, PARSE_CAST) == PARSE_MALFORMED)
-        return value_parse_error(other, text, PARSE_MALFORMED, err);
+    if (value_parser(other)(probe, text, PARSE_CAST) == PARSE_MALFORMED) {
+        int code = value_parse_error(other, text, PARSE_MALFORMED, err);
+        return type_is_number(other) ? (err->code = ERR_TYPE_MISMATCH) : code;
+    }
     return bind_as(binding, index, reading_type(other, text), err);
+}
+
+// For each pair of elements, the tests for equality and for this comparison.
+struct element_tests {
+    const struct call *equals, *own;
+};
+
+static int test_elements(const struct invocation *in, const struct call *call, size_t index,
+                         struct column **out, struct error *err) {
+    AUTO(block) *pair = block_create(2, in->rows);
+    for (size_t i = 0; i < 2; i++) {
+        const struct column *tuple = in->arguments[i];
+        const struct column *elements = (tuple->values ? tuple->values : tuple)->children[index];
+        if (tuple->shape == COLUMN_DICTIONARY)
+            TRY(column_gather(elements, column_codes(tuple), in->rows, &pair->columns[i], err));
+        else
+            pair->columns[i] =
+                tuple->values ? column_constant(elements, 0, in->rows) : column_ref(elements);
+    }
+    return call_execute(call, (const struct column *const *)pair->columns, in->rows, out, err);
+}
+
+// Goes from the last elements to the first, each pair that differs overruling those after it.
+// A NULL leaves the answer unknown, unless another pair already makes the tuples unequal.
+static int execute_tuples(struct invocation *in, struct column **out, struct error *err) {
+    const struct element_tests *tests = in->state;
+    AUTO(column) *result = NULL;
+    TRY(column_create(in->binding->result, in->rows, &result, err));
+    uint8_t when_equal = accepts(in->variant, 0), *nulls = (uint8_t *)result->nulls.data;
+    uint8_t *answers = memset(column_data_mut(result), when_equal, in->rows);
+    for (size_t i = in->arguments[0]->type->child_count; i--;) {
+        AUTO(column) *equal = NULL, *own = NULL;
+        TRY(test_elements(in, tests[i].equals, i, &equal, err));
+        TRY(test_elements(in, tests[i].own, i, &own, err));
+        for (size_t row = 0; row < in->rows; row++) {
+            if (nulls && column_is_null(equal, row)) {
+                nulls[row] |= !is_equality(in->variant) || answers[row] == when_equal;
+            } else if (!column_get_uint(equal, row)) {
+                answers[row] = column_get_uint(own, row);
+                if (nulls) nulls[row] = 0;
+            }
+        }
+    }
+    *out = MOVE(result);
+    return 0;
+}
+
+static int bind_tuples(struct binding *binding, struct error *err) {
+    size_t count = binding->types[0]->child_count;
+    if (binding->types[1]->child_count != count)
+        return bind_refuse(binding, 1, "a tuple of the same size", err);
+    struct element_tests *tests = ARENA_ARRAY(binding->arena, struct element_tests, count);
+    for (size_t i = 0; i < count; i++) {
+        struct argument pair[2];
+        for (size_t side = 0; side < 2; side++) {
+            const struct column *constant = binding->constants[side];
+            pair[side] = (struct argument){binding->types[side]->children[i],
+                                           constant ? constant->children[i] : NULL};
+        }
+        const struct call *call = &binding->call;
+        TRY(function_bind(call->function, pair, 2, call->context, binding->arena, &tests[i].own,
+                          err));
+        tests[i].equals = tests[i].own;
+        if (binding->variant != EQUAL)
+            TRY(function_bind(function_find("equals"), pair, 2, call->context, binding->arena,
+                              &tests[i].equals, err));
+        if (tests[i].own->type->nullable) binding->result = type_nullable(binding->result);
+    }
+    binding->call.state = tests;
+    binding->execute = execute_tuples;
+    return 0;
 }
 
 static int bind_comparison(struct binding *binding, struct error *err) {
     for (size_t i = 0; i < 2; i++) TRY(read_constant(binding, i, err));
     const struct type *left = binding->types[0], *right = binding->types[1], *common = NULL;
     if (type_holds_number(left) && type_holds_number(right)) return bind_numbers(binding, err);
+    // Deeper tuples are compared whole, since each level would double the work.
+    if (left->kind == TYPE_TUPLE && right->kind == TYPE_TUPLE && left->depth <= 3)
+        return bind_tuples(binding, err);
     if (!type_is_string(left) || !type_is_string(right)) TRY(bind_common(binding, 0, &common, err));
     if (type_is_string(binding->types[0]))
         binding->execute = execute_strings;

@@ -1,5 +1,6 @@
 // CAST, the toType functions, and those that change only a type's flags.
 #include "compute/column/cast.h"
+#include "compute/column/text.h"
 #include "compute/functions/definition.h"
 
 static int execute_cast(struct invocation *in, struct column **out, struct error *err) {
@@ -18,6 +19,12 @@ static bool keeps_order(const struct type *from, const struct type *to) {
 
 static int bind_target(struct binding *binding, const struct type *to, struct error *err) {
     const struct type *from = binding->types[0];
+    // Text that fails to parse gives NULL wherever the result can hold one.
+    bool stays_nullable = binding->call.arguments[0].type->nullable &&
+                          !(binding->call.function->traits & TRAIT_SEES_NULLS);
+    if (binding->variant == CAST_PLAIN && type_is_string(from) && !type_is_string(to) &&
+        (to->nullable || stays_nullable))
+        binding->variant = CAST_OR_NULL;
     if (binding->variant == CAST_OR_NULL || binding->variant == CAST_EXACT) to = type_nullable(to);
     if (cast_check(from, to, err) != 0)
         return bind_refuse(binding, 0,
@@ -32,8 +39,6 @@ static int bind_target(struct binding *binding, const struct type *to, struct er
 static int bind_cast(struct binding *binding, struct error *err) {
     const struct type *to = NULL;
     TRY(type_parse(column_get_string(binding->constants[1], 0), &to, err));
-    if (binding->variant == CAST_PLAIN && to->nullable && type_is_string(binding->types[0]))
-        binding->variant = CAST_OR_NULL;
     return bind_target(binding, to, err);
 }
 
@@ -47,6 +52,49 @@ static int bind_cast(struct binding *binding, struct error *err) {
                               .bind = bind_cast}
 CAST_FUNCTION(CAST, "_CAST", CAST_PLAIN);
 CAST_FUNCTION(accurateCastOrNull, NULL, CAST_EXACT);
+
+static int execute_accurate(struct invocation *in, struct column **out, struct error *err) {
+    const struct type *to = in->binding->result;
+    AUTO(column) *exact = NULL, *result = column_empty(to);
+    TRY(column_cast(in->arguments[0], to, CAST_EXACT, &exact, err));
+    for (size_t row = 0; row < in->rows; row++) {
+        bool fits =
+            !column_is_null(exact, row) || (to->nullable && column_is_null(in->arguments[0], row));
+        if (fits)
+            column_push_row(result, exact, row);
+        else if (!in->variant)
+            return FAIL(err, ERR_CANNOT_CONVERT_TYPE,
+                        "The value %s cannot be converted to %s exactly",
+                        excerpt_of(value_text(in->arguments[0], row, &in->scratch)).text, to->name);
+        else if (in->count > (size_t)in->variant)
+            column_push_row(result, in->arguments[in->variant], row);
+        else
+            column_push_default(result);
+    }
+    *out = MOVE(result);
+    return 0;
+}
+
+// The variant is the position of the optional default, or 0 if there is none.
+static int bind_accurate(struct binding *binding, struct error *err) {
+    if (!binding->result)
+        TRY(type_parse(column_get_string(binding->constants[1], 0), &binding->result, err));
+    TRY(cast_check(binding->types[0], binding->result, err));
+    bool has_default = binding->variant && binding->count > (size_t)binding->variant;
+    return has_default ? bind_as(binding, binding->variant, binding->result, err) : 0;
+}
+
+#define ACCURATE(id, signature_, type, default_position)                                           \
+    REGISTER(function, id) = {.name = #id,                                                         \
+                              .signature = signature_,                                             \
+                              .returns = type,                                                     \
+                              .flags = FUNCTION_MAY_FAIL,                                          \
+                              .traits = TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE,                       \
+                              .variant = default_position,                                         \
+                              .bind = bind_accurate,                                               \
+                              .execute = execute_accurate}
+ACCURATE(accurateCast, "xS", NULL, 0);
+ACCURATE(accurateCastOrDefault, "xS|x", NULL, 2);
 
 static int bind_to_type(struct binding *binding, struct error *err) {
     return bind_target(binding, binding->result, err);
@@ -100,7 +148,9 @@ static int bind_to_time(struct binding *binding, struct error *err) {
     CONVERTER(id, aliases, type, first rest, CAST_PLAIN, bind);                                    \
     CONVERTER(id##OrNull, NULL, type, "s" rest, CAST_OR_NULL, bind);                               \
     CONVERTER(id##OrZero, NULL, type, "s" rest, CAST_OR_ZERO, bind)
-#define TO_TYPE(type) FAMILY(to##type, NULL, type, "x", "", bind_to_type)
+#define TO_TYPE(type)                                                                              \
+    FAMILY(to##type, NULL, type, "x", "", bind_to_type);                                           \
+    ACCURATE(to##type##OrDefault, "x|x", #type, 1)
 TO_TYPE(UInt8);
 TO_TYPE(UInt16);
 TO_TYPE(UInt32);

@@ -30,6 +30,7 @@ static bool add_interval(const struct batch *batch) {
         if (addition->subtract) amount = -amount;
         if (type->kind == TYPE_DATE) {
             out[i] = add_days(time, unit, amount);
+            if (unit >= INTERVAL_MONTH) out[i] = MIN(MAX(out[i], 0), UINT16_MAX);
         } else if (unit <= INTERVAL_HOUR) {
             out[i] = time + amount * step;
         } else {

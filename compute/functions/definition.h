@@ -31,7 +31,7 @@ enum function_trait {
     TRAIT_SEES_NULLS = 1 << 1, // a NULL argument does not simply make the result NULL
     TRAIT_PLAIN_TYPE = 1 << 2, // the result's type is as bound, whatever is LowCardinality
     TRAIT_MONOTONIC = 1 << 3,  // see `call_is_monotonic`
-    TRAIT_FLAT_INPUT = 1 << 4, // arguments are never dictionaries
+
 };
 
 struct function {

@@ -81,7 +81,7 @@ static const struct type *result_type(const struct binding *binding) {
         return type_integer(left->width, type_is_signed(left) || type_is_signed(right));
     if (type_is_float(left) || type_is_float(right)) return type_of(TYPE_FLOAT64);
     bool is_signed = type_is_signed(left) && !(binding->variant & POSITIVE);
-    return type_integer(right->width << type_is_signed(left), is_signed);
+    return type_integer(right->width << is_signed, is_signed);
 }
 
 // For an unsigned dividend and a constant divisor above 1.

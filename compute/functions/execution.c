@@ -31,12 +31,8 @@ static int prepare_argument(const struct binding *binding, size_t index,
     }
     unsigned traits = binding->call.function->traits;
     const struct type *seen = traits & TRAIT_SEES_NULLS ? argument->type : argument->type->bare;
-    AUTO(column) *view = column_view(argument, seen), *converted = NULL;
-    TRY(column_cast(view, binding->types[index], CAST_INSERT, &converted, err));
-    if (converted->shape == COLUMN_DICTIONARY && (traits & TRAIT_FLAT_INPUT))
-        return column_flatten(converted, out, err);
-    *out = MOVE(converted);
-    return 0;
+    AUTO(column) *view = column_view(argument, seen);
+    return column_cast(view, binding->types[index], CAST_INSERT, out, err);
 }
 
 static int invoke(const struct binding *binding, const struct block *arguments, struct column **out,

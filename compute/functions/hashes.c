@@ -38,6 +38,8 @@ REGISTER(function, int_hash32) = {
 REGISTER(function, int_hash64) = {
     .name = "intHash64", .signature = "x", .returns = "UInt64", .bind = bind_integer_hash};
 
+enum { NULL_HASH = 42 }; // inside an array or a tuple
+
 // How the hashes of several values become one.
 enum combination { BY_CITY_PAIR, BY_HASHING_BOTH, BY_INTEGER_HASH };
 
@@ -100,7 +102,10 @@ static int hash_column(const struct algorithm *algorithm, const struct column *c
         size_t place = row;
         const struct column *source = flat ? flat : column_resolve(column, &place);
         struct slice bytes = column_bytes_at(source, place);
-        if (type->nullable && column_nulls(source)[place]) bytes = SLICE("\0\0\0\0\0\0\0", 0);
+        if (type->nullable && column_nulls(source)[place]) {
+            absorb(algorithm, is_first, &hashes[row], NULL_HASH);
+            continue;
+        }
         uint64_t word = 0;
         if (as_number) memcpy(&word, bytes.data, sizeof word);
         absorb(algorithm, is_first, &hashes[row],

@@ -115,13 +115,14 @@ static size_t pattern_index(int variant) { return variant == SPLIT ? 0 : 1; }
 static int match_row(const struct invocation *in, size_t row, struct matcher *matcher,
                      struct column *out, struct error *err) {
     int variant = in->variant, found = 0;
+    // An empty pattern replaces nothing.
+    if (variant >= REPLACE_ONE && !arg_string(in, pattern_index(variant), row).size)
+        matcher->next = SIZE_MAX;
     const char *rest = matcher->text.data, *end = rest + matcher->text.size;
     size_t wanted = matcher->regex->group_count > 0;
     while ((found = next_match(matcher)) > 0 && variant > EXTRACT) {
         struct slice whole = group(matcher, 0);
-        if (whole.data < rest || (!whole.size && (variant == SPLIT || (whole.data == rest &&
-                                                                       rest > matcher->text.data))))
-            continue;
+        if (whole.data < rest || (!whole.size && variant == SPLIT)) continue;
         struct slice before = SLICE(rest, whole.data - rest);
         rest = whole.data + whole.size;
         if (variant == SPLIT || variant == EXTRACT_ALL) {

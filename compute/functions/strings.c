@@ -110,8 +110,16 @@ static int case_row(struct invocation *in, size_t row, struct column *out,
     return 0;
 }
 
-STRING_FUNCTION(lower, "lcase", "s", String, BYTES, case_row);
-STRING_FUNCTION(upper, "ucase", "s", String, BYTES | RIGHT, case_row);
+#define ASCII_CASE(id, alias, variant_)                                                            \
+    REGISTER(function, id) = {.name = #id,                                                         \
+                              .aliases = alias,                                                    \
+                              .signature = "s",                                                    \
+                              .traits = TRAIT_ANY_CASE,                                            \
+                              .variant = variant_,                                                 \
+                              .bind = bind_like_first,                                             \
+                              .each_row = case_row}
+ASCII_CASE(lower, "lcase", BYTES);
+ASCII_CASE(upper, "ucase", BYTES | RIGHT);
 STRING_FUNCTION(lowerUTF8, NULL, "s", String, CHARACTERS, case_row);
 STRING_FUNCTION(upperUTF8, NULL, "s", String, CHARACTERS | RIGHT, case_row);
 
