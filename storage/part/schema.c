@@ -96,13 +96,25 @@ static int resolve_references(struct resolver *resolver, const struct ast *node,
     return 0;
 }
 
+static bool reads_a_column(const struct expr *expr) {
+    for (size_t i = 0; i < expr->argument_count; i++)
+        if (reads_a_column(expr->arguments[i])) return true;
+    return expr->kind == EXPR_INPUT;
+}
+
 static int check_default(struct schema *schema, struct schema_column *column, struct error *err) {
     AUTO(arena) arena = {0};
     const struct expr *value = NULL;
     TRY(schema_bind_default(schema, column, &(struct expr_builder){&arena, &no_query}, &value,
                             err));
-    column->type = value->type;
-    return 0;
+    if (!column->type) column->type = value->type;
+    if (value->flags & (FUNCTION_VOLATILE | FUNCTION_PER_QUERY) || reads_a_column(value)) return 0;
+    // It would fail in the same way on every insert.
+    AUTO(block) *one_row = block_create(0, 1);
+    AUTO(column) *result = NULL;
+    int code = expr_evaluate(value, one_row, &result, err);
+    if (code) error_prefix(err, "In the default of column %s: ", column->name);
+    return code;
 }
 
 static int resolve_column(struct resolver *resolver, size_t index, struct error *err) {
@@ -120,9 +132,7 @@ static int resolve_column(struct resolver *resolver, size_t index, struct error 
         if (resolver->depth-- > MAX_DEFAULT_DEPTH || height > MAX_DEFAULT_DEPTH)
             return FAIL(err, ERR_TOO_DEEP_AST, "More than %d defaults depend on each other in turn",
                         MAX_DEFAULT_DEPTH);
-        const struct type *declared = column->type;
         TRY(check_default(schema, column, err));
-        if (declared) column->type = declared;
     }
     resolver->heights[index] = height + 1;
     if (column->default_kind != DEFAULT_ALIAS)
