@@ -15,17 +15,17 @@ static int skip_value(struct chunk *chunk, struct error *err) {
 }
 
 // A String takes any value as it is written, and a number takes true and false.
-static int scalar_text(struct chunk *chunk, const struct type *type, struct slice *out,
-                       struct error *err) {
+ALWAYS_INLINE int scalar_text(struct chunk *chunk, const struct type *type, struct slice *out,
+                              struct error *err) {
     struct cursor *in = &chunk->in;
     const char *start = in->at;
     if (cursor_left(in) && *start == '"') return json_string(chunk, out, err);
     *out = json_word(in);
+    if (LIKELY(out->size && !is_letter(*start))) return 0;
     if (!out->size) {
         TRY(skip_value(chunk, err));
         *out = SLICE(start, in->at - start);
-    } else if (is_letter(*start) && !type_is_float(type) && !slice_is(*out, "true") &&
-               !slice_is(*out, "false")) {
+    } else if (!type_is_float(type) && !slice_is(*out, "true") && !slice_is(*out, "false")) {
         in->at = start;
         return chunk_expected(chunk, "a value", err);
     } else if (type_is_number(type) && (slice_is(*out, "true") || slice_is(*out, "false"))) {
@@ -91,7 +91,7 @@ static int read_element(struct chunk *chunk, struct column *column, struct error
     return value_parse_text(column, text, PARSE_STRICT, err);
 }
 
-static int read_cell(struct chunk *chunk, ptrdiff_t index, struct error *err) {
+ALWAYS_INLINE int read_cell(struct chunk *chunk, ptrdiff_t index, struct error *err) {
     chunk->column = index;
     if (index < 0) return skip_value(chunk, err);
     struct column *column = chunk->block->columns[index];
@@ -104,14 +104,20 @@ static int read_cell(struct chunk *chunk, ptrdiff_t index, struct error *err) {
 }
 
 // Keys usually come in the order of the columns, and then need no look-up.
-static bool scan_expected_key(struct cursor *in, const char *name) {
-    const char *at = in->at;
-    if (at == in->end || *at++ != '"') return false;
-    for (; *name; name++, at++)
-        if (at == in->end || *at != *name || *at == '\\') return false;
-    if (in->end - at < 2 || at[0] != '"' || at[1] != ':') return false;
-    in->at = at + 2;
+static bool scan_expected_key(struct cursor *in, struct slice key) {
+    if (!key.size || cursor_left(in) < key.size || memcmp(in->at, key.data, key.size) != 0)
+        return false;
+    in->at += key.size;
     return true;
+}
+
+static void prepare_keys(struct layout *layout) {
+    layout->keys = ARENA_ARRAY(&layout->arena, struct slice, layout->header->count);
+    for (size_t i = 0; i < layout->header->count; i++) {
+        const char *name = layout->header->items[i].name;
+        if (!strpbrk(name, "\"\\"))
+            layout->keys[i] = slice_of(arena_printf(&layout->arena, "\"%s\":", name));
+    }
 }
 
 static int read_key(struct chunk *chunk, ptrdiff_t *index, struct error *err) {
@@ -119,7 +125,7 @@ static int read_key(struct chunk *chunk, ptrdiff_t *index, struct error *err) {
     scan_spaces(&chunk->in);
     chunk->column = -1;
     if ((size_t)++ * index < layout->header->count &&
-        scan_expected_key(&chunk->in, layout->header->items[*index].name))
+        scan_expected_key(&chunk->in, layout->keys[*index]))
         return 0;
     struct slice key;
     TRY(json_key(chunk, &key, err));
@@ -237,6 +243,7 @@ static int enter_document(struct layout *layout, struct chunk *chunk, struct err
 
 static int start(struct layout *layout, struct chunk *chunk, struct error *err) {
     const struct format *format = layout->format;
+    prepare_keys(layout);
     if (format->variant & DOCUMENT) TRY(enter_document(layout, chunk, err));
     if (!layout->closing && !(format->variant & ARRAYS) && scan_symbol(&chunk->in, '['))
         layout->closing = "']'";

@@ -70,15 +70,6 @@ int json_key(struct chunk *chunk, struct slice *out, struct error *err) {
     return scan_symbol(&chunk->in, ':') ? 0 : chunk_expected(chunk, "':'", err);
 }
 
-struct slice json_word(struct cursor *in) {
-    const char *start = in->at, *at = start;
-    while (at < in->end &&
-           (is_digit(*at) || *at == '.' || is_letter(*at) || *at == '-' || *at == '+'))
-        at++;
-    in->at = at;
-    return SLICE(start, at - start);
-}
-
 static bool skip_string(struct cursor *in) {
     for (in->at++; (in->at = find_any(in->at, in->end, '"', '\\', '\\')) < in->end;) {
         if (*in->at++ == '"') return true;
@@ -107,10 +98,4 @@ bool json_skip(struct cursor *in) {
         in->at++;
     } while (depth);
     return true;
-}
-
-int json_next(struct chunk *chunk, char closing, bool is_first, bool *more, struct error *err) {
-    *more = !scan_symbol(&chunk->in, closing);
-    if (!*more || is_first || scan_char(&chunk->in, ',')) return 0;
-    return chunk_expected(chunk, closing == '}' ? "',' or '}'" : "',' or ']'", err);
 }

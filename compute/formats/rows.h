@@ -17,6 +17,7 @@ struct layout {
     size_t field_count;
     bool has_gaps; // some column has no field
     char delimiter;
+    struct slice *keys;  // for each column, as JSON begins its member; may be empty
     const char *closing; // what must end the rows, such as "]"; NULL if the input's end does
     bool has_trailer;    // anything may follow that
     struct map exact_names, folded_names;

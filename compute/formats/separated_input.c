@@ -98,24 +98,35 @@ static int split_line(struct chunk *chunk, struct line *line, enum row_outcome *
     return 0;
 }
 
-static int cell_text(struct chunk *chunk, const struct cell *cell, struct slice *out,
-                     struct error *err) {
-    *out = cell->text;
-    if (LIKELY(!cell->escaped)) return 0;
+static int unescape_cell(struct chunk *chunk, struct slice text, bool quoted, struct error *err) {
     chunk->scratch.size = 0;
-    if (cell->quoted) {
-        for (size_t i = 0; i < out->size; i += 1 + (out->data[i] == '"'))
-            buffer_put(&chunk->scratch, out->data[i]);
-    } else if (!unescape_text(cell->text, &chunk->scratch)) {
+    if (quoted) {
+        for (size_t i = 0; i < text.size; i += 1 + (text.data[i] == '"'))
+            buffer_put(&chunk->scratch, text.data[i]);
+    } else if (!unescape_text(text, &chunk->scratch)) {
         return FAIL_HINT(err, ERR_CANNOT_PARSE_ESCAPE_SEQUENCE,
                          "Double the backslashes, or use the format TSVRaw.", "Bad escape in %s",
-                         excerpt_of(cell->text).text);
+                         excerpt_of(text).text);
     }
+    return 0;
+}
+
+ALWAYS_INLINE int cell_text(struct chunk *chunk, const struct cell *cell, struct slice *out,
+                            struct error *err) {
+    *out = cell->text;
+    if (LIKELY(!cell->escaped)) return 0;
+    TRY(unescape_cell(chunk, cell->text, cell->quoted, err));
     *out = buffer_slice(&chunk->scratch);
     return 0;
 }
 
-static inline bool is_null(struct slice text, const char *representation) {
+static const char *null_representation(const struct layout *layout) {
+    return layout->format->variant == CSV ? layout->settings->format_csv_null_representation
+                                          : layout->settings->format_tsv_null_representation;
+}
+
+static inline bool is_null(const struct layout *layout, struct slice text) {
+    const char *representation = null_representation(layout);
     return (text.size ? text.data[0] : 0) == representation[0] && slice_is(text, representation);
 }
 
@@ -125,8 +136,7 @@ static int put_cell(struct chunk *chunk, struct cell cell, struct error *err) {
     bool is_csv = chunk->layout->format->variant == CSV, is_text = type_is_string(type);
     if (!is_text || (is_csv && !cell.quoted && settings->input_format_csv_trim_whitespaces))
         if (!type_is_enum(type) || (is_csv && !cell.quoted)) cell.text = without_padding(cell.text);
-    if (!cell.quoted && is_null(cell.text, is_csv ? settings->format_csv_null_representation
-                                                  : settings->format_tsv_null_representation))
+    if (!cell.quoted && is_null(chunk->layout, cell.text))
         return chunk_put_null(chunk, chunk->column, err);
     if (!cell.text.size) {
         bool can_be_empty = is_text || (type_is_enum(type) && enum_by_name(type, cell.text));
@@ -142,6 +152,13 @@ static int put_cell(struct chunk *chunk, struct cell cell, struct error *err) {
     struct slice text;
     TRY(cell_text(chunk, &cell, &text, err));
     return chunk_put_text(chunk, text, err);
+}
+
+// Whether a cell needs none of the care of `put_cell`, as most do.
+static inline bool is_plain(const struct cell *cell, char null_start) {
+    struct slice text = cell->text;
+    return text.size && !cell->escaped && (uint8_t)text.data[0] > ' ' &&
+           text.data[0] != null_start && (uint8_t)text.data[text.size - 1] > ' ';
 }
 
 // CSV gives each element of a tuple a field of its own.
@@ -165,7 +182,7 @@ static int put_spread(struct chunk *chunk, struct column *column, const struct c
     TRY(cell_text(chunk, own, &text, err));
     if (own->quoted) return value_parse_text(column, text, PARSE_STRICT, err);
     text = without_padding(text);
-    if (text.size && !is_null(text, chunk->layout->settings->format_csv_null_representation))
+    if (text.size && !is_null(chunk->layout, text))
         return value_parse_text(column, text, PARSE_STRICT, err);
     column_push_default(column);
     return 0;
@@ -202,12 +219,15 @@ static int put_line(struct chunk *chunk, struct line line, struct error *err) {
     bool fits = line.count == layout->field_count, spread = !fits && spreads_tuples(layout, line);
     if (!fits && !spread) TRY(check_cell_count(layout, line, err));
     const struct cell *cell = line.cells;
+    char null_start = *null_representation(layout);
     for (size_t i = 0; i < layout->field_count && cell < line.cells + line.count; i++) {
         chunk->column = layout->targets[i];
         if (chunk->column < 0)
             cell++;
         else if (spread && chunk->block->columns[chunk->column]->type->kind == TYPE_TUPLE)
             TRY(put_spread(chunk, chunk->block->columns[chunk->column], &cell, err));
+        else if (is_plain(cell, null_start))
+            TRY(chunk_put_text(chunk, cell++->text, err));
         else
             TRY(put_cell(chunk, *cell++, err));
     }

@@ -140,7 +140,6 @@ static void scan_time_of_day(struct cursor *in, struct parsed_time *out) {
     if (cursor_left(in)) hour = scan_suffix(in, hour, out);
     out->exists &= hour < 24 && minute < 60 && second < 60;
     out->seconds += hour * 3600 + minute * 60 + second;
-    out->has_time = true;
 }
 
 // Seconds, or by their number of digits milli-, micro- or nanoseconds.
@@ -151,7 +150,7 @@ static void scan_unix_time(struct cursor *in, size_t digits, struct parsed_time 
         out->nanoseconds = scan_field(in, fraction, fraction) * power_of_ten(9 - fraction);
     else
         scan_fraction(in, out);
-    out->is_utc = out->is_unix_time = out->has_time = true;
+    out->is_utc = out->is_unix_time = true;
 }
 
 static void scan_date_and_time(struct cursor *in, size_t digits, struct parsed_time *out) {
@@ -165,8 +164,35 @@ static void scan_date_and_time(struct cursor *in, size_t digits, struct parsed_t
     out->is_utc |= is_zero;
 }
 
+// Two digits, or a number too large for any field.
+static inline unsigned pair_at(const char *text) {
+    return is_digit(text[0]) && is_digit(text[1]) ? (text[0] - '0') * 10 + text[1] - '0' : 10000;
+}
+
+// A real 2024-07-03 or 2024-07-03 14:05:09, which is nearly all input.
+static bool parse_usual(struct slice text, struct parsed_time *out) {
+    const char *at = text.data;
+    if ((text.size != 10 && text.size != 19) || at[4] != '-' || at[7] != '-') return false;
+    unsigned year = pair_at(at) * 100 + pair_at(at + 2), month = pair_at(at + 5),
+             day = pair_at(at + 8);
+    if (year > 9999 || month - 1 >= 12 || day - 1 >= days_in_month((int32_t)year, month))
+        return false;
+    unsigned second = 0;
+    if (text.size == 19) {
+        unsigned hour = pair_at(at + 11), minute = pair_at(at + 14);
+        second = pair_at(at + 17);
+        if (at[10] != ' ' || at[13] != ':' || at[16] != ':' || hour > 23 || minute > 59 ||
+            second > 59)
+            return false;
+        second += hour * 3600 + minute * 60;
+    }
+    out->seconds = days_from_civil(year, month, day) * SECONDS_PER_DAY + second;
+    return true;
+}
+
 bool parse_time(struct slice text, struct parsed_time *out) {
     *out = (struct parsed_time){.exists = true};
+    if (parse_usual(text, out)) return true;
     struct cursor in = cursor_of(text);
     size_t digits = digits_ahead(in);
     bool is_number = digits == text.size || (digits > 4 && text.data[digits] == '.');

@@ -11,7 +11,7 @@ struct parsed_time {
     uint32_t nanoseconds;
     bool is_utc;       // the text was a Unix time, or named its offset
     bool is_unix_time; // a bare number
-    bool has_time;
+
     bool exists; // false for 2024-02-30 or 25:00, whose `seconds` roll over
 };
 
