@@ -214,30 +214,28 @@ static int read_meta(struct layout *layout, struct chunk *chunk, struct error *e
     return layout_use_names(layout, meta->children[0]->children[0], err);
 }
 
-static bool scan_key(struct chunk *chunk, char before, const char *name) {
-    struct cursor start = chunk->in;
-    struct slice key;
-    struct error ignored;
-    if (scan_symbol(&chunk->in, before) && json_key(chunk, &key, &ignored) == 0 &&
-        slice_is(key, name) && scan_symbol(&chunk->in, '[')) {
-        chunk->in.at--;
-        return true;
-    }
-    chunk->in = start;
-    return false;
-}
-
 // Goes to the rows of {"meta": [...], "data": [...]}, or nowhere if this is a row itself.
 static int enter_document(struct layout *layout, struct chunk *chunk, struct error *err) {
-    if (layout_find(layout, slice_of("meta")) < 0 && scan_key(chunk, '{', "meta")) {
-        TRY(read_meta(layout, chunk, err));
-        if (!scan_key(chunk, ',', "data")) return chunk_expected(chunk, "\"data\"", err);
-    } else if (layout_find(layout, slice_of("data")) >= 0 || !scan_key(chunk, '{', "data")) {
-        return 0;
+    struct cursor *in = &chunk->in, start = *in;
+    bool has_meta = false;
+    struct slice key;
+    for (char before = '{'; scan_symbol(in, before) && json_key(chunk, &key, err) == 0;
+         before = ',') {
+        if (slice_is(key, "meta") && layout_find(layout, key) < 0) {
+            TRY(read_meta(layout, chunk, err));
+            has_meta = true;
+            continue;
+        }
+        if (!has_meta && layout_find(layout, key) >= 0) break;
+        if (slice_is(key, "data") && scan_symbol(in, '[')) {
+            layout->closing = "']'";
+            layout->has_trailer = true;
+            return 0;
+        }
+        if (!json_skip(in)) break;
     }
-    chunk->in.at++;
-    layout->closing = "']'";
-    layout->has_trailer = true;
+    if (has_meta) return chunk_expected(chunk, "\"data\"", err);
+    *in = start;
     return 0;
 }
 

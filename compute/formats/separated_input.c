@@ -279,6 +279,9 @@ static int read_words(struct chunk *chunk, struct column *words, struct error *e
     column_truncate(words, 0);
     for (size_t i = 0; i < line.count; i++) {
         struct slice text;
+        if (!line.cells[i].quoted && memchr(line.cells[i].text.data, '\r', line.cells[i].text.size))
+            return FAIL_HINT(err, ERR_INCORRECT_DATA, "Convert them with tr '\\r' '\\n'.",
+                             "The lines end in a carriage return alone");
         TRY(cell_text(chunk, &line.cells[i], &text, err));
         column_push_string(words, text);
     }

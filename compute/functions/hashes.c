@@ -38,7 +38,7 @@ REGISTER(function, int_hash32) = {
 REGISTER(function, int_hash64) = {
     .name = "intHash64", .signature = "x", .returns = "UInt64", .bind = bind_integer_hash};
 
-enum { NULL_HASH = 42 }; // inside an array or a tuple
+static const uint64_t NULL_HASH = 0xc58ad2da03d9a871; // inside an array or a tuple
 
 // How the hashes of several values become one.
 enum combination { BY_CITY_PAIR, BY_HASHING_BOTH, BY_INTEGER_HASH };
@@ -103,7 +103,8 @@ static int hash_column(const struct algorithm *algorithm, const struct column *c
         const struct column *source = flat ? flat : column_resolve(column, &place);
         struct slice bytes = column_bytes_at(source, place);
         if (type->nullable && column_nulls(source)[place]) {
-            absorb(algorithm, is_first, &hashes[row], NULL_HASH);
+            absorb(algorithm, is_first, &hashes[row],
+                   algorithm->is_narrow ? (uint32_t)NULL_HASH : NULL_HASH);
             continue;
         }
         uint64_t word = 0;

@@ -151,6 +151,23 @@ Test(formats, a_bad_row_far_into_the_input_is_named_after_the_blocks_before_it) 
     cr_assert_eq(rows->rows, 150000);
 }
 
+Test(formats, a_file_is_not_taken_for_one_long_header) {
+    AUTO(arena) arena = {0};
+    struct header header = header_of("Tuple(id UInt32, note String)", &arena);
+    AUTO(block) *rows = block_empty(&header);
+    cr_assert_neq(read_all("TSVWithNames", &header, slice_of("id\tnote\r1\ta\r"), rows), 0);
+    cr_assert(strstr(err.message, "carriage return"), "%s", err.message);
+}
+
+Test(formats, the_members_of_a_json_document_come_in_any_order) {
+    AUTO(arena) arena = {0};
+    struct header header = header_of("Tuple(id UInt32)", &arena);
+    AUTO(block) *rows = block_empty(&header);
+    SUCCEEDS(read_all("JSON", &header, slice_of("{\"rows\":1,\"data\":[{\"id\":7}],\"meta\":[]}"),
+                      rows));
+    assert_values(rows->columns[0], "[7]");
+}
+
 Test(formats, damaged_input_is_read_or_refused_with_a_message) {
     AUTO(arena) arena = {0};
     struct header header = header_of(everything, &arena);
