@@ -15,7 +15,7 @@ static void name_copy(struct copy *copy, const struct part_name *name) {
 
 // Newest first: that is where a part that has just been sent is.
 static const struct state_part *find_in_state(const struct replica *replica,
-                                           const struct part_copy *copy, bool or_digest) {
+                                              const struct part_copy *copy, bool or_digest) {
     const struct state_partition *partition =
         state_find_partition(&replica->state, copy->partition);
     for (size_t i = partition ? partition->parts.count : 0; i-- > 0;) {
@@ -115,18 +115,27 @@ static const struct part_name *find_by_token(const struct replica *replica,
     return NULL;
 }
 
+static bool entry_may_come(const struct replica *replica, const struct copy *copy) {
+    const struct table_state *state = &replica->state;
+    size_t slot = state_slot_of_incarnation(state, copy->incarnation);
+    return slot != NO_SLOT && copy->request_number >= state->members[slot].first_open;
+}
+
+// A copy that is still promised to an insert is not used for another part with the same bytes.
 void copies_match_state(struct replica *replica) {
     EACH (copy, &replica->copies) {
         if (copy->role == COPY_NAMED || copy->role == COPY_LOOSE) continue;
-        const struct state_part *part = find_in_state(replica, &copy->part, true);
-        const struct part_name *name = part ? &part->name : find_by_token(replica, &copy->part);
+        bool is_free = copy->role == COPY_FOUND || !entry_may_come(replica, copy);
+        const struct state_part *part = find_in_state(replica, &copy->part, is_free);
+        const struct part_name *name = part ? &part->name : NULL;
+        if (!name && is_free) name = find_by_token(replica, &copy->part);
         if (name) name_copy(copy, name);
     }
 }
 
 static bool end_named(struct replica *replica, const struct copy *copy) {
-    const struct state_part *part =
-        partition_covering(state_find_partition(&replica->state, copy->name.partition), &copy->name);
+    const struct state_part *part = partition_covering(
+        state_find_partition(&replica->state, copy->name.partition), &copy->name);
     if (replica->state.entries < copy->known_from) return false;
     if (!part) return discard(replica, copy);
     if (part->inquiry.entry && shelf_has_answered(replica, part)) return false;
@@ -137,15 +146,9 @@ static bool end_named(struct replica *replica, const struct copy *copy) {
     return true;
 }
 
-static bool entry_may_come(const struct table_state *state, const struct copy *copy) {
-    size_t slot = state_slot_of_incarnation(state, copy->incarnation);
-    return slot != NO_SLOT && copy->request_number >= state->members[slot].first_open;
-}
-
 static bool end_if_settled(struct replica *replica, struct copy *copy, UNUSED const void *context) {
     switch (copy->role) {
-    case COPY_PROMISED:
-        return !entry_may_come(&replica->state, copy) && discard(replica, copy);
+    case COPY_PROMISED: return !entry_may_come(replica, copy) && discard(replica, copy);
     case COPY_LOOSE: return machine_is_due(replica, copy->expires_ms) && discard(replica, copy);
     case COPY_FOUND: return discard(replica, copy); // the JOIN has ended the run that staged it
     case COPY_NAMED: return end_named(replica, copy);

@@ -16,6 +16,7 @@ struct stored_part {
     const struct content *content;
     struct uuid id;
     bool active; // else staged
+    bool ended;  // the replica has given the handle back
     struct part_name name;
     const struct stored_part *identity; // the handle that it was stored from
 };

@@ -14,7 +14,8 @@ struct transfer {
 
 static bool is_lost(const struct transfer *transfer) {
     struct sim *sim = transfer->from->sim;
-    return transfer->from->isolated || transfer->to->isolated || !transfer->to->replica || transfer->to->incarnation != transfer->job.peer.incarnation ||
+    return transfer->from->isolated || transfer->to->isolated || !transfer->to->replica ||
+           transfer->to->incarnation != transfer->job.peer.incarnation ||
            sim_chance(sim, sim->loss_percent);
 }
 
@@ -37,9 +38,10 @@ static void finish(struct transfer *transfer, int code, uint64_t delay_ms) {
         error_set(&transfer->error, code, "", "Simulated failure");
         transfer->result.error = &transfer->error;
     }
-    sim_schedule(transfer->from->sim, delay_ms,
-                 (struct sim_event){.run = report, .node = transfer->from,
-                                    .life = transfer->from_life, .data = transfer});
+    sim_schedule(
+        transfer->from->sim, delay_ms,
+        (struct sim_event){
+            .run = report, .node = transfer->from, .life = transfer->from_life, .data = transfer});
 }
 
 static void respond(struct transfer *transfer, int code) {
@@ -83,7 +85,8 @@ static void arrive(struct sim *sim, struct sim_event *event) {
         if (transfer->job.id) finish(transfer, ERR_NETWORK_ERROR, NETWORK_TIMEOUT_MS);
     } else if (transfer->job.kind == JOB_FETCH) {
         bool is_here = disk_covering(&transfer->to->disk, &transfer->job.name);
-        struct replica_request catch_up = {REQUEST_CATCH_UP, 1000, .entries = is_here ? 0 : transfer->job.entries};
+        struct replica_request catch_up = {REQUEST_CATCH_UP, 1000,
+                                           .entries = is_here ? 0 : transfer->job.entries};
         call_send(transfer->to, catch_up, serve_fetch, transfer);
     } else {
         receive_parts(sim, transfer);
@@ -124,7 +127,7 @@ static struct transfer *transfer_create(struct replica_host *host, const struct 
 static void send(struct transfer *transfer, const struct part_copy *parts, size_t count) {
     struct sim *sim = transfer->from->sim;
     for (size_t i = 0; i < count; i++)
-        ARENA_PUSH(&sim->arena, &transfer->parts, *(const struct stored_part *)parts[i].handle);
+        ARENA_PUSH(&sim->arena, &transfer->parts, *node_part(transfer->from, &parts[i]));
     sim_schedule(sim, sim_delay(sim), (struct sim_event){.run = arrive, .data = transfer});
 }
 
@@ -137,7 +140,6 @@ void job_start(struct replica_host *host, const struct job *job) {
     }
 }
 
-void job_push(struct replica_host *host, struct contact peer,
-              const struct part_copy *copy) {
+void job_push(struct replica_host *host, struct contact peer, const struct part_copy *copy) {
     send(transfer_create(host, &(struct job){.kind = JOB_SUPPLY, .peer = peer}), copy, 1);
 }

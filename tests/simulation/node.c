@@ -17,17 +17,27 @@ static struct replica_time time_of(const struct node *node) {
 struct part_copy node_new_copy(struct node *node, const struct content *content, struct uuid id) {
     struct stored_part *part = ARENA_NEW(&node->sim->arena, stored_part);
     *part = (struct stored_part){.content = content, .id = id, .identity = part};
+    node->copies_out++;
     struct part_copy copy = {.handle = part, .id = id, .facts = content->facts};
     memcpy(copy.partition, content->partition, PARTITION_ID_SIZE);
     return copy;
 }
 
-static struct disk_change change_of(enum disk_change_kind kind, const struct part_copy *copy) {
-    return (struct disk_change){.kind = kind, .part = *(const struct stored_part *)copy->handle};
+struct stored_part *node_part(struct node *node, const struct part_copy *copy) {
+    struct stored_part *part = copy->handle;
+    SIM_CHECK(node->sim, !part->ended, "%s uses a copy that it has given back", node->name);
+    return part;
+}
+
+static struct stored_part take_back(struct node *node, const struct part_copy *copy) {
+    struct stored_part *part = node_part(node, copy);
+    part->ended = true;
+    node->copies_out--;
+    return *part;
 }
 
 void node_stage(struct node *node, const struct part_copy *copy) {
-    disk_write(&node->disk, change_of(DISK_PUT, copy));
+    disk_write(&node->disk, (struct disk_change){DISK_PUT, .part = *node_part(node, copy)});
     disk_sync(&node->disk);
 }
 
@@ -35,11 +45,12 @@ static void activate(struct replica_host *host, const struct part_copy *copy,
                      const struct part_name *name) {
     struct node *node = node_of(host);
     EACH (part, &node->disk.live.parts) {
-        bool is_replaced = part_name_covers(name, &part->name) && !part_name_equal(name, &part->name);
+        bool is_replaced =
+            part_name_covers(name, &part->name) && !part_name_equal(name, &part->name);
         SIM_CHECK(node->sim, !part->active || is_replaced || !part_name_overlaps(name, &part->name),
                   "%s activates %s over an active part", node->name, part_name_format(name).text);
     }
-    struct disk_change change = change_of(DISK_PUT, copy);
+    struct disk_change change = {DISK_PUT, .part = take_back(node, copy)};
     change.part.active = true;
     change.part.name = *name;
     disk_write(&node->disk, change);
@@ -47,7 +58,8 @@ static void activate(struct replica_host *host, const struct part_copy *copy,
 }
 
 static void discard(struct replica_host *host, const struct part_copy *copy) {
-    disk_write(&node_of(host)->disk, change_of(DISK_ERASE, copy));
+    disk_write(&node_of(host)->disk,
+               (struct disk_change){DISK_ERASE, .part = take_back(node_of(host), copy)});
 }
 
 static void drop_range(struct replica_host *host, const struct part_name *range) {
@@ -70,7 +82,10 @@ static void detach(struct replica_host *host, const struct part_name *name) {
     drop_range(host, name);
 }
 
-static void release(UNUSED struct replica_host *host, UNUSED const struct part_copy *copy) {}
+static void release(struct replica_host *host, const struct part_copy *copy) {
+    take_back(node_of(host), copy);
+}
+
 // A cancelled job may still succeed, which is the harder case.
 static void cancel_job(UNUSED struct replica_host *host, UNUSED uint64_t id) {}
 static void warn(UNUSED struct replica_host *host, UNUSED const char *message) {}
@@ -122,6 +137,7 @@ void node_start(struct node *node) {
     if (node->replica || node->retired_until_ms) return;
     struct sim *sim = node->sim;
     node->incarnation = random_next(&sim->random) | 1;
+    node->copies_out = 0;
     struct named_parts active = {0};
     VECTOR(struct part_copy) staged = {0};
     EACH (part, &node->disk.live.parts) {
@@ -133,6 +149,7 @@ void node_start(struct node *node) {
             ARENA_PUSH(&sim->arena, &staged, copy);
     }
     if (active.count) qsort(active.items, active.count, sizeof *active.items, compare_parts);
+    node->copies_out -= active.count;
     struct replica_options options = {
         .path = "/t",
         .name = node->name,
@@ -160,6 +177,7 @@ void node_start(struct node *node) {
 void node_stop(struct node *node) {
     if (!node->replica) return;
     replica_destroy(MOVE(node->replica), true);
+    SIM_CHECK(node->sim, !node->copies_out, "%s has leaked a copy", node->name);
     disk_sync(&node->disk);
     link_abandon(node, true);
 }

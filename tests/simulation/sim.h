@@ -31,19 +31,20 @@ struct node {
     struct disk disk;
     uint64_t disk_id;
     struct replica *replica; // NULL while it is down
-    uint64_t life; // counts its starts
+    uint64_t life;           // counts its starts
     uint64_t incarnation;
     uint64_t wake_ms;
     uint64_t retired_until_ms; // it does not start while this is set
-    bool has_joined;        // with this disk, durably
-    bool isolated;          // its messages to and from other replicas are lost
-    bool merges_wrongly;    // its merges give other bytes
-    uint64_t merge_ms;      // the least that one takes
+    bool has_joined;           // with this disk, durably
+    bool isolated;             // its messages to and from other replicas are lost
+    bool merges_wrongly;       // its merges give other bytes
+    uint64_t merge_ms;         // the least that one takes
     uint64_t merges, fetches;
+    uint64_t copies_out; // that its replica owns
 
     int64_t session;
-    uint64_t connection; // 0 without one
-    int64_t lingering_session;  // its latest, until ZooKeeper has ended it
+    uint64_t connection;                     // 0 without one
+    int64_t lingering_session;               // its latest, until ZooKeeper has ended it
     uint64_t last_sent_ms, last_received_ms; // which keep its ZooKeeper traffic in order
 };
 
@@ -108,6 +109,8 @@ void node_deliver(struct node *node, struct replica_event event);
 struct replica_report node_report(struct node *node);
 // A copy that is not on the disk yet.
 struct part_copy node_new_copy(struct node *node, const struct content *content, struct uuid id);
+// Checks that the replica still owns the copy.
+struct stored_part *node_part(struct node *node, const struct part_copy *copy);
 void node_stage(struct node *node, const struct part_copy *copy);
 
 // keeper_link.c
@@ -122,8 +125,7 @@ void link_abandon(struct node *node, bool cleanly);
 
 // jobs.c
 void job_start(struct replica_host *host, const struct job *job);
-void job_push(struct replica_host *host, struct contact peer,
-              const struct part_copy *copy);
+void job_push(struct replica_host *host, struct contact peer, const struct part_copy *copy);
 
 // calls.c. A call to a node that is down, or that goes down, is answered with an error.
 struct call *call_send(struct node *node, struct replica_request request,
