@@ -172,3 +172,13 @@ bool net_is_local(const char *host) {
     }
     return false;
 }
+
+struct address_text net_address_of(const char *host) {
+    AUTO(addrinfo) *address = NULL;
+    struct address_text out = {""};
+    struct error ignored;
+    if (!resolve(host, 0, &address, &ignored))
+        getnameinfo(address->ai_addr, address->ai_addrlen, out.text, sizeof out.text, NULL, 0,
+                    NI_NUMERICHOST);
+    return out;
+}

@@ -31,3 +31,9 @@ void socket_interrupt(struct socket *socket);
 MUST_CHECK int net_listen(const char *host, uint16_t port, int *fd, struct error *err);
 // Whether `host` resolves to an address of this machine.
 bool net_is_local(const char *host);
+
+struct address_text {
+    char text[64];
+};
+// The first numeric address of `host`, or "" if it has none.
+struct address_text net_address_of(const char *host);

@@ -2,6 +2,11 @@
 
 #include "base/net.h"
 
+void cluster_host_locate(struct cluster_host *host, uint16_t own_port) {
+    host->on_this_machine = net_is_local(host->host);
+    host->is_local = host->on_this_machine && host->port == own_port;
+}
+
 static int read_host(const struct xml *node, uint16_t own_port, struct cluster_host *out,
                      struct error *err) {
     uint64_t priority = 1;
@@ -20,7 +25,7 @@ static int read_host(const struct xml *node, uint16_t own_port, struct cluster_h
         return FAIL(err, ERR_NO_ELEMENTS_IN_CONFIG, "<%s> needs <host> and <port>", node->name);
     if (secure) return FAIL(err, ERR_NOT_IMPLEMENTED, "<secure> connections are not implemented");
     out->priority = (int64_t)priority;
-    out->is_local = out->port == own_port && net_is_local(out->host);
+    cluster_host_locate(out, own_port);
     return 0;
 }
 
@@ -75,4 +80,11 @@ int clusters_read(const struct xml *remote_servers, uint16_t own_port, struct ar
         ARENA_PUSH(arena, out, cluster);
     }
     return 0;
+}
+
+bool cluster_has_this_server(const struct cluster *cluster) {
+    for (size_t i = 0; i < cluster->shards.count; i++)
+        for (size_t j = 0; j < cluster->shards.items[i].replicas.count; j++)
+            if (cluster->shards.items[i].replicas.items[j].is_local) return true;
+    return false;
 }

@@ -8,7 +8,8 @@ struct cluster_host {
     const char *user, *password;
     const char *default_database; // or ""
     int64_t priority;             // the lowest is tried first
-    bool is_local;                // it is this server
+    bool on_this_machine;
+    bool is_local; // it is this server
 };
 
 struct cluster_shard {
@@ -32,3 +33,6 @@ struct cluster_list {
 // `remote_servers` may be NULL. `own_port` is this server's tcp_port.
 MUST_CHECK int clusters_read(const struct xml *remote_servers, uint16_t own_port,
                              struct arena *arena, struct cluster_list *out, struct error *err);
+// Works out `on_this_machine` and `is_local`.
+void cluster_host_locate(struct cluster_host *host, uint16_t own_port);
+bool cluster_has_this_server(const struct cluster *cluster);

@@ -97,12 +97,6 @@ static int write_block(struct sink *sink, const struct block *block, struct erro
 }
 
 // The same SELECT may rightly give the same rows twice, so only a token makes those a repeat.
-static bool inserts_a_select(const struct query *query) {
-    const struct statement *statement = query->statement;
-    return statement && (statement->kind == STATEMENT_CREATE_TABLE ||
-                         (statement->kind == STATEMENT_INSERT && statement->insert.select));
-}
-
 static int write_table(struct relation *relation, struct query *query, struct sink **out,
                        UNUSED struct error *err) {
     const struct query_settings *settings = &query->settings;
@@ -116,7 +110,7 @@ static int write_table(struct relation *relation, struct query *query, struct si
         .max_threads = query_threads(query),
         .max_partitions = settings->max_partitions_per_insert_block,
         .token = token,
-        .deduplicate = settings->insert_deduplicate && (token || !inserts_a_select(query)),
+        .deduplicate = settings->insert_deduplicate && (token || !query_inserts_a_select(query)),
         .always_remember = token && query->is_distributed_batch,
         .context = query};
     self->options.deduplicate |= self->options.always_remember;

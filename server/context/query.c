@@ -156,3 +156,9 @@ int query_open_reader(struct query *query, struct input *input, const struct hea
     TRY(format_find_input(format, &found, err));
     return format_reader_create(found, input, options, out, err);
 }
+
+bool query_inserts_a_select(const struct query *query) {
+    const struct statement *statement = query->statement;
+    return statement && (statement->kind == STATEMENT_CREATE_TABLE ||
+                         (statement->kind == STATEMENT_INSERT && statement->insert.select));
+}

@@ -110,6 +110,8 @@ MUST_CHECK int query_check(struct query *query, struct error *err);
 MUST_CHECK int query_count_read(struct query *query, uint64_t rows, uint64_t bytes,
                                 struct error *err);
 void query_count_written(struct query *query, uint64_t rows, uint64_t bytes);
+// Whether its rows come from a SELECT. Such an insert is deduplicated only under a token.
+bool query_inserts_a_select(const struct query *query);
 // How many threads it may use.
 size_t query_threads(const struct query *query);
 // The most rows in a block that it generates.

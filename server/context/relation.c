@@ -30,17 +30,22 @@ int relation_open_function(struct query *query, const struct ast *call, struct r
 
 static void release_schema(void *schema) { schema_unref(schema); }
 
+int schema_of_statement(struct query *query, const struct create_table *create,
+                        const struct schema **out, struct error *err) {
+    struct schema *schema = NULL;
+    TRY(schema_create(create, &schema, err));
+    arena_defer(&query->arena, release_schema, schema);
+    *out = schema;
+    return 0;
+}
+
 int schema_of_header(struct query *query, const struct header *header, const struct schema **out,
                      struct error *err) {
     struct create_table create = {0};
     for (size_t i = 0; i < header->count; i++)
         ARENA_PUSH(&query->arena, &create.columns,
                    {header->items[i].name, header->items[i].type->name});
-    struct schema *schema = NULL;
-    TRY(schema_create(&create, &schema, err));
-    arena_defer(&query->arena, release_schema, schema);
-    *out = schema;
-    return 0;
+    return schema_of_statement(query, &create, out, err);
 }
 
 static bool is_input(const struct expr *expr, size_t column) {

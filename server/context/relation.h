@@ -52,7 +52,9 @@ MUST_CHECK int relation_open(struct query *query, struct table_name name, struct
 // Likewise for a call such as numbers(10) or remote(...).
 MUST_CHECK int relation_open_function(struct query *query, const struct ast *call,
                                       struct relation **out, struct error *err);
-// A schema of plain columns that lives as long as the query.
+// Schemas that live as long as the query.
+MUST_CHECK int schema_of_statement(struct query *query, const struct create_table *create,
+                                   const struct schema **out, struct error *err);
 MUST_CHECK int schema_of_header(struct query *query, const struct header *header,
                                 const struct schema **out, struct error *err);
 // Whether the filter allows only some constants for input `column`, through `=` or `IN`. If so,

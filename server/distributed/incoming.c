@@ -6,6 +6,30 @@
 #include "server/context/databases.h"
 #include "server/wire/remote.h"
 
+int incoming_apply_packet(struct query *query, const struct query_packet *packet,
+                          const char **batch_id, struct error *err) {
+    if (packet->stage > STAGE_COMPLETE)
+        return FAIL(err, ERR_NOT_IMPLEMENTED, "The query stage %zu is not implemented",
+                    (size_t)packet->stage);
+    query->stage = packet->stage;
+    query->client_name = packet->client_name;
+    if (packet->id && *packet->id) query->id = packet->id;
+    if (packet->from_server) {
+        query->is_initial = false;
+        query->initial_id = packet->initial_id;
+        query->initial_user = packet->initial_user;
+        query->distributed_depth = MIN(packet->depth, (uint64_t)UINT16_MAX);
+    }
+    for (size_t i = 0; i < packet->settings.count; i++) {
+        const struct wire_setting *setting = &packet->settings.items[i];
+        if (text_equal(setting->name, BATCH_ID_SETTING))
+            *batch_id = setting->value.data;
+        else if (setting->important || query_setting_find(slice_of(setting->name)))
+            TRY(query_settings_set(&query->settings, slice_of(setting->name), setting->value, err));
+    }
+    return 0;
+}
+
 static int take_omitted(const struct header *sent, const struct block *block, const char *name,
                         struct column **out, struct error *err) {
     AUTO_FREE char *marker = mem_printf("%s%s", OMITTED_PREFIX, name);
@@ -42,7 +66,7 @@ int incoming_convert(const struct header *sent, const struct block *block,
 
 void incoming_mark_batch(struct query *query, const struct statement *insert,
                          const char *batch_id) {
-    if (insert->kind != STATEMENT_INSERT || !insert->insert.table.table) return;
+    if (!batch_id || insert->kind != STATEMENT_INSERT || !insert->insert.table.table) return;
     const struct engine_table *table =
         databases_find(query, query_qualify(query, insert->insert.table));
     // A replicated table's own deduplication covers a repeated batch, and the user's retry as well.

@@ -1,6 +1,11 @@
-// The receiving side of inserts that come as blocks, from a client or from a Distributed table.
+// The receiving side of queries and blocks that come from a client or from a Distributed table.
 #pragma once
 #include "server/context/query.h"
+#include "server/wire/query_packet.h"
+
+// Gives the query the packet's origin, stage and settings. `*batch_id` is set if it is a batch.
+MUST_CHECK int incoming_apply_packet(struct query *query, const struct query_packet *packet,
+                                     const char **batch_id, struct error *err);
 
 // Gives `block`, whose columns `sent` names, the order and types of `wanted`.
 MUST_CHECK int incoming_convert(const struct header *sent, const struct block *block,

@@ -166,16 +166,7 @@ static int run(struct exchange *self, struct error *err) {
     const struct query_packet *packet = &self->packet;
     struct query *query = self->query;
     const char *batch_id = NULL;
-    for (size_t i = 0; i < packet->settings.count; i++) {
-        const struct wire_setting *setting = &packet->settings.items[i];
-        if (text_equal(setting->name, BATCH_ID_SETTING))
-            batch_id = setting->value.data;
-        else if (setting->important || query_setting_find(slice_of(setting->name)))
-            TRY(query_settings_set(&query->settings, slice_of(setting->name), setting->value, err));
-    }
-    if (packet->stage > STAGE_COMPLETE)
-        return FAIL(err, ERR_NOT_IMPLEMENTED, "The query stage %zu is not implemented",
-                    (size_t)packet->stage);
+    TRY(incoming_apply_packet(query, packet, &batch_id, err));
     struct socket *socket = self->native->channel.socket;
     socket->receive_timeout_ms = seconds_to_timeout_ms(query->settings.receive_timeout);
     socket->send_timeout_ms = seconds_to_timeout_ms(query->settings.send_timeout);
@@ -183,22 +174,8 @@ static int run(struct exchange *self, struct error *err) {
     struct slice text;
     self->text = input_of(packet->sql);
     TRY(read_statement(query, &self->text, &statement, &text, err));
-    if (batch_id) incoming_mark_batch(query, statement, batch_id);
+    incoming_mark_batch(query, statement, batch_id);
     return run_statement(query, statement, text, err);
-}
-
-static void describe_origin(struct query *query, const struct query_packet *packet,
-                            const struct connection *connection) {
-    query->interface = INTERFACE_TCP;
-    query->address = connection->address;
-    query->client_name = packet->client_name;
-    query->stage = MIN(packet->stage, (uint64_t)STAGE_COMPLETE);
-    query->is_initial = !packet->from_server;
-    if (*packet->id) query->id = packet->id;
-    if (query->is_initial) return;
-    query->initial_id = packet->initial_id;
-    query->initial_user = packet->initial_user;
-    query->distributed_depth = MIN(packet->depth, (uint64_t)UINT16_MAX);
 }
 
 int native_serve_query(struct native *native, struct error *err) {
@@ -210,7 +187,8 @@ int native_serve_query(struct native *native, struct error *err) {
     if (native->secret.secret) TRY(check_signature(native, &exchange.packet, err));
     channel->compressed = exchange.packet.compressed;
     exchange.query = query_create(native->connection->server, &native->session, &exchange.client);
-    describe_origin(exchange.query, &exchange.packet, native->connection);
+    exchange.query->interface = INTERFACE_TCP;
+    exchange.query->address = native->connection->address;
     bool has_tables = false;
     TRY(read_preamble(&exchange, &has_tables, err));
 

@@ -1,0 +1,274 @@
+// Reading from shards. The query is sent to all of them at once, a local shard is read in process
+// while they work, and one thread takes their blocks as they come. Until a shard's first rows have
+// been passed on, a failure moves it to its next replica.
+#include <poll.h>
+
+#include "base/clock.h"
+#include "compute/column/cast.h"
+#include "server/distributed/connections.h"
+#include "server/distributed/sharded.h"
+#include "server/executor/select.h"
+#include "sql/parser.h"
+
+enum {
+    POLL_MS = 50,
+    // A working server sends progress several times a second. A replica that has said nothing at
+    // all for this long is left, if there is another.
+    FIRST_PACKET_TIMEOUT_MS = 3000,
+    DEFAULT_MAX_QUERY_SIZE = 262144,
+};
+
+struct shard_reader {
+    const struct cluster_shard *shard;
+    struct replica_order replicas;
+    size_t tried;                 // the current replica is the last of these
+    struct remote *remote;        // while it is being read,
+    struct ordered_reader *local; // or else this
+    bool has_spoken, has_given_rows;
+    uint64_t heard_ms;
+    struct buffer failures;
+};
+
+struct shards_stream {
+    struct stream stream;
+    struct query *query;
+    const struct cluster *cluster;
+    struct query_packet packet;
+    VECTOR(struct shard_reader) readers;
+    struct pollfd *polled; // by reader
+    size_t turn;           // so that no shard waits for ever behind another
+    uint64_t sequence;
+};
+
+static struct field shard_number_field = {"_shard_num"};
+static void type_virtual_columns(void) { shard_number_field.type = type_of(TYPE_UINT32); }
+
+const struct header *sharded_virtual_columns(void) {
+    static const struct header header = {&shard_number_field, 1};
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, type_virtual_columns);
+    return &header;
+}
+
+static const struct cluster_host *host_of(const struct shard_reader *reader) {
+    return reader->replicas.items[reader->tried - 1];
+}
+
+static void hang_up(struct shards_stream *self, struct shard_reader *reader) {
+    if (reader->remote) connection_return(self->cluster, host_of(reader), MOVE(reader->remote));
+}
+
+static void release(void *argument) {
+    struct shards_stream *self = argument;
+    for (size_t i = 0; i < self->readers.count; i++) {
+        hang_up(self, &self->readers.items[i]);
+        buffer_cleanup(&self->readers.items[i].failures);
+    }
+}
+
+static int open_local(struct shards_stream *self, struct shard_reader *reader, struct error *err) {
+    struct query *part = query_create_part(self->query);
+    part->stage = self->packet.stage;
+    part->distributed_depth = self->packet.depth;
+    part->settings.enable_positional_arguments = true;
+    part->functions.shard_number = reader->shard->number;
+    part->functions.shard_count = self->cluster->shards.count;
+    if (*host_of(reader)->default_database)
+        TRY(query_use(part, host_of(reader)->default_database, err));
+    struct statement *statement = NULL;
+    struct stream *stream = NULL;
+    TRY(parse_statement(self->packet.sql, &part->arena, &statement, err));
+    TRY(select_open(part, statement->select, &stream, err));
+    reader->local = ordered_reader_create(part, stream);
+    return 0;
+}
+
+static int open_remote(struct shards_stream *self, struct shard_reader *reader, struct error *err) {
+    const struct scalar scalars[] = {{"_shard_num", reader->shard->number},
+                                     {"_shard_count", self->cluster->shards.count}};
+    TRY(connection_take(self->cluster, host_of(reader), &self->query->settings, &reader->remote,
+                        err));
+    TRY(remote_write_query(reader->remote, &self->packet, scalars, COUNT_OF(scalars), err));
+    reader->has_spoken = false;
+    reader->heard_ms = clock_ms();
+    return remote_flush(reader->remote, err);
+}
+
+// Returns the failure unless another replica may be tried.
+static int note_failure(struct shards_stream *self, struct shard_reader *reader,
+                        struct error *err) {
+    const struct cluster_host *host = host_of(reader);
+    hang_up(self, reader);
+    bool is_replicas = is_replica_failure(err->code);
+    if (is_replicas) host_note(host, true);
+    if (!is_replicas || reader->has_given_rows) {
+        error_prefix(err, "Received from %s:%u: ", host->host, host->port);
+        return error_nonzero(err->code);
+    }
+    buffer_printf(&reader->failures, "; %s:%u: %s", host->host, host->port, err->message);
+    return 0;
+}
+
+static bool runs_in_process(const struct shards_stream *self, const struct cluster_host *host) {
+    return host->is_local && self->query->settings.prefer_localhost_replica;
+}
+
+static int try_next_replica(struct shards_stream *self, struct shard_reader *reader,
+                            struct error *err) {
+    while (reader->tried < reader->replicas.count) {
+        reader->tried++;
+        TRY(query_check(self->query, err));
+        if (!(runs_in_process(self, host_of(reader)) ? open_local : open_remote)(self, reader, err))
+            return 0;
+        TRY(note_failure(self, reader, err));
+    }
+    const char *failures = buffer_text(&reader->failures);
+    if (self->query->settings.skip_unavailable_shards) {
+        log_warning("Query %s skips shard %u%s", self->query->id, reader->shard->number, failures);
+        return 0;
+    }
+    // If the last replica is up and merely lacks the table, that is the better thing to say.
+    bool is_missing = err->code == ERR_UNKNOWN_TABLE || err->code == ERR_UNKNOWN_DATABASE;
+    return FAIL_HINT(err, is_missing ? err->code : ERR_ALL_CONNECTION_TRIES_FAILED,
+                     "To answer from the other shards alone, set skip_unavailable_shards = 1.",
+                     "No replica of shard %u of %s can answer%s", reader->shard->number,
+                     self->cluster->name, failures);
+}
+
+static int start(struct stream *stream, struct error *err) {
+    struct shards_stream *self = CONTAINER_OF(stream, struct shards_stream, stream);
+    for (int local = 0; local <= 1; local++) {
+        for (size_t i = 0; i < self->readers.count; i++) {
+            struct shard_reader *reader = &self->readers.items[i];
+            if (runs_in_process(self, reader->replicas.items[0]) == local)
+                TRY(try_next_replica(self, reader, err));
+        }
+    }
+    return 0;
+}
+
+// A shard's table may have other types than the one that is read here.
+static int conform(const struct header *header, struct block *block, struct error *err) {
+    if (block->count != header->count)
+        return FAIL(err, ERR_NUMBER_OF_COLUMNS_DOESNT_MATCH,
+                    "A shard answered with %zu columns, not %zu", block->count, header->count);
+    for (size_t i = 0; i < block->count; i++) {
+        if (block->columns[i]->type == header->items[i].type) continue;
+        AUTO(column) *sent = MOVE(block->columns[i]);
+        TRY(column_cast(sent, header->items[i].type, CAST_PLAIN, &block->columns[i], err));
+    }
+    return 0;
+}
+
+static int receive(struct shards_stream *self, struct shard_reader *reader, struct block **out,
+                   struct error *err) {
+    AUTO(reply) reply = {0};
+    if (remote_receive(reader->remote, &reply, err)) {
+        TRY(note_failure(self, reader, err));
+        return try_next_replica(self, reader, err);
+    }
+    reader->has_spoken = true;
+    reader->heard_ms = clock_ms();
+    if (reply.data.block && reply.data.block->rows) {
+        reader->has_given_rows = true;
+        *out = MOVE(reply.data.block);
+    }
+    if (reply.ended) {
+        host_note(host_of(reader), false);
+        hang_up(self, reader);
+    }
+    query_root(self->query)->progress.total_rows += reply.progress.total_rows;
+    return query_count_read(self->query, reply.progress.read_rows, reply.progress.read_bytes, err);
+}
+
+static int check_silence(struct shards_stream *self, struct shard_reader *reader,
+                         struct error *err) {
+    bool may_leave = !reader->has_spoken && (reader->tried < reader->replicas.count ||
+                                             self->query->settings.skip_unavailable_shards);
+    uint64_t limit_ms = seconds_to_timeout_ms(self->query->settings.receive_timeout);
+    if (may_leave) limit_ms = MIN(limit_ms, (uint64_t)FIRST_PACKET_TIMEOUT_MS);
+    if (clock_ms() < reader->heard_ms + limit_ms) return 0;
+    error_set(err, ERR_SOCKET_TIMEOUT, "", "It has been silent for %zu ms", (size_t)limit_ms);
+    TRY(note_failure(self, reader, err));
+    return try_next_replica(self, reader, err);
+}
+
+// Takes one packet or one local block. `*finished` is set once no shard has more.
+static int step(struct shards_stream *self, struct block **out, bool *finished, struct error *err) {
+    size_t count = self->readers.count;
+    struct shard_reader *local = NULL;
+    bool any_remote = false;
+    for (size_t i = 0; i < count; i++) {
+        struct shard_reader *reader = &self->readers.items[i];
+        struct socket *socket = reader->remote ? reader->remote->channel.socket : NULL;
+        if (socket && input_available(&socket->input)) return receive(self, reader, out, err);
+        self->polled[i] = (struct pollfd){socket ? socket->fd : -1, POLLIN};
+        any_remote |= socket != NULL;
+        if (reader->local) local = reader;
+    }
+    *finished = !any_remote && !local;
+    if (any_remote) poll(self->polled, count, local ? 0 : POLL_MS);
+    for (size_t i = 0; i < count; i++) {
+        size_t at = self->turn++ % count;
+        struct shard_reader *reader = &self->readers.items[at];
+        if (self->polled[at].revents) return receive(self, reader, out, err);
+        if (self->polled[at].fd >= 0) TRY(check_silence(self, reader, err));
+    }
+    if (!local) return 0;
+    TRY(ordered_read(local->local, out, err));
+    if (!*out) local->local = NULL;
+    return 0;
+}
+
+static int next(struct stream *stream, UNUSED size_t lane, struct chunk *out, struct error *err) {
+    struct shards_stream *self = CONTAINER_OF(stream, struct shards_stream, stream);
+    AUTO(block) *block = NULL;
+    for (bool finished = false; !block && !finished;) {
+        TRY(query_check(self->query, err));
+        TRY(step(self, &block, &finished, err));
+    }
+    if (block) TRY(conform(stream->header, block, err));
+    *out = (struct chunk){MOVE(block), self->sequence++};
+    return 0;
+}
+
+static int choose_shards(const struct sharded *table, struct query *query,
+                         const struct expr *filter, bool *needed, struct error *err) {
+    const struct query_settings *settings = &query->settings;
+    bool pruned = false;
+    memset(needed, true, table->cluster->shards.count * sizeof *needed);
+    if (!settings->optimize_skip_unused_shards) return 0;
+    TRY(sharding_prune(table, query, filter, needed, &pruned, err));
+    if (pruned || settings->force_optimize_skip_unused_shards < (table->key ? 1 : 2)) return 0;
+    return FAIL_HINT(err, ERR_UNABLE_TO_SKIP_UNUSED_SHARDS,
+                     "Compare the sharding key's columns with = or IN.",
+                     "force_optimize_skip_unused_shards is set, but the filter rules out no shard");
+}
+
+int sharded_read(const struct sharded *table, struct query *query, const struct shard_plan *plan,
+                 struct stream **out, struct error *err) {
+    struct arena *arena = &query->arena;
+    const struct cluster *cluster = table->cluster;
+    struct shards_stream *self = ARENA_NEW(arena, shards_stream);
+    *self = (struct shards_stream){{plan->header, 1, next, .start = start}, query, cluster};
+    TRY(packet_for_shards(query, arena, &self->packet, err));
+    self->packet.stage = plan->stage;
+    self->packet.sql =
+        slice_of(arena_printf(arena, "%s FROM %s%s", plan->head, table->target, plan->tail));
+    if (self->packet.sql.size > DEFAULT_MAX_QUERY_SIZE)
+        ARENA_PUSH(arena, &self->packet.settings, {"max_query_size", slice_of("0")});
+    if (!query->settings.enable_positional_arguments)
+        ARENA_PUSH(arena, &self->packet.settings, {"enable_positional_arguments", slice_of("1")});
+    bool *needed = ARENA_ARRAY(arena, bool, cluster->shards.count);
+    TRY(choose_shards(table, query, plan->filter, needed, err));
+    for (size_t i = 0; i < cluster->shards.count; i++) {
+        const struct cluster_shard *shard = &cluster->shards.items[i];
+        if (needed[i])
+            ARENA_PUSH(arena, &self->readers,
+                       {shard, replicas_in_order(query->server, shard, &query->settings, arena)});
+    }
+    self->polled = ARENA_ARRAY(arena, struct pollfd, self->readers.count);
+    arena_defer(arena, release, self);
+    *out = &self->stream;
+    return 0;
+}
