@@ -3,6 +3,7 @@
 
 // The first byte of every serialised state.
 enum { STATE_VERSION = 1 };
+enum { PREFETCH_STATES = 16 };
 
 void state_write(const struct aggregate *self, const void *state, struct buffer *out) {
     if (self->methods->write)
@@ -35,10 +36,15 @@ int aggregate_add(const struct aggregate *aggregate, struct states states, const
 int aggregate_merge(const struct aggregate *aggregate, struct states states, const uint32_t *groups,
                     struct states from, const uint32_t *from_groups, size_t count,
                     struct arena *arena, struct error *err) {
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        if (groups && from_groups && i + PREFETCH_STATES < count) {
+            __builtin_prefetch(state_at(states, groups[i + PREFETCH_STATES]));
+            __builtin_prefetch(state_at(from, from_groups[i + PREFETCH_STATES]));
+        }
         TRY(aggregate->methods->merge(aggregate, state_at(states, groups ? groups[i] : 0),
                                       state_at(from, from_groups ? from_groups[i] : i), arena,
                                       err));
+    }
     return tracker_check(err);
 }
 

@@ -34,8 +34,8 @@ CPU_CLONES static uint64_t best_score(enum type_kind kind, uint64_t flip, const 
 }
 
 static inline void offer_score(struct best_number *best, uint64_t score) {
-    best->score = MAX(best->score, score);
-    best->seen = true;
+    // A new best is rare, and not storing keeps the rows of one group from waiting for each other.
+    if (score > best->score || !best->seen) *best = (struct best_number){score, true};
 }
 
 static int add_numbers(const struct aggregate *self, const struct aggregate_input *in,

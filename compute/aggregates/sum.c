@@ -11,15 +11,47 @@ static bool sums_floats(const struct aggregate *self) {
     return self->argument_count && type_is_float(self->argument_types[0]);
 }
 
-static void count_rows(const struct aggregate_input *in, size_t offset) {
-    char *base = in->states.base + offset;
-    if (!in->groups) {
-        *(uint64_t *)base += in->rows;
-        return;
+enum addend { ONES, INTEGERS, FLOATS };
+enum { FEW_GROUPS = 32, WAYS = 4 };
+
+ALWAYS_INLINE void add_to(union total *total, enum addend addend, const union total *values,
+                          size_t i) {
+    if (addend == FLOATS)
+        total->real += values[i].real;
+    else
+        total->bits += addend == ONES ? 1 : values[i].bits;
+}
+
+CPU_CLONES static uint32_t highest_group(const uint32_t *groups, size_t count) {
+    uint32_t highest = 0;
+    for (size_t i = 0; i < count; i++) highest = MAX(highest, groups[i]);
+    return highest;
+}
+
+// With few groups, each addition would wait for the one before it to reach memory. So neighbouring
+// rows go to different totals, which are added up at the end.
+ALWAYS_INLINE void add_grouped(struct states states, const uint32_t *groups, enum addend addend,
+                               const union total *values, size_t count) {
+    size_t i = 0, highest = count > FEW_GROUPS * WAYS ? highest_group(groups, count) : SIZE_MAX;
+    if (highest < FEW_GROUPS) {
+        union total totals[FEW_GROUPS][WAYS] = {0};
+        for (; i + WAYS <= count; i += WAYS)
+            for (size_t way = 0; way < WAYS; way++)
+                add_to(&totals[groups[i + way]][way], addend, values, i + way);
+        for (size_t group = 0; group <= highest; group++)
+            for (size_t way = 0; way < WAYS; way++)
+                add_to(state_at(states, group), addend == FLOATS ? FLOATS : INTEGERS, totals[group],
+                       way);
     }
-    const uint32_t *groups = in->groups;
-    for (size_t i = 0, rows = in->rows, stride = in->states.stride; i < rows; i++)
-        ++*(uint64_t *)(base + groups[i] * stride);
+    for (; i < count; i++) add_to(state_at(states, groups[i]), addend, values, i);
+}
+
+static void count_rows(const struct aggregate_input *in, size_t offset) {
+    struct states counts = {in->states.base + offset, in->states.stride};
+    if (in->groups)
+        add_grouped(counts, in->groups, ONES, NULL, in->rows);
+    else
+        *(uint64_t *)counts.base += in->rows;
 }
 
 static int add_count(UNUSED const struct aggregate *self, const struct aggregate_input *in,
@@ -59,11 +91,9 @@ static void sum_rows(const struct aggregate_input *in, bool as_floats) {
         else if (!groups)
             *(uint64_t *)states.base += sum_integers(&values->bits, count);
         else if (as_floats)
-            for (size_t i = 0; i < count; i++)
-                *(double *)state_at(states, groups[i]) += values[i].real;
+            add_grouped(states, groups, FLOATS, values, count);
         else
-            for (size_t i = 0; i < count; i++)
-                *(uint64_t *)state_at(states, groups[i]) += values[i].bits;
+            add_grouped(states, groups, INTEGERS, values, count);
     }
 }
 

@@ -22,7 +22,7 @@ CPU_CLONES static void TYPED(convert)(const void *restrict in, enum type_kind to
         for (size_t i = 0; i < count; i++) ((uint8_t *)out)[i] = (uint8_t)BITS(values[i]);
 }
 
-static void TYPED(nonzero)(const void *restrict in, uint8_t *restrict out, size_t count) {
+CPU_CLONES static void TYPED(nonzero)(const void *restrict in, uint8_t *restrict out, size_t count) {
     for (size_t i = 0; i < count; i++) out[i] = ((const T *)in)[i] != 0;
 }
 

@@ -29,6 +29,7 @@ static const uint64_t *gather_offsets(struct column *column, const uint64_t *fro
     uint64_t *to = buffer_extend(&column->offsets, count * sizeof *to);
     uint64_t end = to[-1];
     for (size_t i = 0; i < count; i++) {
+        if (i + PREFETCH_ROWS < count) __builtin_prefetch(from + rows[i + PREFETCH_ROWS]);
         end += from[rows[i] + 1] - from[rows[i]];
         to[i] = end;
     }

@@ -118,6 +118,33 @@ static bool extract(const struct batch *batch) {
     return true;
 }
 
+// The parts of a DateTime that repeat, in a zone whose offset never changes, without a branch.
+// Doubles hold these numbers exactly, and the half keeps a rounded reciprocal on the right side.
+CPU_CLONES static bool extract_evenly(const struct batch *batch) {
+    BATCH_AS(uint32_t, uint32_t, uint32_t);
+    const struct extraction *how = batch->state;
+    bool is_start = how->part == start_of_seconds;
+    double offset = how->zone->periods[0].offset;
+    double period = is_start ? (double)how->parameter : how->part == hour ? SECONDS_PER_DAY : 3600;
+    double per_period = 1 / period, per_unit = is_start            ? 1
+                                               : how->part == hour ? 1.0 / 3600
+                                                                   : 1.0 / 60;
+    for (size_t i = 0; i < count; i++) {
+        // Vector units convert only signed numbers. A day is added to keep the time positive.
+        double local =
+            (double)(int32_t)(a[i] ^ 0x80000000) + (0x1p31 + SECONDS_PER_DAY + 0.5 + offset);
+        uint32_t into = (int32_t)((local - (int32_t)(local * per_period) * period) * per_unit);
+        out[i] = is_start ? a[i] - MIN(into, a[i]) : into;
+    }
+    return true;
+}
+
+static bool is_even(const struct extraction *how) {
+    if (how->from->kind != TYPE_DATETIME || how->zone->period_count > 1) return false;
+    if (how->part == start_of_seconds) return how->parameter > 2 && 3600 % how->parameter == 0;
+    return how->part == hour || how->part == minute;
+}
+
 static int bind_extraction(struct binding *binding, size_t zone_index, struct extraction how,
                            struct error *err) {
     const struct time_zone *zone = NULL;
@@ -130,7 +157,8 @@ static int bind_extraction(struct binding *binding, size_t zone_index, struct ex
     if (binding->result->kind == TYPE_DATETIME) binding->result = type_datetime(zone);
     // The narrower result of a DateTime64 can wrap.
     binding->monotonic &= how.from->kind != TYPE_DATETIME64 || !type_is_temporal(binding->result);
-    struct kernel kernel = unary_kernel(extract, TYPE_INT64, TYPE_INT64);
+    struct kernel kernel = is_even(&how) ? unary_kernel(extract_evenly, TYPE_UINT32, TYPE_UINT32)
+                                         : unary_kernel(extract, TYPE_INT64, TYPE_INT64);
     kernel.state = arena_copy(binding->arena, &how, sizeof how);
     bind_kernel(binding, kernel);
     return 0;

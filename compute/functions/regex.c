@@ -42,9 +42,13 @@ static void matcher_cleanup(struct matcher *matcher) {
 }
 
 static bool is_ascii(struct slice text) {
-    uint8_t bits = 0;
-    for (size_t i = 0; i < text.size; i++) bits |= (uint8_t)text.data[i];
-    return bits < 0x80;
+    uint64_t bits = 0;
+    for (size_t i = 0; i < text.size; i += sizeof bits) {
+        uint64_t word; // a column's padding lets the last one reach past the end
+        memcpy(&word, text.data + i, sizeof word);
+        bits |= text.size - i < sizeof word ? word << 8 * (sizeof word - (text.size - i)) : word;
+    }
+    return !(bits & UINT64_C(0x8080808080808080));
 }
 
 static pcre2_code *compile_with(struct slice pattern, uint32_t options, int *problem) {
