@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 struct tracker {
     const char *kind;
@@ -123,10 +124,18 @@ static void *open_account(struct data_header *header, size_t size) {
     return header + 1;
 }
 
+// Hash tables and columns are read all over, so large pages spare many misses of the address cache.
+static void prefer_huge_pages(void *memory, size_t size) {
+    const size_t page = 2 << 20, skipped = -(uintptr_t)memory % page;
+    if (size >= 2 * page)
+        madvise((char *)memory + skipped, (size - skipped) / page * page, MADV_HUGEPAGE);
+}
+
 // NULL if the system refuses.
 static void *resize(void *memory, size_t size) {
     struct data_header *header = realloc(header_of(memory), sizeof *header + size + DATA_PADDING);
     if (!header) return NULL;
+    prefer_huge_pages(header, size);
     if (!memory) return open_account(header, size);
     charge(header->tracker, size - header->size);
     header->size = size;
@@ -152,6 +161,7 @@ int data_zeroed(void *pointer_to_memory, size_t size, struct error *err) {
     TRY(check(tracker_current(), size, err));
     struct data_header *header = calloc(1, sizeof *header + size + DATA_PADDING);
     if (!header) return refused(size, err);
+    prefer_huge_pages(header, size);
     *(void **)pointer_to_memory = open_account(header, size);
     return 0;
 }

@@ -131,6 +131,24 @@ static int open_groups(const struct select_plan *plan, bool gives_states, struct
     return 0;
 }
 
+// Puts keys and states in the order of the SELECT's list, where two columns may be one key.
+static int select_states(const struct select_plan *plan, struct stream **stream,
+                         struct error *err) {
+    struct arena *arena = &plan->query->arena;
+    struct expr_list columns = {0};
+    for (size_t i = 0; i < plan->outputs.count; i++) {
+        const struct expr *output = plan->outputs.items[i];
+        if (plan->having || (output->kind != EXPR_INPUT && !output->constant))
+            return FAIL(err, ERR_NOT_IMPLEMENTED,
+                        "Only another ramet server can ask for partial aggregate states");
+        if (!output->constant)
+            output = expr_input(arena, output->input, (*stream)->header->items[output->input].type);
+        ARENA_PUSH(arena, &columns, output);
+    }
+    *stream = stream_project(plan->query, *stream, NULL, &columns);
+    return 0;
+}
+
 static bool shapes_result(const struct select_plan *plan, size_t column) {
     for (size_t i = 0; i < plan->order.count; i++)
         if (plan->order.items[i].column == column) return true;
@@ -189,7 +207,7 @@ static int open_single(const struct select_plan *plan, struct demand demand, str
     if (demand.columns) plan = without_unread(plan, demand.columns);
     if (plan->groups) {
         TRY(open_groups(plan, demand.states, out, err));
-        if (demand.states) return 0;
+        if (demand.states) return select_states(plan, out, err);
         *out = stream_project(plan->query, *out, plan->having, &plan->outputs);
     } else {
         TRY(is_sharded(plan) ? open_shards(plan, out, err)
