@@ -121,15 +121,12 @@ static bool entry_may_come(const struct replica *replica, const struct copy *cop
     return slot != NO_SLOT && copy->request_number >= state->members[slot].first_open;
 }
 
-// A copy that is still promised to an insert is not used for another part with the same bytes.
-void copies_match_state(struct replica *replica) {
+void copies_on_snapshot(struct replica *replica) {
     EACH (copy, &replica->copies) {
-        if (copy->role == COPY_NAMED || copy->role == COPY_LOOSE) continue;
-        bool is_free = copy->role == COPY_FOUND || !entry_may_come(replica, copy);
-        const struct state_part *part = find_in_state(replica, &copy->part, is_free);
-        const struct part_name *name = part ? &part->name : NULL;
-        if (!name && is_free) name = find_by_token(replica, &copy->part);
-        if (name) name_copy(copy, name);
+        if (copy->role != COPY_PROMISED) continue;
+        const struct state_part *part = find_in_state(replica, &copy->part, false);
+        if (part) name_copy(copy, &part->name);
+        copy->entry_may_be_skipped = true;
     }
 }
 
@@ -146,11 +143,23 @@ static bool end_named(struct replica *replica, const struct copy *copy) {
     return true;
 }
 
+// Its entry, if there was one, went by unseen, so its bytes are all that can tell its name.
+static bool end_unclaimed(struct replica *replica, struct copy *copy) {
+    const struct state_part *part = find_in_state(replica, &copy->part, true);
+    const struct part_name *name = part ? &part->name : find_by_token(replica, &copy->part);
+    if (!name) return discard(replica, copy);
+    name_copy(copy, name);
+    return end_named(replica, copy);
+}
+
 static bool end_if_settled(struct replica *replica, struct copy *copy, UNUSED const void *context) {
     switch (copy->role) {
-    case COPY_PROMISED: return !entry_may_come(replica, copy) && discard(replica, copy);
+    case COPY_PROMISED:
+        if (entry_may_come(replica, copy)) return false;
+        return copy->entry_may_be_skipped ? end_unclaimed(replica, copy) : discard(replica, copy);
     case COPY_LOOSE: return machine_is_due(replica, copy->expires_ms) && discard(replica, copy);
-    case COPY_FOUND: return discard(replica, copy); // the JOIN has ended the run that staged it
+    case COPY_FOUND:
+        return end_unclaimed(replica, copy); // the JOIN has ended the run that staged it
     case COPY_NAMED: return end_named(replica, copy);
     }
     UNREACHABLE();

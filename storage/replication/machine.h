@@ -46,8 +46,8 @@ struct peer {
 };
 
 struct reader {
-    bool busy;                     // requests are out
-    bool watching;                 // a watch will tell of a node at `watched`
+    bool busy;     // requests are out
+    bool watching; // a watch will tell of a node at `watched`
     struct log_position watched;
     struct log_position known_end; // the nodes before it exist
     uint64_t rounds_behind;        // in a row, that did not reach the end
@@ -86,6 +86,7 @@ struct copy {
     struct part_copy part;
     enum copy_role role;
     uint64_t incarnation, request_number; // PROMISED
+    bool entry_may_be_skipped;            // PROMISED: by a snapshot
     uint64_t expires_ms;                  // LOOSE
     struct part_name name;                // NAMED
     uint64_t known_from;                  // NAMED: the state knows the name from this many entries
@@ -126,7 +127,7 @@ struct task {
     size_t job_peer;
     bool job_is_cancelled;
     bool job_is_obsolete; // it merges for a plan that was cancelled
-    bool has_digest; // the state has had the part, with this digest
+    bool has_digest;      // the state has had the part, with this digest
     struct hash128 digest;
     bool has_result; // merged here, and waiting for a PART_READY
     struct part_copy result;
@@ -136,7 +137,7 @@ struct task {
     uint64_t lacking, unreachable; // the peers that were asked in vain in this round
     uint64_t retry_ms, backoff_ms;
     uint64_t tries, last_try_s, last_error_s;
-    enum step waits_for;          // when last decided
+    enum step waits_for;         // when last decided
     uint64_t waits, last_wait_s; // each new reason counts once
     char *error;
 };
@@ -193,8 +194,8 @@ struct trim {
     struct buffer snapshot;
     uint64_t chunks_written;
     uint64_t swept_segment; // nothing is left that the manifest of this segment made obsolete
-    uint64_t segment; // being removed
-    VECTOR(char *) doomed; // paths, removed from the end
+    uint64_t segment;       // being removed
+    VECTOR(char *) doomed;  // paths, removed from the end
 };
 
 struct replica {
@@ -208,10 +209,10 @@ struct replica {
     struct replica_settings settings;
 
     enum stage stage;
-    uint64_t round;   // of ZooKeeper requests; a new one begins with each handshake
-    int64_t session;  // 0 without a connection
-    int64_t claimed;  // the session that owns this replica's is_active, or 0
-    bool expired;     // the last session has ended, and no other has begun
+    uint64_t round;  // of ZooKeeper requests; a new one begins with each handshake
+    int64_t session; // 0 without a connection
+    int64_t claimed; // the session that owns this replica's is_active, or 0
+    bool expired;    // the last session has ended, and no other has begun
     uint64_t offline_since_ms, retry_ms;
     struct error trouble; // why it is not online
     bool mark_is_missing, table_is_gone;
@@ -338,8 +339,7 @@ void copies_on_delivery(struct replica *replica, const struct delivery *delivery
 void copies_on_insert(struct replica *replica, const struct entry *entry, struct verdict verdict);
 // Discards those of a request of this replica that will never be logged.
 void copies_abandon(struct replica *replica, uint64_t request_number);
-// Names those whose entries were skipped or applied in an earlier run.
-void copies_match_state(struct replica *replica);
+void copies_on_snapshot(struct replica *replica);
 void copies_settle(struct replica *replica);
 
 // shelf.c

@@ -88,7 +88,7 @@ int replica_create(const struct replica_options *options, struct replica_host *h
         .nodes_per_segment = options->nodes_per_segment,
         .max_push_bytes = options->max_push_bytes,
         .reset_token = options->reset_token,
-.deduplication_window = options->deduplication_window,
+        .deduplication_window = options->deduplication_window,
         .settings = options->settings,
         .offline_since_ms = time.now_ms,
         .slot = NO_SLOT,
@@ -156,7 +156,7 @@ void machine_on_verdict(void *context, const struct batch *batch, const struct e
 void machine_on_snapshot(struct replica *replica) {
     session_check_standing(replica);
     if (replica->stage == STAGE_HALTED) return;
-    if (replica->joined) copies_match_state(replica);
+    copies_on_snapshot(replica);
     writer_on_snapshot(replica);
     if (replica->stage >= STAGE_JOINING) peers_read(replica, replica->state.registered);
     peers_update(replica);

@@ -286,7 +286,7 @@ static void become_member(struct replica *replica, size_t slot) {
     replica->established = replica->joined = replica->needs_audit = true;
     replica->resets = replica->state.resets;
     replica->slot = slot;
-    copies_match_state(replica);
+
     peers_update(replica);
 }
 
@@ -315,7 +315,8 @@ static void join(struct replica *replica) {
     if (replica->writer.stage != FLIGHT_NONE || !may_join(replica)) return;
     if (token_is_set(replica->reset_token) &&
         !state_remembers_statement(state, replica->reset_token)) {
-        writer_join(replica, (struct entry){ENTRY_RESET, .token = replica->reset_token, .window = replica->deduplication_window,
+        writer_join(replica, (struct entry){ENTRY_RESET, .token = replica->reset_token,
+                                            .window = replica->deduplication_window,
                                             .text = mem_strdup(replica->schema)});
         return;
     }
