@@ -19,7 +19,9 @@ static const char database_prefix[] = "database/", table_prefix[] = "table/";
 STATIC_MUTEX(mutex, LOCK_DATABASES); // also guards each table's label and definition
 static struct map databases;         // by name, a `struct map` of its tables by name
 
-static struct map *tables_of(const char *database) { return map_get(&databases, slice_of(database)); }
+static struct map *tables_of(const char *database) {
+    return map_get(&databases, slice_of(database));
+}
 
 bool database_exists(const char *database) {
     LOCK(&mutex);
@@ -28,7 +30,8 @@ bool database_exists(const char *database) {
 
 int database_require(const char *database, struct error *err) {
     if (database_exists(database)) return 0;
-    return FAIL_HINT(err, ERR_UNKNOWN_DATABASE, "SHOW DATABASES lists them.", "Database %s does not exist", database);
+    return FAIL_HINT(err, ERR_UNKNOWN_DATABASE, "SHOW DATABASES lists them.",
+                     "Database %s does not exist", database);
 }
 
 static int compare_texts(const void *a, const void *b) {
@@ -54,14 +57,17 @@ struct engine_table *databases_find(struct query *query, struct table_name name)
 }
 
 static const char *hint_for_missing(struct query *query, struct table_name name) {
+    const char *hint = "SHOW TABLES lists them.";
+    size_t best = MIN(strlen(name.table) / 2, (size_t)MAX_TYPO_DISTANCE) + 1;
     struct table_list tables = databases_tables(query, name.database);
     for (size_t i = 0; i < tables.count; i++) {
         struct table_label label = engine_table_label(tables.items[i]);
-        if (text_distance(label.table, name.table) <= MAX_TYPO_DISTANCE &&
-            query_may_see(query, label.database, label.table))
-            return arena_printf(&query->arena, "Maybe you meant %s.%s?", label.database, label.table);
+        size_t distance = text_distance(label.table, name.table);
+        if (distance >= best || !query_may_see(query, label.database, label.table)) continue;
+        best = distance;
+        hint = arena_printf(&query->arena, "Maybe you meant %s.%s?", label.database, label.table);
     }
-    return "SHOW TABLES lists them.";
+    return hint;
 }
 
 int databases_get(struct query *query, struct table_name name, struct engine_table **out,
@@ -90,7 +96,8 @@ struct table_list databases_tables(struct query *query, const char *database) {
         struct map *tables = tables_of(all.items[i]);
         struct name_list names = sorted_names(tables, &query->arena);
         for (size_t j = 0; j < names.count; j++)
-            ARENA_PUSH(&query->arena, &list, engine_table_hold(map_get(tables, slice_of(names.items[j])), query));
+            ARENA_PUSH(&query->arena, &list,
+                       engine_table_hold(map_get(tables, slice_of(names.items[j])), query));
     }
     return list;
 }
@@ -102,13 +109,18 @@ static bool is_allowed(const struct column *values, const char *name) {
 }
 
 // The only values of a column that the request's filter lets through, or NULL.
-static const struct column *allowed_names(struct query *query, const struct read_request *request, const char *column) {
+static const struct column *allowed_names(struct query *query, const struct read_request *request,
+                                          const char *column) {
     ptrdiff_t position = header_find(request->columns, column);
     const struct column *values = NULL;
-    return request->filter && position >= 0 && filter_allowed_values(query, request->filter, position, &values) ? values : NULL;
+    return request->filter && position >= 0 &&
+                   filter_allowed_values(query, request->filter, position, &values)
+               ? values
+               : NULL;
 }
 
-struct table_list databases_visible_tables(struct query *query, const struct read_request *request, const char *name_column) {
+struct table_list databases_visible_tables(struct query *query, const struct read_request *request,
+                                           const char *name_column) {
     const struct column *in_databases = allowed_names(query, request, "database");
     const struct column *in_tables = allowed_names(query, request, name_column);
     struct table_list tables = databases_tables(query, NULL);

@@ -26,11 +26,25 @@ static struct part_footer *loaded_footer(struct part *part) {
     return part->footer;
 }
 
+static int open_bytes(struct part_reader *reader, struct error *err) {
+    if (reader->opened) return 0;
+    LOCK(&reader->mutex);
+    if (!reader->opened) TRY(part_open(reader->part, &reader->bytes, err));
+    reader->opened = true;
+    return 0;
+}
+
+static int read_extent(struct part_reader *reader, struct extent extent, struct buffer *out,
+                       struct error *err) {
+    TRY(open_bytes(reader, err));
+    return extent_read(&reader->bytes, reader->part->size, extent, out, err);
+}
+
 static int open_footer(struct part_reader *reader, struct error *err) {
     struct part *part = reader->part;
-    TRY(part_open(part, &reader->bytes, err));
     reader->footer = loaded_footer(part);
     if (reader->footer) return 0;
+    TRY(open_bytes(reader, err));
     TRACK(tracker_root());
     AUTO(part_footer) *footer = NULL;
     TRY(footer_read(&reader->bytes, part->size, &footer, err));
@@ -46,6 +60,7 @@ int part_reader_open(struct part_reader *reader, struct part *part, const struct
                      struct error *err) {
     reader->part = part;
     reader->schema = schema;
+    reader->mutex = MUTEX_INIT(LOCK_TABLE);
     return blame(reader, NULL, open_footer(reader, err), err);
 }
 
@@ -71,7 +86,7 @@ static int load_index(struct part_reader *reader, size_t position, const struct 
         TRACK(tracker_root());
         AUTO(buffer) bytes = {0};
         struct column_index *index = NULL, *none = NULL;
-        TRY(extent_read(&reader->bytes, reader->part->size, column->index_extent, &bytes, err));
+        TRY(read_extent(reader, column->index_extent, &bytes, err));
         TRY(column_index_parse(buffer_slice(&bytes), wanted->type, reader->footer->block_count,
                                &index, err));
         if (!atomic_compare_exchange_strong(&column->index, &none, index))
@@ -96,7 +111,7 @@ static int load_keys(struct part_reader *reader, struct error *err) {
     struct part_footer *footer = reader->footer;
     const struct expr_list *key = &reader->schema->sorting_key.exprs;
     AUTO(buffer) bytes = {0};
-    TRY(extent_read(&reader->bytes, reader->part->size, footer->key_extent, &bytes, err));
+    TRY(read_extent(reader, footer->key_extent, &bytes, err));
     AUTO(block) *keys = block_create(key->count, footer->block_count * 2);
     for (size_t i = 0; i < key->count; i++) keys->columns[i] = column_empty(key->items[i]->type);
     struct cursor in = cursor_of(buffer_slice(&bytes));
@@ -129,8 +144,7 @@ int part_reader_stored(struct part_reader *reader, size_t position, size_t block
                        struct buffer *out, struct error *err) {
     const struct column_index *index = NULL;
     TRY(part_reader_index(reader, position, &index, err));
-    int code =
-        extent_read(&reader->bytes, reader->part->size, index->blocks[block].extent, out, err);
+    int code = read_extent(reader, index->blocks[block].extent, out, err);
     return blame(reader, column_name(reader, position), code, err);
 }
 

@@ -7,7 +7,9 @@ struct part_reader {
     struct part *part; // borrowed, as is the schema
     const struct schema *schema;
     struct part_footer *footer;
-    struct part_bytes bytes;
+    struct mutex mutex;      // LOCK_TABLE; held while `bytes` is opened
+    struct part_bytes bytes; // opened at the first read, which pruning seldom needs
+    atomic_bool opened;
     atomic_bool damaged; // a read has found wrong bytes
 };
 
