@@ -16,7 +16,7 @@ struct extraction {
     int64_t parameter;
     const struct type *from;
     const struct time_zone *zone;
-    int64_t lowest; // results below it saturate
+    int64_t highest; // results saturate, which keeps their order
 };
 
 static int64_t year(const struct moment *at, UNUSED int64_t n) {
@@ -104,16 +104,18 @@ static bool extract(const struct batch *batch) {
             continue;
         }
         struct moment at = {.zone = how.zone, .utc = a[i], .day = a[i]};
-        if (per_second > 1) {
+        if (how.from->kind == TYPE_DATETIME64) {
             at.utc = floor_divide(a[i], per_second);
             at.nanosecond = (a[i] - at.utc * per_second) * per_tick;
+            at.utc = MIN(MAX(at.utc, CALENDAR_FIRST_SECOND - SECONDS_PER_DAY),
+                         CALENDAR_LAST_SECOND + SECONDS_PER_DAY);
         }
         if (!is_date) {
             int64_t local = time_zone_to_local(how.zone, at.utc);
             at.day = floor_divide(local, SECONDS_PER_DAY);
             at.second = local - at.day * SECONDS_PER_DAY;
         }
-        out[i] = MAX(how.part(&at, how.parameter), how.lowest);
+        out[i] = MIN(MAX(how.part(&at, how.parameter), 0), how.highest);
     }
     return true;
 }
@@ -155,8 +157,8 @@ static int bind_extraction(struct binding *binding, size_t zone_index, struct ex
                       how.part == millisecond || how.part == start_of_seconds;
     if (needs_time && how.from->kind == TYPE_DATE) return bind_refuse(binding, 0, "a time", err);
     if (binding->result->kind == TYPE_DATETIME) binding->result = type_datetime(zone);
-    // The narrower result of a DateTime64 can wrap.
-    binding->monotonic &= how.from->kind != TYPE_DATETIME64 || !type_is_temporal(binding->result);
+    how.highest =
+        binding->result->width == 8 ? INT64_MAX : (INT64_C(1) << 8 * binding->result->width) - 1;
     struct kernel kernel = is_even(&how) ? unary_kernel(extract_evenly, TYPE_UINT32, TYPE_UINT32)
                                          : unary_kernel(extract, TYPE_INT64, TYPE_INT64);
     kernel.state = arena_copy(binding->arena, &how, sizeof how);
@@ -201,7 +203,7 @@ CYCLIC(toYYYYMMDDhhmmss, NULL, UInt64, digits, 6);
 RISING(toStartOfYear, NULL, Date, start_of_months, 12);
 RISING(toStartOfQuarter, NULL, Date, start_of_months, 3);
 RISING(toStartOfMonth, NULL, Date, start_of_months, 1);
-CYCLIC(toLastDayOfMonth, "LAST_DAY", Date, end_of_month, 0);
+RISING(toLastDayOfMonth, "LAST_DAY", Date, end_of_month, 0);
 RISING(toMonday, NULL, Date, start_of_weeks, 1);
 RISING(toStartOfDay, NULL, DateTime, start_of_days, 1);
 RISING(toStartOfHour, NULL, DateTime, start_of_seconds, 3600);
