@@ -5,6 +5,7 @@ const char *system_action_name(enum system_action action) {
     static const char *const names[] = {
         [SYSTEM_SYNC_REPLICA] = "SYNC REPLICA",
         [SYSTEM_RESTART_REPLICA] = "RESTART REPLICA",
+        [SYSTEM_RESTORE_REPLICA] = "RESTORE REPLICA",
         [SYSTEM_DROP_REPLICA] = "DROP REPLICA",
         [SYSTEM_FLUSH_LOGS] = "FLUSH LOGS",
         [SYSTEM_FLUSH_DISTRIBUTED] = "FLUSH DISTRIBUTED",

@@ -1,5 +1,5 @@
-// SYSTEM SYNC REPLICA, RESTART REPLICA and DROP REPLICA, and STOP and START for FETCHES and
-// REPLICATION QUEUES.
+// SYSTEM SYNC REPLICA, RESTART REPLICA, RESTORE REPLICA and DROP REPLICA, and STOP and START for
+// FETCHES and REPLICATION QUEUES.
 #include "server/context/statement.h"
 #include "server/replicated/replicated.h"
 
@@ -11,6 +11,7 @@ struct replicated_list {
 static int find_table(struct query *query, struct table_name name, struct replicated_table **out,
                       struct error *err) {
     struct engine_table *table = NULL;
+    if (!name.table) return FAIL(err, ERR_BAD_ARGUMENTS, "The command needs the name of a table");
     TRY(databases_get(query, name, &table, err));
     if ((*out = replicated_of(table))) return 0;
     return FAIL(err, ERR_BAD_ARGUMENTS, "Table %s.%s is not replicated", name.database, name.table);
@@ -21,7 +22,8 @@ static int select_tables(struct query *query, const struct system_command *comma
                          struct replicated_list *out, struct error *err) {
     struct engine_table *named = NULL;
     if (command->table.table) TRY(databases_get(query, command->table, &named, err));
-    struct table_list tables = named ? (struct table_list){&named, 1, 1} : databases_tables(query, NULL);
+    struct table_list tables =
+        named ? (struct table_list){&named, 1, 1} : databases_tables(query, NULL);
     EACH (table, &tables) {
         if (replicated_of(*table)) ARENA_PUSH(&query->arena, out, replicated_of(*table));
     }
@@ -30,8 +32,7 @@ static int select_tables(struct query *query, const struct system_command *comma
 
 static int run_sync(struct query *query, const struct statement *statement, struct error *err) {
     const struct system_command *command = &statement->system;
-    if (!command->table.table)
-        return FAIL(err, ERR_BAD_ARGUMENTS, "SYSTEM SYNC REPLICA needs the name of a table");
+
     struct replicated_table *table = NULL;
     TRY(find_table(query, command->table, &table, err));
     const char *mode = command->mode ? command->mode : "";
@@ -73,6 +74,12 @@ static int run_restart(struct query *query, const struct statement *statement, s
     return 0;
 }
 
+static int run_restore(struct query *query, const struct statement *statement, struct error *err) {
+    struct replicated_table *table = NULL;
+    TRY(find_table(query, statement->system.table, &table, err));
+    return membership_restore(table, query, err);
+}
+
 static bool has_member(const struct runner_status *status, const char *name) {
     EACH (member, &status->replica.members) {
         if (text_equal(member->name, name)) return true;
@@ -89,13 +96,14 @@ static int drop_from(struct query *query, struct replicated_table *table, const 
     replicated_status(table, &query->arena, &status);
     if (!has_member(&status, name)) return 0;
     *dropped = true;
-    return replicated_call(table, query, &(struct replica_request){REQUEST_LEAVE, .replica = name}, err);
+    return replicated_call(table, query, &(struct replica_request){REQUEST_LEAVE, .replica = name},
+                           err);
 }
 
 static bool is_at_path(const struct replicated_table *table, const char *path) {
     size_t size = strlen(table->path);
-    return !path || (text_starts_with(path, table->path) &&
-                     (!path[size] || text_equal(path + size, "/")));
+    return !path ||
+           (text_starts_with(path, table->path) && (!path[size] || text_equal(path + size, "/")));
 }
 
 // Only a replica of a table writes to its log, so the command runs on a server that has one.
@@ -114,9 +122,14 @@ static int run_drop(struct query *query, const struct statement *statement, stru
                      "No such table on this server has a replica named %s", command->replica);
 }
 
-REGISTER(statement_handler, sync_replica) = {STATEMENT_SYSTEM, SYSTEM_SYNC_REPLICA, .run = run_sync};
+REGISTER(statement_handler, sync_replica) = {STATEMENT_SYSTEM, SYSTEM_SYNC_REPLICA,
+                                             .run = run_sync};
 REGISTER(statement_handler, restart_replica) = {STATEMENT_SYSTEM, SYSTEM_RESTART_REPLICA,
                                                 .run = run_restart};
-REGISTER(statement_handler, drop_replica) = {STATEMENT_SYSTEM, SYSTEM_DROP_REPLICA, .run = run_drop};
+REGISTER(statement_handler, restore_replica) = {STATEMENT_SYSTEM, SYSTEM_RESTORE_REPLICA,
+                                                .run = run_restore};
+REGISTER(statement_handler, drop_replica) = {STATEMENT_SYSTEM, SYSTEM_DROP_REPLICA,
+                                             .run = run_drop};
 REGISTER(statement_handler, fetches) = {STATEMENT_SYSTEM, SYSTEM_FETCHES, .run = run_switch};
-REGISTER(statement_handler, queues) = {STATEMENT_SYSTEM, SYSTEM_REPLICATION_QUEUES, .run = run_switch};
+REGISTER(statement_handler, queues) = {STATEMENT_SYSTEM, SYSTEM_REPLICATION_QUEUES,
+                                       .run = run_switch};

@@ -49,9 +49,40 @@ int membership_leave(struct replicated_table *table, struct query *query, struct
     // Whoever next creates a table at the path finishes this, should it fail.
     struct error cause;
     if (leave.table_closed &&
-        registry_remove(table->server->keeper, (struct layout){table->path, leave.generation}, &cause))
+        registry_remove(table->server->keeper, (struct layout){table->path, leave.generation},
+                        &cause))
         log_warning("The nodes of the dropped table at %s remain: %s", table->path, cause.message);
     return 0;
+}
+
+static int reopen_restored(struct replicated_table *table, struct error *err) {
+    struct replicator *replicator = NULL;
+    TRY(replication_require(&replicator, err));
+    LOCK(&table->mutex);
+    if (table->runner || table->closed)
+        return FAIL(err, ERR_ABORTED, "Another statement has restarted or dropped the replica");
+    TRY(runner_prepare_restore(replicator, table->base.parts, table->path, err));
+    return open_runner(table, (struct runner_options){.is_restored = true}, err);
+}
+
+int membership_restore(struct replicated_table *table, struct query *query, struct error *err) {
+    // Waiting lets a replica that is just reconnecting find out what has become of its log.
+    struct runner_status status;
+    int code = replicated_call(table, query, &(struct replica_request){.kind = REQUEST_START}, err);
+    replicated_status(table, &query->arena, &status);
+    if (!code)
+        return FAIL(err, ERR_BAD_ARGUMENTS,
+                    "Replica %s of %s needs no restoring: ZooKeeper has its log", table->name,
+                    table->path);
+    if (!status.replica.can_be_restored) return code;
+    membership_pause(table, "is being restored");
+    code = reopen_restored(table, err);
+    if (!code)
+        code = replicated_call(table, query, &(struct replica_request){.kind = REQUEST_START}, err);
+    if (!code) return 0;
+    membership_pause(table, "could not be restored");
+    membership_resume(table);
+    return code;
 }
 
 static void forget(struct replicated_table *table) {
@@ -107,7 +138,8 @@ int membership_join(struct replicated_table *table, const struct table_spec *spe
     struct runner_options options = {0};
     if (!old || !text_equal(old->path, table->path)) return join(table, query, options, err);
     if (query->ddl_id) options.reset_token = hash128_bytes(query->ddl_id, strlen(query->ddl_id));
-    if (!query->ddl_id || !text_equal(old->name, table->name)) TRY(leave_for(old, table, query, err));
+    if (!query->ddl_id || !text_equal(old->name, table->name))
+        TRY(leave_for(old, table, query, err));
     options.replaced_disk = old->disk;
     membership_pause(old, "has been replaced");
     int code = join(table, query, options, err);

@@ -46,6 +46,9 @@ MUST_CHECK int membership_join(struct replicated_table *table, const struct tabl
                                struct error *err);
 // Stops the replica, which stays registered, for the reason given.
 void membership_pause(struct replicated_table *table, const char *reason);
+// SYSTEM RESTORE REPLICA.
+MUST_CHECK int membership_restore(struct replicated_table *table, struct query *query,
+                                  struct error *err);
 // Unregisters it; the last replica also removes the table from ZooKeeper.
 MUST_CHECK int membership_leave(struct replicated_table *table, struct query *query,
                                 struct error *err);

@@ -1,6 +1,7 @@
 #include "storage/replication/apply.h"
 
 #include "storage/replication/inquiry.h"
+#include "storage/replication/restore.h"
 
 // One entry on its way into the state.
 struct application {
@@ -59,6 +60,8 @@ static struct verdict apply_join(const struct application *a) {
     } else if (state->members[slot].disk != a->entry->disk) {
         forget_disk(state, slot, false);
     }
+    if (state->restoring & slot_bit(slot)) state_touch_all(state);
+    state->restoring &= ~slot_bit(slot);
     struct member *member = &state->members[slot];
     *member = (struct member){member->name, a->entry->disk, a->batch->incarnation, 0, 0};
     return APPLIED;
@@ -71,6 +74,7 @@ static struct verdict apply_leave(const struct application *a) {
     mem_free(state->members[slot].name);
     state->members[slot] = (struct member){0};
     state->registered &= ~slot_bit(slot);
+    state->restoring &= ~slot_bit(slot);
     state->closed = !state->registered;
     forget_disk(state, slot, true);
     EACH (partition, &state->partitions) {
@@ -108,6 +112,7 @@ static void drop_partitions(struct table_state *state, const char *selector) {
         partition->optimize_below = 0;
         state_touch(state, partition);
     }
+    if (!*selector) state->dropped_below = state->first_block;
     dedup_window_erase(&state->tokens, is_in_selected, selector);
 }
 
@@ -125,6 +130,7 @@ static struct verdict apply_reset(const struct application *a) {
     mem_free(state->schema);
     state->schema = mem_strdup(a->entry->text);
     state->deduplication_window = a->entry->window;
+    state->restoring = 0;
     state->resets++;
     EACH_SLOT (slot, state->registered) state->members[slot].incarnation = 0;
     return APPLIED;
@@ -198,6 +204,34 @@ static struct verdict apply_get_part(const struct application *a) {
     return APPLIED;
 }
 
+static bool covers_all(const struct table_state *state, const struct named_parts *parts) {
+    EACH (part, parts) {
+        if (!partition_covering(state_find_partition(state, part->name.partition), &part->name))
+            return false;
+    }
+    return true;
+}
+
+static struct verdict apply_adopt(const struct application *a) {
+    struct table_state *state = a->state;
+    const struct entry *entry = a->entry;
+    struct provenance from = a->from;
+    from.author = state_slot_of(state, a->batch->replica);
+    if (!(state->restoring & slot_bit(from.author)) ||
+        state->members[from.author].disk != entry->disk)
+        return STALE;
+    if (token_is_set(entry->token)) {
+        if (dedup_find(&state->tokens, entry->token) || !covers_all(state, &entry->parts))
+            return STALE;
+        remember_insert(state, entry);
+    } else if (entry->partition[0]) {
+        restore_drop(state, entry->partition, entry->cites);
+    } else {
+        EACH (part, &entry->parts) restore_adopt(state, from, part);
+    }
+    return APPLIED;
+}
+
 static bool sources_are_free(const struct state_partition *partition, const struct entry *entry) {
     if (!partition || !entry->parts.count || partition_merge_over(partition, &entry->name))
         return false;
@@ -213,7 +247,8 @@ static bool sources_are_free(const struct state_partition *partition, const stru
 }
 
 static struct verdict apply_merge_parts(const struct application *a) {
-    if (!sources_are_free(a->partition, a->entry)) return STALE;
+    if (!sources_are_free(a->partition, a->entry) || restore_freezes(a->state, &a->entry->name))
+        return STALE;
     struct planned_merge merge = {.name = a->entry->name,
                                   .from = a->from,
                                   .merger = state_slot_of(a->state, a->entry->replica)};
@@ -272,7 +307,9 @@ static struct verdict apply_optimize(const struct application *a) {
 
 static struct verdict apply_part_missing(const struct application *a) {
     struct state_part *part = partition_part(a->partition, &a->entry->name);
-    if (!part || part->from.entry != a->entry->cites || part->inquiry.entry) return STALE;
+    if (!part || part->from.entry != a->entry->cites || part->inquiry.entry ||
+        restore_freezes(a->state, &part->name))
+        return STALE;
     struct planned_merge *merge = partition_merge_over(a->partition, &part->name);
     if (merge) remove_merge(a->state, a->partition, merge);
     part->inquiry.entry = a->from.entry;
@@ -289,13 +326,15 @@ static struct verdict apply_have(const struct application *a) {
 }
 
 static struct verdict apply_entry(const struct application *a) {
-    bool is_joining = a->entry->kind == ENTRY_JOIN || a->entry->kind == ENTRY_RESET;
+    enum entry_kind kind = a->entry->kind;
+    bool is_joining = kind == ENTRY_JOIN || kind == ENTRY_RESET || kind == ENTRY_ADOPT;
     if (a->state->closed || is_joining != (a->batch->sequence == 0)) return STALE;
     if (!is_joining && a->from.author == NO_SLOT) return STALE;
     switch (a->entry->kind) {
     case ENTRY_JOIN: return apply_join(a);
     case ENTRY_LEAVE: return apply_leave(a);
     case ENTRY_RESET: return apply_reset(a);
+    case ENTRY_ADOPT: return apply_adopt(a);
     case ENTRY_GET_PART: return apply_get_part(a);
     case ENTRY_MERGE_PARTS: return apply_merge_parts(a);
     case ENTRY_PART_READY:

@@ -20,8 +20,8 @@ RECORD_TYPE(batch_type, "BATCH", FIELD(TEXT, batch, replica), FIELD(HEX, batch, 
 RECORD_TYPE(any_entry_type, "", FIELD(NUMBER, entry, request), FIELD(PART, entry, name),
             FIELD(NUMBER, entry, cites), FIELD(PARTITION, entry, partition),
             FIELD(TEXT, entry, replica), FIELD(HEX, entry, incarnation), FIELD(HEX, entry, disk),
-            FIELD(NUMBER, entry, resets), FIELD(NUMBER, entry, window), FIELD(HASH, entry, token), FIELD(FLAG, entry, pushed),
-            FIELD(TEXT, entry, text));
+            FIELD(NUMBER, entry, resets), FIELD(NUMBER, entry, window), FIELD(HASH, entry, token),
+            FIELD(FLAG, entry, pushed), FIELD(TEXT, entry, text));
 RECORD_TYPE(new_type, "NEW", FIELD_AS("partition", PARTITION, named_part, name.partition),
             FIELD(UUID, named_part, id), FACT_FIELDS(named_part, facts));
 RECORD_TYPE(part_type, "PART", FIELD(PART, named_part, name), FACT_FIELDS(named_part, facts));
@@ -31,6 +31,7 @@ static const char *const kind_names[ENTRY_KIND_COUNT] = {
     [ENTRY_JOIN] = "JOIN",
     [ENTRY_LEAVE] = "LEAVE",
     [ENTRY_RESET] = "RESET",
+    [ENTRY_ADOPT] = "ADOPT",
     [ENTRY_GET_PART] = "GET_PART",
     [ENTRY_MERGE_PARTS] = "MERGE_PARTS",
     [ENTRY_PART_READY] = "PART_READY",

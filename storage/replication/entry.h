@@ -8,9 +8,12 @@
 
 // Each comment lists the fields of `struct entry` that the kind uses.
 enum entry_kind {
-    ENTRY_JOIN,         // disk, resets; incarnation, which it ends. Begins the batch's incarnation
-    ENTRY_LEAVE,        // replica, incarnation
-    ENTRY_RESET,        // token, of the statement; text, the new schema; window
+    ENTRY_JOIN,  // disk, resets; incarnation, which it ends. Begins the batch's incarnation
+    ENTRY_LEAVE, // replica, incarnation
+    ENTRY_RESET, // token, of the statement; text, the new schema; window
+    // Of a restored replica, before it joins. disk; and one of: parts; a partition that was dropped
+    // below block `cites`; or a token, with the parts that it made.
+    ENTRY_ADOPT,
     ENTRY_GET_PART,     // parts, by partition and id; token; copies; pushed
     ENTRY_MERGE_PARTS,  // name; parts, the sources; replica, the merger
     ENTRY_PART_READY,   // name, cites; parts, the one result
@@ -56,14 +59,19 @@ struct entry {
     VECTOR(uint64_t) copies; // the incarnations, beside the writer, that hold its parts durably
 };
 
+struct entries {
+    struct entry *items;
+    size_t count, capacity;
+};
+
 struct batch {
     char *replica;
     uint64_t incarnation;
-    uint64_t sequence;   // counts from 1 in each incarnation; 0 for JOIN and RESET
+    uint64_t sequence;   // counts from 1 in each incarnation; 0 before it has joined
     uint64_t first_open; // no later batch of this incarnation has a lower `request`
     uint64_t time_s;
     bool seals; // it is the last node of its segment
-    VECTOR(struct entry) entries;
+    struct entries entries;
 };
 
 static inline bool token_is_set(struct hash128 token) { return token.low || token.high; }

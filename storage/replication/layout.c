@@ -9,6 +9,8 @@
 #define GENERATION "%016" PRIx64
 #define NUMBER "%010" PRIu64
 
+enum { CHUNK_BYTES = 400 << 10 };
+
 RECORD_TYPE(metadata_type, "TABLE", FIELD(HEX, metadata, generation),
             FIELD(NUMBER, metadata, deduplication_window), FIELD(TEXT, metadata, schema));
 RECORD_TYPE(manifest_type, "SNAPSHOT", FIELD(NUMBER, manifest, position.segment),
@@ -20,8 +22,10 @@ RECORD_TYPE(presence_type, "ACTIVE", FIELD(TEXT, presence, address),
             FIELD_AS("fetch_only", FLAG, presence, policy.fetch_only),
             FIELD_AS("merges_stopped", FLAG, presence, policy.merges_stopped),
             FIELD_AS("threshold_s", NUMBER, presence, policy.threshold_s));
-RECORD_TYPE(mark_type, "MARK", FIELD(NUMBER, log_mark, position.segment),
-            FIELD(NUMBER, log_mark, position.index), FIELD(HEX, log_mark, hash));
+RECORD_TYPE(mark_type, "MARK", FIELD(HEX, saved_mark, generation),
+            FIELD_AS("segment", NUMBER, saved_mark, mark.position.segment),
+            FIELD_AS("index", NUMBER, saved_mark, mark.position.index),
+            FIELD_AS("hash", HEX, saved_mark, mark.hash));
 
 const char *const layout_folders[LAYOUT_FOLDERS] = {"log", "snapshot", "replicas"};
 
@@ -102,6 +106,17 @@ struct keeper_op *layout_create_ops(const char *path, const struct metadata *met
     return ops;
 }
 
+struct manifest manifest_of(struct slice snapshot, struct log_position position,
+                            uint64_t first_segment) {
+    return (struct manifest){position, (snapshot.size + CHUNK_BYTES - 1) / CHUNK_BYTES,
+                             hash_bytes(snapshot.data, snapshot.size), first_segment};
+}
+
+struct slice snapshot_chunk(struct slice snapshot, uint64_t chunk) {
+    size_t offset = chunk * CHUNK_BYTES;
+    return SLICE(snapshot.data + offset, MIN(snapshot.size - offset, (size_t)CHUNK_BYTES));
+}
+
 void manifest_encode(const struct manifest *manifest, struct buffer *out) {
     record_encode(&manifest_type, manifest, out);
 }
@@ -124,11 +139,10 @@ int presence_decode(struct slice bytes, struct presence *out, struct error *err)
     return record_decode(&presence_type, bytes, out, err);
 }
 
-void log_mark_encode(const struct log_mark *mark, struct buffer *out) {
-    record_encode(&mark_type, mark, out);
+void saved_mark_encode(const struct saved_mark *saved, struct buffer *out) {
+    record_encode(&mark_type, saved, out);
 }
 
-int log_mark_decode(struct slice bytes, struct log_mark *out, struct error *err) {
-    *out = (struct log_mark){0};
+int saved_mark_decode(struct slice bytes, struct saved_mark *out, struct error *err) {
     return record_decode(&mark_type, bytes, out, err);
 }

@@ -56,6 +56,9 @@ struct manifest {
     uint64_t first_segment;       // those before it may be gone
 };
 
+struct manifest manifest_of(struct slice snapshot, struct log_position position,
+                            uint64_t first_segment);
+struct slice snapshot_chunk(struct slice snapshot, uint64_t chunk);
 void manifest_encode(const struct manifest *manifest, struct buffer *out);
 MUST_CHECK int manifest_decode(struct slice bytes, struct manifest *out, struct error *err);
 
@@ -78,5 +81,10 @@ void presence_encode(const struct presence *presence, struct buffer *out);
 MUST_CHECK int presence_decode(struct slice bytes, struct presence *out, struct error *err);
 
 // For the catalog.
-void log_mark_encode(const struct log_mark *mark, struct buffer *out);
-MUST_CHECK int log_mark_decode(struct slice bytes, struct log_mark *out, struct error *err);
+struct saved_mark {
+    uint64_t generation;
+    struct log_mark mark;
+};
+
+void saved_mark_encode(const struct saved_mark *saved, struct buffer *out);
+MUST_CHECK int saved_mark_decode(struct slice bytes, struct saved_mark *out, struct error *err);

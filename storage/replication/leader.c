@@ -1,14 +1,15 @@
 // The leader plans merges, names who runs them, and keeps both true as replicas come and go.
 #include "storage/replication/machine.h"
+#include "storage/replication/restore.h"
 
 enum {
-    PLAN_LINGER_MS = 10,       // a plan waits this long for an insert to ride with
-    MAX_STALLED_MERGES = 16,   // are planned while no replica may merge
+    PLAN_LINGER_MS = 10,     // a plan waits this long for an insert to ride with
+    MAX_STALLED_MERGES = 16, // are planned while no replica may merge
     MAX_SOURCES_PER_PLAN = 1000,
 };
 
 bool leader_can_reach(const struct replica *replica, const struct state_part *part) {
-    if (part->inquiry.entry) return false;
+    if (part->inquiry.entry || restore_freezes(&replica->state, &part->name)) return false;
     return (part->holders & machine_others(replica)) ||
            shelf_holds(shelf_find(replica, part->name.partition), &part->name);
 }
@@ -96,8 +97,8 @@ static void gather(const struct replica *replica, const struct state_partition *
     bool follows = false;
     for (size_t i = first; i < end; i++) {
         const struct state_part *part = &partition->parts.items[i];
-        bool is_free = !partition_merge_over(partition, &part->name) &&
-                       leader_can_reach(replica, part);
+        bool is_free =
+            !partition_merge_over(partition, &part->name) && leader_can_reach(replica, part);
         if (is_free) {
             VECTOR_PUSH(&out->sizes, (struct merge_candidate){part->facts.bytes, follows});
             VECTOR_PUSH(&out->indexes, i);

@@ -216,13 +216,15 @@ struct replica {
     uint64_t offline_since_ms, retry_ms;
     struct error trouble; // why it is not online
     bool mark_is_missing, table_is_gone;
-    bool established; // this disk has been a member
-    bool joined;      // this incarnation is one
-    bool leaving;     // it has asked to be one no more
-    uint64_t resets;  // of the state, when it was established
+    bool can_be_restored; // it has halted because ZooKeeper lost its log
+    bool established;     // this disk has been a member
+    bool joined;          // this incarnation is one
+    bool leaving;         // it has asked to be one no more
+    uint64_t resets;      // of the state, when it was established
     size_t slot;
 
     struct table_state state;
+    struct table_state former;  // of the lost generation, while it is being restored
     struct log_mark saved_mark; // what is on the disk depends on no later node
     uint64_t saved_segment;
     uint64_t reported_losses, last_update_s;
@@ -238,6 +240,7 @@ struct replica {
     struct trim trim;
     VECTOR(struct copy) copies;
     VECTOR(struct shelf *) shelves; // by id
+    bool needs_saving;              // the state has changed in a way that a restore must know of
     bool needs_audit;               // of the active parts against the state
     bool queue_changed, needs_plan;
     uint64_t queue_wake_ms;
@@ -290,6 +293,12 @@ void session_publish(struct replica *replica);
 void session_withdraw(struct replica *replica);
 void session_settle(struct replica *replica);
 
+// rejoin.c
+// Why a replica that is being restored cannot join the table as it is now.
+MUST_CHECK int rejoin_check(const struct replica *replica, struct error *err);
+// The next of what it has to tell the state before it joins; none once it has told all.
+struct entries rejoin_offers(struct replica *replica);
+
 // peers.c
 void peers_read(struct replica *replica, uint64_t slots);
 void peers_on_reply(struct replica *replica, size_t slot, const struct keeper_reply *reply);
@@ -318,8 +327,8 @@ void reader_settle(struct replica *replica);
 // writer.c
 // Takes over the entry, and appends it within `linger_ms`.
 void writer_add(struct replica *replica, struct entry entry, uint64_t linger_ms);
-// Sends a JOIN or RESET, unless a batch is on its way.
-void writer_join(struct replica *replica, struct entry entry);
+// Takes over and sends entries that precede membership. No batch is on its way.
+void writer_join(struct replica *replica, struct entries entries);
 // Whether an entry of this kind about a part that overlaps `name` is yet to be applied.
 bool writer_has(const struct replica *replica, enum entry_kind kind, const struct part_name *name);
 size_t writer_count(const struct replica *replica, enum entry_kind kind);
@@ -383,7 +392,7 @@ struct decision queue_decide(const struct replica *replica, const struct shelf *
 void queue_settle(struct replica *replica);
 
 // leader.c
-// Whether an active replica is known to hold the part.
+// Whether the part may be merged, and an active replica is known to hold it.
 bool leader_can_reach(const struct replica *replica, const struct state_part *part);
 // The partition in which OPTIMIZE without FINAL has most to merge, or NULL.
 const struct state_partition *leader_pick_partition(const struct replica *replica, const char *id);
@@ -399,8 +408,8 @@ void requests_take(struct replica *replica, struct replica_request *request);
 void requests_cancel(struct replica *replica, const struct replica_request *request);
 void requests_on_verdict(struct replica *replica, const struct entry *entry,
                          struct verdict verdict);
-// The entry of this request was applied while the replica was not reading.
-void requests_on_unseen_verdict(struct replica *replica, uint64_t number);
+// The entry was applied while the replica was not reading.
+void requests_on_unseen_verdict(struct replica *replica, const struct entry *entry);
 void requests_fail_all(struct replica *replica, const struct error *cause);
 // The lowest number of a request whose entry is not yet in a batch.
 uint64_t requests_first_open(const struct replica *replica);

@@ -1,6 +1,7 @@
 // From a request's verdict to its answer. Most wait for the same thing: that some parts, or parts
 // that cover them, are active here.
 #include "storage/replication/machine.h"
+#include "storage/replication/restore.h"
 
 static bool is_selected(const char *selector, const struct state_partition *partition) {
     return !*selector || text_equal(selector, partition->id);
@@ -73,7 +74,8 @@ static bool needs_merging(const struct replica *replica, const char *selector) {
 static int log_optimize(struct replica *replica, struct pending *pending) {
     struct replica_request *request = pending->request;
     if (!request->final) {
-        const struct state_partition *partition = leader_pick_partition(replica, request->partition);
+        const struct state_partition *partition =
+            leader_pick_partition(replica, request->partition);
         request->changed_nothing = !partition;
         if (!partition) return 0;
         memcpy(request->partition, partition->id, PARTITION_ID_SIZE);
@@ -142,11 +144,17 @@ static int check_progress(const struct replica *replica, const struct state_part
                           const struct part_name *range, struct error *err) {
     if (replica->stage != STAGE_ONLINE) return 0;
     TRY(outcome_check_can_merge(replica, err));
+    if (restore_freezes(&replica->state, range))
+        return FAIL_HINT(err, ERR_CANNOT_ASSIGN_OPTIMIZE,
+                         "Run SYSTEM RESTORE REPLICA on the others, or drop them.",
+                         "The old parts of %s are not merged until every replica is restored",
+                         replica->path);
     EACH (merge, &partition->merges) {
         if (part_name_overlaps(&merge->name, range) && !(peers_mergers(replica) & ~merge->failed))
-            return FAIL_HINT(err, ERR_UNFINISHED, "It is tried again in the background.",
-                             "The merge into %s has failed on every replica that may run it: %.700s",
-                             part_name_format(&merge->name).text, merge->error ? merge->error : "");
+            return FAIL_HINT(
+                err, ERR_UNFINISHED, "It is tried again in the background.",
+                "The merge into %s has failed on every replica that may run it: %.700s",
+                part_name_format(&merge->name).text, merge->error ? merge->error : "");
     }
     EACH (part, &partition->parts) {
         if (part_name_overlaps(&part->name, range) && !(part->holders & replica->active) &&
@@ -193,7 +201,8 @@ static bool holds_rows_of(const struct shelf *shelf, const struct state_partitio
 // Whether a SYNC has no more to wait for in a part that is not here.
 static bool is_synced_without(const struct replica *replica, const struct shelf *shelf,
                               const struct replica_request *request, const struct part_name *name) {
-    const struct state_partition *partition = state_find_partition(&replica->state, name->partition);
+    const struct state_partition *partition =
+        state_find_partition(&replica->state, name->partition);
     const struct task *task = task_find(shelf, name);
     if (request->sync_depth == SYNC_ROWS) return holds_rows_of(shelf, partition, name);
     if (!task) return false;
@@ -216,7 +225,8 @@ static bool lacks_any_of(const struct shelf *shelf, const struct state_partition
 static int check_part(const struct replica *replica, struct replica_request *request,
                       const struct part_name *name, bool *done) {
     const struct shelf *shelf = shelf_find(replica, name->partition);
-    const struct state_partition *partition = state_find_partition(&replica->state, name->partition);
+    const struct state_partition *partition =
+        state_find_partition(&replica->state, name->partition);
     *done = true;
     if (shelf_covering(shelf, name) || !partition || name->max_block < partition->dropped_below)
         return 0;

@@ -38,7 +38,7 @@ void machine_save_mark(struct replica *replica) {
     const struct log_mark *last = &replica->state.last;
     if (log_position_compare(last->position, replica->saved_mark.position) <= 0) return;
     AUTO(buffer) bytes = {0};
-    log_mark_encode(last, &bytes);
+    saved_mark_encode(&(struct saved_mark){replica->state.generation, *last}, &bytes);
     replica->host->save(replica->host, SAVED_MARK, buffer_slice(&bytes));
     replica->saved_mark = *last;
 }
@@ -55,9 +55,11 @@ void machine_save_state(struct replica *replica) {
 static int load_saved(struct replica *replica, const struct replica_options *options,
                       struct error *err) {
     if (!options->saved_state.size) return 0;
+    if (options->is_restored) return snapshot_decode(options->saved_state, &replica->former, err);
     TRY(snapshot_decode(options->saved_state, &replica->state, err));
-    if (options->saved_mark.size)
-        TRY(log_mark_decode(options->saved_mark, &replica->saved_mark, err));
+    struct saved_mark saved = {0};
+    if (options->saved_mark.size) TRY(saved_mark_decode(options->saved_mark, &saved, err));
+    if (saved.generation == replica->state.generation) replica->saved_mark = saved.mark;
     replica->established = true;
     replica->resets = replica->state.resets;
     replica->reported_losses = replica->state.lost_parts;
@@ -130,6 +132,7 @@ void replica_destroy(struct replica *replica, bool save) {
     writer_cleanup(&replica->writer);
     trim_reset(&replica->trim);
     table_state_cleanup(&replica->state);
+    table_state_cleanup(&replica->former);
     VECTOR_FREE(&replica->shelves);
     VECTOR_FREE(&replica->copies);
     VECTOR_FREE(&replica->pending);
@@ -144,6 +147,8 @@ void machine_on_verdict(void *context, const struct batch *batch, const struct e
                         struct verdict verdict) {
     struct replica *replica = context;
     bool applied = verdict.kind == VERDICT_APPLIED;
+    replica->needs_saving |=
+        entry->kind == ENTRY_JOIN || entry->kind == ENTRY_LEAVE || entry->kind == ENTRY_DROP_RANGE;
     if (entry->kind == ENTRY_GET_PART) copies_on_insert(replica, entry, verdict);
     if (entry->kind == ENTRY_PART_READY && applied) tasks_on_ready(replica, entry);
     if (entry->kind == ENTRY_JOIN && applied && replica->stage >= STAGE_JOINING)
@@ -231,13 +236,14 @@ static void follow_partition(struct replica *replica, struct state_partition *pa
 // Brings the disk as close to the state as it can come without a fetch or a merge.
 static void follow_state(struct replica *replica) {
     struct table_state *state = &replica->state;
-    if (replica->needs_audit) shelf_audit(replica);
     copies_settle(replica);
+    if (replica->needs_audit || replica->needs_saving ||
+        state->next.segment != replica->saved_segment)
+        machine_save_state(replica);
+    if (replica->needs_audit) shelf_audit(replica);
+    replica->needs_audit = replica->needs_saving = false;
     EACH (partition, &state->changed) follow_partition(replica, *partition);
     state->changed.count = 0;
-    if (replica->needs_audit || state->next.segment != replica->saved_segment)
-        machine_save_state(replica);
-    replica->needs_audit = false;
     if (state->lost_parts > replica->reported_losses)
         machine_warn(replica, "Rows are lost: no replica had %llu of the table's parts in full",
                      (unsigned long long)(state->lost_parts - replica->reported_losses));

@@ -10,7 +10,7 @@
 struct replica;
 
 enum {
-    MAX_PARTS_PER_INSERT = 2000,     // so that one entry fits in one ZooKeeper request
+    MAX_PARTS_PER_INSERT = 2000, // so that one entry fits in one ZooKeeper request
     DEFAULT_NODES_PER_SEGMENT = 4096,
 };
 
@@ -24,8 +24,8 @@ struct replica_settings {
 
 struct replica_options {
     const char *path, *name, *address;
-    const char *schema;  // as `schema_describe` gives it
-    uint64_t disk;       // identifies this copy of the table, across restarts
+    const char *schema;   // as `schema_describe` gives it
+    uint64_t disk;        // identifies this copy of the table, across restarts
     uint64_t incarnation; // random, and not 0
     struct replica_settings settings;
     uint64_t nodes_per_segment;
@@ -33,9 +33,10 @@ struct replica_options {
 
     // What the host last saved; both are empty for a new replica.
     struct slice saved_state, saved_mark;
-    struct hash128 reset_token; // a new replica first replaces the table, as this statement
+    bool is_restored;              // what it saved is of a generation that was lost: see restore.h
+    struct hash128 reset_token;    // a new replica first replaces the table, as this statement
     uint64_t deduplication_window; // of the table that it makes by that
-    uint64_t replaced_disk;     // a new replica may take its name from this disk, even if active
+    uint64_t replaced_disk;        // a new replica may take its name from this disk, even if active
 
     const struct named_parts *active; // in name order
     const struct part_copy *staged;   // the replica takes them over, unless creation fails
@@ -53,9 +54,9 @@ enum request_kind {
 };
 
 enum sync_depth {
-    SYNC_LOG,    // the log is read
-    SYNC_ROWS,   // and its rows are here
-    SYNC_MERGES, // and its merges are done, but for those that nobody here may do
+    SYNC_LOG,         // the log is read
+    SYNC_ROWS,        // and its rows are here
+    SYNC_MERGES,      // and its merges are done, but for those that nobody here may do
     SYNC_EMPTY_QUEUE, // and so is all that has been logged since
 };
 
@@ -89,7 +90,7 @@ struct delivery {
     const struct part_copy *parts; // the replica takes them over
     size_t part_count;
     uint64_t incarnation, request_number; // of a quorum insert, whose parts are staged; else 0
-    bool *accepted; // or NULL; set to whether the replica keeps them
+    bool *accepted;                       // or NULL; set to whether the replica keeps them
 };
 
 enum replica_event_kind {

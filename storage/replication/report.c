@@ -78,7 +78,9 @@ static struct queue_item describe_task(const struct replica *replica, const stru
         .merger = arena_strdup(arena, state_member_name(state, merge ? merge->merger : NO_SLOT)),
         .running = task->job != 0,
         .reason = explain(replica, queue_decide(replica, shelf, task), arena),
-        .tries = task->tries, .waits = task->waits, .last_wait_s = task->last_wait_s,
+        .tries = task->tries,
+        .waits = task->waits,
+        .last_wait_s = task->last_wait_s,
         .last_try_s = task->last_try_s,
         .error = error ? arena_strdup(arena, error) : "",
         .last_error_s = task->last_error_s,
@@ -93,6 +95,14 @@ static const char *find_warning(const struct replica *replica, struct arena *are
     if (replica->stage == STAGE_HALTED || (replica->stage != STAGE_ONLINE && replica->expired))
         return arena_printf(arena, "%s. %s", replica->trouble.message, replica->trouble.hint);
     if (replica->stage != STAGE_ONLINE) return "";
+    if (state->restoring) {
+        AUTO(buffer) names = {0};
+        peers_print(replica, state->restoring, &names);
+        return arena_printf(arena,
+                            "Its old parts are not merged until %s has run SYSTEM RESTORE REPLICA, "
+                            "or is dropped with SYSTEM DROP REPLICA",
+                            buffer_text(&names));
+    }
     if (state->merge_count && !peers_mergers(replica)) return NO_MERGER_TEXT;
     if (peers_leader(replica) == NO_SLOT)
         return "No active replica may lead, so nobody plans merges. Run ALTER TABLE ... MODIFY "
@@ -110,8 +120,9 @@ void replica_report(const struct replica *replica, struct arena *arena,
         .is_online = is_online,
         .is_leader = is_online && peers_leader(replica) == replica->slot,
         .is_halted = replica->stage == STAGE_HALTED,
+        .can_be_restored = replica->can_be_restored,
         .session_expired = replica->expired,
-        
+
         .trouble = is_online ? "" : arena_strdup(arena, replica->trouble.message),
         .warning = find_warning(replica, arena),
         .offline_ms = is_online ? 0 : replica->time.now_ms - replica->offline_since_ms,
@@ -124,7 +135,9 @@ void replica_report(const struct replica *replica, struct arena *arena,
         bool active = replica->active & slot_bit(slot);
         const char *address = active ? replica->peers[slot].presence.address : NULL;
         ARENA_PUSH(arena, &out->members,
-                   (struct contact){arena_strdup(arena, replica->state.members[slot].name), arena_strdup(arena, address), replica->state.members[slot].incarnation});
+                   (struct contact){arena_strdup(arena, replica->state.members[slot].name),
+                                    arena_strdup(arena, address),
+                                    replica->state.members[slot].incarnation});
     }
     EACH (shelf, &replica->shelves) {
         EACH (task, &(*shelf)->tasks)

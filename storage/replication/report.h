@@ -17,8 +17,8 @@ struct queue_item {
 };
 
 struct replica_report {
-    bool is_online, is_leader, is_halted, session_expired;
-    
+    bool is_online, is_leader, is_halted, can_be_restored, session_expired;
+
     const char *trouble; // why it is not online, or ""
     const char *warning; // why the table needs an operator, or ""
     uint64_t offline_ms;

@@ -36,8 +36,9 @@ static void describe_unknown(struct replica_request *request, const char *cause)
 
 static void give_up(struct replica *replica, struct pending *pending, struct error cause) {
     struct replica_request *request = pending->request;
-    bool is_unlogged = pending->stage < PENDING_LOGGING ||
-                       (pending->stage == PENDING_LOGGING && writer_recall(replica, pending->number));
+    bool is_unlogged =
+        pending->stage < PENDING_LOGGING ||
+        (pending->stage == PENDING_LOGGING && writer_recall(replica, pending->number));
     request->error = cause;
     if (is_unlogged)
         copies_abandon(replica, pending->number);
@@ -96,9 +97,15 @@ void requests_on_verdict(struct replica *replica, const struct entry *entry,
     if (pending && outcome_begin(replica, pending, entry, verdict)) finish(replica, pending);
 }
 
-void requests_on_unseen_verdict(struct replica *replica, uint64_t number) {
-    struct pending *pending = find_pending(replica, number);
+void requests_on_unseen_verdict(struct replica *replica, const struct entry *entry) {
+    struct pending *pending = find_pending(replica, entry->request);
     if (!pending) return;
+    // Whichever insert left the token, the rows are stored.
+    const struct token *token = dedup_find(&replica->state.tokens, entry->token);
+    if (entry->kind == ENTRY_BARRIER || (token && token->copies > entry->copies.count)) {
+        requests_on_verdict(replica, entry, (struct verdict){VERDICT_DUPLICATE, token});
+        return;
+    }
     describe_unknown(pending->request, "The log was trimmed before this replica could read it");
     finish(replica, pending);
 }
@@ -141,14 +148,16 @@ static int advance_insert(struct replica *replica, struct pending *pending) {
 
 static int prepare_leave(struct replica *replica, struct replica_request *request,
                          struct entry *entry) {
-    size_t slot = request->replica ? state_slot_of(&replica->state, request->replica) : replica->slot;
+    size_t slot =
+        request->replica ? state_slot_of(&replica->state, request->replica) : replica->slot;
     if (slot == NO_SLOT)
         return FAIL_HINT(&request->error, ERR_BAD_ARGUMENTS, "See system.replicas.",
                          "The table at %s has no replica %s", replica->path, request->replica);
     if (request->replica && (replica->active & slot_bit(slot)))
         return FAIL_HINT(&request->error, ERR_TABLE_WAS_NOT_DROPPED,
                          "Use DROP TABLE on that replica, or stop its server first.",
-                         "Replica %s of the table at %s is active", request->replica, replica->path);
+                         "Replica %s of the table at %s is active", request->replica,
+                         replica->path);
     replica->leaving |= !request->replica;
     entry->kind = ENTRY_LEAVE;
     entry->replica = mem_strdup(replica->state.members[slot].name);

@@ -8,7 +8,8 @@
 
 enum { RESTART_DELAY_MS = 500 };
 
-#define REBUILD_HINT "Its parts are kept and can be read. Copy the rows to a new table."
+#define REBUILD_HINT                                                                               \
+    "Its parts are kept and can be read. Run SYSTEM RESTORE REPLICA on each replica."
 #define RECREATE_HINT "Its parts can still be read. Drop the table here, and create it again."
 
 static void end_round(struct replica *replica, enum stage stage) {
@@ -78,7 +79,16 @@ static struct log_mark furthest_mark(const struct replica *replica) {
     return log_position_compare(saved.position, read.position) > 0 ? saved : read;
 }
 
+// What this replica has read of the log may now be the only record of it.
+static void keep_for_restore(struct replica *replica) {
+    replica->can_be_restored = replica->established;
+    if (!replica->joined) return;
+    copies_settle(replica);
+    machine_save_state(replica);
+}
+
 static void halt_on_lost_table(struct replica *replica) {
+    keep_for_restore(replica);
     replica->table_is_gone = true;
     HALT(replica, ERR_TABLE_IS_READ_ONLY, REBUILD_HINT,
          "ZooKeeper no longer has the table at %s: it was dropped, or ZooKeeper lost its data",
@@ -86,6 +96,7 @@ static void halt_on_lost_table(struct replica *replica) {
 }
 
 static void halt_on_lost_log(struct replica *replica) {
+    keep_for_restore(replica);
     HALT(replica, ERR_TABLE_IS_READ_ONLY, REBUILD_HINT,
          "The log at %s lacks entries that replica %s has applied: ZooKeeper was rolled back",
          replica->path, replica->name);
@@ -141,14 +152,21 @@ static void on_manifest(struct replica *replica, const struct keeper_reply *repl
         replica->stage = STAGE_READING;
 }
 
+static bool will_reset(const struct replica *replica) {
+    return token_is_set(replica->reset_token) &&
+           !state_remembers_statement(&replica->state, replica->reset_token);
+}
+
 // Whether a new replica may join the table as it is now; it halts otherwise.
 static bool may_join(struct replica *replica) {
     const struct table_state *state = &replica->state;
-    bool will_reset = token_is_set(replica->reset_token) &&
-                      !state_remembers_statement(state, replica->reset_token);
+
     if (state->closed)
         halt_on_lost_table(replica);
-    else if (!replica->established && !will_reset && !text_equal(state->schema, replica->schema))
+    else if (rejoin_check(replica, &replica->trouble))
+        session_halt(replica);
+    else if (!replica->established && !will_reset(replica) &&
+             !text_equal(state->schema, replica->schema))
         HALT(replica, ERR_INCOMPATIBLE_COLUMNS,
              "Use the same columns and keys as the other replicas, or another path.",
              "The table at %s has another structure:\n%.800s", replica->path, state->schema);
@@ -284,6 +302,7 @@ void session_on_event(struct replica *replica, const struct keeper_event *event)
 static void become_member(struct replica *replica, size_t slot) {
     if (!replica->established) replica->reported_losses = replica->state.lost_parts;
     replica->established = replica->joined = replica->needs_audit = true;
+    table_state_cleanup(&replica->former);
     replica->resets = replica->state.resets;
     replica->slot = slot;
 
@@ -310,20 +329,23 @@ void session_check_standing(struct replica *replica) {
         become_member(replica, slot);
 }
 
-static void join(struct replica *replica) {
+static struct entry joining_entry(const struct replica *replica) {
     const struct table_state *state = &replica->state;
-    if (replica->writer.stage != FLIGHT_NONE || !may_join(replica)) return;
-    if (token_is_set(replica->reset_token) &&
-        !state_remembers_statement(state, replica->reset_token)) {
-        writer_join(replica, (struct entry){ENTRY_RESET, .token = replica->reset_token,
-                                            .window = replica->deduplication_window,
-                                            .text = mem_strdup(replica->schema)});
-        return;
-    }
+    if (will_reset(replica))
+        return (struct entry){ENTRY_RESET, .token = replica->reset_token,
+                              .window = replica->deduplication_window,
+                              .text = mem_strdup(replica->schema)};
     size_t slot = state_slot_of(state, replica->name);
     uint64_t previous = slot == NO_SLOT ? 0 : state->members[slot].incarnation;
-    writer_join(replica, (struct entry){ENTRY_JOIN, .incarnation = previous, .disk = replica->disk,
-                                        .resets = state->resets});
+    return (struct entry){ENTRY_JOIN, .incarnation = previous, .disk = replica->disk,
+                          .resets = state->resets};
+}
+
+static void join(struct replica *replica) {
+    if (replica->writer.stage != FLIGHT_NONE || !may_join(replica)) return;
+    struct entries entries = rejoin_offers(replica);
+    if (!entries.count) VECTOR_PUSH(&entries, joining_entry(replica));
+    writer_join(replica, entries);
 }
 
 void session_settle(struct replica *replica) {

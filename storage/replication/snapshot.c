@@ -30,12 +30,15 @@ RECORD_TYPE(state_type, "STATE", FIELD(HEX, table_state, generation),
             FIELD(NUMBER, table_state, last.position.segment),
             FIELD(NUMBER, table_state, last.position.index), FIELD(HEX, table_state, last.hash),
             FIELD(NUMBER, table_state, entries), FIELD(NUMBER, table_state, lost_parts),
-            FIELD(TEXT, table_state, schema));
+            FIELD(HEX, table_state, lineage), FIELD(HEX, table_state, restoring),
+            FIELD(NUMBER, table_state, restored_entries), FIELD(NUMBER, table_state, first_block),
+            FIELD(NUMBER, table_state, dropped_below), FIELD(TEXT, table_state, schema));
 RECORD_TYPE(member_type, "MEMBER", FIELD(NUMBER, member_record, slot),
             FIELD_AS("name", TEXT, member_record, member.name),
             FIELD_AS("disk", HEX, member_record, member.disk),
             FIELD_AS("incarnation", HEX, member_record, member.incarnation),
-            FIELD_AS("sequence", NUMBER, member_record, member.sequence), FIELD_AS("first_open", NUMBER, member_record, member.first_open));
+            FIELD_AS("sequence", NUMBER, member_record, member.sequence),
+            FIELD_AS("first_open", NUMBER, member_record, member.first_open));
 RECORD_TYPE(statement_type, "STATEMENT", {"token", FIELD_HASH, 0});
 RECORD_TYPE(partition_type, "PARTITION", FIELD(PARTITION, state_partition, id),
             FIELD(NUMBER, state_partition, next_block),

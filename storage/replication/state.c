@@ -69,6 +69,8 @@ struct state_partition *state_add_partition(struct table_state *state, const cha
     if (partition) return partition;
     partition = NEW(state_partition);
     memcpy(partition->id, id, strnlen(id, PARTITION_ID_SIZE - 1));
+    partition->next_block = state->first_block;
+    partition->dropped_below = state->dropped_below;
     VECTOR_INSERT(&state->partitions, seek_partition(state, id), partition);
     return partition;
 }

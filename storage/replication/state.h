@@ -23,8 +23,8 @@ struct member {
     char *name;           // NULL in a free slot
     uint64_t disk;        // identifies its copy of the table
     uint64_t incarnation; // random, new at each start; 0 after a RESET
-    uint64_t sequence; // of its last batch
-    uint64_t first_open; // likewise
+    uint64_t sequence;    // of its last batch
+    uint64_t first_open;  // likewise
 };
 
 struct part_names {
@@ -99,6 +99,12 @@ struct table_state {
     uint64_t resets;
     bool closed; // the last replica has left, and none can join
 
+    // After SYSTEM RESTORE REPLICA: see restore.h.
+    uint64_t lineage;                    // the generation that it was first created with
+    uint64_t restoring;                  // the members that have not joined since
+    uint64_t restored_entries;           // how many the first of them had applied
+    uint64_t first_block, dropped_below; // for a partition that is new to the state
+
     struct log_position next;
     struct log_mark last;
     uint64_t entries; // how many have been applied
@@ -116,6 +122,10 @@ struct table_state {
 
 static inline int log_position_compare(struct log_position a, struct log_position b) {
     return a.segment != b.segment ? COMPARE(a.segment, b.segment) : COMPARE(a.index, b.index);
+}
+
+static inline uint64_t state_lineage(const struct table_state *state) {
+    return state->lineage ? state->lineage : state->generation;
 }
 
 void table_state_cleanup(struct table_state *state); // leaves it zeroed

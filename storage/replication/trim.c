@@ -8,7 +8,7 @@
 enum {
     SEGMENTS_PER_SNAPSHOT = 2,
     SEGMENTS_KEPT = 1, // before that of the snapshot
-    CHUNK_BYTES = 400 << 10,
+
     REMOVALS_PER_REQUEST = 200,
     TRIM_RETRY_MS = 1000,
 };
@@ -53,9 +53,7 @@ static void write_next_chunk(struct replica *replica) {
         publish(replica);
         return;
     }
-    size_t offset = trim->chunks_written * CHUNK_BYTES;
-    struct slice bytes = SLICE(trim->snapshot.data + offset,
-                               MIN(trim->snapshot.size - offset, (size_t)CHUNK_BYTES));
+    struct slice bytes = snapshot_chunk(buffer_slice(&trim->snapshot), trim->chunks_written);
     struct node_path path =
         layout_chunk(machine_layout(replica), trim->manifest.position, trim->chunks_written++);
     ask(replica, TRIM_WRITING,
@@ -65,12 +63,8 @@ static void write_next_chunk(struct replica *replica) {
 static void begin_snapshot(struct replica *replica) {
     struct trim *trim = &replica->trim;
     snapshot_encode(&replica->state, &trim->snapshot);
-    trim->manifest = (struct manifest){
-        .position = replica->state.next,
-        .chunks = (trim->snapshot.size + CHUNK_BYTES - 1) / CHUNK_BYTES,
-        .hash = hash_bytes(trim->snapshot.data, trim->snapshot.size),
-        .first_segment = replica->state.next.segment - SEGMENTS_KEPT,
-    };
+    trim->manifest = manifest_of(buffer_slice(&trim->snapshot), replica->state.next,
+                                 replica->state.next.segment - SEGMENTS_KEPT);
     write_next_chunk(replica);
 }
 

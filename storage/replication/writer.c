@@ -70,10 +70,10 @@ static void end_flight(struct writer *writer) {
     batch_cleanup(&writer->flight);
 }
 
-void writer_join(struct replica *replica, struct entry entry) {
+void writer_join(struct replica *replica, struct entries entries) {
     ASSERT(replica->writer.stage == FLIGHT_NONE);
     begin_flight(replica, 0);
-    VECTOR_PUSH(&replica->writer.flight.entries, entry);
+    replica->writer.flight.entries = entries;
 }
 
 static void fill_flight(struct replica *replica) {
@@ -144,9 +144,9 @@ void writer_on_snapshot(struct replica *replica) {
     uint64_t sequence = writer->flight.sequence;
     if (sequence && replica->state.members[replica->slot].sequence < sequence) return;
     EACH (entry, &writer->flight.entries) {
-        if (entry->request) requests_on_unseen_verdict(replica, entry->request);
+        if (entry->request) requests_on_unseen_verdict(replica, entry);
     }
-    
+
     end_flight(writer);
 }
 

@@ -117,11 +117,11 @@ static void save(struct replica_host *host, enum saved_kind kind, struct slice b
     catalog_commit_lazy(storage_catalog(runner->replicator->storage), &batch);
 }
 
-int host_load_saved(struct runner *runner, enum saved_kind kind, struct buffer *out,
-                    struct error *err) {
+int host_load_saved(const struct replicator *replicator, const struct table *table,
+                    enum saved_kind kind, struct buffer *out, struct error *err) {
     bool found = false;
-    return catalog_get(storage_catalog(runner->replicator->storage),
-                       key_of(table_uuid(runner->table), kind).text, out, &found, err);
+    return catalog_get(storage_catalog(replicator->storage), key_of(table_uuid(table), kind).text,
+                       out, &found, err);
 }
 
 void runner_erase_saved(struct uuid table, struct catalog_batch *batch) {

@@ -89,8 +89,8 @@ void host_init(struct replica_host *host);
 // Takes over the reference to the part. Any thread.
 struct part_copy host_hold(struct part *part, const char *source, uint64_t duration_ms);
 void host_release(const struct part_copy *copy);
-MUST_CHECK int host_load_saved(struct runner *runner, enum saved_kind kind, struct buffer *out,
-                               struct error *err);
+MUST_CHECK int host_load_saved(const struct replicator *replicator, const struct table *table,
+                               enum saved_kind kind, struct buffer *out, struct error *err);
 static inline struct part_facts host_facts(const struct part *part) {
     return (struct part_facts){part->digest, part->rows, part->size};
 }

@@ -32,7 +32,8 @@ struct runner_options {
     const char *path, *name, *schema;
     uint64_t disk;
     struct runner_switches switches;
-    bool is_new; // it has saved nothing yet
+    bool is_new;      // it has saved nothing yet
+    bool is_restored; // after `runner_prepare_restore`
     struct hash128 reset_token;
     uint64_t replaced_disk;
 };
@@ -40,6 +41,10 @@ struct runner_options {
 // Returns without waiting for ZooKeeper: REQUEST_START does that.
 MUST_CHECK int runner_open(struct replicator *replicator, const struct runner_options *options,
                            struct runner **out, struct error *err);
+// Gives a table whose log is lost a new generation, unless another replica has. Its runner is
+// closed. Staged parts, which no log can name any more, are copied to detached/.
+MUST_CHECK int runner_prepare_restore(struct replicator *replicator, struct table *table,
+                                      const char *path, struct error *err);
 // Stops the replica, and fails its requests from now on. Idempotent.
 void runner_close(struct runner *runner);
 // Adds the removal of what the closed runners of a table have saved.

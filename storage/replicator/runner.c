@@ -2,7 +2,9 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/random.h"
+#include "storage/replication/snapshot.h"
 #include "storage/replicator/internal.h"
+#include "storage/replicator/registry.h"
 #include "storage/table/merging.h"
 
 enum { PATIENCE_CHECK_MS = 100 };
@@ -16,11 +18,13 @@ static void settle(struct runner *runner) {
     if (wake_ms >= runner->wake_ms) return; // waking early costs less than moving the timer
     uint64_t delay_ms = wake_ms > time.now_ms ? wake_ms - time.now_ms : 0;
     runner->wake_ms = wake_ms;
-    event_add(runner->timer, &(struct timeval){(time_t)(delay_ms / 1000),
-                                               (suseconds_t)(delay_ms % 1000 * 1000)});
+    event_add(runner->timer,
+              &(struct timeval){(time_t)(delay_ms / 1000), (suseconds_t)(delay_ms % 1000 * 1000)});
 }
 
-static void on_settle(UNUSED evutil_socket_t fd, UNUSED short what, void *runner) { settle(runner); }
+static void on_settle(UNUSED evutil_socket_t fd, UNUSED short what, void *runner) {
+    settle(runner);
+}
 
 static void on_timer(UNUSED evutil_socket_t fd, UNUSED short what, void *argument) {
     struct runner *runner = argument;
@@ -87,15 +91,15 @@ static void inventory_cleanup(struct inventory *inventory) {
 }
 
 static int take_inventory(struct runner *runner, struct inventory *out, struct error *err) {
-    TRY(host_load_saved(runner, SAVED_STATE, &out->state, err));
-    TRY(host_load_saved(runner, SAVED_MARK, &out->mark, err));
+    TRY(host_load_saved(runner->replicator, runner->table, SAVED_STATE, &out->state, err));
+    TRY(host_load_saved(runner->replicator, runner->table, SAVED_MARK, &out->mark, err));
     AUTO(part_list) active = {0};
     AUTO(part_list) staged = {0};
     table_active_parts(runner->table, &active);
     table_staged_parts(runner->table, &staged);
     EACH (part, &active)
-        VECTOR_PUSH(&out->active, (struct named_part){(*part)->name, (*part)->origin,
-                                                      host_facts(*part)});
+        VECTOR_PUSH(&out->active,
+                    (struct named_part){(*part)->name, (*part)->origin, host_facts(*part)});
     EACH (part, &staged) VECTOR_PUSH(&out->staged, host_hold(part_ref(*part), NULL, 0));
     return 0;
 }
@@ -116,6 +120,7 @@ static int create_machine(struct runner *runner, const struct runner_options *op
         .max_push_bytes = PART_INLINE_MAX_BYTES,
         .saved_state = buffer_slice(&inventory.state),
         .saved_mark = buffer_slice(&inventory.mark),
+        .is_restored = options->is_restored,
         .reset_token = options->reset_token,
         .deduplication_window = table_settings(runner->table).replicated_deduplication_window,
         .replaced_disk = options->replaced_disk,
@@ -153,6 +158,18 @@ int runner_open(struct replicator *replicator, const struct runner_options *opti
     loop_post(replicator->loop, open_on_loop, runner);
     *out = MOVE(runner);
     return 0;
+}
+
+int runner_prepare_restore(struct replicator *replicator, struct table *table, const char *path,
+                           struct error *err) {
+    AUTO(buffer) saved = {0};
+    AUTO(table_state) state = {0};
+    AUTO(part_list) staged = {0};
+    TRY(host_load_saved(replicator, table, SAVED_STATE, &saved, err));
+    TRY(snapshot_decode(buffer_slice(&saved), &state, err));
+    table_staged_parts(table, &staged);
+    EACH (part, &staged) TRY(part_store_detach(*part, "unlogged", err));
+    return registry_restore(replicator->keeper, path, &state, err);
 }
 
 static void close_on_loop(void *argument) {
@@ -209,7 +226,9 @@ static void cancel_on_loop(void *argument) {
 static bool await_answer(struct waiter *waiter) {
     uint64_t deadline_ms = clock_ms() + PATIENCE_CHECK_MS;
     LOCK(&waiter->mutex);
-    while (!waiter->answered && condition_wait_until(&waiter->changed, &waiter->mutex, deadline_ms)) {}
+    while (!waiter->answered &&
+           condition_wait_until(&waiter->changed, &waiter->mutex, deadline_ms)) {
+    }
     return waiter->answered;
 }
 
@@ -266,7 +285,8 @@ static void step_on_loop(void *argument) {
 }
 
 void runner_configure(struct runner *runner, struct runner_switches switches) {
-    struct replica_event event = {REPLICA_SETTINGS, .settings = settings_of(runner->table, switches)};
+    struct replica_event event = {REPLICA_SETTINGS,
+                                  .settings = settings_of(runner->table, switches)};
     loop_call(runner->replicator->loop, step_on_loop, &(struct event_for){runner, event});
 }
 
@@ -291,7 +311,8 @@ struct status_call {
 static void status_on_loop(void *argument) {
     const struct status_call *call = argument;
     struct runner *runner = call->runner;
-    *call->out = (struct runner_status){.replica = {.trouble = "It is shutting down", .warning = ""}};
+    *call->out =
+        (struct runner_status){.replica = {.trouble = "It is shutting down", .warning = ""}};
     if (!runner->replica) return;
     if (!runner->is_settled) settle(runner);
     replica_report(runner->replica, call->arena, &call->out->replica);
