@@ -98,6 +98,15 @@ ALWAYS_INLINE int read_cell(struct chunk *chunk, ptrdiff_t index, struct error *
     scan_spaces(&chunk->in);
     if (scan_null(&chunk->in)) return chunk_put_null(chunk, index, err);
     if (type_is_nested(column->type)) return read_element(chunk, column, err);
+    // A bare integer is seconds, even if its digits could spell a date.
+    struct cursor ahead = chunk->in;
+    uint64_t seconds = 0;
+    if (column->type->kind == TYPE_DATETIME &&
+        parse_digits(json_word(&ahead), &seconds) == PARSE_OK && seconds <= UINT32_MAX) {
+        chunk->in = ahead;
+        column_push_uint(column, seconds);
+        return 0;
+    }
     struct slice text;
     TRY(scalar_text(chunk, column->type, &text, err));
     return chunk_put_text(chunk, text, err);

@@ -97,8 +97,8 @@ static bool write_line(const struct table *table, struct border border, struct s
     for (size_t i = 0; i < table->header->count; i++) {
         bool continued = !is_first && cells[i].data;
         const char *end = cells[i].data ? memchr(cells[i].data, '\n', cells[i].size) : NULL;
-        struct slice line =
-            SLICE(cells[i].data, end ? (size_t)(end - cells[i].data) : cells[i].size);
+        struct slice line = cells[i].data ? cells[i] : slice_of("");
+        if (end) line.size = end - line.data;
         buffer_printf(table->out, "%s%s", i ? border.middle : border.left, continued ? "↳" : " ");
         write_cell(table, i, line, " ");
         buffer_puts(table->out, end ? "↴" : " ");

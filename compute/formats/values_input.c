@@ -6,6 +6,7 @@
 #include "compute/formats/rows.h"
 #include "compute/formats/scan.h"
 #include "compute/types/escape.h"
+#include "compute/types/time_text.h"
 #include "sql/parser.h"
 
 static bool starts_with(const struct cursor *in, const char mark[2]) {
@@ -78,7 +79,14 @@ static int push_literal(struct column *column, const struct column *value, size_
     if (is_time || from->kind == TYPE_BOOL || (to->kind == TYPE_BOOL && type_is_number(from)))
         return push_cast(column, value, row, err);
     AUTO(buffer) scratch = {0};
-    return value_parse_text(column, value_text(value, row, &scratch), PARSE_STRICT, err);
+    struct slice text = value_text(value, row, &scratch);
+    // Drivers write a time of day behind a date, which ClickHouse drops here.
+    size_t date_size = strlen("YYYY-MM-DD");
+    struct parsed_time time;
+    if (to->kind == TYPE_DATE && text.size > date_size && text.data[date_size] == ' ' &&
+        parse_time(text, &time) && time.exists)
+        text.size = date_size;
+    return value_parse_text(column, text, PARSE_STRICT, err);
 }
 
 static int read_expression(struct chunk *chunk, struct error *err) {

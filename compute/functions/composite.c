@@ -17,7 +17,14 @@ static int execute_tuple(struct invocation *in, struct column **out, struct erro
     return 0;
 }
 
-static int bind_tuple(struct binding *binding, UNUSED struct error *err) {
+static int bind_tuple(struct binding *binding, struct error *err) {
+    // Tuples of tuples double the name of their type at each level.
+    enum { LONGEST_TYPE_NAME = 1 << 20 };
+    size_t size = 0;
+    for (size_t i = 0; i < binding->count && size <= LONGEST_TYPE_NAME; i++)
+        size += strlen(binding->types[i]->name);
+    if (size > LONGEST_TYPE_NAME)
+        return FAIL(err, ERR_TOO_BIG_AST, "The name of a tuple's type would be longer than 1 MiB");
     binding->result = type_tuple(binding->types, binding->count);
     return 0;
 }

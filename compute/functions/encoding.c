@@ -130,7 +130,7 @@ static int encode_url_row(struct invocation *in, size_t row, struct column *out,
                           UNUSED struct error *err) {
     struct slice text = arg_string(in, 0, row);
     for (size_t i = 0; i < text.size; i++)
-        if (is_word_character(text.data[i]) || memchr("-.~", text.data[i], 3))
+        if (is_word_character(text.data[i]) || is_one_of(text.data[i], "-.~"))
             buffer_put(&out->data, text.data[i]);
         else
             buffer_printf(&out->data, "%%%02X", (uint8_t)text.data[i]);

@@ -15,6 +15,7 @@ static int execute_rows(struct invocation *in, struct column **out, struct error
     AUTO(column) *result = column_empty(in->binding->result);
     TRY(column_reserve(result, in->rows, err));
     each_row_fn *each_row = in->binding->each_row;
+    ASSERT(each_row);
     for (size_t row = 0; row < in->rows; row++) {
         TRY(each_row(in, row, result, err));
         if (row % ROWS_PER_MEMORY_CHECK == 0) TRY(tracker_check(err));

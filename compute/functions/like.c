@@ -2,6 +2,7 @@
 #include "compute/functions/definition.h"
 #include "compute/functions/find.h"
 #include "compute/functions/utf8.h"
+#include "compute/types/escape.h"
 
 enum { NEGATED = 1, ANY_CASE = 2 };
 
@@ -14,7 +15,7 @@ struct pieces {
 
 static bool is_escape(struct slice pattern, size_t i) {
     return pattern.data[i] == '\\' && i + 1 < pattern.size &&
-           memchr("%_\\", pattern.data[i + 1], 3);
+           is_one_of(pattern.data[i + 1], "%_\\");
 }
 
 static size_t next_character(struct slice text, size_t i) {

@@ -218,7 +218,7 @@ static int pad_row(struct invocation *in, size_t row, struct column *out, struct
         return 0;
     }
     if (!length_in(in->variant, pad)) pad = SLICE(" ", 1);
-    size_t missing = wanted - length, step = length_in(in->variant, pad);
+    size_t missing = wanted - length, step = MAX(length_in(in->variant, pad), (size_t)1);
     if (in->variant & RIGHT) buffer_append(&out->data, text.data, text.size);
     TRY(append_copies(in, pad, (int64_t)(missing / step), &out->data, err));
     buffer_append(&out->data, pad.data,

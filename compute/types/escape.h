@@ -16,6 +16,8 @@ static inline bool is_letter(char c) { return (unsigned)((c | 0x20) - 'a') < 26;
 static inline bool is_word_character(char c) { return is_letter(c) || is_digit(c) || c == '_'; }
 static inline bool is_space(char c) { return c == ' ' || (unsigned)(c - '\t') < 5; }
 
+static inline bool is_one_of(char c, const char *set) { return c && strchr(set, c); }
+
 static inline void scan_spaces(struct cursor *in) {
     while (in->at < in->end && is_space(*in->at)) in->at++;
 }

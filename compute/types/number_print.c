@@ -97,9 +97,7 @@ static struct decimal shorten(uint64_t significand, int exponent, bool lopsided)
     return (struct decimal){units + up, k};
 }
 
-static void put_zeros(int count, struct buffer *out) {
-    memset(buffer_extend(out, count), '0', count);
-}
+static void put_zeros(int count, struct buffer *out) { print_digits(0, count, out); }
 
 static void lay_out(struct decimal number, struct buffer *out) {
     for (; number.digits % 10 == 0; number.digits /= 10) number.exponent++;

@@ -72,7 +72,7 @@ static unsigned scan_name(struct cursor *in, const char *(*name_of)(unsigned), u
 }
 
 static void skip_separators(struct cursor *in) {
-    while (cursor_left(in) && memchr(" ,-/.", *in->at, 5)) in->at++;
+    while (cursor_left(in) && is_one_of(*in->at, " ,-/.")) in->at++;
 }
 
 // [Wed,] 3 Jul 2024, or July 3, 2024

@@ -107,7 +107,9 @@ static const struct type *with_flags(const struct type *type, bool nullable, boo
     struct type model = *bare;
     model.nullable = nullable;
     model.low_cardinality = low_cardinality;
-    return entry->with_flags[nullable][low_cardinality] = intern(model, &name);
+    known = intern(model, &name);
+    entry->with_flags[nullable][low_cardinality] = known;
+    return known;
 }
 
 const struct type *type_of(enum type_kind kind) {
