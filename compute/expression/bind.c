@@ -108,6 +108,11 @@ static int bind_varying_in(const struct expr_builder *builder, const struct expr
             members->items[i]->type->kind == TYPE_ARRAY && value->type->kind != TYPE_ARRAY;
         const struct expr *pair[] = {members->items[i], value};
         TRY(expr_call(builder, is_list ? "has" : "equals", pair, 2, &members->items[i], err));
+        if (value->type->nullable || !members->items[i]->type->nullable) continue;
+        // A NULL member equals nothing; it does not make the answer unknown.
+        pair[0] = members->items[i];
+        pair[1] = bind_literal(builder->arena, &(struct literal){LITERAL_UINT});
+        TRY(expr_call(builder, "ifNull", pair, 2, &members->items[i], err));
     }
     const struct expr *any = members->items[0];
     if (members->count > 1)

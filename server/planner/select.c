@@ -161,7 +161,7 @@ static int bind_clauses(struct scope *scope, struct error *err) {
 static int unify_types(struct select_plan *first, struct error *err) {
     for (const struct select_plan *plan = first; plan; plan = plan->union_all)
         if (plan->header.count != first->header.count)
-            return FAIL(err, ERR_TYPE_MISMATCH,
+            return FAIL(err, ERR_UNION_ALL_RESULT_STRUCTURES_MISMATCH,
                         "The SELECTs of a UNION ALL have %zu and %zu columns", first->header.count,
                         plan->header.count);
     for (size_t i = 0; first->union_all && i < first->header.count; i++) {
