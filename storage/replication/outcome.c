@@ -3,6 +3,8 @@
 #include "storage/replication/machine.h"
 #include "storage/replication/restore.h"
 
+#define RESTORE_HINT "Run SYSTEM RESTORE REPLICA on the others, or drop them."
+
 static bool is_selected(const char *selector, const struct state_partition *partition) {
     return !*selector || text_equal(selector, partition->id);
 }
@@ -105,6 +107,17 @@ static void begin_optimize(const struct replica *replica, struct pending *pendin
     }
 }
 
+static int begin_sync(const struct replica *replica, struct pending *pending) {
+    struct replica_request *request = pending->request;
+    if (request->sync_depth == SYNC_LOG) return 0;
+    if (replica->state.restoring)
+        return FAIL_HINT(&request->error, ERR_UNFINISHED, RESTORE_HINT,
+                         "The table at %s may lack rows until every replica is restored",
+                         replica->path);
+    await_state(replica, pending, request->sync_depth >= SYNC_MERGES);
+    return 0;
+}
+
 static int begin_leave(struct replica *replica, struct replica_request *request,
                        struct verdict verdict) {
     if (verdict.kind == VERDICT_STALE)
@@ -128,10 +141,7 @@ int outcome_begin(struct replica *replica, struct pending *pending, const struct
         if (entry->kind == ENTRY_BARRIER) return log_optimize(replica, pending);
         begin_optimize(replica, pending);
         return 0;
-    case REQUEST_SYNC:
-        if (request->sync_depth != SYNC_LOG)
-            await_state(replica, pending, request->sync_depth >= SYNC_MERGES);
-        return 0;
+    case REQUEST_SYNC: return begin_sync(replica, pending);
     case REQUEST_TRUNCATE: return 0;
     case REQUEST_START:
     case REQUEST_CATCH_UP: break;
@@ -145,8 +155,7 @@ static int check_progress(const struct replica *replica, const struct state_part
     if (replica->stage != STAGE_ONLINE) return 0;
     TRY(outcome_check_can_merge(replica, err));
     if (restore_freezes(&replica->state, range))
-        return FAIL_HINT(err, ERR_CANNOT_ASSIGN_OPTIMIZE,
-                         "Run SYSTEM RESTORE REPLICA on the others, or drop them.",
+        return FAIL_HINT(err, ERR_CANNOT_ASSIGN_OPTIMIZE, RESTORE_HINT,
                          "The old parts of %s are not merged until every replica is restored",
                          replica->path);
     EACH (merge, &partition->merges) {

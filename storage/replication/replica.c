@@ -236,11 +236,12 @@ static void follow_partition(struct replica *replica, struct state_partition *pa
 // Brings the disk as close to the state as it can come without a fetch or a merge.
 static void follow_state(struct replica *replica) {
     struct table_state *state = &replica->state;
+    if (replica->needs_audit) shelf_audit(replica);
     copies_settle(replica);
     if (replica->needs_audit || replica->needs_saving ||
         state->next.segment != replica->saved_segment)
         machine_save_state(replica);
-    if (replica->needs_audit) shelf_audit(replica);
+
     replica->needs_audit = replica->needs_saving = false;
     EACH (partition, &state->changed) follow_partition(replica, *partition);
     state->changed.count = 0;

@@ -52,11 +52,13 @@ static void touch(struct replica *replica, const char *id) {
 void shelf_activate(struct replica *replica, const struct part_copy *copy,
                     const struct part_name *name) {
     struct shelf *shelf = shelf_add(replica, name->partition);
-    size_t first = seek_block(shelf, name->min_block), end = first;
+    size_t first = seek_block(shelf, name->min_block);
+    size_t end = VECTOR_SEEK(&shelf->parts, part, part->name.min_block <= name->max_block);
     bool fits = !shelf_covering(shelf, name);
-    for (; end < shelf->parts.count && shelf->parts.items[end].name.min_block <= name->max_block;
-         end++)
-        fits = fits && part_name_covers(name, &shelf->parts.items[end].name);
+    EACH (part, &shelf->parts) {
+        if (part_name_overlaps(name, &part->name))
+            fits = fits && part_name_covers(name, &part->name);
+    }
     if (!fits) {
         replica->host->discard(replica->host, copy);
         return;
@@ -75,24 +77,28 @@ void shelf_on_damage(struct replica *replica, const struct part_name *name) {
     touch(replica, name->partition);
 }
 
-void shelf_drop_old(struct replica *replica, const struct state_partition *partition) {
-    struct shelf *shelf = shelf_find(replica, partition->id);
-    size_t dropped = shelf ? seek_block(shelf, partition->dropped_below) : 0;
+static void drop_below(struct replica *replica, struct shelf *shelf, uint64_t block) {
+    size_t dropped = seek_block(shelf, block);
     if (!dropped) return;
-    struct part_name range = part_name_of_block(partition->id, 0);
-    range.max_block = partition->dropped_below - 1;
+    struct part_name range = part_name_of_block(shelf->id, 0);
+    range.max_block = block - 1;
     range.level = UINT32_MAX;
     remove_parts(shelf, 0, dropped);
     machine_save_mark(replica);
     replica->host->drop_range(replica->host, &range);
 }
 
+void shelf_drop_old(struct replica *replica, const struct state_partition *partition) {
+    drop_below(replica, shelf_add(replica, partition->id), partition->dropped_below);
+}
+
 static void audit_shelf(struct replica *replica, struct shelf *shelf) {
     const struct state_partition *partition = state_find_partition(&replica->state, shelf->id);
-    if (partition) shelf_drop_old(replica, partition);
+    uint64_t dropped_below = partition ? partition->dropped_below : replica->state.dropped_below;
+    if (!partition) drop_below(replica, shelf, dropped_below);
     for (size_t i = shelf->parts.count; i-- > 0;) {
         struct part_name name = shelf->parts.items[i].name;
-        if (partition_covering(partition, &name)) continue;
+        if (partition_covering(partition, &name) || name.max_block < dropped_below) continue;
         machine_warn(replica, "The log does not explain part %s; it goes to detached/",
                      part_name_format(&name).text);
         VECTOR_REMOVE(&shelf->parts, i);

@@ -86,8 +86,6 @@ void snapshot_encode(const struct table_state *state, struct buffer *out) {
     }
 }
 
-#define LAST(v) ((v)->count ? &(v)->items[(v)->count - 1] : NULL)
-
 static int decode_member(const struct record_reader *reader, struct table_state *state,
                          struct error *err) {
     struct member_record record = {0};
@@ -123,14 +121,16 @@ static int decode_token(const struct record_reader *reader, struct table_state *
 
 static int decode_in_partition(const struct record_reader *reader,
                                struct state_partition *partition, struct error *err) {
-    struct state_part *part = LAST(&partition->parts);
-    struct planned_merge *merge = LAST(&partition->merges);
-    if (part && record_is(reader, &from_type))
-        return RECORD_READ_INTO(&part->sources, reader, &from_type, err);
-    if (part && record_is(reader, &offer_type))
-        return RECORD_READ_INTO(&part->inquiry.offers, reader, &offer_type, err);
-    if (merge && record_is(reader, &source_type))
-        return RECORD_READ_INTO(&merge->sources, reader, &source_type, err);
+    size_t parts = partition->parts.count, merges = partition->merges.count;
+    if (parts && record_is(reader, &from_type))
+        return RECORD_READ_INTO(&partition->parts.items[parts - 1].sources, reader, &from_type,
+                                err);
+    if (parts && record_is(reader, &offer_type))
+        return RECORD_READ_INTO(&partition->parts.items[parts - 1].inquiry.offers, reader,
+                                &offer_type, err);
+    if (merges && record_is(reader, &source_type))
+        return RECORD_READ_INTO(&partition->merges.items[merges - 1].sources, reader, &source_type,
+                                err);
     if (record_is(reader, &merge_type))
         return RECORD_READ_INTO(&partition->merges, reader, &merge_type, err);
     return RECORD_READ_INTO(&partition->parts, reader, &part_type, err);

@@ -24,16 +24,20 @@ static struct call *call_create(struct node *node, struct replica_request reques
                                 void (*on_answer)(struct sim *, struct call *), void *context) {
     struct sim *sim = node->sim;
     struct call *call = ARENA_NEW(&sim->arena, call);
-    *call = (struct call){.request = request, .node = node, .on_answer = on_answer,
-                          .drops_before = sim->drops, .context = context};
+    *call = (struct call){.request = request,
+                          .node = node,
+                          .on_answer = on_answer,
+                          .drops_before = sim->drops,
+                          .context = context};
     for (uint32_t row = 0; request.kind == REQUEST_SYNC && row < sim->rows.count; row++)
-        if (sim->rows.items[row].logged) ARENA_PUSH(&sim->arena, &call->rows, row);
+        if (sim->rows.items[row].copies) ARENA_PUSH(&sim->arena, &call->rows, row);
     return call;
 }
 
 static struct call *submit(struct call *call) {
     if (call->node->replica)
-        node_deliver(call->node, (struct replica_event){REPLICA_REQUEST, .request = &call->request});
+        node_deliver(call->node,
+                     (struct replica_event){REPLICA_REQUEST, .request = &call->request});
     else
         sim_schedule(call->node->sim, 0, (struct sim_event){.run = tell_client, .data = call});
     if (!call->node->replica) call->request.error.code = ERR_NETWORK_ERROR;
@@ -63,7 +67,8 @@ static struct part_copy write_part(struct node *node, uint32_t row) {
                                          row % 5 == 4 ? LARGE_PART_BYTES : SMALL_PART_BYTES};
     content->facts.digest.high++; // unlike the merge of this one part
     memcpy(content->partition, sim->rows.items[row].partition, PARTITION_ID_SIZE);
-    struct part_copy copy = node_new_copy(node, content, (struct uuid){random_next(&sim->random), row});
+    struct part_copy copy =
+        node_new_copy(node, content, (struct uuid){random_next(&sim->random), row});
     if (node->replica) node_stage(node, &copy);
     return copy;
 }
@@ -71,8 +76,8 @@ static struct part_copy write_part(struct node *node, uint32_t row) {
 struct call *call_insert(struct node *node, uint32_t first_row, size_t count, uint64_t quorum,
                          void (*on_answer)(struct sim *, struct call *), void *context) {
     struct part_copy *parts = ARENA_ARRAY(&node->sim->arena, struct part_copy, count);
-    struct replica_request request = {REQUEST_INSERT, 5000, parts, count,
-                                      .token = {first_row + 1, 0}, .quorum = quorum};
+    struct replica_request request = {
+        REQUEST_INSERT, 5000, parts, count, .token = {first_row + 1, 0}, .quorum = quorum};
     struct call *call = call_create(node, request, on_answer, context);
     for (uint32_t i = 0; i < count; i++) {
         parts[i] = write_part(node, first_row + i);

@@ -17,7 +17,8 @@ static void on_verdict(void *context, UNUSED const struct batch *batch, const st
     if (entry->kind != ENTRY_GET_PART) return;
     EACH (part, &entry->parts) {
         struct row *row = &sim->rows.items[part->id.low];
-        SIM_CHECK(sim, !row->logged || sim->truth.lost_parts, "an insert is logged twice");
+        SIM_CHECK(sim, !row->logged || row->in_doubt || sim->truth.lost_parts,
+                  "an insert is logged twice");
         row->logged = true;
     }
 }
@@ -55,8 +56,9 @@ void check_no_row_twice(const struct node *node) {
     AUTO_FREE uint8_t *tally = mem_alloc(sim->rows.count + 1);
     // After a loss or a drop, a retry stores anew the rows that a lagging replica still shows, or
     // those of the block's other partitions.
-    SIM_CHECK(sim, tally_rows(sim, &node->disk.live, false, tally) || sim->drops || sim->truth.lost_parts,
-              "%s shows a row twice", node->name);
+    SIM_CHECK(
+        sim, tally_rows(sim, &node->disk.live, false, tally) || sim->drops || sim->truth.lost_parts,
+        "%s shows a row twice", node->name);
 }
 
 void check_durability(const struct sim *sim) {
@@ -77,7 +79,7 @@ void check_answer(struct sim *sim, const struct call *call) {
     EACH (row, &call->rows) {
         struct row *known = &sim->rows.items[*row];
         if (is_insert) known->copies = MAX(known->copies, MAX(request->quorum, (uint64_t)1));
-        bool may_be_lost = !is_insert && sim->truth.lost_parts;
+        bool may_be_lost = call->node->was_damaged || (!is_insert && sim->truth.lost_parts);
         SIM_CHECK(sim, known->logged, "row %u is acknowledged, but not in the log", *row);
         SIM_CHECK(sim, image_count_row(&call->node->disk.live, *row, false) || may_be_lost,
                   "%s has answered, but does not show row %u", call->node->name, *row);
@@ -137,7 +139,8 @@ const char *find_divergence(struct sim *sim) {
     for (size_t i = 0; i < sim->node_count; i++) {
         const char *problem = sim->nodes[i].replica ? diagnose(sim, &sim->nodes[i]) : NULL;
         if (problem)
-            all = arena_printf(&sim->arena, "%s\n  %s: %s", all ? all : "", sim->nodes[i].name, problem);
+            all = arena_printf(&sim->arena, "%s\n  %s: %s", all ? all : "", sim->nodes[i].name,
+                               problem);
     }
     return all;
 }

@@ -12,11 +12,11 @@ struct transfer {
     struct error error;
 };
 
-static bool is_lost(const struct transfer *transfer) {
-    struct sim *sim = transfer->from->sim;
-    return transfer->from->isolated || transfer->to->isolated || !transfer->to->replica ||
+static bool is_lost(const struct transfer *transfer, const struct node *from,
+                    const struct node *to) {
+    return from->mute || to->deaf || !transfer->to->replica ||
            transfer->to->incarnation != transfer->job.peer.incarnation ||
-           sim_chance(sim, sim->loss_percent);
+           sim_chance(from->sim, from->sim->loss_percent);
 }
 
 static void report(struct sim *sim, struct sim_event *event) {
@@ -34,6 +34,8 @@ static void report(struct sim *sim, struct sim_event *event) {
 }
 
 static void finish(struct transfer *transfer, int code, uint64_t delay_ms) {
+    if (!code && transfer->from->disk_is_full && transfer->job.kind != JOB_SUPPLY)
+        code = ERR_NOT_ENOUGH_SPACE;
     if (code) {
         error_set(&transfer->error, code, "", "Simulated failure");
         transfer->result.error = &transfer->error;
@@ -45,7 +47,7 @@ static void finish(struct transfer *transfer, int code, uint64_t delay_ms) {
 }
 
 static void respond(struct transfer *transfer, int code) {
-    if (is_lost(transfer))
+    if (is_lost(transfer, transfer->to, transfer->from))
         finish(transfer, ERR_NETWORK_ERROR, NETWORK_TIMEOUT_MS);
     else
         finish(transfer, code, sim_delay(transfer->from->sim));
@@ -81,7 +83,8 @@ static void receive_parts(struct sim *sim, struct transfer *transfer) {
 
 static void arrive(struct sim *sim, struct sim_event *event) {
     struct transfer *transfer = event->data;
-    if (is_lost(transfer)) {
+    if (is_lost(transfer, transfer->from, transfer->to) ||
+        (transfer->job.incarnation && transfer->to->disk_is_full)) {
         if (transfer->job.id) finish(transfer, ERR_NETWORK_ERROR, NETWORK_TIMEOUT_MS);
     } else if (transfer->job.kind == JOB_FETCH) {
         bool is_here = disk_covering(&transfer->to->disk, &transfer->job.name);

@@ -2,6 +2,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "storage/replication/restore.h"
+#include "storage/replication/snapshot.h"
 #include "tests/simulation/sim.h"
 
 enum { MAX_PUSH_BYTES = 1000, SETTLE_SOON_PERCENT = 80 };
@@ -162,6 +164,7 @@ void node_start(struct node *node) {
         .max_push_bytes = MAX_PUSH_BYTES,
         .saved_state = node->disk.live.saved[SAVED_STATE],
         .saved_mark = node->disk.live.saved[SAVED_MARK],
+        .is_restored = node->is_restored,
         .active = &active,
         .staged = staged.items,
         .staged_count = staged.count,
@@ -169,6 +172,7 @@ void node_start(struct node *node) {
     struct error err;
     SIM_CHECK(sim, !replica_create(&options, &node->host, time_of(node), &node->replica, &err),
               "%s", err.message);
+    node->is_restored = false;
     node->life++;
     node->wake_ms = NEVER;
     link_connect(node);
@@ -199,7 +203,35 @@ void node_lose_disk(struct node *node) {
     disk_cleanup(&node->disk);
     node->disk_id = random_next(&node->sim->random);
     node->has_joined = false;
+}
+
+void node_damage_part(struct node *node) {
+    const struct disk_image *image = &node->disk.live;
+    if (!node->replica || !image->parts.count) return;
+    struct stored_part part =
+        image->parts.items[random_below(&node->sim->random, image->parts.count)];
+    if (!part.active) return;
     node->sim->disks_lost++;
+    node->was_damaged = true;
+    disk_write(&node->disk, (struct disk_change){DISK_ERASE, .part = part});
+    node_deliver(node, (struct replica_event){REPLICA_PART_DAMAGED, .damaged = part.name});
+}
+
+void node_restore(struct node *node) {
+    struct sim *sim = node->sim;
+    node_stop(node);
+    if (!map_get(&sim->keeper.nodes, slice_of("/t/metadata"))) {
+        struct error err;
+        table_state_cleanup(&sim->truth);
+        SIM_CHECK(sim, !snapshot_decode(node->disk.live.saved[SAVED_STATE], &sim->truth, &err),
+                  "%s", err.message);
+        restore_begin(&sim->truth, sim->truth.generation + 1);
+        struct restore_writes writes = restore_writes("/t", &sim->truth, 0, NULL, &sim->arena);
+        EACH (chunk, &writes.chunks) sim_write(sim, chunk, 1);
+        sim_write(sim, writes.commit.items, writes.commit.count);
+    }
+    node->is_restored = true;
+    node_start(node);
 }
 
 void node_apply_settings(struct node *node) {

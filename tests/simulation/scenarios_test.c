@@ -59,7 +59,8 @@ Test(replica, concurrent_inserts_share_a_write) {
     sim->nodes[0].settings.max_planned_merges = 0;
     start_all(sim);
     uint64_t before = sim->keeper.writes;
-    for (int i = 0; i < 50; i++) call_insert(&sim->nodes[0], call_new_rows(sim, 1), 1, 0, NULL, NULL);
+    for (int i = 0; i < 50; i++)
+        call_insert(&sim->nodes[0], call_new_rows(sim, 1), 1, 0, NULL, NULL);
     sim_run(sim, 1000);
     cr_assert_eq(sim->verdicts[ENTRY_GET_PART][VERDICT_APPLIED], 50);
     cr_assert_leq(sim->keeper.writes - before, 2);
@@ -148,7 +149,7 @@ Test(replica, another_leads_when_the_leader_dies) {
 Test(replica, a_quorum_that_is_not_reached_leaves_no_row) {
     AUTO(sim) *sim = sim_create(1, 3);
     start_all(sim);
-    sim->nodes[2].isolated = true;
+    sim->nodes[2].deaf = true;
     cr_assert_eq(insert_row(&sim->nodes[0], call_new_rows(sim, 1), 3), ERR_TIMEOUT_EXCEEDED);
     cr_assert_eq(insert_row(&sim->nodes[0], call_new_rows(sim, 1), 4), ERR_TOO_FEW_LIVE_REPLICAS);
     assert_converges(sim);
@@ -176,6 +177,7 @@ Test(replica, merges_go_on_around_a_stranded_part_until_its_holder_is_dropped) {
     assert_waits_for(survivor, "waiting for r0");
     cr_assert_leq(survivor->disk.live.parts.count, SELECTOR_SMALL_PARTS_AT_REST);
     node_lose_disk(&sim->nodes[0]);
+    sim->disks_lost++;
     cr_assert_eq(run(survivor, (struct replica_request){REQUEST_LEAVE, .replica = "r0"}), 0);
     assert_converges(sim);
     cr_assert_eq(node_report(survivor).lost_parts, 1);
@@ -211,11 +213,6 @@ Test(replica, the_log_stays_short_and_a_late_replica_starts_from_a_snapshot) {
     cr_assert_gt(sim->snapshot_reads, 0);
 }
 
-static void write_node(struct sim *sim, struct keeper_op op) {
-    AUTO(keeper_reply) *reply = fake_keeper_run(&sim->keeper, 0, &op, 1);
-    cr_assert_eq(reply->code, KEEPER_OK);
-}
-
 Test(replica, it_stops_and_keeps_its_parts_when_zookeeper_was_rolled_back) {
     AUTO(sim) *sim = sim_create(1, 1);
     struct node *node = &sim->nodes[0];
@@ -224,7 +221,7 @@ Test(replica, it_stops_and_keeps_its_parts_when_zookeeper_was_rolled_back) {
     node_stop(node);
     size_t parts = node->disk.live.parts.count;
     struct node_path last = layout_log_node((struct layout){"/t", 1}, sim->truth.last.position);
-    write_node(sim, (struct keeper_op){KEEPER_REMOVE, last.text, .version = KEEPER_ANY_VERSION});
+    sim_write(sim, &(struct keeper_op){KEEPER_REMOVE, last.text, .version = KEEPER_ANY_VERSION}, 1);
     start_all(sim);
     cr_assert(strstr(node_report(node).warning, "rolled back"));
     cr_assert_eq(node->disk.live.parts.count, parts);
@@ -236,7 +233,71 @@ Test(replica, it_stops_at_an_entry_that_it_does_not_know) {
     start_all(sim);
     struct node_path next = layout_log_node((struct layout){"/t", 1}, sim->truth.next);
     struct slice batch = slice_of("1\nBATCH replica=r9 incarnation=1 sequence=1\nTELEPORT\n");
-    write_node(sim, (struct keeper_op){KEEPER_CREATE, next.text, .data = batch});
+    sim_write(sim, &(struct keeper_op){KEEPER_CREATE, next.text, .data = batch}, 1);
     sim_run(sim, 100);
     cr_assert(strstr(node_report(&sim->nodes[0]).warning, "TELEPORT"));
+}
+
+// The second replica misses what `happen` does, and is nevertheless restored first.
+static void restore_from_the_stale_one(struct sim *sim, void (*happen)(struct node *)) {
+    start_all(sim);
+    insert_rows(&sim->nodes[0], 25);
+    assert_converges(sim);
+    node_stop(&sim->nodes[1]);
+    happen(&sim->nodes[0]);
+    sim_wipe_keeper(sim);
+    sim_run(sim, 2 * SIM_SESSION_TIMEOUT_MS);
+    cr_assert(node_report(&sim->nodes[0]).can_be_restored);
+    node_restore(&sim->nodes[1]);
+    insert_rows(&sim->nodes[1], 25);
+    cr_assert(strstr(node_report(&sim->nodes[1]).warning, "until r0 has run SYSTEM RESTORE"));
+    node_restore(&sim->nodes[0]);
+    assert_converges(sim);
+}
+
+static void insert_and_merge(struct node *node) {
+    insert_rows(node, 25);
+    cr_assert_eq(run(node, (struct replica_request){REQUEST_OPTIMIZE, .final = true, .wait = true}),
+                 0);
+}
+
+Test(replica, a_restore_keeps_each_row_once_and_still_knows_a_repeat) {
+    AUTO(sim) *sim = sim_create(1, 2);
+    restore_from_the_stale_one(sim, insert_and_merge);
+    cr_assert_eq(insert_row(&sim->nodes[1], 40, 0), 0);
+    cr_assert_eq(sim->verdicts[ENTRY_GET_PART][VERDICT_DUPLICATE], 1);
+}
+
+static void truncate_and_insert(struct node *node) {
+    cr_assert_eq(run(node, (struct replica_request){.kind = REQUEST_TRUNCATE}), 0);
+    insert_rows(node, 3);
+}
+
+Test(replica, a_restore_brings_back_no_truncated_row) {
+    AUTO(sim) *sim = sim_create(1, 2);
+    restore_from_the_stale_one(sim, truncate_and_insert);
+    cr_assert_eq(image_count_row(&sim->nodes[1].disk.live, 0, true), 0);
+}
+
+static struct fake_keeper load_of_inserts(size_t replicas, size_t inserts) {
+    AUTO(sim) *sim = sim_create(1, replicas);
+    start_all(sim);
+    struct fake_keeper before = sim->keeper;
+    for (size_t i = 0; i < inserts; i++) {
+        insert_rows(&sim->nodes[i % replicas], 1);
+        sim_run(sim, 200);
+    }
+    assert_converges(sim);
+    return (struct fake_keeper){.requests = sim->keeper.requests - before.requests,
+                                .writes = sim->keeper.writes - before.writes};
+}
+
+// The inserts come slowly, so that nothing is batched.
+Test(replica, fifty_replicas_cost_no_more_writes_and_two_reads_each_per_write) {
+    struct fake_keeper few = load_of_inserts(2, 100), many = load_of_inserts(50, 100);
+    cr_log_info("Writes and requests: %d and %d with 2 replicas, %d and %d with 50",
+                (int)few.writes, (int)few.requests, (int)many.writes, (int)many.requests);
+    cr_assert_leq(few.writes, 130);
+    cr_assert_leq(many.writes, 130);
+    cr_assert_leq(many.requests, many.writes * 2 * 50);
 }

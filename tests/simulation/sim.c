@@ -4,25 +4,51 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static void create_table(struct sim *sim) {
-    struct metadata metadata = {1, 10000, arena_strdup(&sim->arena, "id UInt64")};
+void sim_write(struct sim *sim, const struct keeper_op *ops, size_t count) {
+    AUTO(keeper_reply) *reply = fake_keeper_run(&sim->keeper, 0, ops, count);
+    SIM_CHECK(sim, reply->code == KEEPER_OK, "%s: %s", ops->path, keeper_code_text(reply->code));
+}
+
+static void create_folders(struct sim *sim) {
     struct keeper_op folder = {.kind = KEEPER_CREATE, .path = "/t"};
-    keeper_reply_destroy(fake_keeper_run(&sim->keeper, 0, &folder, 1));
+    sim_write(sim, &folder, 1);
     for (size_t i = 0; i < LAYOUT_FOLDERS; i++) {
         folder.path = arena_printf(&sim->arena, "/t/%s", layout_folders[i]);
-        keeper_reply_destroy(fake_keeper_run(&sim->keeper, 0, &folder, 1));
+        sim_write(sim, &folder, 1);
     }
-    const struct keeper_op *ops = layout_create_ops("/t", &metadata, &sim->arena);
-    keeper_reply_destroy(fake_keeper_run(&sim->keeper, 0, ops, LAYOUT_CREATE_OPS));
+}
+
+void sim_wipe_keeper(struct sim *sim) {
+    struct fake_keeper_hooks hooks = sim->keeper.hooks;
+    for (struct node *node = sim->nodes; node < sim->nodes + sim->node_count; node++) {
+        link_cut(node, SIM_SESSION_TIMEOUT_MS);
+        node->lingering_session = 0;
+        if (node->replica) node_report(node);
+        disk_sync(&node->disk);
+    }
+    fake_keeper_cleanup(&sim->keeper);
+    sim->keeper = (struct fake_keeper){.hooks = hooks};
+    create_folders(sim);
+    sim->wipes++;
+    EACH (row, &sim->rows) {
+        row->in_doubt = !row->copies;
+        row->copies = MIN(row->copies, (uint64_t)1);
+    }
+}
+
+static void create_table(struct sim *sim) {
+    struct metadata metadata = {1, 10000, arena_strdup(&sim->arena, "id UInt64")};
+    create_folders(sim);
+    sim_write(sim, layout_create_ops("/t", &metadata, &sim->arena), LAYOUT_CREATE_OPS);
     sim->truth.generation = metadata.generation;
     sim->truth.deduplication_window = metadata.deduplication_window;
     sim->truth.schema = mem_strdup(metadata.schema);
 }
 
 struct sim *sim_create(uint64_t seed, size_t node_count) {
+
     struct sim *sim = NEW(sim);
-    *sim = (struct sim){.seed = seed,
-                        .random = {seed},
+    *sim = (struct sim){.random = {seed},
                         .keeper.hooks = {link_on_watch, checks_on_append},
                         .node_count = node_count,
                         .max_delay_ms = 1,
@@ -97,8 +123,7 @@ bool sim_chance(struct sim *sim, unsigned percent) {
 void sim_fail(const struct sim *sim, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    fprintf(stderr, "Seed %llu fails at %llu ms: ", (unsigned long long)sim->seed,
-            (unsigned long long)sim->now_ms);
+    fprintf(stderr, "At %llu ms: ", (unsigned long long)sim->now_ms);
     vfprintf(stderr, format, arguments);
     fputc('\n', stderr);
     va_end(arguments);

@@ -36,9 +36,11 @@ struct node {
     uint64_t wake_ms;
     uint64_t retired_until_ms; // it does not start while this is set
     bool has_joined;           // with this disk, durably
-    bool isolated;             // its messages to and from other replicas are lost
-    bool merges_wrongly;       // its merges give other bytes
-    uint64_t merge_ms;         // the least that one takes
+    bool mute, deaf;           // its messages to, or from, other replicas are lost
+    bool disk_is_full, was_damaged;
+    bool is_restored;    // its next start follows SYSTEM RESTORE REPLICA
+    bool merges_wrongly; // its merges give other bytes
+    uint64_t merge_ms;   // the least that one takes
     uint64_t merges, fetches;
     uint64_t copies_out; // that its replica owns
 
@@ -52,6 +54,7 @@ struct node {
 struct row {
     char partition[PARTITION_ID_SIZE];
     bool logged;     // and not dropped since
+    bool in_doubt;   // ZooKeeper lost its log before the insert was answered
     uint64_t copies; // that were promised for it, by an answer since it was logged
 };
 
@@ -62,12 +65,11 @@ struct call {
     bool answered;
     void (*on_answer)(struct sim *sim, struct call *call);
     uint64_t drops_before;
-    VECTOR(uint32_t) rows; // that it inserts; SYNC: that were in the table when it began
+    VECTOR(uint32_t) rows; // that it inserts; SYNC: that were acknowledged before it
     void *context;
 };
 
 struct sim {
-    uint64_t seed;
     struct random random;
     struct arena arena;
     uint64_t now_ms, events_made;
@@ -82,7 +84,8 @@ struct sim {
 
     struct table_state truth; // the log, applied as it is written
     VECTOR(struct row) rows;
-    uint64_t drops, disks_lost;
+    uint64_t drops, wipes;
+    uint64_t disks_lost; // or parts damaged: each takes at most one copy of a row
     uint64_t verdicts[ENTRY_KIND_COUNT][VERDICT_STALE + 1], repeated_batches;
     uint64_t snapshot_reads, unknown_inserts;
 };
@@ -93,6 +96,10 @@ void sim_destroy(struct sim *sim);
 DEFINE_CLEANUP(sim, sim_destroy)
 void sim_schedule(struct sim *sim, uint64_t delay_ms, struct sim_event event);
 void sim_run(struct sim *sim, uint64_t duration_ms);
+// ZooKeeper loses all its data.
+void sim_wipe_keeper(struct sim *sim);
+// Writes to ZooKeeper as an operator, which must succeed.
+void sim_write(struct sim *sim, const struct keeper_op *ops, size_t count);
 uint64_t sim_delay(struct sim *sim);
 bool sim_chance(struct sim *sim, unsigned percent);
 PRINTF(2, 3) _Noreturn void sim_fail(const struct sim *sim, const char *format, ...);
@@ -102,8 +109,11 @@ PRINTF(2, 3) _Noreturn void sim_fail(const struct sim *sim, const char *format, 
 void node_init(struct node *node, struct sim *sim, size_t index);
 void node_start(struct node *node);
 void node_crash(struct node *node);
-void node_stop(struct node *node); // cleanly
-void node_lose_disk(struct node *node);
+void node_stop(struct node *node);      // cleanly
+void node_lose_disk(struct node *node); // the caller counts it in `disks_lost`
+void node_damage_part(struct node *node);
+// SYSTEM RESTORE REPLICA.
+void node_restore(struct node *node);
 void node_apply_settings(struct node *node);
 void node_deliver(struct node *node, struct replica_event event);
 struct replica_report node_report(struct node *node);
