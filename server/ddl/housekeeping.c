@@ -21,7 +21,8 @@ void ddl_announce(const struct server *server, const char *queue) {
         EACH (shard, &cluster->shards) {
             EACH (host, &shard->replicas) {
                 if (!host->is_local) continue;
-                const char *name = ddl_host_node(&arena, "/", (struct ddl_host){(char *)host->host, host->port});
+                const char *name =
+                    ddl_host_node(&arena, "/", (struct ddl_host){(char *)host->host, host->port});
                 char *path = arena_printf(&arena, "%s%s", folder, name);
                 if (!map_put(&announced, slice_of(path), path)) announce_as(server->keeper, path);
             }
@@ -44,8 +45,9 @@ static bool is_finished(struct keeper *keeper, const char *node, struct slice by
     return true;
 }
 
-void ddl_trim(const struct server *server, const char *queue, const struct keeper_reply *listing,
-              struct ddl_limits limits) {
+void ddl_trim(const struct server *server, const char *queue, struct ddl_limits limits) {
+    AUTO(keeper_reply) *listing = NULL;
+    keeper_call(server->keeper, &(struct keeper_op){KEEPER_LIST, .path = queue}, 1, &listing);
     for (size_t i = 0; i + 1 < listing->child_count && !server->stopping; i++) {
         AUTO_FREE char *node = mem_printf("%s/%s", queue, listing->children[i]);
         AUTO(keeper_reply) *entry = NULL;

@@ -11,6 +11,5 @@ struct ddl_limits {
 
 // Shows this host as connected, under each name that a cluster has for it.
 void ddl_announce(const struct server *server, const char *queue);
-// `listing` is that of the queue. The newest entry stays, to show a host what it has missed.
-void ddl_trim(const struct server *server, const char *queue, const struct keeper_reply *listing,
-              struct ddl_limits limits);
+// The newest entry stays, to show a host what it has missed.
+void ddl_trim(const struct server *server, const char *queue, struct ddl_limits limits);

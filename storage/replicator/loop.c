@@ -60,7 +60,14 @@ void loop_stop(struct loop *loop) {
     mem_free(loop);
 }
 
-struct event_base *loop_events(const struct loop *loop) { return loop->events; }
+struct event_base *loop_events(const struct loop *loop) {
+    return loop->events;
+}
+
+void loop_set_timer(struct event *timer, uint64_t delay_ms) {
+    event_add(timer,
+              &(struct timeval){(time_t)(delay_ms / 1000), (suseconds_t)(delay_ms % 1000 * 1000)});
+}
 
 void loop_post(struct loop *loop, task_fn *run, void *argument) {
     bool is_first;

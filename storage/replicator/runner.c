@@ -18,8 +18,7 @@ static void settle(struct runner *runner) {
     if (wake_ms >= runner->wake_ms) return; // waking early costs less than moving the timer
     uint64_t delay_ms = wake_ms > time.now_ms ? wake_ms - time.now_ms : 0;
     runner->wake_ms = wake_ms;
-    event_add(runner->timer,
-              &(struct timeval){(time_t)(delay_ms / 1000), (suseconds_t)(delay_ms % 1000 * 1000)});
+    loop_set_timer(runner->timer, delay_ms);
 }
 
 static void on_settle(UNUSED evutil_socket_t fd, UNUSED short what, void *runner) {

@@ -34,22 +34,32 @@ static struct fake_node *parent_of(struct fake_keeper *keeper, const char *path)
     return map_get(&keeper->nodes, SLICE(path, strrchr(path, '/') - path));
 }
 
-static void add_watch(struct fake_keeper *keeper, int64_t session, const char *path) {
+static void add_watch(struct fake_keeper *keeper, int64_t session, const struct keeper_op *op) {
+    bool of_children = op->kind == KEEPER_LIST;
     EACH (watch, &keeper->watches) {
-        if (watch->session == session && text_equal(watch->path, path)) return;
+        if (watch->session == session && watch->of_children == of_children &&
+            text_equal(watch->path, op->path))
+            return;
     }
-    VECTOR_PUSH(&keeper->watches, (struct fake_watch){session, mem_strdup(path)});
+    VECTOR_PUSH(&keeper->watches, (struct fake_watch){session, mem_strdup(op->path), of_children});
 }
 
-// Ends the watches on `path`, firing them, or else those of `session`, silently.
-static void end_watches(struct fake_keeper *keeper, const char *path, int64_t session) {
+static bool is_fired_by(const struct fake_watch *watch, const struct change *change) {
+    if (text_equal(watch->path, change->path))
+        return !watch->of_children || change->kind == KEEPER_REMOVE;
+    return watch->of_children && change->kind != KEEPER_SET &&
+           slice_is(SLICE(change->path, strrchr(change->path, '/') - change->path), watch->path);
+}
+
+// Ends the watches that a change fires, or else those of `session`, silently.
+static void end_watches(struct fake_keeper *keeper, const struct change *change, int64_t session) {
     size_t kept = 0;
     EACH (watch, &keeper->watches) {
-        if (path ? !text_equal(watch->path, path) : watch->session != session) {
+        if (change ? !is_fired_by(watch, change) : watch->session != session) {
             keeper->watches.items[kept++] = *watch;
             continue;
         }
-        if (path) keeper->hooks.watch_fired(keeper, watch->session, path);
+        if (change) keeper->hooks.watch_fired(keeper, watch->session, watch->path);
         mem_free(watch->path);
     }
     keeper->watches.count = kept;
@@ -62,10 +72,11 @@ static int compare_names(const void *a, const void *b) {
 static struct keeper_reply *run_read(struct fake_keeper *keeper, int64_t session,
                                      const struct keeper_op *op) {
     const struct fake_node *node = map_get(&keeper->nodes, slice_of(op->path));
-    struct keeper_reply reply = {.code = node || op->kind == KEEPER_SYNC ? KEEPER_OK : KEEPER_NO_NODE};
+    struct keeper_reply reply = {.code =
+                                     node || op->kind == KEEPER_SYNC ? KEEPER_OK : KEEPER_NO_NODE};
     AUTO_VECTOR(const char *) names = {0};
-    ASSERT(!op->watch || op->kind != KEEPER_LIST); // no replica watches children
-    if (op->watch && (node || op->kind == KEEPER_EXISTS)) add_watch(keeper, session, op->path);
+
+    if (op->watch && (node || op->kind == KEEPER_EXISTS)) add_watch(keeper, session, op);
     if (node) reply.stat = node->stat;
     if (node && op->kind == KEEPER_GET) reply.data = buffer_slice(&node->data);
     if (node && op->kind == KEEPER_LIST) {
@@ -97,7 +108,9 @@ static enum keeper_code create(struct fake_keeper *keeper, int64_t session,
                                                (unsigned long long)parent->children_created)
                                   : mem_strdup(op->path);
     if (map_get(&keeper->nodes, slice_of(change->path))) return KEEPER_NODE_EXISTS;
-    struct keeper_stat stat = {.czxid = keeper->zxid, .ephemeral_owner = op->ephemeral ? session : 0};
+    struct keeper_stat stat = {.czxid = keeper->zxid,
+                               .ctime_ms = keeper->zxid,
+                               .ephemeral_owner = op->ephemeral ? session : 0};
     put_node(keeper, change->path, op->data, (struct fake_node){.stat = stat});
     parent->children_created++;
     parent->stat.child_count++;
@@ -149,7 +162,7 @@ static struct keeper_reply *run_writes(struct fake_keeper *keeper, int64_t sessi
     if (reply.code) reply.failed_op = done;
     while (reply.code && done > 0) undo(keeper, &changes[--done]);
     for (size_t i = 0; i < done; i++) {
-        if (changes[i].path) end_watches(keeper, changes[i].path, 0);
+        if (changes[i].path) end_watches(keeper, &changes[i], 0);
         if (!ops[i].sequential) continue;
         reply.data = slice_of(changes[i].path);
         keeper->hooks.appended(keeper, ops[i].data);

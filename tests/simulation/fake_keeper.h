@@ -15,6 +15,7 @@ struct fake_keeper_hooks {
 struct fake_watch {
     int64_t session;
     char *path;
+    bool of_children;
 };
 
 // Zeroed but for its hooks, it has only the root.
