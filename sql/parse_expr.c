@@ -139,6 +139,9 @@ static struct ast *read_postfix(struct parser *p) {
         } else if (parser_take(p, "::")) {
             struct ast *type = ast_string(p->arena, slice_of(read_type(p)));
             node = CALL(p, "CAST", node, type);
+        } else if (parser_take(p, ".")) {
+            struct ast *name = ast_string(p->arena, slice_of(read_name(p, "an element's name")));
+            node = CALL(p, "tupleElement", node, name);
         } else if (take_tuple_index(p, &index)) {
             node = CALL(p, "tupleElement", node, ast_uint(p->arena, index));
         } else {
@@ -174,6 +177,12 @@ static struct ast *read_ternary(struct parser *p, struct ast *condition) {
     return CALL(p, "if", condition, then, read_expr(p));
 }
 
+static struct ast *read_lambda(struct parser *p, struct ast *names) {
+    struct ast_list list = ast_key_parts(p->arena, names);
+    names = make_call(p, "tuple", list.items, list.count);
+    return as_operator(CALL(p, "lambda", names, read_expr(p)));
+}
+
 // NULL unless an operator that binds at least as tightly as `loosest` comes next.
 static struct ast *read_infix(struct parser *p, struct ast *left, enum precedence loosest) {
     for (const struct infix *op = infix_operators; op->spelling; op++) {
@@ -191,8 +200,7 @@ static struct ast *read_infix(struct parser *p, struct ast *left, enum precedenc
     if (parser_take(p, "IS NULL")) return as_operator(CALL(p, "isNull", left));
     if (parser_take(p, "IS NOT NULL")) return as_operator(CALL(p, "isNotNull", left));
     if (loosest > PRECEDENCE_TERNARY) return NULL;
-    if (parser_sees(p, "->"))
-        parser_reject(p, ERR_NOT_IMPLEMENTED, "Lambda functions are not implemented");
+    if (parser_take(p, "->")) return read_lambda(p, left);
     return parser_take(p, "?") ? read_ternary(p, left) : NULL;
 }
 

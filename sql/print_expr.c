@@ -138,6 +138,11 @@ static bool print_operator(struct buffer *out, const struct ast *node) {
     } else if (text_equal(node->name, "isNull") || text_equal(node->name, "isNotNull")) {
         print_operand(out, operands[0], false);
         buffer_puts(out, text_equal(node->name, "isNull") ? " IS NULL" : " IS NOT NULL");
+    } else if (text_equal(node->name, "lambda")) {
+        const struct ast_list *names = &operands[0]->arguments;
+        print_enclosed(out, names, names->count == 1 ? "" : "()", print_expr);
+        buffer_puts(out, " -> ");
+        print_operand(out, operands[1], false);
     } else if (text_equal(node->name, "arrayElement")) {
         print_operand(out, operands[0], false);
         buffer_put(out, '[');

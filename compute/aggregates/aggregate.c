@@ -98,12 +98,12 @@ int aggregate_merge_serialized(const struct aggregate *aggregate, struct states 
     return tracker_check(err);
 }
 
-static bool owns_memory(const struct aggregate *aggregate) {
+bool aggregate_owns_memory(const struct aggregate *aggregate) {
     const struct aggregate *inner = bound_of(aggregate)->inner;
-    return inner ? owns_memory(inner) : aggregate->methods->destroy != NULL;
+    return inner ? aggregate_owns_memory(inner) : aggregate->methods->destroy != NULL;
 }
 
 void aggregate_destroy(const struct aggregate *aggregate, struct states states, size_t count) {
-    if (!owns_memory(aggregate)) return;
+    if (!aggregate_owns_memory(aggregate)) return;
     for (size_t i = 0; i < count; i++) state_destroy(aggregate, state_at(states, i));
 }

@@ -52,6 +52,8 @@ MUST_CHECK int aggregate_serialize(const struct aggregate *aggregate, struct sta
 MUST_CHECK int aggregate_merge_serialized(const struct aggregate *aggregate, struct states states,
                                           const uint32_t *groups, const struct column *serialized,
                                           struct arena *arena, struct error *err);
+// Whether its states need destroying. If not, merging never plunders them.
+bool aggregate_owns_memory(const struct aggregate *aggregate);
 void aggregate_destroy(const struct aggregate *aggregate, struct states states, size_t count);
 
 // The names without combinators, sorted.

@@ -26,7 +26,7 @@ struct aggregate_methods {
     // May take what `from` owns.
     int (*merge)(const struct aggregate *self, void *state, void *from, struct arena *arena,
                  struct error *err);
-    // Appends the result.
+    // Appends the result. More rows may be added afterwards, as a window does.
     int (*finish)(const struct aggregate *self, void *state, struct column *out, struct error *err);
     // Both NULL for a state that is plain bytes. `read` fills an empty state, and marks the cursor
     // failed if the bytes are bad.

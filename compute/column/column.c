@@ -99,6 +99,14 @@ struct column *column_view(const struct column *column, const struct type *type)
     return view;
 }
 
+struct column *column_nest(const struct type *type, const struct column *elements,
+                           const struct column *model) {
+    struct column *arrays = allocate(type, COLUMN_FLAT, model->rows);
+    buffer_append(&arrays->offsets, model->offsets.data, model->offsets.size);
+    arrays->children[0] = column_view(elements, type->children[0]);
+    return arrays;
+}
+
 struct column *column_ref(const struct column *column) {
     struct column *shared = (struct column *)column;
     atomic_fetch_add_explicit(&shared->refs, 1, memory_order_relaxed);

@@ -45,6 +45,9 @@ MUST_CHECK int column_create_dictionary(const struct column *values, size_t rows
 // flags and what the numbers mean may differ. Dropping Nullable shows the values behind the NULLs.
 // Nothing may be appended to the result.
 struct column *column_view(const struct column *column, const struct type *type);
+// Arrays of the type, of flat `elements`, with the sizes of the flat arrays `model`.
+struct column *column_nest(const struct type *type, const struct column *elements,
+                           const struct column *model);
 struct column *column_ref(const struct column *column);
 void column_unref(struct column *column); // accepts NULL
 DEFINE_CLEANUP(column, column_unref)

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "compute/expression/lambda.h"
 #include "compute/expression/set.h"
 
 // The narrowest that holds it.
@@ -153,11 +154,19 @@ static int bind_function(struct binder *binder, const struct ast *node, const st
     return expr_call(&binder->builder, node->name, arguments.items, arguments.count, out, err);
 }
 
-int bind_expr(struct binder *binder, const struct ast *node, const struct expr **out,
-              struct error *err) {
-    *out = NULL;
-    if (binder->hook) TRY(binder->hook(binder, node, out, err));
+static int bind_node(struct binder *binder, const struct ast *node, const struct expr **out,
+                     struct error *err) {
+    *out = lambda_parameter(binder, node);
     if (*out) return 0;
+    if (ast_is_function(node, "lambda"))
+        return FAIL(err, ERR_BAD_ARGUMENTS,
+                    "A lambda can only be the first argument of a function such as arrayMap");
+    bool negated = false;
+    bool is_ours = ast_takes_lambda(node) || (ast_is_in(node, &negated) &&
+                                              lambda_parameter(binder, node->arguments.items[1]));
+    if (binder->hook && (node->alias || !is_ours)) TRY(binder->hook(binder, node, out, err));
+    if (*out) return 0;
+    if (ast_takes_lambda(node)) return bind_lambda_call(binder, node, out, err);
     switch (node->kind) {
     case AST_LITERAL: *out = bind_literal(binder->builder.arena, &node->literal); return 0;
     case AST_IDENTIFIER: return bind_identifier(binder, node, out, err);
@@ -168,18 +177,35 @@ int bind_expr(struct binder *binder, const struct ast *node, const struct expr *
     UNREACHABLE();
 }
 
-static bool needs_rows(const struct expr *expr) {
-    if (expr->kind == EXPR_INPUT || expr->flags & (EXPR_HAS_AGGREGATE | EXPR_HAS_UNNEST))
-        return true;
-    for (size_t i = 0; i < expr->argument_count; i++)
-        if (needs_rows(expr->arguments[i])) return true;
-    return false;
+// `a.b` that names no column is an element of the tuple `a`.
+static int bind_element(struct binder *binder, const struct ast *node, const struct expr **out,
+                        struct error *err) {
+    struct ast owner = {.kind = AST_IDENTIFIER, .table = node->database, .name = node->table};
+    struct literal name = {LITERAL_STRING, .string = slice_of(node->name)};
+    const struct expr *pair[] = {NULL, bind_literal(binder->builder.arena, &name)};
+    TRY(bind_expr(binder, &owner, &pair[0], err));
+    return expr_call(&binder->builder, "tupleElement", pair, 2, out, err);
+}
+
+int bind_expr(struct binder *binder, const struct ast *node, const struct expr **out,
+              struct error *err) {
+    if (node->kind != AST_IDENTIFIER || lambda_parameter(binder, node))
+        return bind_node(binder, node, out, err);
+    // The name may be an alias, whose definition lies outside the lambdas around this use of it.
+    const struct parameter *parameters = MOVE(binder->parameters);
+    int code = bind_node(binder, node, out, err);
+    binder->parameters = parameters;
+    struct error ignored;
+    if (code == ERR_UNKNOWN_IDENTIFIER && node->table &&
+        bind_element(binder, node, out, &ignored) == 0)
+        return 0;
+    return code;
 }
 
 int expr_to_constant(struct arena *arena, const struct expr *expr, const char *what,
                      const struct column **out, struct error *err) {
     if (expr->constant) return *out = expr->constant, 0;
-    if (needs_rows(expr)) return FAIL(err, ERR_BAD_ARGUMENTS, "%s must be constant", what);
+    if (expr_needs_rows(expr)) return FAIL(err, ERR_BAD_ARGUMENTS, "%s must be constant", what);
     AUTO(block) *one_row = block_create(0, 1);
     AUTO(column) *value = NULL;
     TRY(expr_evaluate(expr, one_row, &value, err));

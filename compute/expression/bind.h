@@ -4,15 +4,18 @@
 #include "sql/ast.h"
 
 struct binder;
+struct parameter;
 
-// Gets the first look at every node. It sets `*out`, or leaves it NULL for the usual treatment.
+// Gets the first look at every node but lambdas and their parameters.
+// It sets `*out`, or leaves it NULL for the usual treatment.
 typedef int bind_hook_fn(struct binder *binder, const struct ast *node, const struct expr **out,
                          struct error *err);
 
 struct binder {
     struct expr_builder builder;
-    const struct header *inputs; // an identifier is the input of that name; NULL for none
-    bind_hook_fn *hook;          // or NULL
+    const struct header *inputs;        // an identifier is the input of that name; NULL for none
+    bind_hook_fn *hook;                 // or NULL
+    const struct parameter *parameters; // of the lambdas around the current node
 };
 
 MUST_CHECK int bind_expr(struct binder *binder, const struct ast *node, const struct expr **out,

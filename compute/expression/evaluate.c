@@ -1,5 +1,6 @@
 // Evaluates expressions over a block, a column at a time.
 #include "compute/column/convert.h"
+#include "compute/expression/elements.h"
 #include "compute/expression/set.h"
 
 // A call that occurs in the expressions. Its result is kept only while it is still needed.
@@ -11,6 +12,7 @@ struct occurrence {
 
 struct evaluation {
     const struct block *block;
+    const struct block *parameters; // by number; NULL outside lambdas
     struct occurrence *occurrences; // an open hash table, at most half full
     size_t mask;
 };
@@ -32,11 +34,13 @@ static struct occurrence *find_occurrence(const struct evaluation *evaluation,
 }
 
 static void count_uses(struct evaluation *evaluation, const struct expr *expr) {
-    if (expr->kind == EXPR_INPUT || expr->kind == EXPR_CONSTANT) return;
+    if (expr->kind == EXPR_INPUT || expr->kind == EXPR_CONSTANT || expr->kind == EXPR_PARAMETER)
+        return;
     struct occurrence *occurrence = find_occurrence(evaluation, expr);
     occurrence->expr = expr;
     if (occurrence->uses_left++) return;
-    for (size_t i = 0; i < expr->argument_count; i++) count_uses(evaluation, expr->arguments[i]);
+    for (size_t i = expr_has_lambda(expr); i < expr->argument_count; i++)
+        count_uses(evaluation, expr->arguments[i]);
 }
 
 static struct evaluation evaluation_start(const struct block *block,
@@ -44,7 +48,8 @@ static struct evaluation evaluation_start(const struct block *block,
     size_t nodes = count, size = 4;
     for (size_t i = 0; i < count; i++) nodes += exprs[i]->weight;
     while (size < 2 * nodes) size *= 2;
-    struct evaluation evaluation = {block, mem_alloc(size * sizeof(struct occurrence)), size - 1};
+    struct evaluation evaluation = {block, NULL, mem_alloc(size * sizeof(struct occurrence)),
+                                    size - 1};
     for (size_t i = 0; i < count; i++) count_uses(&evaluation, exprs[i]);
     return evaluation;
 }
@@ -59,14 +64,10 @@ static int evaluate_where(struct evaluation *evaluation, const struct expr *expr
     if (count == block->rows) return evaluate(evaluation, expr, out, err);
     if (count == 0) return *out = column_defaults(expr->type, block->rows), 0;
 
-    AUTO_FREE bool *used = mem_alloc(block->count * sizeof *used);
-    AUTO(block) *subset = block_create(block->count, count);
-    expr_mark_inputs(expr, used);
-    for (size_t i = 0; i < block->count; i++)
-        if (used[i]) TRY(column_gather(block->columns[i], rows, count, &subset->columns[i], err));
+    AUTO(bindings) subset = {0};
     AUTO(column) *result = NULL;
-    TRY(expr_evaluate(expr, subset, &result, err));
-
+    TRY(bindings_choose(&subset, block, evaluation->parameters, expr, rows, count, err));
+    TRY(bindings_evaluate(&subset, expr, &result, err));
     AUTO(column) *values = column_empty(expr->type);
     column_push_default(values);
     TRY(column_append(values, result, 0, count, err));
@@ -135,12 +136,15 @@ static int evaluate_branches(struct evaluation *evaluation, const struct expr *c
 
 static int compute(struct evaluation *evaluation, const struct expr *expr, struct column **out,
                    struct error *err) {
-    ASSERT(expr->kind == EXPR_CALL || expr->kind == EXPR_IN);
+    ASSERT(expr->kind == EXPR_CALL || expr->kind == EXPR_IN || expr_has_lambda(expr));
     AUTO(block) *arguments = block_create(expr->argument_count, evaluation->block->rows);
     enum branching branching = branching_of(expr);
     if (branching) TRY(evaluate_branches(evaluation, expr, branching, arguments, err));
-    for (size_t i = 0; !branching && i < expr->argument_count; i++)
+    for (size_t i = expr_has_lambda(expr); !branching && i < expr->argument_count; i++)
         TRY(evaluate(evaluation, expr->arguments[i], &arguments->columns[i], err));
+    if (expr_has_lambda(expr))
+        return evaluate_lambda(expr, evaluation->block, evaluation->parameters, arguments, out,
+                               err);
     if (expr->kind == EXPR_IN)
         return value_set_test(expr->set, arguments->columns[0], expr->negated, out, err);
     return call_execute(expr->call, (const struct column *const *)arguments->columns,
@@ -151,6 +155,8 @@ static int evaluate(struct evaluation *evaluation, const struct expr *expr, stru
                     struct error *err) {
     const struct block *block = evaluation->block;
     if (expr->kind == EXPR_INPUT) return *out = column_ref(block->columns[expr->input]), 0;
+    if (expr->kind == EXPR_PARAMETER)
+        return *out = column_ref(evaluation->parameters->columns[expr->input]), 0;
     if (block->rows == 0) return *out = column_empty(expr->type), 0;
     if (expr->kind == EXPR_CONSTANT)
         return *out = column_constant(expr->constant, 0, block->rows), 0;
@@ -158,6 +164,13 @@ static int evaluate(struct evaluation *evaluation, const struct expr *expr, stru
     if (!occurrence->result) TRY(compute(evaluation, expr, &occurrence->result, err));
     *out = --occurrence->uses_left ? column_ref(occurrence->result) : MOVE(occurrence->result);
     return 0;
+}
+
+int bindings_evaluate(const struct bindings *bindings, const struct expr *expr, struct column **out,
+                      struct error *err) {
+    AUTO(evaluation) evaluation = evaluation_start(bindings->inputs, &expr, 1);
+    evaluation.parameters = bindings->parameters;
+    return evaluate(&evaluation, expr, out, err);
 }
 
 int expr_evaluate(const struct expr *expr, const struct block *block, struct column **out,

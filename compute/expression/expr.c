@@ -18,7 +18,7 @@ static struct expr *with_arguments(struct arena *arena, const struct expr *model
     struct expr *expr = arena_copy(arena, model, sizeof *model);
     expr->arguments = arena_copy(arena, arguments, count * sizeof *arguments);
     expr->argument_count = count;
-    expr->weight = 0;
+    expr->weight = expr->parameters = 0;
     expr->flags = expr->kind == EXPR_CALL        ? function_flags(expr->call->function)
                   : expr->kind == EXPR_AGGREGATE ? EXPR_HAS_AGGREGATE
                   : expr->kind == EXPR_UNNEST    ? EXPR_HAS_UNNEST
@@ -28,6 +28,8 @@ static struct expr *with_arguments(struct arena *arena, const struct expr *model
     for (size_t i = 0; i < count; i++) {
         expr->hash = combine(expr->hash, arguments[i]->hash);
         expr->flags |= arguments[i]->flags;
+        uint64_t own = !i && expr_has_lambda(expr) ? UINT64_MAX << expr->input : 0;
+        expr->parameters |= arguments[i]->parameters & ~own;
         expr->weight += arguments[i]->weight + 1;
     }
     return expr;
@@ -37,6 +39,24 @@ const struct expr *expr_input(struct arena *arena, size_t position, const struct
     struct expr *expr = ARENA_NEW(arena, expr);
     *expr = (struct expr){EXPR_INPUT, type, combine(EXPR_INPUT, position), .input = position};
     return expr;
+}
+
+const struct expr *expr_parameter(struct arena *arena, size_t number, const struct type *type) {
+    struct expr *expr = ARENA_NEW(arena, expr);
+    *expr = (struct expr){EXPR_PARAMETER, type, combine(EXPR_PARAMETER, number), .input = number,
+                          .parameters = UINT64_C(1) << number};
+    return expr;
+}
+
+static bool reads_input(const struct expr *expr) {
+    for (size_t i = 0; i < expr->argument_count; i++)
+        if (reads_input(expr->arguments[i])) return true;
+    return expr->kind == EXPR_INPUT;
+}
+
+bool expr_needs_rows(const struct expr *expr) {
+    return expr->parameters || expr->flags & (EXPR_HAS_AGGREGATE | EXPR_HAS_UNNEST) ||
+           reads_input(expr);
 }
 
 static void release_column(void *column) { column_unref(column); }
@@ -61,7 +81,7 @@ const struct expr *expr_constant(struct arena *arena, const struct column *colum
 // Makes `*expr` a constant if its arguments are. A failure that depends on the values is left for
 // the rows that reach it, as in if(0, intDiv(1, 0), 1).
 static int fold(struct arena *arena, const struct expr **expr, struct error *err) {
-    for (size_t i = 0; i < (*expr)->argument_count; i++)
+    for (size_t i = expr_has_lambda(*expr); i < (*expr)->argument_count; i++)
         if ((*expr)->arguments[i]->kind != EXPR_CONSTANT) return 0;
     AUTO(block) *one_row = block_create(0, 1);
     AUTO(column) *value = NULL;
@@ -98,6 +118,10 @@ static int check_weight(const struct expr *expr, struct error *err) {
                 "An expression has over %d elements once aliases are expanded", MAX_WEIGHT);
 }
 
+static unsigned unfoldable_flags(const struct expr_builder *builder) {
+    return FUNCTION_VOLATILE | (builder->for_other_servers ? FUNCTION_PER_SERVER : 0);
+}
+
 int expr_call(const struct expr_builder *builder, const char *name,
               const struct expr *const *arguments, size_t count, const struct expr **out,
               struct error *err) {
@@ -114,9 +138,8 @@ int expr_call(const struct expr_builder *builder, const char *name,
         return *out = arguments[0], 0;
     *out = with_arguments(builder->arena, &model, arguments, count);
     TRY(check_weight(*out, err));
-    unsigned unfoldable =
-        FUNCTION_VOLATILE | (builder->for_other_servers ? FUNCTION_PER_SERVER : 0);
-    return function_flags(function) & unfoldable ? 0 : fold(builder->arena, out, err);
+    return function_flags(function) & unfoldable_flags(builder) ? 0
+                                                                : fold(builder->arena, out, err);
 }
 
 int expr_cast(const struct expr_builder *builder, const struct expr *expr, const struct type *to,
@@ -153,6 +176,9 @@ int expr_aggregate(struct arena *arena, const char *name, const struct expr_list
         if (arguments->items[i]->flags & EXPR_HAS_AGGREGATE)
             return FAIL(err, ERR_ILLEGAL_AGGREGATION,
                         "An aggregate function is found inside the aggregate function %s", name);
+        if (arguments->items[i]->parameters)
+            return FAIL(err, ERR_ILLEGAL_AGGREGATION,
+                        "The aggregate function %s cannot read the parameter of a lambda", name);
         types[i] = arguments->items[i]->type;
     }
     struct expr model = {EXPR_AGGREGATE, .spelling = arena_text(arena, buffer_slice(&spelling))};
@@ -163,10 +189,35 @@ int expr_aggregate(struct arena *arena, const char *name, const struct expr_list
     return check_weight(*out, err);
 }
 
+int expr_lambda(const struct expr_builder *builder, enum expr_kind kind, size_t first_parameter,
+                const struct expr *body, const struct expr_list *operands, const struct expr **out,
+                struct error *err) {
+    if (kind == EXPR_FOLD && type_plain(body->type) != type_plain(operands->items[0]->type))
+        return FAIL_HINT(err, ERR_TYPE_MISMATCH, "Convert one of them with CAST.",
+                         "The lambda of arrayFold gives %s, but its accumulator is %s",
+                         body->type->name, operands->items[0]->type->name);
+    if (body->type->depth >= TYPE_MAX_DEPTH)
+        return FAIL(err, ERR_TOO_DEEP_RECURSION,
+                    "The result of a lambda is nested more than %d deep", TYPE_MAX_DEPTH);
+    struct expr_list arguments = {0};
+    for (size_t i = 0; i <= operands->count; i++)
+        ARENA_PUSH(builder->arena, &arguments, i ? operands->items[i - 1] : body);
+    struct expr model = {
+        kind, kind == EXPR_FOLD ? operands->items[0]->type : type_array(type_plain(body->type)),
+        .input = first_parameter};
+    *out = with_arguments(builder->arena, &model, arguments.items, arguments.count);
+    TRY(check_weight(*out, err));
+    return (*out)->flags & unfoldable_flags(builder) || expr_needs_rows(*out)
+               ? 0
+               : fold(builder->arena, out, err);
+}
+
 int expr_unnest(struct arena *arena, const struct expr *array, const struct expr **out,
                 struct error *err) {
     if (array->type->kind != TYPE_ARRAY)
         return FAIL(err, ERR_TYPE_MISMATCH, "arrayJoin takes an array, not %s", array->type->name);
+    if (array->parameters)
+        return FAIL(err, ERR_BAD_ARGUMENTS, "arrayJoin cannot read the parameter of a lambda");
     struct expr model = {.kind = EXPR_UNNEST, .type = array->type->children[0]};
     *out = with_arguments(arena, &model, &array, 1);
     return 0;
@@ -174,7 +225,10 @@ int expr_unnest(struct arena *arena, const struct expr *array, const struct expr
 
 static bool nodes_equal(const struct expr *a, const struct expr *b) {
     switch (a->kind) {
-    case EXPR_INPUT: return a->input == b->input;
+    case EXPR_INPUT:
+    case EXPR_PARAMETER:
+    case EXPR_MAP:
+    case EXPR_FOLD: return a->input == b->input;
     case EXPR_CONSTANT: return column_compare(a->constant, 0, b->constant, 0) == 0;
     case EXPR_CALL: return a->call->function == b->call->function;
     case EXPR_IN: return a->set == b->set && a->negated == b->negated;

@@ -11,6 +11,11 @@ enum expr_kind {
     EXPR_CONSTANT,
     EXPR_CALL,
     EXPR_IN, // whether `arguments[0]` is in `set`
+    // A lambda is `arguments[0]`. Its parameters are numbered from `input`, and take their values
+    // from the other arguments. The columns that it captures are inputs like any others.
+    EXPR_PARAMETER,
+    EXPR_MAP,  // arrayMap; the other arguments are arrays
+    EXPR_FOLD, // arrayFold; they are the accumulator's first value, and then arrays
     // These two change the number of rows, so a planner replaces them before any evaluation.
     EXPR_AGGREGATE,
     EXPR_UNNEST, // arrayJoin
@@ -19,11 +24,13 @@ enum expr_kind {
 // Beside the function flags.
 enum expr_flag { EXPR_HAS_AGGREGATE = 1 << 16, EXPR_HAS_UNNEST = 1 << 17 };
 
+enum { EXPR_MAX_PARAMETERS = 64 };
+
 struct expr {
     enum expr_kind kind;
     const struct type *type;
     uint64_t hash;                 // equal for equal expressions
-    size_t input;                  // INPUT: a position in the block
+    size_t input;                  // INPUT: a position in the block; PARAMETER: its number
     const struct column *constant; // CONSTANT: one flat row
     const struct call *call;       // CALL
     const struct expr *const *arguments;
@@ -32,6 +39,7 @@ struct expr {
     bool negated;                      // IN
     const struct aggregate *aggregate; // AGGREGATE
     const char *spelling;              // AGGREGATE: its name and parameters as SQL
+    uint64_t parameters;               // a bit for each that it reads from the lambdas around it
     size_t weight;                     // the nodes below it, counting a shared one each time
     unsigned flags;                    // the function flags of every call in it, or-ed
 };
@@ -66,6 +74,17 @@ const struct expr *expr_in(struct arena *arena, const struct expr *value,
 MUST_CHECK int expr_aggregate(struct arena *arena, const char *name,
                               const struct expr_list *parameters, const struct expr_list *arguments,
                               const struct expr **out, struct error *err);
+const struct expr *expr_parameter(struct arena *arena, size_t number, const struct type *type);
+// `kind` is EXPR_MAP or EXPR_FOLD.
+MUST_CHECK int expr_lambda(const struct expr_builder *builder, enum expr_kind kind,
+                           size_t first_parameter, const struct expr *body,
+                           const struct expr_list *operands, const struct expr **out,
+                           struct error *err);
+static inline bool expr_has_lambda(const struct expr *expr) {
+    return expr->kind == EXPR_MAP || expr->kind == EXPR_FOLD;
+}
+// Whether its value depends on a row, or on the parameter of a lambda around it.
+bool expr_needs_rows(const struct expr *expr);
 MUST_CHECK int expr_unnest(struct arena *arena, const struct expr *array, const struct expr **out,
                            struct error *err);
 

@@ -15,7 +15,8 @@ struct format_writer {
     struct buffer scratch;
     uint64_t rows; // written before the current one
     bool begun;
-    struct block *held; // rows that a format keeps until the end
+    struct block *totals; // or NULL
+    struct block *held;   // rows that a format keeps until the end
 };
 
 struct writing {
@@ -25,6 +26,7 @@ struct writing {
     int (*block)(struct format_writer *writer, const struct block *block, struct error *err);
     int (*end)(struct format_writer *writer, const struct result_summary *summary,
                struct error *err);
+    bool totals_after_blank_line; // otherwise they are up to `end`
 };
 
 // Reads a block of any size with the header's columns; `out->block` stays NULL at the end.

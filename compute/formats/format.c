@@ -105,6 +105,17 @@ int format_write(struct format_writer *writer, const struct block *block, struct
     return output_drain(writer->output, err);
 }
 
+int format_write_totals(struct format_writer *writer, const struct block *block,
+                        struct error *err) {
+    ASSERT(block->rows == 1 && !writer->totals);
+    TRY(begin(writer, err));
+    writer->totals = block_share(block);
+    if (!writer->format->writing->totals_after_blank_line) return 0;
+    buffer_put(writer->out, '\n');
+    writer->format->writing->row(writer, block, 0);
+    return 0;
+}
+
 int format_finish(struct format_writer *writer, const struct result_summary *summary,
                   struct error *err) {
     static const struct result_summary nothing;
@@ -117,6 +128,7 @@ void format_writer_destroy(struct format_writer *writer) {
     if (!writer) return;
     buffer_cleanup(&writer->scratch);
     block_destroy(writer->held);
+    block_destroy(writer->totals);
     mem_free(writer);
 }
 

@@ -70,6 +70,9 @@ struct format_writer *format_writer_create(const struct format *format, struct o
 // Takes columns of any shape, and drains the output as it goes.
 MUST_CHECK int format_write(struct format_writer *writer, const struct block *block,
                             struct error *err);
+// The one row of WITH TOTALS, after all others. Formats that have no place for it leave it out.
+MUST_CHECK int format_write_totals(struct format_writer *writer, const struct block *block,
+                                   struct error *err);
 // Writes what follows the rows. It does not flush the output.
 MUST_CHECK int format_finish(struct format_writer *writer, const struct result_summary *summary,
                              struct error *err);

@@ -98,15 +98,8 @@ struct punctuation {
     const char *opening, *colon, *comma, *closing;
 };
 
-static void write_row(struct format_writer *writer, const struct block *block, size_t row) {
-    static const struct punctuation by_variant[] = {
-        [OBJECTS] = {"{", ":", ",", "}\n"},
-        [ARRAYS] = {"[", NULL, ", ", "]\n"},
-        [DOCUMENT | OBJECTS] = {"\t\t{\n\t\t\t", ": ", ",\n\t\t\t", "\n\t\t}"},
-        [DOCUMENT | ARRAYS] = {"\t\t[", NULL, ", ", "]"},
-    };
-    const struct punctuation *marks = &by_variant[writer->format->variant & ~STRINGS];
-    if (writer->format->variant & DOCUMENT && writer->rows) buffer_puts(writer->out, ",\n");
+static void write_marked(struct format_writer *writer, const struct punctuation *marks,
+                         const struct block *block, size_t row) {
     buffer_puts(writer->out, marks->opening);
     for (size_t i = 0; i < block->count; i++) {
         if (i) buffer_puts(writer->out, marks->comma);
@@ -117,6 +110,25 @@ static void write_row(struct format_writer *writer, const struct block *block, s
         write_value(writer, block->columns[i], row);
     }
     buffer_puts(writer->out, marks->closing);
+}
+
+static void write_row(struct format_writer *writer, const struct block *block, size_t row) {
+    static const struct punctuation by_variant[] = {
+        [OBJECTS] = {"{", ":", ",", "}\n"},
+        [ARRAYS] = {"[", NULL, ", ", "]\n"},
+        [DOCUMENT | OBJECTS] = {"\t\t{\n\t\t\t", ": ", ",\n\t\t\t", "\n\t\t}"},
+        [DOCUMENT | ARRAYS] = {"\t\t[", NULL, ", ", "]"},
+    };
+    if (writer->format->variant & DOCUMENT && writer->rows) buffer_puts(writer->out, ",\n");
+    write_marked(writer, &by_variant[writer->format->variant & ~STRINGS], block, row);
+}
+
+static void write_totals(struct format_writer *writer) {
+    static const struct punctuation by_variant[] = {
+        [OBJECTS] = {"\t\"totals\":\n\t{\n\t\t", ": ", ",\n\t\t", "\n\t},\n\n"},
+        [ARRAYS] = {"\t\"totals\": [", NULL, ", ", "],\n\n"},
+    };
+    write_marked(writer, &by_variant[writer->format->variant & ARRAYS], writer->totals, 0);
 }
 
 static int begin_lines(struct format_writer *writer, UNUSED struct error *err) {
@@ -141,7 +153,9 @@ static int begin_document(struct format_writer *writer, UNUSED struct error *err
 static int end_document(struct format_writer *writer, const struct result_summary *summary,
                         UNUSED struct error *err) {
     struct buffer *out = writer->out;
-    buffer_printf(out, "\n\t],\n\n\t\"rows\": %lu", writer->rows);
+    buffer_puts(out, "\n\t],\n\n");
+    if (writer->totals) write_totals(writer);
+    buffer_printf(out, "\t\"rows\": %lu", writer->rows);
     if (summary->has_limit)
         buffer_printf(out, ",\n\n\t\"rows_before_limit_at_least\": %lu",
                       summary->rows_before_limit);

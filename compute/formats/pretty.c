@@ -139,8 +139,7 @@ static void write_heading(const struct table *table, int variant) {
     }
 }
 
-static int write_table(struct format_writer *writer, UNUSED const struct result_summary *summary,
-                       struct error *err) {
+static int write_table(struct format_writer *writer, struct error *err) {
     const struct block *texts = writer->held;
     if (!texts) return 0;
     int variant = writer->format->variant;
@@ -159,11 +158,21 @@ static int write_table(struct format_writer *writer, UNUSED const struct result_
         TRY(output_drain(writer->output, err));
     }
     if (variant != SPACE) write_rule(&table, (struct border){"└", "─", "┴", "┘"}, false);
-    note_hidden_rows(writer);
     return 0;
 }
 
-static const struct writing tables = {.block = hold_rows, .end = write_table};
+static int end_tables(struct format_writer *writer, UNUSED const struct result_summary *summary,
+                      struct error *err) {
+    TRY(write_table(writer, err));
+    note_hidden_rows(writer);
+    if (!writer->totals) return 0;
+    buffer_puts(writer->out, "\nTotals:\n");
+    block_destroy(MOVE(writer->held));
+    TRY(hold_rows(writer, writer->totals, err));
+    return write_table(writer, err);
+}
+
+static const struct writing tables = {.block = hold_rows, .end = end_tables};
 
 #define PRETTY(id, variant_)                                                                       \
     REGISTER(format, id) = {.name = #id,                                                           \
@@ -174,15 +183,13 @@ PRETTY(Pretty, FULL);
 PRETTY(PrettyCompact, COMPACT);
 PRETTY(PrettySpace, SPACE);
 
-static void write_vertical_row(struct format_writer *writer, const struct block *block,
-                               size_t row) {
-    if (writer->rows >= rows_to_show(writer)) return;
+static void write_record(struct format_writer *writer, const char *title, const struct block *block,
+                         size_t row) {
     const struct header *header = writer->options.header;
     struct buffer *out = writer->out;
-    if (writer->rows) buffer_put(out, '\n');
-    size_t title_start = out->size, name_width = 0;
-    buffer_printf(out, "Row %lu:\n", writer->rows + 1);
-    repeat("─", out->size - title_start - 1, out);
+    size_t name_width = 0;
+    buffer_printf(out, "%s\n", title);
+    repeat("─", strlen(title), out);
     buffer_put(out, '\n');
     for (size_t i = 0; i < header->count; i++)
         name_width = MAX(name_width, text_width(slice_of(header->items[i].name)));
@@ -195,9 +202,20 @@ static void write_vertical_row(struct format_writer *writer, const struct block 
     }
 }
 
+static void write_vertical_row(struct format_writer *writer, const struct block *block,
+                               size_t row) {
+    if (writer->rows >= rows_to_show(writer)) return;
+    if (writer->rows) buffer_put(writer->out, '\n');
+    AUTO_FREE char *title = mem_printf("Row %lu:", writer->rows + 1);
+    write_record(writer, title, block, row);
+}
+
 static int end_vertical(struct format_writer *writer, UNUSED const struct result_summary *summary,
                         UNUSED struct error *err) {
     note_hidden_rows(writer);
+    if (!writer->totals) return 0;
+    buffer_puts(writer->out, "\n\n");
+    write_record(writer, "Totals:", writer->totals, 0);
     return 0;
 }
 

@@ -33,7 +33,8 @@ static int begin_tsv(struct format_writer *writer, UNUSED struct error *err) {
 }
 
 #define TSV_TYPE "text/tab-separated-values; charset=UTF-8"
-static const struct writing tsv = {.begin = begin_tsv, .row = write_tsv_row};
+static const struct writing tsv = {
+    .begin = begin_tsv, .row = write_tsv_row, .totals_after_blank_line = true};
 REGISTER_WITH_HEADERS(tsv_output, "TabSeparated", "TSV", .content_type = TSV_TYPE, .writing = &tsv);
 REGISTER_WITH_HEADERS(raw_output, "TabSeparatedRaw", "TSVRaw", .content_type = TSV_TYPE,
                       .variant = RAW, .writing = &tsv);
@@ -84,7 +85,8 @@ static int begin_csv(struct format_writer *writer, struct error *err) {
     return 0;
 }
 
-static const struct writing csv = {.begin = begin_csv, .row = write_csv_row};
+static const struct writing csv = {
+    .begin = begin_csv, .row = write_csv_row, .totals_after_blank_line = true};
 REGISTER_WITH_HEADERS(csv_output, "CSV", "CSV", .content_type = "text/csv; charset=UTF-8",
                       .writing = &csv);
 

@@ -25,6 +25,13 @@ struct range range_within(size_t size, int64_t offset, int64_t length) {
     return (struct range){start, end - start};
 }
 
+int check_same_size(const struct invocation *in, struct elements a, struct elements b,
+                    struct error *err) {
+    if (a.count == b.count) return 0;
+    return FAIL(err, ERR_SIZES_OF_ARRAYS_DONT_MATCH, "The arrays passed to %s differ in size",
+                invoked_name(in));
+}
+
 static int push_elements(struct column *out, struct elements array, struct error *err) {
     return column_append(out->children[0], array.column, array.first, array.count, err);
 }
@@ -199,7 +206,8 @@ static size_t drop_repeats(const struct column *column, size_t *positions, size_
 }
 
 static int sort_row(struct invocation *in, size_t row, struct column *out, struct error *err) {
-    struct elements array = arg_array(in, 0, row);
+    struct elements values = arg_array(in, 0, row), array = arg_array(in, in->count - 1, row);
+    TRY(check_same_size(in, values, array, err));
     TRY(buffer_reserve(&in->scratch, array.count * sizeof(size_t), err));
     size_t *positions = (size_t *)in->scratch.data, count = array.count;
     for (size_t i = 0; i < count; i++) positions[i] = array.first + i;
@@ -215,7 +223,7 @@ static int sort_row(struct invocation *in, size_t row, struct column *out, struc
     }
     if (in->variant == DISTINCT) qsort(positions, count, sizeof *positions, order_positions);
     for (size_t i = 0; i < count; i++)
-        column_push_row(out->children[0], array.column, positions[i]);
+        column_push_row(out->children[0], values.column, values.first + positions[i] - array.first);
     column_push_nested(out);
     return 0;
 }
@@ -227,6 +235,8 @@ static int bind_distinct(struct binding *binding, UNUSED struct error *err) {
 
 ARRAY_FUNCTION(arraySort, NULL, "a", ASCENDING, bind_like_first, sort_row);
 ARRAY_FUNCTION(arrayReverseSort, NULL, "a", DESCENDING, bind_like_first, sort_row);
+ARRAY_FUNCTION(arraySortBy, NULL, "aa", ASCENDING, bind_like_first, sort_row);
+ARRAY_FUNCTION(arrayReverseSortBy, NULL, "aa", DESCENDING, bind_like_first, sort_row);
 ARRAY_FUNCTION(arrayDistinct, NULL, "a", DISTINCT, bind_distinct, sort_row);
 REGISTER(function, uniq) = {.name = "arrayUniq",
                             .signature = "a",

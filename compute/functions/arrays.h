@@ -14,3 +14,6 @@ each_row_fn array_reverse_row;
 bind_fn bind_array_concat;
 // Gives an array's elements and the value after it one type. The result, unless set, is that array.
 bind_fn bind_array_and_element;
+
+MUST_CHECK int check_same_size(const struct invocation *in, struct elements a, struct elements b,
+                               struct error *err);

@@ -35,10 +35,23 @@ REGISTER(function, tuple) = {.name = "tuple",
                              .bind = bind_tuple,
                              .execute = execute_tuple};
 
+// Of a tuple, or of the tuples in arrays.
+static struct column *element_of(const struct column *column, size_t index,
+                                 const struct type *type) {
+    if (column->type->kind == TYPE_TUPLE) return column_ref(column->children[index]);
+    AUTO(column) *inner = element_of(column->children[0], index, type->children[0]);
+    return column_nest(type, inner, column);
+}
+
+static const struct type *element_type(const struct type *type, size_t index) {
+    return type->kind == TYPE_TUPLE ? type->children[index]
+                                    : type_array(element_type(type->children[0], index));
+}
+
 static int execute_tuple_element(struct invocation *in, struct column **out, struct error *err) {
     AUTO(column) *flat = NULL;
     TRY(column_flatten(in->arguments[0], &flat, err));
-    *out = column_ref(flat->children[in->variant]);
+    *out = element_of(flat, in->variant, in->binding->result);
     return 0;
 }
 
@@ -50,11 +63,12 @@ static bool names_element(const struct column *key, const struct type *tuple, si
 
 static int bind_tuple_element(struct binding *binding, struct error *err) {
     const struct type *tuple = binding->types[0];
+    while (tuple->kind == TYPE_ARRAY) tuple = tuple->children[0];
     if (tuple->kind != TYPE_TUPLE) return bind_refuse(binding, 0, "a tuple", err);
     for (size_t i = 0; i < tuple->child_count; i++) {
         if (!names_element(binding->constants[1], tuple, i)) continue;
         binding->variant = (int)i;
-        binding->result = tuple->children[i];
+        binding->result = element_type(binding->types[0], i);
         return 0;
     }
     AUTO(buffer) key = {0};

@@ -74,6 +74,23 @@ static void print_set(struct printer *printer, const struct value_set *set) {
     buffer_put(out, ']');
 }
 
+static void print_typed(struct printer *printer, const struct expr *expr);
+
+static void print_lambda(struct printer *printer, const struct expr *expr) {
+    struct buffer *out = &printer->text;
+    size_t count = expr->argument_count - 1, folds = expr->kind == EXPR_FOLD;
+    buffer_puts(out, folds ? "arrayFold(" : "arrayMap(");
+    for (size_t i = 0; i < count; i++)
+        buffer_printf(out, "%s__parameter%zu", i ? ", " : "(", expr->input + i);
+    buffer_puts(out, ") -> ");
+    print_typed(printer, expr->arguments[0]);
+    for (size_t i = 0; i < count; i++) { // the accumulator is written last
+        buffer_puts(out, ", ");
+        print_typed(printer, expr->arguments[1 + (i + folds) % count]);
+    }
+    buffer_put(out, ')');
+}
+
 static void print_typed(struct printer *printer, const struct expr *expr) {
     struct buffer *out = &printer->text;
     switch (expr->kind) {
@@ -83,6 +100,9 @@ static void print_typed(struct printer *printer, const struct expr *expr) {
         return text_equal(name, "_shard_num") ? buffer_puts(out, "shardNum()")
                                               : print_identifier(out, name);
     }
+    case EXPR_PARAMETER: return buffer_printf(out, "__parameter%zu", expr->input);
+    case EXPR_MAP:
+    case EXPR_FOLD: return print_lambda(printer, expr);
     case EXPR_CALL: buffer_puts(out, function_name(expr->call->function)); break;
     case EXPR_IN: buffer_puts(out, expr->negated ? "notIn" : "in"); break;
     case EXPR_AGGREGATE: buffer_puts(out, expr->spelling); break;
