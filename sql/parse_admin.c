@@ -112,6 +112,15 @@ static void read_grant(struct parser *p, struct statement *out, enum statement_k
     read_on_cluster(p, out);
 }
 
+static void read_kill(struct parser *p, struct statement *out) {
+    out->kind = STATEMENT_KILL_QUERY;
+    read_on_cluster(p, out);
+    if (!parser_take(p, "WHERE")) return parser_fail(p, "WHERE");
+    out->kill.where = read_expr(p);
+    out->sync = parser_take(p, "SYNC");
+    if (!out->sync && !parser_take(p, "ASYNC")) out->kill.test = parser_take(p, "TEST");
+}
+
 bool read_admin_statement(struct parser *p, struct statement *out) {
     if (parser_take(p, "SYSTEM")) {
         read_system(p, out);
@@ -124,6 +133,8 @@ bool read_admin_statement(struct parser *p, struct statement *out) {
         out->if_exists = parser_take(p, "IF EXISTS");
         out->name = read_name_or_string(p, "a user's name");
         read_on_cluster(p, out);
+    } else if (parser_take(p, "KILL QUERY")) {
+        read_kill(p, out);
     } else if (parser_take(p, "GRANT")) {
         read_grant(p, out, STATEMENT_GRANT);
     } else if (parser_take(p, "REVOKE")) {

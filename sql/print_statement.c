@@ -219,6 +219,14 @@ static void print_renames(struct buffer *out, const struct statement *statement)
     put_cluster(out, statement);
 }
 
+static void print_kill(struct buffer *out, const struct statement *statement) {
+    buffer_puts(out, "KILL QUERY");
+    put_cluster(out, statement);
+    buffer_puts(out, " WHERE ");
+    print_expr(out, statement->kill.where);
+    buffer_puts(out, statement->kill.test ? " TEST" : statement->sync ? " SYNC" : " ASYNC");
+}
+
 static void print_set(struct buffer *out, const struct statement *statement) {
     AUTO(buffer) clause = {0};
     print_settings(&clause, &statement->settings);
@@ -258,6 +266,7 @@ static void print_body(struct buffer *out, const struct statement *s, unsigned f
     case STATEMENT_DROP_USER: return print_simple(out, s, "DROP USER", false);
     case STATEMENT_GRANT:
     case STATEMENT_REVOKE: return print_grant(out, s);
+    case STATEMENT_KILL_QUERY: return print_kill(out, s);
     case STATEMENT_SET: return print_set(out, s);
     case STATEMENT_USE: return print_simple(out, s, "USE", false);
     case STATEMENT_SHOW: return print_show(out, &s->show);

@@ -105,6 +105,11 @@ struct grant {
     bool with_grant_option;
 };
 
+struct kill_query {
+    struct ast *where; // over system.processes
+    bool test;         // only list the queries
+};
+
 // SHOW TABLES, SHOW DATABASES and the others that list names.
 struct show {
     const char *what;     // upper case: "TABLES", "DATABASES", "PROCESSLIST", "CLUSTERS"...
@@ -131,6 +136,7 @@ enum statement_kind {
     STATEMENT_DROP_USER,
     STATEMENT_GRANT,
     STATEMENT_REVOKE,
+    STATEMENT_KILL_QUERY,
     STATEMENT_SET,
     STATEMENT_USE,
     STATEMENT_SHOW,
@@ -146,7 +152,7 @@ struct statement {
     enum statement_kind kind;
     const char *cluster; // ON CLUSTER
     bool if_exists;      // IF EXISTS, or IF NOT EXISTS in a CREATE
-    bool sync;           // DROP ... SYNC
+    bool sync;           // DROP ... SYNC, KILL QUERY ... SYNC
     const char *format;  // of the result
     // SET's; or those for this statement, which for a SELECT include its own.
     struct assignment_list settings;
@@ -162,6 +168,7 @@ struct statement {
         struct system_command system;
         struct create_user create_user;
         struct grant grant; // GRANT, REVOKE
+        struct kill_query kill;
         struct show show;
         struct table_source describe;
     };

@@ -109,7 +109,8 @@ static int authorize_kind(struct query *query, struct statement *s, struct error
         return s->describe.name.table ? to_see(query, &s->describe.name, err) : 0;
     case STATEMENT_SHOW_CREATE_DATABASE:
     case STATEMENT_EXISTS_DATABASE: return to_see(query, &(struct table_name){s->name, "*"}, err);
-    case STATEMENT_SELECT: // checked as each table is opened
+    case STATEMENT_SELECT:     // checked as each table is opened
+    case STATEMENT_KILL_QUERY: // checked for each query that it finds
     case STATEMENT_SHOW:
     case STATEMENT_SET:
     case STATEMENT_USE:

@@ -170,6 +170,7 @@ const char *statement_kind_name(const struct statement *statement) {
         [STATEMENT_DROP_USER] = "Drop",
         [STATEMENT_GRANT] = "Grant",
         [STATEMENT_REVOKE] = "Revoke",
+        [STATEMENT_KILL_QUERY] = "KillQuery",
         [STATEMENT_SET] = "Set",
         [STATEMENT_USE] = "Use",
         [STATEMENT_SHOW... STATEMENT_SHOW_CREATE_DATABASE] = "Show",

@@ -11,7 +11,9 @@ struct ddl_scope ddl_scope_of(const struct statement *statement, struct arena *a
     struct ddl_scope scope = {0};
     switch (statement->kind) {
     case STATEMENT_CREATE_DATABASE:
-    case STATEMENT_DROP_DATABASE: add(&scope, arena, (struct table_name){statement->name, NULL}); break;
+    case STATEMENT_DROP_DATABASE:
+        add(&scope, arena, (struct table_name){statement->name, NULL});
+        break;
     case STATEMENT_CREATE_TABLE:
         add(&scope, arena, statement->create_table.name);
         add(&scope, arena, statement->create_table.like);
@@ -36,6 +38,7 @@ struct ddl_scope ddl_scope_of(const struct statement *statement, struct arena *a
     case STATEMENT_DROP_USER:
     case STATEMENT_GRANT:
     case STATEMENT_REVOKE: scope.users = true; break;
+    case STATEMENT_KILL_QUERY: scope.is_urgent = true; break;
     default: scope.everything = true; // safe for any kind that is added later
     }
     return scope;
@@ -47,6 +50,7 @@ static bool names_meet(struct table_name a, struct table_name b) {
 }
 
 bool ddl_scopes_meet(const struct ddl_scope *a, const struct ddl_scope *b) {
+    if (a->is_urgent || b->is_urgent) return false;
     if (a->everything || b->everything || (a->users && b->users) || (a->server && b->server))
         return true;
     EACH (left, &a->objects) {

@@ -4,6 +4,7 @@
 #include "sql/statement.h"
 
 struct ddl_scope {
+    bool is_urgent; // KILL QUERY, which must overtake what it is to cancel
     bool everything;
     bool users;                        // and their grants
     bool server;                       // a SYSTEM command that names no table

@@ -52,7 +52,9 @@ struct runner {
     struct table *table;
     char *path, *name;
     uint64_t incarnation;
+
     atomic_size_t refs;
+    struct throttle fetch_limit, send_limit; // thread-safe
 
     struct replica *replica; // NULL once closed
     struct runner *next_with_path;

@@ -10,9 +10,9 @@ struct running_job {
     struct part_list parts; // to merge or to supply
     uint64_t started_ms;
 
-    _Atomic uint64_t size, received; // of a fetch
-    struct mutex mutex;              // LOCK_LEAF; guards the next two
-    bool cancelled;
+    _Atomic uint64_t size;    // of a fetch
+    struct transfer transfer; // whose `cancelled` serves every kind of job
+    struct mutex mutex;       // LOCK_LEAF; guards `socket`
     struct socket *socket;
 
     // The pool's thread, and then the loop's.
@@ -24,7 +24,7 @@ struct running_job {
 static int check_cancelled(struct running_job *running, struct socket *socket, struct error *err) {
     LOCK(&running->mutex);
     running->socket = socket;
-    return running->cancelled ? FAIL(err, ERR_ABORTED, "The job is no longer needed") : 0;
+    return running->transfer.cancelled ? FAIL(err, ERR_ABORTED, "The job is no longer needed") : 0;
 }
 
 static int merge(struct running_job *running, struct error *err) {
@@ -41,14 +41,16 @@ static int receive(struct running_job *running, struct socket *socket, const str
                    struct error *err) {
     const struct job *job = &running->job;
     struct job_result *result = &running->result;
-    if (!part_name_parse(header->text, &result->name) || !part_name_covers(&result->name, &job->name))
+    if (!part_name_parse(header->text, &result->name) ||
+        !part_name_covers(&result->name, &job->name))
         return FAIL(err, ERR_BAD_DATA_PART_NAME, "It sent a part that does not cover it");
     running->size = header->count;
     AUTO(part) *part = NULL;
     struct part_store *store = storage_parts(running->runner->replicator->storage);
-    if (message_receive_part(socket, header, store, &running->received, &part, err)) {
+    if (message_receive_part(socket, header, store, &running->transfer, &part, err)) {
         struct part_name_text name = part_name_format(&result->name);
-        struct message verify = {MESSAGE_VERIFY, job->peer.incarnation, .text = slice_of(name.text)};
+        struct message verify = {MESSAGE_VERIFY, job->peer.incarnation,
+                                 .text = slice_of(name.text)};
         struct error ignored;
         if (err->code == ERR_CHECKSUM_DOESNT_MATCH)
             running->is_in_step = !message_send(socket, &verify, &ignored);
@@ -77,7 +79,7 @@ static int supply(struct running_job *running, struct socket *socket, struct err
     EACH (part, &running->parts) {
         AUTO(part_bytes) bytes = {0};
         TRY(part_open(*part, &bytes, err));
-        TRY(message_send_part(socket, *part, &bytes, 0, err));
+        TRY(message_send_part(socket, *part, &bytes, 0, &running->transfer, err));
     }
     return message_expect(socket, MESSAGE_DONE, &message, NULL, err);
 }
@@ -114,15 +116,15 @@ static void finish_on_loop(void *argument) {
 
 static void report_failed_fetch(struct running_job *running) {
     const struct job *job = &running->job;
-    error_prefix(&running->error, "Cannot download %s from replica %s: ",
-                 part_name_format(&job->name).text, job->peer.name);
+    error_prefix(&running->error,
+                 "Cannot download %s from replica %s: ", part_name_format(&job->name).text,
+                 job->peer.name);
     struct error ignored;
     if (check_cancelled(running, NULL, &ignored)) return;
     table_report(running->runner->table,
-                 &(struct part_event){PART_EVENT_DOWNLOAD, &job->name,
-                                      .source_replica = job->peer.name,
-                                      .duration_ms = clock_ms() - running->started_ms,
-                                      .error = &running->error});
+                 &(struct part_event){
+                     PART_EVENT_DOWNLOAD, &job->name, .source_replica = job->peer.name,
+                     .duration_ms = clock_ms() - running->started_ms, .error = &running->error});
 }
 
 static void run(void *argument) {
@@ -156,6 +158,8 @@ void jobs_start(struct replica_host *host, const struct job *job) {
                                     .job = *job,
                                     .started_ms = clock_ms(),
                                     .mutex = MUTEX_INIT(LOCK_LEAF),
+                                    .transfer.throttle =
+                                        job->kind == JOB_FETCH ? &runner->fetch_limit : NULL,
                                     .result.id = job->id};
     running->job.peer.name = mem_strdup(job->peer.name);
     running->job.peer.address = mem_strdup(job->peer.address);
@@ -180,7 +184,7 @@ void jobs_cancel(struct replica_host *host, uint64_t id) {
         if (running->job.id != id) continue;
         if (running->job.kind == JOB_MERGE) table_cancel_merge(runner->table, &running->job.name);
         LOCK(&running->mutex);
-        running->cancelled = true;
+        running->transfer.cancelled = true;
         if (running->socket) socket_interrupt(running->socket);
     }
 }
@@ -194,7 +198,8 @@ void jobs_list_fetches(const struct runner *runner, struct arena *arena,
         source.name = arena_strdup(arena, source.name);
         source.address = arena_strdup(arena, source.address);
         ARENA_PUSH(arena, &out->fetches,
-                   (struct fetch_status){running->job.name, source, clock_ms() - running->started_ms,
-                                         running->size, running->received});
+                   (struct fetch_status){running->job.name, source,
+                                         clock_ms() - running->started_ms, running->size,
+                                         running->transfer.bytes});
     }
 }

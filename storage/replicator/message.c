@@ -16,9 +16,9 @@ void message_encode(const struct message *message, struct buffer *out) {
     buffer_put(out, PROTOCOL_VERSION);
     buffer_put(out, (char)message->kind);
     buffer_put_u32(out, 0);
-    uint64_t words[] = {message->target,  message->incarnation, message->number,
-                        message->count,   message->entries,     message->timeout_ms,
-                        message->id.high, message->id.low,      message->digest.low,
+    uint64_t words[] = {message->target,     message->incarnation, message->number,
+                        message->count,      message->entries,     message->timeout_ms,
+                        message->id.high,    message->id.low,      message->digest.low,
                         message->digest.high};
     buffer_append(out, words, sizeof words);
     buffer_append(out, message->text.data, message->text.size);
@@ -39,8 +39,8 @@ int message_take(struct input *input, struct message *out, bool *taken, struct e
     if (cursor_left(&in) < size) return 0;
     in.end = input->at = in.at + size;
     *out = (struct message){.kind = kind};
-    uint64_t *words[] = {&out->target,  &out->incarnation, &out->number,  &out->count,
-                         &out->entries, &out->timeout_ms,  &out->id.high, &out->id.low,
+    uint64_t *words[] = {&out->target,     &out->incarnation, &out->number,  &out->count,
+                         &out->entries,    &out->timeout_ms,  &out->id.high, &out->id.low,
                          &out->digest.low, &out->digest.high};
     for (size_t i = 0; i < COUNT_OF(words); i++) *words[i] = cursor_u64(&in);
     out->text = cursor_bytes(&in, cursor_left(&in));
@@ -94,16 +94,34 @@ struct hash128 message_credentials(const char *user, const char *password) {
     return credentials;
 }
 
+static uint64_t next_portion(const struct transfer *transfer, uint64_t left) {
+    return transfer->throttle ? throttle_portion(transfer->throttle, left) : left;
+}
+
+static int count_moved(struct transfer *transfer, uint64_t bytes, struct error *err) {
+    transfer->bytes += bytes;
+    if (transfer->throttle) throttle_pay(transfer->throttle, bytes);
+    return transfer->cancelled ? FAIL(err, ERR_ABORTED, "The transfer was cancelled") : 0;
+}
+
 int message_send_part(struct socket *socket, const struct part *part,
-                      const struct part_bytes *bytes, uint64_t entries, struct error *err) {
+                      const struct part_bytes *bytes, uint64_t entries, struct transfer *transfer,
+                      struct error *err) {
     // A part that is being supplied has no name yet, and may get one at any moment.
-    struct part_name_text name = entries ? part_name_format(&part->name) : (struct part_name_text){""};
-    struct message header = {MESSAGE_PART,       .count = part->size,    .entries = entries,
-                             .id = part->origin, .digest = part->digest, .text = slice_of(name.text)};
+    struct part_name_text name =
+        entries ? part_name_format(&part->name) : (struct part_name_text){""};
+    struct message header = {MESSAGE_PART,           .count = part->size,
+                             .entries = entries,     .id = part->origin,
+                             .digest = part->digest, .text = slice_of(name.text)};
     message_encode(&header, &socket->output.buffer);
-    if (bytes->path) return socket_send_file(socket, bytes->fd, 0, part->size, err);
-    buffer_append(&socket->output.buffer, bytes->memory.data, bytes->memory.size);
-    return output_flush(&socket->output, err);
+    for (uint64_t offset = 0, size; offset < part->size; offset += size) {
+        size = next_portion(transfer, part->size - offset);
+        if (!bytes->path) buffer_append(&socket->output.buffer, bytes->memory.data + offset, size);
+        TRY(bytes->path ? socket_send_file(socket, bytes->fd, offset, size, err)
+                        : output_flush(&socket->output, err));
+        TRY(count_moved(transfer, size, err));
+    }
+    return 0;
 }
 
 // What is buffered, or else as much as the socket has, straight into `scratch`.
@@ -124,16 +142,16 @@ static int next_bytes(struct socket *socket, uint64_t limit, struct buffer *scra
 }
 
 int message_receive_part(struct socket *socket, const struct message *header,
-                         struct part_store *store, _Atomic uint64_t *received, struct part **out,
+                         struct part_store *store, struct transfer *transfer, struct part **out,
                          struct error *err) {
     AUTO(part_spool) *spool = part_spool_create(store);
     AUTO(buffer) scratch = {0};
     for (uint64_t left = header->count; left;) {
         struct slice bytes;
-        TRY(next_bytes(socket, left, &scratch, &bytes, err));
+        TRY(next_bytes(socket, next_portion(transfer, left), &scratch, &bytes, err));
         TRY(part_spool_write(spool, bytes, err));
         left -= bytes.size;
-        if (received) *received += bytes.size;
+        TRY(count_moved(transfer, bytes.size, err));
     }
     TRY(part_spool_finish(spool, &header->digest, out, err));
     (*out)->origin = header->id;

@@ -12,6 +12,7 @@
 #pragma once
 #include "base/net.h"
 #include "storage/part/store.h"
+#include "storage/replicator/throttle.h"
 
 enum message_kind {
     MESSAGE_HELLO = 1, // digest, of the user and the password
@@ -49,11 +50,18 @@ MUST_CHECK int message_answer(struct socket *socket, const struct error *failure
                               struct error *err);
 struct hash128 message_credentials(const char *user, const char *password);
 
+// How a part's bytes move, shared with the threads that watch or cancel that.
+struct transfer {
+    struct throttle *throttle; // or NULL
+    _Atomic uint64_t bytes;
+    atomic_bool cancelled;
+};
+
 // Sends PART and the bytes, which the caller has opened.
 MUST_CHECK int message_send_part(struct socket *socket, const struct part *part,
                                  const struct part_bytes *bytes, uint64_t entries,
-                                 struct error *err);
-// Reads the bytes that follow a PART, and checks their digest. `received` may be NULL.
+                                 struct transfer *transfer, struct error *err);
+// Reads the bytes that follow a PART, and checks their digest.
 MUST_CHECK int message_receive_part(struct socket *socket, const struct message *header,
-                                    struct part_store *store, _Atomic uint64_t *received,
+                                    struct part_store *store, struct transfer *transfer,
                                     struct part **out, struct error *err);

@@ -59,8 +59,13 @@ void runner_unref(struct runner *runner) {
     mem_free(runner);
 }
 
-static struct replica_settings settings_of(struct table *table, struct runner_switches switches) {
+// Takes up the limits that are the runner's own, and returns the settings of its machine.
+static struct replica_settings adopt_settings(struct runner *runner,
+                                              struct runner_switches switches) {
+    struct table *table = runner->table;
     struct table_settings settings = table_settings(table);
+    runner->fetch_limit.bytes_per_s = settings.max_replicated_fetches_network_bandwidth;
+    runner->send_limit.bytes_per_s = settings.max_replicated_sends_network_bandwidth;
     return (struct replica_settings){
         .policy = {.may_lead = settings.replicated_can_become_leader,
                    .fetch_only = settings.always_fetch_merged_part,
@@ -114,7 +119,7 @@ static int create_machine(struct runner *runner, const struct runner_options *op
         .schema = options->schema,
         .disk = options->disk,
         .incarnation = runner->incarnation,
-        .settings = settings_of(runner->table, options->switches),
+        .settings = adopt_settings(runner, options->switches),
         .nodes_per_segment = DEFAULT_NODES_PER_SEGMENT,
         .max_push_bytes = PART_INLINE_MAX_BYTES,
         .saved_state = buffer_slice(&inventory.state),
@@ -284,8 +289,7 @@ static void step_on_loop(void *argument) {
 }
 
 void runner_configure(struct runner *runner, struct runner_switches switches) {
-    struct replica_event event = {REPLICA_SETTINGS,
-                                  .settings = settings_of(runner->table, switches)};
+    struct replica_event event = {REPLICA_SETTINGS, .settings = adopt_settings(runner, switches)};
     loop_call(runner->replicator->loop, step_on_loop, &(struct event_for){runner, event});
 }
 

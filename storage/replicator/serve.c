@@ -3,7 +3,7 @@
 #include "storage/part/spool.h"
 #include "storage/replicator/internal.h"
 
-enum { CATCH_UP_TIMEOUT_MS = 2000 };
+enum { CATCH_UP_TIMEOUT_MS = 2000, THROTTLED_READER_TIMEOUT_MS = 600000 };
 
 static const struct patience UNLIMITED = {0};
 
@@ -67,7 +67,9 @@ static int serve_fetch(struct runner *runner, struct socket *socket, const struc
         if (part_error_is_damage(code)) runner_replace_damaged(runner, part);
         return message_answer(socket, &refusal, err);
     }
-    code = message_send_part(socket, part, &bytes, entries, err);
+    socket->send_timeout_ms = THROTTLED_READER_TIMEOUT_MS;
+    code = message_send_part(socket, part, &bytes, entries,
+                             &(struct transfer){.throttle = &runner->send_limit}, err);
     if (code == ERR_CANNOT_READ_ALL_DATA) runner_replace_damaged(runner, part);
     return code;
 }
@@ -101,8 +103,9 @@ static void deliver_on_loop(void *argument) {
     AUTO_VECTOR(struct part_copy) copies = {0};
     EACH (part, &supplied->parts)
         VECTOR_PUSH(&copies, host_hold(part_ref(*part), sender, supplied->duration_ms));
-    runner_deliver(supplied->runner, (struct delivery){copies.items, copies.count, request->incarnation,
-                                                       request->number, &supplied->accepted});
+    runner_deliver(supplied->runner,
+                   (struct delivery){copies.items, copies.count, request->incarnation,
+                                     request->number, &supplied->accepted});
 }
 
 static int receive_supply(struct supplied *supplied, struct socket *socket, struct error *err) {
@@ -115,8 +118,8 @@ static int receive_supply(struct supplied *supplied, struct socket *socket, stru
         struct message header;
         struct part *part = NULL;
         TRY(message_expect(socket, MESSAGE_PART, &header, NULL, err));
-        TRY(message_receive_part(socket, &header, storage_parts(runner->replicator->storage), NULL,
-                                 &part, err));
+        TRY(message_receive_part(socket, &header, storage_parts(runner->replicator->storage),
+                                 &(struct transfer){0}, &part, err));
         VECTOR_PUSH(&supplied->parts, part);
     }
     TRY(table_stage(runner->table, &supplied->parts, err));

@@ -25,3 +25,7 @@ X(BOOL, replicated_can_become_leader, "1", "Whether this replica may plan the ta
 X(UINT, max_replicated_merges_in_queue, "1000", "The most merges that are planned and unfinished.")
 X(UINT, replicated_deduplication_window, "10000",
   "How many inserted blocks a replicated table remembers, to store a repeated one once.")
+X(UINT, max_replicated_fetches_network_bandwidth, "0",
+  "The most bytes per second that this replica downloads; 0 for no limit.")
+X(UINT, max_replicated_sends_network_bandwidth, "0",
+  "The most bytes per second that others download from this replica; 0 for no limit.")
