@@ -246,6 +246,7 @@ struct replica {
     uint64_t queue_wake_ms;
     size_t running[JOB_SUPPLY]; // fetches and merges
     uint64_t jobs_started, requests_taken;
+    uint64_t last_supplied;           // the latest request whose parts a peer may be keeping
     VECTOR(struct pending *) pending; // oldest first
 };
 

@@ -24,6 +24,7 @@ static void supply(struct replica *replica, struct pending *pending, size_t peer
                       .request = pending->request,
                       .incarnation = replica->incarnation,
                       .request_number = pending->number};
+    replica->last_supplied = MAX(replica->last_supplied, pending->number);
     VECTOR_PUSH(&pending->supplies, (struct supply){job.id, peer, job.peer.incarnation});
     replica->host->start_job(replica->host, &job);
 }
@@ -45,7 +46,8 @@ static uint64_t supplied_peers(struct replica *replica, struct pending *pending)
 static uint64_t confirmed_peers(const struct replica *replica, struct pending *pending) {
     uint64_t peers = 0;
     for (size_t i = pending->copies.count; i-- > 0;) {
-        uint64_t peer = slot_bit(state_slot_of_incarnation(&replica->state, pending->copies.items[i]));
+        uint64_t peer =
+            slot_bit(state_slot_of_incarnation(&replica->state, pending->copies.items[i]));
         if (peer & ~peers & ~slot_bit(replica->slot))
             peers |= peer;
         else
@@ -88,8 +90,8 @@ static void on_supplied(struct replica *replica, struct pending *pending, struct
     pending->refused |= slot_bit(peer);
     pending->ask_again_ms = replica->time.now_ms + ASK_AGAIN_MS;
     mem_free(pending->refusal);
-    pending->refusal = mem_printf("%s: %s", state_member_name(&replica->state, peer),
-                                  error->message);
+    pending->refusal =
+        mem_printf("%s: %s", state_member_name(&replica->state, peer), error->message);
 }
 
 bool quorum_on_job(struct replica *replica, const struct job_result *result) {

@@ -4,7 +4,7 @@
 #include "storage/replication/machine.h"
 
 enum {
-    RELEASE_LINGER_MS = 1000,
+
     OFFLINE_PATIENCE_MS = 10000, // a statement waits through a gap this long
     VERDICT_PATIENCE_MS = 30000, // and for longer if its entry may be in the log
 };
@@ -45,9 +45,6 @@ static void give_up(struct replica *replica, struct pending *pending, struct err
     else if (request->kind == REQUEST_INSERT ||
              (pending->stage == PENDING_LOGGING && request->kind != REQUEST_SYNC))
         describe_unknown(request, cause.message);
-    // Any batch tells the peers that they need not keep their copies.
-    if (is_unlogged && request->quorum > 1 && !writer_count(replica, ENTRY_BARRIER))
-        writer_add(replica, (struct entry){.kind = ENTRY_BARRIER}, RELEASE_LINGER_MS);
     finish(replica, pending);
 }
 

@@ -2,7 +2,7 @@
 // is, the fewer writes an insert costs.
 #include "storage/replication/machine.h"
 
-enum { MAX_BATCH_BYTES = 256 << 10 };
+enum { MAX_BATCH_BYTES = 256 << 10, RELEASE_LINGER_MS = 1000 };
 
 void writer_cleanup(struct writer *writer) {
     EACH (outgoing, &writer->outbox) entry_cleanup(&outgoing->entry);
@@ -156,11 +156,22 @@ static bool outbox_is_due(struct replica *replica) {
     return machine_is_due(replica, due_ms);
 }
 
+// Peers keep what they were supplied until a batch shows that its insert is over.
+static void release_copies(struct replica *replica) {
+    uint64_t number = replica->last_supplied;
+    if (number && !replica->writer.outbox.count &&
+        number >= replica->state.members[replica->slot].first_open &&
+        number < requests_first_open(replica))
+        writer_add(replica, (struct entry){.kind = ENTRY_BARRIER}, RELEASE_LINGER_MS);
+}
+
 void writer_settle(struct replica *replica) {
     struct writer *writer = &replica->writer;
     if (replica->stage != STAGE_JOINING && replica->stage != STAGE_ONLINE) return;
-    if (writer->stage == FLIGHT_NONE && replica->stage == STAGE_ONLINE && outbox_is_due(replica))
-        fill_flight(replica);
+    if (writer->stage == FLIGHT_NONE && replica->stage == STAGE_ONLINE) {
+        release_copies(replica);
+        if (outbox_is_due(replica)) fill_flight(replica);
+    }
     if (writer->stage == FLIGHT_UNSENT ||
         (writer->stage == FLIGHT_SEALED_OUT && writer->segment != replica->state.next.segment))
         send_flight(replica);
