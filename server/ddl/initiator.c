@@ -113,25 +113,48 @@ static int make_entry(struct query *query, const struct statement *statement, st
     return print_for_hosts(query, *statement, &out->query, err);
 }
 
-static int enqueue(struct vigil *vigil, struct error *err) {
+// After a lost connection: sets `vigil->node` if the entry was queued all the same.
+static enum keeper_code find_queued(struct vigil *vigil, struct slice bytes) {
+    AUTO(keeper_reply) *listing = NULL;
+    enum keeper_code code =
+        keeper_call(vigil->keeper, &(struct keeper_op){KEEPER_SYNC, .path = vigil->queue}, 1, NULL);
+    if (!code)
+        code = keeper_call(vigil->keeper, &(struct keeper_op){KEEPER_LIST, .path = vigil->queue}, 1,
+                           &listing);
+    for (size_t i = code ? 0 : listing->child_count; i-- > 0 && !vigil->node;) {
+        AUTO(keeper_reply) *entry = NULL;
+        const char *node =
+            arena_printf(&vigil->query->arena, "%s/%s", vigil->queue, listing->children[i]);
+        code = keeper_call(vigil->keeper, &(struct keeper_op){KEEPER_GET, .path = node}, 1, &entry);
+        if (keeper_code_is_lost(code)) break;
+        if (slice_equal(entry->data, bytes)) vigil->node = node;
+    }
+    return code;
+}
+
+static int try_to_enqueue(struct vigil *vigil, struct slice bytes, struct error *err) {
     struct arena *arena = &vigil->query->arena;
+    struct keeper_op create = {KEEPER_CREATE,
+                               arena_printf(arena, "%s/" DDL_ENTRY_PREFIX, vigil->queue), bytes,
+                               .sequential = true};
+    AUTO(keeper_reply) *reply = NULL;
+    enum keeper_code code = keeper_call(vigil->keeper, &create, 1, &reply);
+    if (code == KEEPER_NO_NODE) return keeper_create_path(vigil->keeper, vigil->queue, err);
+    if (code == KEEPER_OK) vigil->node = arena_text(arena, reply->data);
+    if (code != KEEPER_UNKNOWN) return code ? keeper_fail(code, vigil->queue, err) : 0;
+    if (!keeper_code_is_lost(find_queued(vigil, bytes))) return 0;
+    return FAIL_HINT(
+        err, ERR_KEEPER_EXCEPTION, "Look for it in system.distributed_ddl_queue.",
+        "The connection to ZooKeeper was lost, and it is unknown whether the statement was queued");
+}
+
+static int enqueue(struct vigil *vigil, struct error *err) {
     AUTO(buffer) bytes = {0};
     ddl_entry_encode(vigil->entry, &bytes);
-    struct keeper_op create = {KEEPER_CREATE,
-                               arena_printf(arena, "%s/" DDL_ENTRY_PREFIX, vigil->queue),
-                               buffer_slice(&bytes), .sequential = true};
-    AUTO(keeper_reply) *reply = NULL;
-    if (keeper_call(vigil->keeper, &create, 1, &reply) == KEEPER_NO_NODE) {
-        keeper_reply_destroy(MOVE(reply));
-        TRY(keeper_create_path(vigil->keeper, vigil->queue, err));
-        keeper_call(vigil->keeper, &create, 1, &reply);
+    while (!vigil->node) {
+        TRY(query_check(vigil->query, err));
+        TRY(try_to_enqueue(vigil, buffer_slice(&bytes), err));
     }
-    if (reply->code == KEEPER_UNKNOWN)
-        return FAIL_HINT(err, ERR_KEEPER_EXCEPTION, "Look for it in system.distributed_ddl_queue.",
-                         "The connection to ZooKeeper was lost, and it is unknown whether the "
-                         "statement was queued");
-    if (reply->code != KEEPER_OK) return keeper_fail(reply->code, vigil->queue, err);
-    vigil->node = arena_text(arena, reply->data);
     return 0;
 }
 

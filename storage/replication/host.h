@@ -39,7 +39,8 @@ struct job {
     enum job_kind kind;
     struct part_name name;
     const struct part_names *sources;
-    bool durable; // MERGE: stage the result, because the log may name this replica as its holder
+    bool is_large; // FETCH, MERGE: such jobs have their own limits, and hold up no small one
+    bool durable;  // MERGE: stage the result, because the log may name this replica as its holder
     struct contact peer;
     uint64_t entries;
     const struct replica_request *request;
@@ -52,7 +53,6 @@ struct job_result {
     struct part_copy copy;     // FETCH, MERGE; the replica takes it over
     struct part_name name;     // FETCH: what the peer sent
     uint64_t entries;          // FETCH: how many entries the peer had applied
-    
 };
 
 enum saved_kind { SAVED_STATE, SAVED_MARK };
@@ -78,8 +78,7 @@ struct replica_host {
     void (*start_job)(struct replica_host *host, const struct job *job);
     void (*cancel_job)(struct replica_host *host, uint64_t id);
     // Sends a small part to a peer, with no promise and no answer.
-    void (*push)(struct replica_host *host, struct contact peer,
-                 const struct part_copy *copy);
+    void (*push)(struct replica_host *host, struct contact peer, const struct part_copy *copy);
 
     // The request is over, and the caller's again.
     void (*answer)(struct replica_host *host, struct replica_request *request);

@@ -14,21 +14,11 @@ bool leader_can_reach(const struct replica *replica, const struct state_part *pa
            shelf_holds(shelf_find(replica, part->name.partition), &part->name);
 }
 
-static uint64_t source_bytes(const struct state_partition *partition,
-                             const struct part_name *name) {
-    uint64_t bytes = 0;
-    for (size_t i = partition_seek(partition, name->min_block);
-         i < partition->parts.count && partition->parts.items[i].name.min_block <= name->max_block;
-         i++)
-        bytes += partition->parts.items[i].facts.bytes;
-    return bytes;
-}
-
 static size_t least_busy(const struct replica *replica, uint64_t candidates) {
     uint64_t work[MAX_REPLICAS + 1] = {0};
     EACH (partition, &replica->state.partitions) {
         EACH (merge, &(*partition)->merges)
-            work[merge->merger] += source_bytes(*partition, &merge->name);
+            work[merge->merger] += partition_bytes_within(*partition, &merge->name);
     }
     size_t best = NO_SLOT;
     for (size_t i = 1; i <= MAX_REPLICAS; i++) { // on a tie, they take turns

@@ -125,6 +125,7 @@ struct task {
     uint64_t job; // 0 while none runs
     enum job_kind job_kind;
     size_t job_peer;
+    bool is_large;
     bool job_is_cancelled;
     bool job_is_obsolete; // it merges for a plan that was cancelled
     bool has_digest;      // the state has had the part, with this digest
@@ -244,7 +245,7 @@ struct replica {
     bool needs_audit;               // of the active parts against the state
     bool queue_changed, needs_plan;
     uint64_t queue_wake_ms;
-    size_t running[JOB_SUPPLY]; // fetches and merges
+    size_t running[JOB_SUPPLY][2]; // fetches and merges: small, and large
     uint64_t jobs_started, requests_taken;
     uint64_t last_supplied;           // the latest request whose parts a peer may be keeping
     VECTOR(struct pending *) pending; // oldest first
@@ -361,7 +362,7 @@ bool shelf_holds(const struct shelf *shelf, const struct part_name *name); // ex
 // Makes the copy active, or discards it if an active part is in its way.
 void shelf_activate(struct replica *replica, const struct part_copy *copy,
                     const struct part_name *name);
-void shelf_on_damage(struct replica *replica, const struct part_name *name);
+void shelf_on_damage(struct replica *replica, const struct damage_report *damage);
 // Removes the parts that the log has dropped.
 void shelf_drop_old(struct replica *replica, const struct state_partition *partition);
 // Detaches the parts that the log does not explain.

@@ -240,6 +240,14 @@ static int check_part(const struct replica *replica, struct replica_request *req
     if (shelf_covering(shelf, name) || !partition || name->max_block < partition->dropped_below)
         return 0;
     if (request->kind == REQUEST_SYNC && is_synced_without(replica, shelf, request, name)) return 0;
+    const struct task *task = task_find(shelf, name);
+    enum step step = task ? queue_decide(replica, shelf, task).step : STEP_RUNNING;
+    if (request->kind == REQUEST_OPTIMIZE &&
+        (step == WAIT_QUEUE_STOPPED || step == WAIT_FETCHES_STOPPED || step == WAIT_MERGES_STOPPED))
+        return FAIL_HINT(&request->error, ERR_ABORTED,
+                         "system.replication_queue says what to start.",
+                         "Part %s is merged, but this replica has been stopped from getting it",
+                         part_name_format(name).text);
     *done = !lacks_any_of(shelf, partition, name);
     if (!*done || request->kind != REQUEST_INSERT) return 0;
     return FAIL_HINT(&request->error, ERR_NO_REPLICA_HAS_PART, "Repeat the INSERT.",

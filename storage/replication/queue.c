@@ -2,7 +2,7 @@
 #include "storage/replication/machine.h"
 
 enum {
-    MAX_RUNNING_FETCHES = 8,
+    MAX_RUNNING_FETCHES = 4, // of each size, and fewer than a pool has threads
     MAX_RUNNING_MERGES = 8,
     PUSH_PATIENCE_MS = 100,
 };
@@ -39,7 +39,7 @@ static struct decision merge_here(const struct replica *replica, const struct sh
     if (!holds_all(shelf, sources)) return decision_of(WAIT_SOURCES, 0);
     if (replica->time.now_ms < task->retry_ms && task->job_kind == JOB_MERGE)
         return (struct decision){WAIT_RETRY, 0, task->retry_ms};
-    bool has_room = replica->running[JOB_MERGE] < MAX_RUNNING_MERGES;
+    bool has_room = replica->running[JOB_MERGE][task->is_large] < MAX_RUNNING_MERGES;
     return decision_of(has_room ? STEP_MERGE : WAIT_MERGE_SLOT, 0);
 }
 
@@ -82,7 +82,8 @@ static struct decision decide_fetch(const struct replica *replica, const struct 
         if (replica->time.now_ms < stuck.until_ms) return stuck;
         untried = machine_others(replica);
     }
-    if (replica->running[JOB_FETCH] >= MAX_RUNNING_FETCHES) return decision_of(WAIT_FETCH_SLOT, 0);
+    if (replica->running[JOB_FETCH][task->is_large] >= MAX_RUNNING_FETCHES)
+        return decision_of(WAIT_FETCH_SLOT, 0);
     return decision_of(STEP_FETCH, untried & part->holders ? untried & part->holders : untried);
 }
 
@@ -126,7 +127,8 @@ static void start(struct replica *replica, struct task *task, struct job job) {
     task->job_kind = job.kind;
     task->tries++;
     task->last_try_s = replica->time.wall_s;
-    replica->running[job.kind]++;
+    job.is_large = task->is_large;
+    replica->running[job.kind][job.is_large]++;
     replica->host->start_job(replica->host, &job);
 }
 

@@ -26,7 +26,7 @@ static void apply_node(struct replica *replica, struct slice bytes) {
     state_apply(&replica->state, &batch, hash_bytes(bytes.data, bytes.size), machine_on_verdict,
                 replica);
     replica->last_update_s = replica->time.wall_s;
-    
+
     writer_on_batch(replica, &batch);
     session_check_standing(replica);
 }
@@ -48,10 +48,11 @@ void reader_on_change(struct replica *replica, const char *path) {
         reader_learn(replica, position, SLICE(NULL, 0));
 }
 
-static void on_log_end(struct replica *replica, struct log_position position, bool exists) {
+static void on_log_end(struct replica *replica, struct log_position position, bool exists,
+                       bool is_watched) {
     struct reader *reader = &replica->reader;
     reader->busy = false;
-    reader->watching = !exists;
+    reader->watching = is_watched && !exists;
     reader->watched = position;
     bool is_behind = exists && replica->stage != STAGE_ONLINE;
     reader->lookahead = is_behind || (exists && reader->rounds_behind >= 2)
@@ -60,7 +61,8 @@ static void on_log_end(struct replica *replica, struct log_position position, bo
     reader->rounds_behind = exists ? reader->rounds_behind + 1 : 0;
     if (exists)
         reader_learn(replica, position, SLICE(NULL, 0));
-    else if (is_next(replica, position) && position.segment >= replica->manifest.first_segment)
+    else if (is_watched && is_next(replica, position) &&
+             position.segment >= replica->manifest.first_segment)
         session_on_log_end(replica);
 }
 
@@ -114,7 +116,7 @@ void reader_on_reply(struct replica *replica, struct keeper_ticket ticket,
     if (ticket.purpose == FOR_CHUNK) {
         on_chunk(replica, ticket.index, reply);
     } else if (ticket.purpose == FOR_LOG_END) {
-        on_log_end(replica, ticket.position, exists);
+        on_log_end(replica, ticket.position, exists, ticket.index);
     } else if (exists && reply->data.size) {
         reader_learn(replica, ticket.position, reply->data);
     } else if (is_next(replica, ticket.position) && (exists || ticket.index) &&
@@ -141,8 +143,10 @@ static void read_round(struct replica *replica, uint64_t known) {
         machine_read(replica, FOR_LOG_NODE, ticket, KEEPER_GET,
                      layout_log_node(layout, ticket.position), false);
     }
+    // A watch behind the node that seals a segment would never fire, and never be freed.
+    ticket.index = !count || ticket.position.index < replica->nodes_per_segment;
     machine_read(replica, FOR_LOG_END, ticket, KEEPER_EXISTS,
-                 layout_log_node(layout, ticket.position), true);
+                 layout_log_node(layout, ticket.position), ticket.index);
     replica->reader.busy = true;
 }
 

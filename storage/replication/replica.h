@@ -93,6 +93,18 @@ struct delivery {
     bool *accepted;                       // or NULL; set to whether the replica keeps them
 };
 
+struct salvaged_part {
+    struct part_name name;
+    struct part_copy copy; // the replica takes it over
+};
+
+// The host has removed an active part, and has found intact some that it was merged from.
+struct damage_report {
+    struct part_name name;
+    const struct salvaged_part *salvaged;
+    size_t salvaged_count;
+};
+
 enum replica_event_kind {
     REPLICA_KEEPER_EVENT,
     REPLICA_KEEPER_REPLY,
@@ -100,7 +112,7 @@ enum replica_event_kind {
     REPLICA_CANCEL, // the request is answered at once
     REPLICA_JOB_DONE,
     REPLICA_DELIVERY,
-    REPLICA_PART_DAMAGED, // the host has removed this active part
+    REPLICA_PART_DAMAGED,
     REPLICA_SETTINGS,
 };
 
@@ -115,7 +127,7 @@ struct replica_event {
         struct replica_request *request;
         struct job_result job;
         struct delivery delivery;
-        struct part_name damaged;
+        struct damage_report damage;
         struct replica_settings settings;
     };
 };

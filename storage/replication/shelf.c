@@ -70,8 +70,12 @@ void shelf_activate(struct replica *replica, const struct part_copy *copy,
     touch(replica, name->partition);
 }
 
-void shelf_on_damage(struct replica *replica, const struct part_name *name) {
+void shelf_on_damage(struct replica *replica, const struct damage_report *damage) {
+    const struct part_name *name = &damage->name;
     struct shelf *shelf = shelf_find(replica, name->partition);
+    for (size_t i = 0; i < damage->salvaged_count; i++)
+        copies_add(replica, (struct copy){damage->salvaged[i].copy, COPY_NAMED,
+                                          .name = damage->salvaged[i].name});
     if (!shelf_holds(shelf, name)) return;
     VECTOR_REMOVE(&shelf->parts, seek_block(shelf, name->min_block));
     touch(replica, name->partition);

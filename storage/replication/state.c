@@ -115,3 +115,13 @@ struct planned_merge *partition_merge_over(const struct state_partition *partiti
 size_t partition_parts_to_optimize(const struct state_partition *partition) {
     return VECTOR_SEEK(&partition->parts, part, part->name.min_block < partition->optimize_below);
 }
+
+uint64_t partition_bytes_within(const struct state_partition *partition,
+                                const struct part_name *name) {
+    uint64_t bytes = 0;
+    for (size_t i = partition_seek(partition, name->min_block);
+         i < partition->parts.count && partition->parts.items[i].name.min_block <= name->max_block;
+         i++)
+        bytes += partition->parts.items[i].facts.bytes;
+    return bytes;
+}

@@ -154,6 +154,8 @@ struct state_part *partition_part(const struct state_partition *partition,
                                   const struct part_name *name);
 struct planned_merge *partition_merge_over(const struct state_partition *partition,
                                            const struct part_name *name);
+uint64_t partition_bytes_within(const struct state_partition *partition,
+                                const struct part_name *name);
 // How many parts begin below `optimize_below`.
 size_t partition_parts_to_optimize(const struct state_partition *partition);
 

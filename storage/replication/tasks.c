@@ -3,6 +3,7 @@
 #include "storage/replication/machine.h"
 
 enum {
+    LARGE_JOB_BYTES = 32 << 20,
     FIRST_BACKOFF_MS = 100,
     MAX_BACKOFF_MS = 30000,
     // A PART_READY waits for an insert to ride with. The named merger goes first, so that the
@@ -37,7 +38,7 @@ void tasks_clear(struct replica *replica, struct shelf *shelf) {
         struct task *task = *each;
         if (task->job) {
             replica->host->cancel_job(replica->host, task->job);
-            replica->running[task->job_kind]--;
+            replica->running[task->job_kind][task->is_large]--;
         }
         if (task->has_result) replica->host->release(replica->host, &task->result);
         task_destroy(task);
@@ -69,11 +70,14 @@ static void judge_result(struct replica *replica, struct task *task) {
 }
 
 static struct task *want(struct replica *replica, struct shelf *shelf, const struct part_name *name,
-                         struct provenance from) {
+                         struct provenance from, uint64_t bytes) {
     struct task *task = task_find(shelf, name);
     if (!task) {
         task = NEW(task);
-        *task = (struct task){.name = *name, .from = from, .seen_ms = replica->time.now_ms};
+        *task = (struct task){.name = *name,
+                              .from = from,
+                              .seen_ms = replica->time.now_ms,
+                              .is_large = bytes >= LARGE_JOB_BYTES};
         VECTOR_INSERT(&shelf->tasks, seek_task(shelf, name), task);
     }
     task->wanted = true;
@@ -81,7 +85,7 @@ static struct task *want(struct replica *replica, struct shelf *shelf, const str
 }
 
 static void want_part(struct replica *replica, struct shelf *shelf, const struct state_part *part) {
-    struct task *task = want(replica, shelf, &part->name, part->from);
+    struct task *task = want(replica, shelf, &part->name, part->from, part->facts.bytes);
     task->has_digest = true;
     task->digest = part->facts.digest;
     if (task->part_entry != part->from.entry || (part->holders & ~task->holders))
@@ -98,14 +102,16 @@ static void announce(struct replica *replica, const struct state_partition *part
                      const struct planned_merge *merge, const struct task *task) {
     if (writer_has(replica, ENTRY_PART_READY, &merge->name)) return;
     struct entry ready = {ENTRY_PART_READY, .name = merge->name, .cites = merge->from.entry};
-    VECTOR_PUSH(&ready.parts, (struct named_part){.name = merge->name, .facts = task->result.facts});
+    VECTOR_PUSH(&ready.parts,
+                (struct named_part){.name = merge->name, .facts = task->result.facts});
     uint64_t linger_ms = merge->merger == replica->slot ? MERGER_LINGER_MS : BYSTANDER_LINGER_MS;
     writer_add(replica, ready, partition->optimize_below ? 0 : linger_ms);
 }
 
 static void want_merge(struct replica *replica, const struct state_partition *partition,
                        struct shelf *shelf, const struct planned_merge *merge) {
-    struct task *task = want(replica, shelf, &merge->name, merge->from);
+    struct task *task = want(replica, shelf, &merge->name, merge->from,
+                             partition_bytes_within(partition, &merge->name));
     // The same name was planned before, and its sources may have been others.
     if (task->from.entry != merge->from.entry) {
         discard_result(replica, task);
@@ -233,7 +239,7 @@ void tasks_on_job(struct replica *replica, const struct job_result *result) {
         if (result->copy.handle) replica->host->discard(replica->host, &result->copy);
         return;
     }
-    replica->running[task->job_kind]--;
+    replica->running[task->job_kind][task->is_large]--;
     if (result->error)
         on_failure(replica, task, result->error);
     else

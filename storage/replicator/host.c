@@ -58,7 +58,7 @@ static void correct_machine(void *argument) {
     struct errand *errand = argument;
     if (errand->runner->replica)
         runner_step(errand->runner,
-                    (struct replica_event){REPLICA_PART_DAMAGED, .damaged = errand->name});
+                    (struct replica_event){REPLICA_PART_DAMAGED, .damage.name = errand->name});
     errand_destroy(errand);
 }
 

@@ -2,6 +2,7 @@
 //     replicator.c  the loop's routing of ZooKeeper events     runner.c  a table's machine
 //     host.c        what a machine does to its table           jobs.c    fetches, supplies, merges
 //     dialer.c      connections to other servers               pusher.c  pushes
+//     damage.c      replacing a damaged part
 //     listener.c    connections from other servers             serve.c   their requests
 // A field belongs to the loop's thread unless it says otherwise.
 #pragma once
@@ -28,7 +29,7 @@ struct replicator {
     char *address;
     struct hash128 credentials;
     struct loop *loop;
-    struct pool *fetches, *sends, *serving;
+    struct pool *small_fetches, *large_fetches, *small_merges, *sends, *serving;
 
     struct keeper_event connected; // the latest KEEPER_CONNECTED; its connection is 0 once ended
     struct map by_path;            // the first of the runners that have a path

@@ -163,10 +163,10 @@ void jobs_start(struct replica_host *host, const struct job *job) {
                                     .result.id = job->id};
     running->job.peer.name = mem_strdup(job->peer.name);
     running->job.peer.address = mem_strdup(job->peer.address);
-    struct pool *pool = replicator->fetches;
+    struct pool *pool = job->is_large ? replicator->large_fetches : replicator->small_fetches;
     if (job->kind == JOB_MERGE) {
         gather_sources(runner->table, job->sources, &running->parts);
-        pool = storage_merge_pool(replicator->storage);
+        pool = job->is_large ? storage_merge_pool(replicator->storage) : replicator->small_merges;
     } else if (job->kind == JOB_SUPPLY) {
         for (size_t i = 0; i < job->request->part_count; i++)
             part_list_add(&running->parts, host_part(&job->request->parts[i]));

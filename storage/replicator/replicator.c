@@ -2,7 +2,7 @@
 
 #include "storage/replicator/internal.h"
 
-enum { FETCH_THREADS = 8, SEND_THREADS = 16, SERVING_THREADS = 64 };
+enum { FETCH_THREADS = 8, SMALL_MERGE_THREADS = 4, SEND_THREADS = 16, SERVING_THREADS = 64 };
 
 static struct slice incarnation_key(const uint64_t *incarnation) {
     return SLICE(incarnation, sizeof *incarnation);
@@ -12,8 +12,8 @@ void replicator_add(struct replicator *replicator, struct runner *runner) {
     runner->next_with_path = map_put(&replicator->by_path, slice_of(runner->path), runner);
     map_put(&replicator->by_incarnation, incarnation_key(&runner->incarnation), runner);
     if (replicator->connected.connection)
-        runner_step(runner, (struct replica_event){REPLICA_KEEPER_EVENT,
-                                                   .keeper = replicator->connected});
+        runner_step(runner,
+                    (struct replica_event){REPLICA_KEEPER_EVENT, .keeper = replicator->connected});
 }
 
 void replicator_remove(struct replicator *replicator, struct runner *runner) {
@@ -96,7 +96,9 @@ struct replicator *replicator_start(const struct replicator_options *options) {
         .address = mem_strdup(options->address),
         .credentials = message_credentials(options->user, options->password),
         .loop = loop_start("replication"),
-        .fetches = pool_create("fetch", FETCH_THREADS),
+        .small_fetches = pool_create("fetch", FETCH_THREADS),
+        .large_fetches = pool_create("large-fetch", FETCH_THREADS),
+        .small_merges = pool_create("small-merge", SMALL_MERGE_THREADS),
         .sends = pool_create("supply", SEND_THREADS),
         .serving = pool_create("interserver", SERVING_THREADS),
         .mutex = MUTEX_INIT(LOCK_LEAF),
@@ -121,7 +123,9 @@ void replicator_stop(struct replicator *replicator) {
         LOCK(&replicator->mutex);
         while (replicator->busy) condition_wait(&replicator->became_idle, &replicator->mutex);
     }
-    pool_destroy(replicator->fetches);
+    pool_destroy(replicator->small_fetches);
+    pool_destroy(replicator->large_fetches);
+    pool_destroy(replicator->small_merges);
     pool_destroy(replicator->sends);
     pool_destroy(replicator->serving);
     loop_stop(replicator->loop);

@@ -1,6 +1,6 @@
 // The bridge between a table's machine, which lives on the loop, and the threads that use it.
 #include "base/clock.h"
-#include "base/log.h"
+
 #include "base/random.h"
 #include "storage/replication/snapshot.h"
 #include "storage/replicator/internal.h"
@@ -69,7 +69,7 @@ static struct replica_settings adopt_settings(struct runner *runner,
     return (struct replica_settings){
         .policy = {.may_lead = settings.replicated_can_become_leader,
                    .fetch_only = settings.always_fetch_merged_part,
-                   .merges_stopped = table_merges_stopped(table),
+                   .merges_stopped = table_merges_stopped(table) || switches.queue_stopped,
                    .threshold_s = settings.execute_merges_on_single_replica_time_threshold},
         .fetches_stopped = switches.fetches_stopped,
         .queue_stopped = switches.queue_stopped,
@@ -290,18 +290,6 @@ static void step_on_loop(void *argument) {
 
 void runner_configure(struct runner *runner, struct runner_switches switches) {
     struct replica_event event = {REPLICA_SETTINGS, .settings = adopt_settings(runner, switches)};
-    loop_call(runner->replicator->loop, step_on_loop, &(struct event_for){runner, event});
-}
-
-void runner_replace_damaged(struct runner *runner, struct part *part) {
-    AUTO(part) *active = table_covering_part(runner->table, &part->name);
-    struct error err;
-    if (active != part) return;
-    if (table_detach(runner->table, part, "broken", &err)) {
-        log_error("Cannot set aside the damaged part %s: %s", part_label(part).text, err.message);
-        return;
-    }
-    struct replica_event event = {REPLICA_PART_DAMAGED, .damaged = part->name};
     loop_call(runner->replicator->loop, step_on_loop, &(struct event_for){runner, event});
 }
 

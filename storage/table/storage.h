@@ -45,5 +45,5 @@ struct catalog *storage_catalog(const struct storage *storage);
 struct part_store *storage_parts(const struct storage *storage);
 // The most bytes that a merge should take now: half of the free space, which leaves room to insert.
 uint64_t storage_merge_room(const struct storage *storage);
-// The bounded pool on which all merges run.
+// The bounded pool on which merges run, but for the small ones of replicated tables.
 struct pool *storage_merge_pool(const struct storage *storage);

@@ -62,6 +62,25 @@ def test_an_insert_and_a_cluster_statement_wait_through_a_gap(start):
     eventually(lambda: ids(b), [1])
 
 
+def test_cluster_statements_run_once_while_the_connection_keeps_breaking(start):
+    a, b = start(2, 1, cuttable=True, session_timeout_s=10).nodes
+    done = threading.Event()
+
+    def break_connections():
+        while not done.wait(0.05):
+            a.keeper_link.cut()
+            a.keeper_link.mend()
+            done.wait(1.5)
+
+    threading.Thread(target=break_connections).start()
+    try:
+        for i in range(150):  # a second run of one would fail
+            a.query(f"CREATE DATABASE d{i} ON CLUSTER main")
+    finally:
+        done.set()
+    assert b.number("SELECT uniqExact(entry) FROM system.distributed_ddl_queue") == 150
+
+
 def start_ensemble(root):
     servers = [ZooKeeper(root / f"member{i}") for i in range(3)]
     peers = "".join(f"server.{i + 1}=127.0.0.1:{free_port()}:{free_port()}\n" for i in range(3))

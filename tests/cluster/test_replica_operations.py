@@ -274,6 +274,34 @@ def test_a_cluster_statement_reads_nothing_that_its_user_may_not(start):
                 user="u", password="p")
 
 
+def test_a_lone_replica_merges_a_damaged_part_again_from_its_old_sources(start):
+    (a,) = start(1, 1).nodes
+    create(a)
+    a.query(BULK)
+    a.query(BULK)
+    a.query("OPTIMIZE TABLE test.t FINAL")
+    digest = "SELECT count(), sum(cityHash64(id, value)) FROM test.t"
+    right = a.query(digest)
+    with open(a.query(f"SELECT path FROM system.parts WHERE {HERE} AND active"), "r+b") as part:
+        part.seek(500000)
+        part.write(bytes(64))
+    with refused():
+        a.query(digest)
+    eventually(lambda: logged(a, "MergeParts"), ["all_0_1_1"] * 2)
+    settle([a], at_most=1)
+    assert (a.query(digest), status(a, "lost_part_count")) == (right, 0)
+
+
+def test_optimize_does_not_wait_for_a_replica_that_is_stopped(pair):
+    a, b = pair
+    insert(a, range(2), insert_quorum=2)
+    b.query("SYSTEM STOP MERGES test.t")
+    with refused(236):
+        b.query("OPTIMIZE TABLE test.t FINAL")
+    b.query("SYSTEM START MERGES test.t")
+    settle(pair, at_most=1)
+
+
 def test_the_log_is_trimmed_and_a_new_replica_starts_from_a_snapshot(start):
     a, b = start(1, 2).nodes
     create(a)

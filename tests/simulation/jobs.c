@@ -79,6 +79,7 @@ static void receive_parts(struct sim *sim, struct transfer *transfer) {
                                 transfer->job.request_number, &accepted};
     node_deliver(transfer->to, (struct replica_event){REPLICA_DELIVERY, .delivery = delivery});
     if (transfer->job.id) respond(transfer, accepted ? 0 : ERR_ABORTED);
+    if (transfer->job.id && sim->ambush) sim->ambush(sim, transfer->to, SIM_SUPPLIED);
 }
 
 static void arrive(struct sim *sim, struct sim_event *event) {

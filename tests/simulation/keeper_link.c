@@ -27,6 +27,10 @@ static void send_to_node(struct node *node, struct message *message) {
             (struct sim_event){.run = receive, .node = node, .life = node->life, .data = message});
 }
 
+static bool is_append(const struct message *message) {
+    return message->count > 1 && message->ops[1].sequential;
+}
+
 static void free_reply(void *reply) { keeper_reply_destroy(reply); }
 
 // A request that was sent before its connection was cut may or may not arrive, an append even
@@ -35,8 +39,7 @@ static void arrive(struct sim *sim, struct sim_event *event) {
     struct message *message = event->data;
     struct node *node = event->node;
     if (message->connection != node->connection) {
-        bool is_append = message->count > 1 && message->ops[1].sequential;
-        if (is_append && sim_chance(sim, 40)) {
+        if (is_append(message) && sim_chance(sim, 40)) {
             sim_schedule(sim, random_below(&sim->random, 1000), *event);
             return;
         }
@@ -45,7 +48,8 @@ static void arrive(struct sim *sim, struct sim_event *event) {
     struct keeper_reply *reply =
         fake_keeper_run(&sim->keeper, message->session, message->ops, message->count);
     arena_defer(&sim->arena, free_reply, reply);
-    sim->snapshot_reads += message->ops->kind == KEEPER_GET && strstr(message->ops->path, "/snapshot/") &&
+    sim->snapshot_reads += message->ops->kind == KEEPER_GET &&
+                           strstr(message->ops->path, "/snapshot/") &&
                            strchr(message->ops->path, '-');
     message->event.reply = reply;
     send_to_node(node, message);
@@ -57,8 +61,10 @@ void link_ask(struct replica_host *host, struct keeper_ticket ticket, const stru
     struct arena *arena = &node->sim->arena;
     if (!node->connection) return;
     struct message *message = ARENA_NEW(arena, message);
-    *message = (struct message){node->connection, node->session,
-                                arena_copy(arena, ops, count * sizeof *ops), count,
+    *message = (struct message){node->connection,
+                                node->session,
+                                arena_copy(arena, ops, count * sizeof *ops),
+                                count,
                                 {REPLICA_KEEPER_REPLY, .ticket = ticket}};
     for (size_t i = 0; i < count; i++) {
         message->ops[i].path = arena_strdup(arena, ops[i].path);
@@ -66,6 +72,7 @@ void link_ask(struct replica_host *host, struct keeper_ticket ticket, const stru
     }
     schedule_in_order(node, &node->last_sent_ms,
                       (struct sim_event){.run = arrive, .node = node, .data = message});
+    if (is_append(message) && node->sim->ambush) node->sim->ambush(node->sim, node, SIM_APPENDING);
 }
 
 static void notify(struct node *node, struct keeper_event event) {
@@ -104,13 +111,15 @@ static void end_session(struct node *node, uint64_t delay_ms) {
     node->session = 0;
 }
 
-static void reconnect(UNUSED struct sim *sim, struct sim_event *event) { link_connect(event->node); }
+static void reconnect(UNUSED struct sim *sim, struct sim_event *event) {
+    link_connect(event->node);
+}
 
 void link_cut(struct node *node, uint64_t duration_ms) {
     if (!node->replica || !node->connection) return;
     node->connection = 0;
-    node_deliver(node, (struct replica_event){REPLICA_KEEPER_EVENT,
-                                              .keeper.kind = KEEPER_DISCONNECTED});
+    node_deliver(node,
+                 (struct replica_event){REPLICA_KEEPER_EVENT, .keeper.kind = KEEPER_DISCONNECTED});
     // The client may give up on its session a little before the server does.
     if (duration_ms >= SIM_SESSION_TIMEOUT_MS)
         end_session(node, SIM_SESSION_TIMEOUT_MS + random_below(&node->sim->random, 1000));

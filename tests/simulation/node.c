@@ -214,7 +214,7 @@ void node_damage_part(struct node *node) {
     node->sim->disks_lost++;
     node->was_damaged = true;
     disk_write(&node->disk, (struct disk_change){DISK_ERASE, .part = part});
-    node_deliver(node, (struct replica_event){REPLICA_PART_DAMAGED, .damaged = part.name});
+    node_deliver(node, (struct replica_event){REPLICA_PART_DAMAGED, .damage.name = part.name});
 }
 
 void node_restore(struct node *node) {

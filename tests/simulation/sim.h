@@ -13,6 +13,8 @@ struct sim;
 struct sim_event;
 typedef void sim_action_fn(struct sim *sim, struct sim_event *event);
 
+enum sim_moment { SIM_APPENDING, SIM_SUPPLIED };
+
 struct sim_event {
     uint64_t at_ms, order;
     sim_action_fn *run;
@@ -81,6 +83,9 @@ struct sim {
     uint64_t max_delay_ms; // of a message
     uint64_t loss_percent; // of messages between replicas
     uint64_t nodes_per_segment;
+    // May be NULL. Called at the moments when a fault is hardest to get right.
+    void (*ambush)(struct sim *sim, struct node *node, enum sim_moment moment);
+    void *context; // the ambush's
 
     struct table_state truth; // the log, applied as it is written
     VECTOR(struct row) rows;

@@ -160,6 +160,29 @@ static void cause_disaster(struct sim *sim, struct storm *storm, struct node *no
     storm->disaster = NO_DISASTER;
 }
 
+static void crash_briefly(struct sim *sim, struct sim_event *event) {
+    const struct storm *storm = sim->context;
+    if (storm->is_restoring) return;
+    node_crash(event->node);
+    sim_schedule(sim, pick(sim, 10), (struct sim_event){.run = restart, .node = event->node});
+}
+
+static void cut_briefly(struct sim *sim, struct sim_event *event) {
+    link_cut(event->node, pick(sim, 10));
+}
+
+static void ambush(struct sim *sim, struct node *node, enum sim_moment moment) {
+    if (!sim_chance(sim, moment == SIM_APPENDING ? 4 : 10)) return;
+    bool cuts = moment == SIM_APPENDING && sim_chance(sim, 60);
+    sim_schedule(sim, pick(sim, 2),
+                 (struct sim_event){.run = cuts ? cut_briefly : crash_briefly, .node = node});
+    // The writer's entry then arrives after the peer has started again.
+    if (moment == SIM_SUPPLIED) {
+        struct node *slow = any_node(sim);
+        slow->last_sent_ms = MAX(slow->last_sent_ms, sim->now_ms + 100);
+    }
+}
+
 static void cause_fault(struct sim *sim, struct sim_event *event) {
     struct storm *storm = event->data;
     if (!storm->raging) return;
@@ -186,6 +209,7 @@ static void cause_fault(struct sim *sim, struct sim_event *event) {
 
 static void calm_down(struct sim *sim, struct storm *storm) {
     storm->raging = false;
+    sim->ambush = NULL;
     sim->loss_percent = 0;
     sim->nodes[0].settings.policy.may_lead = true;
     sim->nodes[sim->node_count - 1].settings.policy.fetch_only = false;
@@ -210,6 +234,8 @@ void storm_run(struct sim *sim) {
         .raging = true, .disaster = sim_chance(sim, 50) ? pick(sim, DISASTER_COUNT) : NO_DISASTER};
     storm.truncates = storm.disaster != KEEPER_WIPED && sim_chance(sim, 20);
     storm.duration_ms = sim_chance(sim, 10) ? 12000 : sim_chance(sim, 30) ? 4000 : 600;
+    sim->context = &storm;
+    sim->ambush = sim_chance(sim, 40) ? ambush : NULL;
     sim->max_delay_ms = 1 << pick(sim, 8);
     sim->loss_percent = sim_chance(sim, 50) ? pick(sim, 20) : 0;
     sim->nodes_per_segment = sim_chance(sim, 60) ? 2 + pick(sim, 30) : DEFAULT_NODES_PER_SEGMENT;
