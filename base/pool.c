@@ -40,7 +40,8 @@ static void *thread_main(void *argument) {
     return NULL;
 }
 
-pthread_t thread_start(const char *name, task_fn *run, void *argument) {
+// False if the system allows no more threads.
+static bool try_start(const char *name, task_fn *run, void *argument, pthread_t *thread) {
     struct task *task = NEW(task);
     *task = (struct task){run, argument, NULL};
     sigset_t all;
@@ -49,13 +50,19 @@ pthread_t thread_start(const char *name, task_fn *run, void *argument) {
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_SIZE);
     pthread_attr_setsigmask_np(&attributes, &all);
-    pthread_t thread;
-    int failed_to_start = pthread_create(&thread, &attributes, thread_main, task);
-    ASSERT(!failed_to_start);
+    int failure = pthread_create(thread, &attributes, thread_main, task);
     pthread_attr_destroy(&attributes);
+    if (failure) return mem_free(task), false;
     char short_name[16];
     snprintf(short_name, sizeof short_name, "%s", name);
-    pthread_setname_np(thread, short_name);
+    pthread_setname_np(*thread, short_name);
+    return true;
+}
+
+pthread_t thread_start(const char *name, task_fn *run, void *argument) {
+    pthread_t thread;
+    bool started = try_start(name, run, argument, &thread);
+    ASSERT(started);
     return thread;
 }
 
@@ -123,8 +130,10 @@ void pool_submit(struct pool *pool, task_fn *run, void *argument) {
     LOCK(&pool->mutex);
     *pool->last = task;
     pool->last = &task->next;
+    pthread_t thread;
     if (pool->sleepers)
         wake_one(pool);
-    else if (pool->threads.count < pool->max_threads)
-        VECTOR_PUSH(&pool->threads, thread_start(pool->name, work, pool));
+    else if (pool->threads.count < pool->max_threads && try_start(pool->name, work, pool, &thread))
+        VECTOR_PUSH(&pool->threads, thread);
+    ASSERT(pool->threads.count); // at the system's limit, the task waits for one of these
 }

@@ -184,13 +184,26 @@ static void read_alter(struct parser *p, struct statement *out) {
     } while (parser_take(p, ","));
 }
 
+static void read_partition(struct parser *p, struct partition_clause *out) {
+    if (parser_take(p, "PARTITION ID"))
+        out->id = read_string(p, "a quoted partition id");
+    else if (parser_take(p, "PARTITION"))
+        out->value = read_expr(p);
+}
+
+static void read_check(struct parser *p, struct statement *out) {
+    out->kind = STATEMENT_CHECK;
+    out->check.table = read_table_name(p);
+    if (parser_take(p, "PART"))
+        out->check.part = read_string(p, "a quoted part name");
+    else
+        read_partition(p, &out->check.partition);
+}
+
 static void read_optimize(struct parser *p, struct statement *out) {
     out->kind = STATEMENT_OPTIMIZE;
     out->optimize.table = read_target(p, out);
-    if (parser_take(p, "PARTITION ID"))
-        out->optimize.partition.id = read_string(p, "a quoted partition id");
-    else if (parser_take(p, "PARTITION"))
-        out->optimize.partition.value = read_expr(p);
+    read_partition(p, &out->optimize.partition);
     out->optimize.final = parser_take(p, "FINAL");
     parser_refuse(p, "OPTIMIZE ...", "DEDUPLICATE|CLEANUP");
 }
@@ -252,6 +265,8 @@ bool read_table_statement(struct parser *p, struct statement *out) {
         read_alter(p, out);
     } else if (parser_take(p, "OPTIMIZE TABLE")) {
         read_optimize(p, out);
+    } else if (parser_take(p, "CHECK TABLE")) {
+        read_check(p, out);
     } else {
         return false;
     }

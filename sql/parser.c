@@ -50,7 +50,8 @@ static void read_describe(struct parser *p, struct statement *out) {
 static void refuse_statement(struct parser *p) {
     static const char *const verbs[] = {"CREATE OR REPLACE", "CREATE", "DROP", "ALTER", "RENAME"};
     parser_refuse(p, "",
-                  "EXPLAIN|KILL MUTATION|ATTACH|DETACH|CHECK|DELETE|UPDATE|BACKUP|RESTORE|UNDROP|"
+                  "EXPLAIN|KILL MUTATION|ATTACH|DETACH|DELETE|UPDATE|BACKUP|RESTORE|UNDROP|"
+                  "CHECK ALL TABLES|CHECK DATABASE|CHECK GRANT|"
                   "REPLACE TABLE|BEGIN|COMMIT|ROLLBACK|WATCH");
     for (size_t i = 0; i < COUNT_OF(verbs); i++) {
         if (!parser_take(p, verbs[i])) continue;

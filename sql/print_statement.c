@@ -148,11 +148,21 @@ static void print_alter(struct buffer *out, const struct statement *statement) {
     }
 }
 
+static void put_partition(struct buffer *out, const struct partition_clause *partition) {
+    put_string(out, " PARTITION ID ", partition->id);
+    put_expr(out, " PARTITION ", partition->value);
+}
+
+static void print_check(struct buffer *out, const struct check *check) {
+    put_table(out, "CHECK TABLE ", check->table);
+    put_partition(out, &check->partition);
+    put_string(out, " PART ", check->part);
+}
+
 static void print_optimize(struct buffer *out, const struct statement *statement) {
     put_table(out, "OPTIMIZE TABLE ", statement->optimize.table);
     put_cluster(out, statement);
-    put_string(out, " PARTITION ID ", statement->optimize.partition.id);
-    put_expr(out, " PARTITION ", statement->optimize.partition.value);
+    put_partition(out, &statement->optimize.partition);
     if (statement->optimize.final) buffer_puts(out, " FINAL");
 }
 
@@ -260,6 +270,7 @@ static void print_body(struct buffer *out, const struct statement *s, unsigned f
     case STATEMENT_RENAME:
     case STATEMENT_EXCHANGE: return print_renames(out, s);
     case STATEMENT_ALTER: return print_alter(out, s);
+    case STATEMENT_CHECK: return print_check(out, &s->check);
     case STATEMENT_OPTIMIZE: return print_optimize(out, s);
     case STATEMENT_SYSTEM: return print_system(out, s);
     case STATEMENT_CREATE_USER: return print_create_user(out, s, flags & PRINT_HIDE_SECRETS);

@@ -56,6 +56,12 @@ struct optimize {
     bool final;
 };
 
+struct check {
+    struct table_name table;
+    struct partition_clause partition;
+    const char *part; // or NULL
+};
+
 // ALTER TABLE ... MODIFY SETTING and RESET SETTING; the latter's assignments have no value.
 struct alter {
     struct table_name table;
@@ -143,6 +149,7 @@ enum statement_kind {
     STATEMENT_SHOW_CREATE_TABLE,
     STATEMENT_SHOW_CREATE_DATABASE,
     STATEMENT_DESCRIBE,
+    STATEMENT_CHECK,
     STATEMENT_EXISTS_TABLE,
     STATEMENT_EXISTS_DATABASE,
     STATEMENT_KIND_COUNT,
@@ -165,6 +172,7 @@ struct statement {
         VECTOR(struct rename) renames; // RENAME; EXCHANGE has one
         struct alter alter;
         struct optimize optimize;
+        struct check check;
         struct system_command system;
         struct create_user create_user;
         struct grant grant; // GRANT, REVOKE

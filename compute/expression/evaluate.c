@@ -14,7 +14,7 @@ struct evaluation {
     const struct block *block;
     const struct block *parameters; // by number; NULL outside lambdas
     struct occurrence *occurrences; // an open hash table, at most half full
-    size_t mask;
+    size_t mask, count;
 };
 
 static int evaluate(struct evaluation *evaluation, const struct expr *expr, struct column **out,
@@ -33,21 +33,29 @@ static struct occurrence *find_occurrence(const struct evaluation *evaluation,
     }
 }
 
+static void grow(struct evaluation *evaluation) {
+    AUTO_FREE struct occurrence *old = evaluation->occurrences;
+    size_t old_size = evaluation->mask + 1;
+    evaluation->occurrences = mem_alloc(4 * old_size * sizeof *old);
+    evaluation->mask = 4 * old_size - 1;
+    for (size_t i = 0; i < old_size; i++)
+        if (old[i].expr) *find_occurrence(evaluation, old[i].expr) = old[i];
+}
+
 static void count_uses(struct evaluation *evaluation, const struct expr *expr) {
     if (expr->kind == EXPR_INPUT || expr->kind == EXPR_CONSTANT || expr->kind == EXPR_PARAMETER)
         return;
     struct occurrence *occurrence = find_occurrence(evaluation, expr);
     occurrence->expr = expr;
     if (occurrence->uses_left++) return;
+    if (2 * ++evaluation->count > evaluation->mask) grow(evaluation);
     for (size_t i = expr_has_lambda(expr); i < expr->argument_count; i++)
         count_uses(evaluation, expr->arguments[i]);
 }
 
 static struct evaluation evaluation_start(const struct block *block,
                                           const struct expr *const *exprs, size_t count) {
-    size_t nodes = count, size = 4;
-    for (size_t i = 0; i < count; i++) nodes += exprs[i]->weight;
-    while (size < 2 * nodes) size *= 2;
+    size_t size = 16;
     struct evaluation evaluation = {block, NULL, mem_alloc(size * sizeof(struct occurrence)),
                                     size - 1};
     for (size_t i = 0; i < count; i++) count_uses(&evaluation, exprs[i]);

@@ -7,8 +7,8 @@
 #include "compute/aggregates/aggregate.h"
 #include "compute/column/text.h"
 
-// Aliases let a short query stand for a huge tree. This bounds every walk over one.
-enum { MAX_WEIGHT = 500000 };
+// Aliases let a short query stand for a huge tree. These bound every walk over one.
+enum { MAX_WEIGHT = 500000, MAX_DEPTH = 2000 };
 
 static uint64_t combine(uint64_t hash, uint64_t value) { return hash_mix(hash * 31 + value); }
 
@@ -18,7 +18,7 @@ static struct expr *with_arguments(struct arena *arena, const struct expr *model
     struct expr *expr = arena_copy(arena, model, sizeof *model);
     expr->arguments = arena_copy(arena, arguments, count * sizeof *arguments);
     expr->argument_count = count;
-    expr->weight = expr->parameters = 0;
+    expr->weight = expr->parameters = expr->depth = 0;
     expr->flags = expr->kind == EXPR_CALL        ? function_flags(expr->call->function)
                   : expr->kind == EXPR_AGGREGATE ? EXPR_HAS_AGGREGATE
                   : expr->kind == EXPR_UNNEST    ? EXPR_HAS_UNNEST
@@ -31,6 +31,7 @@ static struct expr *with_arguments(struct arena *arena, const struct expr *model
         uint64_t own = !i && expr_has_lambda(expr) ? UINT64_MAX << expr->input : 0;
         expr->parameters |= arguments[i]->parameters & ~own;
         expr->weight += arguments[i]->weight + 1;
+        expr->depth = MAX(expr->depth, arguments[i]->depth + 1);
     }
     return expr;
 }
@@ -113,6 +114,10 @@ static int fail_unknown_function(const char *name, struct error *err) {
 }
 
 static int check_weight(const struct expr *expr, struct error *err) {
+    if (expr->depth > MAX_DEPTH)
+        return FAIL(err, ERR_TOO_DEEP_AST,
+                    "An expression nests deeper than %d levels once aliases are expanded",
+                    MAX_DEPTH);
     if (expr->weight <= MAX_WEIGHT) return 0;
     return FAIL(err, ERR_TOO_BIG_AST,
                 "An expression has over %d elements once aliases are expanded", MAX_WEIGHT);

@@ -41,6 +41,7 @@ struct expr {
     const char *spelling;              // AGGREGATE: its name and parameters as SQL
     uint64_t parameters;               // a bit for each that it reads from the lambdas around it
     size_t weight;                     // the nodes below it, counting a shared one each time
+    unsigned depth;                    // the longest path to a leaf
     unsigned flags;                    // the function flags of every call in it, or-ed
 };
 

@@ -1,4 +1,6 @@
 // `ramet client`
+#include <poll.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -23,6 +25,7 @@ static const char USAGE[] =
     "  -q, --query SQL        statements between semicolons; may be repeated\n"
     "      --queries-file F   the same, from a file\n"
     "  -f, --format NAME      PrettyCompact at a terminal, and TabSeparated elsewhere\n"
+    "  -E, --vertical         the format Vertical\n"
     "      --query_id ID\n"
     "  -t, --time             print each statement's seconds to standard error\n"
     "      --SETTING VALUE    any setting of system.settings\n";
@@ -89,7 +92,9 @@ static int read_options(struct invocation *self, char **arguments, struct error 
             terminal->address.password = getpass("Password: "); // NOLINT(concurrency-mt-unsafe)
         else if (option_is(&option, "port"))
             TRY(option_number(&option, 1, UINT16_MAX, &port, err));
-        else if (!option_is(&option, "multiquery|n|multiline|m")) // it always does both
+        else if (option_is(&option, "vertical|E"))
+            terminal->format = "Vertical";
+        else if (!option_is(&option, "multiquery|n|multiline|m|progress|stacktrace|no-warnings"))
             TRY(read_valued_option(self, &option, err));
     }
     terminal->address.port = port;
@@ -122,6 +127,10 @@ int client_command(UNUSED int argc, char **argv) {
     int code = run_client(&invocation, argv + 1, &error);
     terminal_cleanup(&invocation.terminal);
     if (!code) return 0;
+    // A reader such as `head` has had enough.
+    if (code == ERR_CANNOT_WRITE_TO_FILE_DESCRIPTOR &&
+        poll(&(struct pollfd){STDOUT_FILENO}, 1, 0) > 0)
+        return 128 + SIGPIPE;
     fprintf(stderr, "%s\n", error_describe(&error).text);
     return code % 256 ? code % 256 : 1; // scripts written for clickhouse-client test for the code
 }

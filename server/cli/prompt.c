@@ -1,6 +1,7 @@
 // The interactive prompt.
 #include <editline/readline.h>
 #include <locale.h>
+#include <signal.h>
 #include <stdlib.h>
 
 #include "server/cli/terminal.h"
@@ -35,6 +36,16 @@ static void remember(struct slice statement, const char *history_path) {
     if (history_path) write_history(history_path);
 }
 
+static volatile sig_atomic_t abandoned;
+static void on_interrupt(UNUSED int number) { abandoned = 1; }
+
+// NULL at the end of the input, and after Ctrl-C, which sets `abandoned`.
+static char *read_line(const char *prompt) {
+    abandoned = 0;
+    sigaction(SIGINT, &(struct sigaction){.sa_handler = on_interrupt}, NULL);
+    return readline(prompt);
+}
+
 void terminal_prompt(struct terminal *terminal) {
     setlocale(LC_CTYPE, "");           // NOLINT(concurrency-mt-unsafe): there is one thread so far
     const char *home = getenv("HOME"); // NOLINT(concurrency-mt-unsafe): nothing sets it
@@ -46,7 +57,12 @@ void terminal_prompt(struct terminal *terminal) {
     printf("Connected to %s:%u. End a statement with ; and leave with exit or Ctrl-D.\n\n",
            terminal->address.host, terminal->address.port);
     for (AUTO(buffer) text = {0};;) {
-        AUTO_FREE char *line = readline(text.size ? ":-] " : prompt);
+        AUTO_FREE char *line = read_line(text.size ? ":-] " : prompt);
+        if (abandoned) {
+            puts("^C");
+            text.size = 0;
+            continue;
+        }
         if (!line || (!text.size && is_farewell(slice_trim(slice_of(line))))) return;
         buffer_printf(&text, "%s\n", line);
         if (!is_complete(buffer_slice(&text), line)) continue;

@@ -10,7 +10,6 @@ void cluster_host_locate(struct cluster_host *host, uint16_t own_port) {
 static int read_host(const struct xml *node, uint16_t own_port, struct cluster_host *out,
                      struct error *err) {
     uint64_t priority = 1;
-    bool secure = false;
     *out = (struct cluster_host){
         .host = xml_text(node, "host", ""),
         .port = own_port,
@@ -20,10 +19,9 @@ static int read_host(const struct xml *node, uint16_t own_port, struct cluster_h
     };
     TRY(xml_port(node, "port", &out->port, err));
     TRY(xml_uint(node, "priority", &priority, err));
-    TRY(xml_bool(node, "secure", &secure, err));
+    TRY(xml_bool(node, "secure", &out->secure, err));
     if (!*out->host || !out->port)
         return FAIL(err, ERR_NO_ELEMENTS_IN_CONFIG, "<%s> needs <host> and <port>", node->name);
-    if (secure) return FAIL(err, ERR_NOT_IMPLEMENTED, "<secure> connections are not implemented");
     out->priority = (int64_t)priority;
     cluster_host_locate(out, own_port);
     return 0;

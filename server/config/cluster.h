@@ -8,6 +8,7 @@ struct cluster_host {
     const char *user, *password;
     const char *default_database; // or ""
     int64_t priority;             // the lowest is tried first
+    bool secure;                  // refused only on use: ClickHouse's stock file has such a cluster
     bool on_this_machine;
     bool is_local; // it is this server
 };

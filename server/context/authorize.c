@@ -93,6 +93,7 @@ static int authorize_kind(struct query *query, struct statement *s, struct error
     case STATEMENT_EXCHANGE: return authorize_renames(query, s, err);
     case STATEMENT_ALTER: return on_table(query, PRIVILEGE_ALTER, &s->alter.table, err);
     case STATEMENT_OPTIMIZE: return on_table(query, PRIVILEGE_OPTIMIZE, &s->optimize.table, err);
+    case STATEMENT_CHECK: return on_table(query, PRIVILEGE_SELECT, &s->check.table, err);
     case STATEMENT_SYSTEM:
         return s->system.table.table ? on_table(query, PRIVILEGE_SYSTEM, &s->system.table, err)
                                      : query_authorize(query, PRIVILEGE_SYSTEM, EVERYTHING, err);

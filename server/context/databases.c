@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "server/context/statement.h"
+#include "server/context/unopened.h"
 #include "sql/parser.h"
 #include "sql/print.h"
 
@@ -79,10 +80,25 @@ int databases_get(struct query *query, struct table_name name, struct engine_tab
                      "Table %s.%s does not exist", name.database, name.table);
 }
 
+static int check_opened(struct engine_table *table, struct error *err) {
+    const struct error *cause = unopened_cause(table);
+    if (!cause) return 0;
+    struct table_label label = engine_table_label(table);
+    return FAIL_HINT(
+        err, cause->code, "Remove the cause and restart the server, or drop the table.",
+        "Table %s.%s could not be opened: %s", label.database, label.table, cause->message);
+}
+
+int databases_get_opened(struct query *query, struct table_name name, struct engine_table **out,
+                         struct error *err) {
+    TRY(databases_get(query, name, out, err));
+    return check_opened(*out, err);
+}
+
 int databases_open_table(struct query *query, struct table_name name, struct relation **out,
                          struct error *err) {
     struct engine_table *table = NULL;
-    TRY(databases_get(query, name, &table, err));
+    TRY(databases_get_opened(query, name, &table, err));
     *out = &table->relation;
     return 0;
 }
@@ -139,12 +155,18 @@ static char *table_key(struct uuid uuid) {
     return mem_printf("%s%s", table_prefix, uuid_format(uuid).text);
 }
 
-bool databases_have_uuid(struct uuid uuid) {
+struct engine_table *databases_find_uuid(struct uuid uuid) {
     LOCK(&mutex);
     MAP_EACH (database, &databases)
         MAP_EACH (entry, database->value)
-            if (uuid_equal(((struct engine_table *)entry->value)->uuid, uuid)) return true;
-    return false;
+            if (uuid_equal(((struct engine_table *)entry->value)->uuid, uuid))
+                return engine_table_ref(entry->value);
+    return NULL;
+}
+
+bool databases_have_uuid(struct uuid uuid) {
+    AUTO(engine_table) *table = databases_find_uuid(uuid);
+    return table;
 }
 
 struct table_label engine_table_label(struct engine_table *table) {
@@ -268,9 +290,10 @@ static int load_table(void *server, const char *key, struct slice value, struct 
     spec.create = &statement->create_table;
     AUTO(engine_table) *table = NULL;
     if (engine_table_open(&spec, &table, err)) {
-        error_prefix(err, "Cannot open table %s.%s: ", spec.create->name.database,
-                     spec.create->name.table);
-        return error_nonzero(err->code);
+        log_error("Cannot open table %s.%s: %s", spec.create->name.database,
+                  spec.create->name.table, err->message);
+        if (!finished) return 0; // the next start tries again to remove it
+        table = unopened_create(&spec, err);
     }
     if (!finished) return drop_unfinished(server, table), 0;
     databases_publish(spec.create->name.database);
@@ -305,4 +328,22 @@ static int open_tables(struct server *server, struct error *err) {
     return code;
 }
 
-REGISTER(service, databases) = {SERVICE_TABLES, .start = open_tables, .stop = close_tables};
+static void warn_of_unopened(UNUSED struct server *server, struct arena *arena,
+                             struct name_list *out) {
+    AUTO_VECTOR(struct engine_table *) unopened = {0};
+    {
+        LOCK(&mutex);
+        MAP_EACH (database, &databases)
+            MAP_EACH (entry, database->value)
+                if (unopened_cause(entry->value))
+                    VECTOR_PUSH(&unopened, engine_table_ref(entry->value));
+    }
+    for (size_t i = 0; i < unopened.count; i++) {
+        AUTO(engine_table) *table = unopened.items[i];
+        struct error err;
+        if (check_opened(table, &err))
+            ARENA_PUSH(arena, out, arena_printf(arena, "%s. %s", err.message, err.hint));
+    }
+}
+
+REGISTER(service, databases) = {SERVICE_TABLES, open_tables, close_tables, warn_of_unopened};

@@ -18,6 +18,11 @@ struct name_list databases_names(struct arena *arena);
 // Both fail with ERR_UNKNOWN_DATABASE or ERR_UNKNOWN_TABLE.
 MUST_CHECK int databases_get(struct query *query, struct table_name name, struct engine_table **out,
                              struct error *err);
+// Likewise, but also fails for a table that could not be opened, which has no schema.
+MUST_CHECK int databases_get_opened(struct query *query, struct table_name name,
+                                    struct engine_table **out, struct error *err);
+// A reference, or NULL.
+struct engine_table *databases_find_uuid(struct uuid uuid);
 MUST_CHECK int databases_open_table(struct query *query, struct table_name name,
                                     struct relation **out, struct error *err);
 // NULL if there is none.
@@ -26,7 +31,8 @@ struct engine_table *databases_find(struct query *query, struct table_name name)
 struct table_list databases_tables(struct query *query, const char *database);
 // For a system table: those that the user may see, less some that the request's filter rules out
 // by its columns `database` and `name_column`.
-struct table_list databases_visible_tables(struct query *query, const struct read_request *request, const char *name_column);
+struct table_list databases_visible_tables(struct query *query, const struct read_request *request,
+                                           const char *name_column);
 bool databases_have_uuid(struct uuid uuid);
 
 // Its name and its CREATE statement as they are now.

@@ -59,8 +59,9 @@ int engine_table_drop(struct engine_table *table, const struct table_removal *re
     databases_erase_table(table->uuid, &batch);
     catalog_batch_take(&batch, removal->with);
     if (removal->ends_statement) catalog_batch_take(&batch, removal->query->commit_with);
-    return table->parts ? table_drop(table->parts, &batch, err)
-                        : catalog_commit(storage_catalog(removal->server->storage), &batch, err);
+    return table->parts
+               ? table_drop(table->parts, &batch, err)
+               : catalog_commit_freeing(storage_catalog(removal->server->storage), &batch, err);
 }
 
 struct engine_table *engine_table_ref(struct engine_table *table) {

@@ -30,6 +30,17 @@ static int lock_data_folder(const char *folder, int *fd, struct error *err) {
     return file_write(*fd, path, slice_of(status), err);
 }
 
+// In a container, the kernel ends a process at the container's limit.
+static uint64_t machine_memory(void) {
+    uint64_t physical = (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), allowed = 0;
+    AUTO(buffer) text = {0};
+    struct error absent;
+    if (file_load("/sys/fs/cgroup/memory.max", &text, &absent) ||
+        !slice_to_u64(slice_trim(buffer_slice(&text)), &allowed))
+        return physical;
+    return MIN(physical, allowed);
+}
+
 static int limit_memory(const struct xml *root, struct error *err) {
     static const struct setting ratio_setting = {"max_server_memory_usage_to_ram_ratio",
                                                  SETTING_FLOAT};
@@ -38,7 +49,7 @@ static int limit_memory(const struct xml *root, struct error *err) {
     TRY(xml_uint(root, "max_server_memory_usage", &limit, err));
     TRY(setting_set(&ratio_setting, &ratio, slice_of(xml_text(root, ratio_setting.name, "0.9")),
                     err));
-    double machine = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    double machine = (double)machine_memory();
     tracker_set_limit(tracker_root(), limit ? limit : (uint64_t)(machine * MAX(ratio, 0.0)));
     return 0;
 }

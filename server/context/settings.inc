@@ -13,6 +13,7 @@ X(BOOL, allow_ddl, "1", "Whether statements may create, change and drop things."
 X(BOOL, enable_positional_arguments, "1", "Whether GROUP BY 1 and ORDER BY 1 name a column.")
 X(BOOL, prefer_column_name_to_alias, "0", "Whether a column hides an alias of the same name.")
 X(BOOL, empty_result_for_aggregation_by_empty_set, "0", "Whether aggregating no rows gives no row.")
+X(BOOL, check_query_single_value_result, "0", "Whether CHECK TABLE gives one verdict, or one for each part.")
 X(BOOL, log_queries, "1", "Whether the query is written to system.query_log.")
 X(TEXT, log_comment, "", "A comment for system.query_log.")
 

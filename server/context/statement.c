@@ -174,6 +174,7 @@ const char *statement_kind_name(const struct statement *statement) {
         [STATEMENT_SET] = "Set",
         [STATEMENT_USE] = "Use",
         [STATEMENT_SHOW... STATEMENT_SHOW_CREATE_DATABASE] = "Show",
+        [STATEMENT_CHECK] = "Check",
         [STATEMENT_DESCRIBE] = "Describe",
         [STATEMENT_EXISTS_TABLE... STATEMENT_EXISTS_DATABASE] = "Exists",
     };

@@ -53,6 +53,10 @@ static struct remote *take_idle(struct slice key) {
 
 int connection_take(const struct cluster *cluster, const struct cluster_host *host,
                     const struct query_settings *settings, struct remote **out, struct error *err) {
+    if (host->secure)
+        return FAIL(err, ERR_NOT_IMPLEMENTED,
+                    "Cluster %s asks for <secure> connections, which are not implemented",
+                    cluster->name);
     AUTO(buffer) key = {0};
     put_login(&key, cluster, host);
     // An idle connection that has something to read has been closed.

@@ -12,7 +12,7 @@ static int find_table(struct query *query, struct table_name name, struct replic
                       struct error *err) {
     struct engine_table *table = NULL;
     if (!name.table) return FAIL(err, ERR_BAD_ARGUMENTS, "The command needs the name of a table");
-    TRY(databases_get(query, name, &table, err));
+    TRY(databases_get_opened(query, name, &table, err));
     if ((*out = replicated_of(table))) return 0;
     return FAIL(err, ERR_BAD_ARGUMENTS, "Table %s.%s is not replicated", name.database, name.table);
 }
@@ -21,7 +21,7 @@ static int find_table(struct query *query, struct table_name name, struct replic
 static int select_tables(struct query *query, const struct system_command *command,
                          struct replicated_list *out, struct error *err) {
     struct engine_table *named = NULL;
-    if (command->table.table) TRY(databases_get(query, command->table, &named, err));
+    if (command->table.table) TRY(databases_get_opened(query, command->table, &named, err));
     struct table_list tables =
         named ? (struct table_list){&named, 1, 1} : databases_tables(query, NULL);
     EACH (table, &tables) {

@@ -4,6 +4,8 @@
 #include "server/context/merge_tree.h"
 #include "server/context/statement.h"
 
+enum { MAX_COLUMNS = 10000 };
+
 void definition_assign(struct arena *arena, struct assignment_list *clause,
                        struct assignment assignment) {
     struct assignment_list changed = {0};
@@ -33,7 +35,8 @@ static void inherit_engine(struct arena *arena, const struct engine_clause *mode
         engine->name = model->name;
         engine->arguments = model->arguments;
         engine->settings = model->settings;
-        for (size_t i = 0; i < own.count; i++) definition_assign(arena, &engine->settings, own.items[i]);
+        for (size_t i = 0; i < own.count; i++)
+            definition_assign(arena, &engine->settings, own.items[i]);
     }
     if (engine_find(engine->name, &named, &unknown) || !named->is_merge_tree) return;
     if (!engine->partition_by) engine->partition_by = model->partition_by;
@@ -49,7 +52,8 @@ static int copy_model(struct query *query, struct create_table *create, struct e
     if (!table) {
         struct relation *relation = NULL;
         TRY(relation_open(query, name, &relation, err));
-        if (!create->columns.count) declare_columns(&query->arena, &relation->schema->stored, create);
+        if (!create->columns.count)
+            declare_columns(&query->arena, &relation->schema->stored, create);
         return 0;
     }
     struct statement *model = NULL;
@@ -69,10 +73,12 @@ static int complete_merge_tree(struct query *query, struct engine_clause *engine
     TRY(merge_tree_settings(query->server, &engine->settings, &settings, err));
     struct assignment_list given = engine->settings;
     engine->settings = (struct assignment_list){0};
-    for (size_t i = 0; i < given.count; i++) definition_assign(arena, &engine->settings, given.items[i]);
+    for (size_t i = 0; i < given.count; i++)
+        definition_assign(arena, &engine->settings, given.items[i]);
     // It stays as it is now, whatever becomes of the server's default.
-    definition_assign(arena, &engine->settings,
-                      (struct assignment){"index_granularity", ast_uint(arena, settings.index_granularity)});
+    definition_assign(
+        arena, &engine->settings,
+        (struct assignment){"index_granularity", ast_uint(arena, settings.index_granularity)});
     return 0;
 }
 
@@ -81,7 +87,8 @@ static int complete_engine(struct query *query, struct create_table *create, str
     const struct engine *engine = NULL;
     if (!clause->name) clause->name = "MergeTree";
     TRY(engine_find(clause->name, &engine, err));
-    if (engine->is_merge_tree) TRY(complete_merge_tree(query, clause, err));
+    if (engine->is_merge_tree)
+        TRY(complete_merge_tree(query, clause, err));
     else if (clause->order_by || clause->partition_by || clause->primary_key)
         return FAIL_HINT(err, ERR_BAD_ARGUMENTS, "Only the MergeTree engines have keys.",
                          "Engine %s takes no ORDER BY, PARTITION BY or PRIMARY KEY", engine->name);
@@ -95,7 +102,8 @@ static int complete_columns(struct arena *arena, struct create_table *create, st
         arena_copy(arena, create->columns.items, create->columns.count * sizeof *columns);
     for (size_t i = 0; i < create->columns.count; i++) {
         columns[i].type = schema->columns[i].type->name;
-        columns[i].codecs = codec_complete_clause(arena, &columns[i].codecs, schema->columns[i].type);
+        columns[i].codecs =
+            codec_complete_clause(arena, &columns[i].codecs, schema->columns[i].type);
     }
     create->columns.items = columns;
     create->columns.capacity = create->columns.count;
@@ -113,5 +121,8 @@ int definition_complete(struct query *query, struct create_table *create,
     if (!create->columns.count)
         return FAIL_HINT(err, ERR_INCORRECT_QUERY, "List them, or add AS and a table or a SELECT.",
                          "The new table has no columns");
+    if (create->columns.count > MAX_COLUMNS)
+        return FAIL(err, ERR_TOO_MANY_COLUMNS, "A table has at most %d columns, not %zu",
+                    MAX_COLUMNS, create->columns.count);
     return complete_columns(&query->arena, create, err);
 }

@@ -6,7 +6,7 @@
 static int find_queues(struct query *query, struct table_name name, struct send_queues **out,
                        struct error *err) {
     struct engine_table *table = NULL;
-    TRY(databases_get(query, name, &table, err));
+    TRY(databases_get_opened(query, name, &table, err));
     if ((*out = distributed_queues(table))) return 0;
     return FAIL(err, ERR_BAD_ARGUMENTS, "Table %s.%s is not Distributed", name.database,
                 name.table);

@@ -8,7 +8,8 @@
 #include "storage/table/merging.h"
 
 static int unsupported(const struct engine_table *table, const char *what, struct error *err) {
-    return FAIL(err, ERR_NOT_IMPLEMENTED, "Engine %s does not support %s", table->engine->name, what);
+    return FAIL(err, ERR_NOT_IMPLEMENTED, "Engine %s does not support %s", table->engine->name,
+                what);
 }
 
 static int change_clause(struct query *query, const struct assignment_list *changes,
@@ -28,7 +29,7 @@ static int run_alter(struct query *query, const struct statement *statement, str
     AUTO(claim) claim = {0};
     TRY(claim_take(&claim, query, &statement->alter.table, 1, err));
     struct engine_table *table = NULL;
-    TRY(databases_get(query, statement->alter.table, &table, err));
+    TRY(databases_get_opened(query, statement->alter.table, &table, err));
     if (!table->parts) return unsupported(table, "changing settings", err);
     struct statement *definition = NULL;
     TRY(engine_table_definition(table, &query->arena, &definition, err));
@@ -48,7 +49,7 @@ static int run_truncate(struct query *query, const struct statement *statement, 
     TRY(check_changeable(statement->table, err));
     if (statement->if_exists && !databases_find(query, statement->table)) return 0;
     struct engine_table *table = NULL;
-    TRY(databases_get(query, statement->table, &table, err));
+    TRY(databases_get_opened(query, statement->table, &table, err));
     return table->engine->truncate ? table->engine->truncate(table, query, err)
                                    : unsupported(table, "TRUNCATE", err);
 }
@@ -56,9 +57,10 @@ static int run_truncate(struct query *query, const struct statement *statement, 
 static int run_optimize(struct query *query, const struct statement *statement, struct error *err) {
     TRY(check_changeable(statement->optimize.table, err));
     struct engine_table *table = NULL;
-    TRY(databases_get(query, statement->optimize.table, &table, err));
-    return table->engine->optimize ? table->engine->optimize(table, query, &statement->optimize, err)
-                                   : unsupported(table, "OPTIMIZE", err);
+    TRY(databases_get_opened(query, statement->optimize.table, &table, err));
+    return table->engine->optimize
+               ? table->engine->optimize(table, query, &statement->optimize, err)
+               : unsupported(table, "OPTIMIZE", err);
 }
 
 static void switch_merges(struct engine_table *table, bool stop) {
@@ -71,7 +73,7 @@ static int run_merges(struct query *query, const struct statement *statement, st
     const struct system_command *command = &statement->system;
     if (command->table.table) {
         struct engine_table *table = NULL;
-        TRY(databases_get(query, command->table, &table, err));
+        TRY(databases_get_opened(query, command->table, &table, err));
         switch_merges(table, command->stop);
         return 0;
     }

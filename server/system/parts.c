@@ -2,7 +2,48 @@
 #include "server/context/databases.h"
 #include "server/context/merge_tree.h"
 #include "server/context/system_table.h"
+#include "storage/part/reader.h"
 #include "storage/table/merging.h"
+
+// The position of the partition key's only column of this kind, or -1.
+static ptrdiff_t partition_column(const struct schema *schema, enum type_kind kind) {
+    AUTO_FREE bool *used = mem_alloc(schema->stored.count * sizeof *used);
+    EACH (key, &schema->partition_key.exprs) expr_mark_inputs(*key, used);
+    ptrdiff_t found = -1;
+    for (size_t i = 0; i < schema->stored.count; i++) {
+        if (!used[i] || schema->stored.items[i].type->kind != kind) continue;
+        if (found >= 0) return -1;
+        found = (ptrdiff_t)i;
+    }
+    return found;
+}
+
+// Two cells: a column's least and greatest value, or zeros if they are not known.
+static void add_range(const struct schema *schema, struct part *part, ptrdiff_t position,
+                      struct rows *rows) {
+    AUTO(part_reader) reader = {0};
+    const struct column_index *index = NULL;
+    struct error ignored;
+    uint64_t least = UINT64_MAX, most = 0;
+    if (position >= 0 && !part_reader_open(&reader, part, schema, &ignored) &&
+        !part_reader_index(&reader, position, &index, &ignored)) {
+        for (size_t i = 0; i < part->block_count; i++) {
+            if (!index->blocks[i].bounded) continue;
+            least = MIN(least, column_get_uint(index->bounds, 2 * i));
+            most = MAX(most, column_get_uint(index->bounds, 2 * i + 1));
+        }
+    }
+    rows_uint(rows, MIN(least, most));
+    rows_uint(rows, most);
+}
+
+// They take reading the part's footer.
+static bool wants_ranges(const struct read_request *request) {
+    static const char *const names[] = {"min_date", "max_date", "min_time", "max_time"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (header_find(request->columns, names[i]) >= 0) return true;
+    return false;
+}
 
 static void add_part(struct engine_table *table, const struct table_label *label,
                      const struct part *part, bool active, struct rows *rows) {
@@ -33,6 +74,7 @@ static void add_part(struct engine_table *table, const struct table_label *label
     rows_text(rows, path);
     rows_slice(rows, buffer_slice(&digest));
     rows_uint(rows, part->size);
+    rows_text(rows, part_name_format(&part->name).text);
 }
 
 static int fill_parts(struct query *query, const struct read_request *request, struct rows *rows,
@@ -41,15 +83,20 @@ static int fill_parts(struct query *query, const struct read_request *request, s
     for (struct engine_table **table = tables.items; table < tables.items + tables.count; table++) {
         if (!(*table)->parts) continue;
         struct table_label label = engine_table_label(*table);
+        const struct schema *schema = (*table)->relation.schema;
+        ptrdiff_t date = wants_ranges(request) ? partition_column(schema, TYPE_DATE) : -1;
+        ptrdiff_t time = wants_ranges(request) ? partition_column(schema, TYPE_DATETIME) : -1;
         AUTO(part_list) active = {0};
         AUTO(part_list) outdated = {0};
         table_named_parts((*table)->parts, &active, &outdated);
         for (size_t a = 0, o = 0; a < active.count || o < outdated.count;) {
-            bool is_active =
-                o == outdated.count ||
-                (a < active.count &&
-                 part_name_compare(&active.items[a]->name, &outdated.items[o]->name) < 0);
-            add_part(*table, &label, is_active ? active.items[a++] : outdated.items[o++], is_active, rows);
+            bool is_active = o == outdated.count ||
+                             (a < active.count && part_name_compare(&active.items[a]->name,
+                                                                    &outdated.items[o]->name) < 0);
+            struct part *part = is_active ? active.items[a++] : outdated.items[o++];
+            add_part(*table, &label, part, is_active, rows);
+            add_range(schema, part, date, rows);
+            add_range(schema, part, time, rows);
         }
         TRY(query_check(query, err));
     }
@@ -63,7 +110,8 @@ REGISTER(system_table, parts) = {
     "data_uncompressed_bytes UInt64, modification_time DateTime, refcount UInt32, "
     "partition_id String, min_block_number Int64, max_block_number Int64, level UInt32, "
     "data_version UInt64, database String, table String, engine String, disk_name String, "
-    "path String, hash_of_all_files String, bytes UInt64",
+    "path String, hash_of_all_files String, bytes UInt64, part_name String, min_date Date, "
+    "max_date Date, min_time DateTime, max_time DateTime",
     fill_parts, .open_to_all = true};
 
 static void add_merge(const struct table_label *label, const struct merge_status *merge,
@@ -83,8 +131,10 @@ static void add_merge(const struct table_label *label, const struct merge_status
     rows_text(rows, merge->name.partition);
     rows_text(rows, merge->partition_text);
     rows_uint(rows, false);
-    uint64_t numbers[] = {merge->total_bytes, merge->total_uncompressed_bytes, bytes_done,
-                          merge->rows, bytes_done, merge->bytes_written, merge->rows, merge->memory};
+    uint64_t numbers[] = {merge->total_bytes, merge->total_uncompressed_bytes,
+                          bytes_done,         merge->rows,
+                          bytes_done,         merge->bytes_written,
+                          merge->rows,        merge->memory};
     for (size_t i = 0; i < COUNT_OF(numbers); i++) rows_uint(rows, numbers[i]);
     rows_text(rows, "Regular");
     rows_text(rows, "Horizontal");
@@ -97,7 +147,8 @@ static int fill_merges(struct query *query, const struct read_request *request, 
         if (!(*table)->parts) continue;
         struct table_label label = engine_table_label(*table);
         size_t count = 0;
-        const struct merge_status *merges = table_running_merges((*table)->parts, &query->arena, &count);
+        const struct merge_status *merges =
+            table_running_merges((*table)->parts, &query->arena, &count);
         for (size_t i = 0; i < count; i++) add_merge(&label, &merges[i], &query->arena, rows);
     }
     return 0;

@@ -55,8 +55,8 @@ static uint64_t add_queue_summary(const struct replica_report *report, struct ro
         add_to_backlog(item->is_merge ? &merges : &inserts, item);
         running += item->running;
     }
-    uint64_t numbers[] = {running,           all.count,           inserts.count, merges.count, 0,
-                          oldest_time(all), oldest_time(inserts), oldest_time(merges)};
+    uint64_t numbers[] = {running, all.count,        inserts.count,        merges.count,
+                          0,       oldest_time(all), oldest_time(inserts), oldest_time(merges)};
     for (size_t i = 0; i < COUNT_OF(numbers); i++) rows_uint(rows, numbers[i]);
     add_oldest_name(rows, inserts);
     add_oldest_name(rows, merges);
@@ -105,6 +105,8 @@ static void add_replica(struct subject *subject, struct rows *rows) {
     rows_uint(rows, report->lost_parts);
     rows_text(rows, report->is_halted ? report->trouble : "");
     rows_text(rows, report->trouble);
+    report->is_online ? rows_default(rows) : rows_uint(rows, offline_s);
+    rows_uint(rows, 0); // no statement changes the columns
 }
 
 static int fill_replicas(struct query *query, const struct read_request *request, struct rows *rows,
@@ -123,7 +125,8 @@ REGISTER(system_table, replicas) = {
     "merges_oldest_time DateTime, oldest_part_to_get String, oldest_part_to_merge_to String, "
     "log_max_index UInt64, log_pointer UInt64, last_queue_update DateTime, absolute_delay UInt64, "
     "total_replicas UInt32, active_replicas UInt32, inactive_replicas Array(String), "
-    "lost_part_count UInt64, last_queue_update_exception String, zookeeper_exception String",
+    "lost_part_count UInt64, last_queue_update_exception String, zookeeper_exception String, "
+    "readonly_duration Nullable(UInt64), columns_version Int32",
     fill_replicas, .open_to_all = true};
 
 static void add_queue_item(struct subject *subject, const struct queue_item *item,

@@ -34,14 +34,22 @@ static void rows_printed(struct rows *rows, struct buffer *text) {
 
 static void add_sizes(struct engine_table *table, struct rows *rows) {
     struct table_totals totals = {0};
-    if (table->parts) totals = table_totals(table->parts);
-    else if (table->engine->measure) table->engine->measure(table, &totals.rows, &totals.bytes);
+    if (table->parts)
+        totals = table_totals(table->parts);
+    else if (table->engine->measure)
+        table->engine->measure(table, &totals.rows, &totals.bytes);
     uint64_t sizes[] = {totals.rows, totals.bytes, totals.uncompressed_bytes, totals.parts,
                         totals.blocks};
     size_t known = table->parts ? COUNT_OF(sizes) : table->engine->measure ? 2 : 0;
     for (size_t i = 0; i < COUNT_OF(sizes); i++)
-        if (i < known) rows_uint(rows, sizes[i]);
-        else rows_default(rows);
+        if (i < known)
+            rows_uint(rows, sizes[i]);
+        else
+            rows_default(rows);
+}
+
+static void finish_row(struct rows *rows) {
+    while (rows->column) rows_default(rows);
 }
 
 static int add_table(struct engine_table *table, struct rows *rows, struct error *err) {
@@ -62,6 +70,7 @@ static int add_table(struct engine_table *table, struct rows *rows, struct error
     rows_printed(rows, &text);
     print_engine(&text, &create->engine);
     rows_printed(rows, &text);
+    if (!schema) return finish_row(rows), 0;
     if (schema->partition_key.syntax.count) print_expr(&text, create->engine.partition_by);
     rows_printed(rows, &text);
     print_expr_list(&text, &schema->sorting_key.syntax);
@@ -74,10 +83,6 @@ static int add_table(struct engine_table *table, struct rows *rows, struct error
     rows_text(rows, create->comment);
     rows_uint(rows, table->parts || table->engine->measure);
     return 0;
-}
-
-static void finish_row(struct rows *rows) {
-    while (rows->column) rows_default(rows);
 }
 
 static int fill_tables(struct query *query, const struct read_request *request, struct rows *rows,
@@ -165,7 +170,8 @@ static void add_columns(struct engine_table *table, bool with_sizes, struct rows
         rows_uint(rows, size.uncompressed);
         rows_uint(rows, size.index);
         rows_text(rows, column->comment);
-        for (size_t k = 0; k < COUNT_OF(keys); k++) rows_uint(rows, stored && keys[k][column->position]);
+        for (size_t k = 0; k < COUNT_OF(keys); k++)
+            rows_uint(rows, stored && keys[k][column->position]);
         rows_uint(rows, false);
         if (column->codec_clause.count) {
             buffer_puts(&text, "CODEC(");
@@ -182,7 +188,8 @@ static int fill_columns(struct query *query, const struct read_request *request,
     for (size_t i = 0; i < request->columns->count; i++)
         with_sizes |= strstr(request->columns->items[i].name, "_bytes") != NULL;
     struct table_list tables = databases_visible_tables(query, request, "table");
-    for (size_t i = 0; i < tables.count; i++) add_columns(tables.items[i], with_sizes, rows);
+    for (size_t i = 0; i < tables.count; i++)
+        if (tables.items[i]->relation.schema) add_columns(tables.items[i], with_sizes, rows);
     for (size_t t = 0; t < REGISTRY_COUNT(system_table); t++) {
         const struct system_table *table = REGISTRY_AT(system_table, t);
         if (!table->open_to_all && !query_may_see(query, "system", table->name)) continue;

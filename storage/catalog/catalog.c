@@ -7,12 +7,13 @@
 #include "base/mutex.h"
 #include "base/pool.h"
 #include "base/vector.h"
+#include "storage/catalog/reserve.h"
 #include "storage/catalog/sqlite.h"
 
 enum { LAZY_DELAY_MS = 50, LAZY_RETRY_MS = 1000 };
 
 struct waiter {
-    bool done;
+    bool done, frees_space;
     int code;
     struct error *err;
 };
@@ -28,7 +29,8 @@ struct queue {
 };
 
 struct catalog {
-    struct sqlite_file *file; // used only by the thread that set `busy`
+    struct sqlite_file *file; // these two are used only by the thread that set `busy`
+    struct reserve reserve;
     pthread_t flusher;
     struct mutex mutex; // LOCK_MAILBOX; guards the rest
     struct condition file_free, flusher_wake;
@@ -72,10 +74,18 @@ static void enqueue(struct catalog *catalog, struct catalog_batch *batch, struct
 
 static int write_group(struct catalog *catalog, const struct queue *group, struct error *err) {
     AUTO_VECTOR(struct slice) batches = {0};
-    for (size_t i = 0; i < group->count; i++)
-        if (group->items[i].operations.size)
-            VECTOR_PUSH(&batches, buffer_slice(&group->items[i].operations));
-    return batches.count ? sqlite_file_write(catalog->file, batches.items, batches.count, err) : 0;
+    bool frees_space = false;
+    for (const struct queued *entry = group->items; entry < group->items + group->count; entry++) {
+        if (entry->operations.size) VECTOR_PUSH(&batches, buffer_slice(&entry->operations));
+        frees_space |= entry->waiter && entry->waiter->frees_space;
+    }
+    if (!batches.count) return 0;
+    int code = sqlite_file_write(catalog->file, batches.items, batches.count, err);
+    if (!code && !frees_space) reserve_refill(&catalog->reserve);
+    if (code != ERR_NOT_ENOUGH_SPACE || !frees_space) return code;
+    while (code == ERR_NOT_ENOUGH_SPACE && reserve_release_some(&catalog->reserve))
+        code = sqlite_file_write(catalog->file, batches.items, batches.count, err);
+    return code;
 }
 
 // Answers the group's waiters. After a failure its lazy batches return to the head of the queue.
@@ -122,8 +132,9 @@ static void write_queue(struct catalog *catalog) {
     settle_group(catalog, &group, code, &err);
 }
 
-static int commit_locked(struct catalog *catalog, struct catalog_batch *batch, struct error *err) {
-    struct waiter waiter = {.err = err};
+static int commit_locked(struct catalog *catalog, struct catalog_batch *batch, bool frees_space,
+                         struct error *err) {
+    struct waiter waiter = {.frees_space = frees_space, .err = err};
     enqueue(catalog, batch, &waiter);
     while (!waiter.done && catalog->busy) condition_wait(&catalog->file_free, &catalog->mutex);
     if (!waiter.done) {
@@ -135,7 +146,19 @@ static int commit_locked(struct catalog *catalog, struct catalog_batch *batch, s
 
 int catalog_commit(struct catalog *catalog, struct catalog_batch *batch, struct error *err) {
     LOCK(&catalog->mutex);
-    return commit_locked(catalog, batch, err);
+    return commit_locked(catalog, batch, false, err);
+}
+
+int catalog_commit_freeing(struct catalog *catalog, struct catalog_batch *batch,
+                           struct error *err) {
+    LOCK(&catalog->mutex);
+    return commit_locked(catalog, batch, true, err);
+}
+
+int catalog_check_synced(struct catalog *catalog, struct error *err) {
+    LOCK(&catalog->mutex);
+    *err = catalog->sync_failure;
+    return err->code;
 }
 
 void catalog_commit_lazy(struct catalog *catalog, struct catalog_batch *batch) {
@@ -159,17 +182,21 @@ static void flush_lazily(void *argument) {
                condition_wait_until(&catalog->flusher_wake, &catalog->mutex, deadline_ms)) {
         }
         struct error err;
-        bool failed = catalog->queue.count && commit_locked(catalog, NULL, &err);
+        bool failed = catalog->queue.count && commit_locked(catalog, NULL, false, &err);
         if (failed && !failing) log_error("%s", error_describe(&err).text);
         failing = failed;
     } while (!catalog->closing || (catalog->queue.count && !failing));
 }
 
 int catalog_open(const char *path, struct catalog **out, struct error *err) {
-    struct sqlite_file *file = NULL;
+    AUTO(sqlite_file) *file = NULL;
+    struct reserve reserve;
     TRY(sqlite_file_open(path, &file, err));
+    AUTO_FREE char *reserve_path = mem_printf("%s-reserve", path);
+    TRY(reserve_open(reserve_path, &reserve, err));
     struct catalog *catalog = NEW(catalog);
-    catalog->file = file;
+    catalog->file = MOVE(file);
+    catalog->reserve = reserve;
     catalog->mutex = MUTEX_INIT(LOCK_MAILBOX);
     catalog->flusher = thread_start("catalog", flush_lazily, catalog);
     *out = catalog;
@@ -187,6 +214,7 @@ void catalog_close(struct catalog *catalog) {
         buffer_cleanup(&catalog->queue.items[i].operations);
     VECTOR_FREE(&catalog->queue);
     sqlite_file_close(catalog->file);
+    reserve_close(&catalog->reserve);
     mem_free(catalog);
 }
 
@@ -194,7 +222,7 @@ void catalog_close(struct catalog *catalog) {
 static struct catalog *begin_read(struct catalog *catalog) {
     LOCK(&catalog->mutex);
     struct error ignored;
-    if (catalog->queue.count || catalog->busy) commit_locked(catalog, NULL, &ignored);
+    if (catalog->queue.count || catalog->busy) commit_locked(catalog, NULL, false, &ignored);
     while (catalog->busy) condition_wait(&catalog->file_free, &catalog->mutex);
     catalog->busy = true;
     return catalog;

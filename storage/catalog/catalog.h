@@ -31,6 +31,11 @@ DEFINE_CLEANUP(catalog, catalog_close)
 // the outcome is unknown until a restart, and every later commit fails too.
 MUST_CHECK int catalog_commit(struct catalog *catalog, struct catalog_batch *batch,
                               struct error *err);
+// The same for a change that frees space. On a full disk it draws on a reserve.
+MUST_CHECK int catalog_commit_freeing(struct catalog *catalog, struct catalog_batch *batch,
+                                      struct error *err);
+// Fails with ERR_CANNOT_FSYNC once a commit has.
+MUST_CHECK int catalog_check_synced(struct catalog *catalog, struct error *err);
 // Empties `batch` and returns at once, touching no disk. It is written with the next commit, or
 // shortly. If that fails it stays queued, in its place.
 void catalog_commit_lazy(struct catalog *catalog, struct catalog_batch *batch);

@@ -9,7 +9,6 @@
 
 #include <errno.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/log.h"
@@ -47,6 +46,8 @@ struct catalog *part_store_catalog(const struct part_store *store) {
     return store->catalog;
 }
 
+const char *part_store_folder(const struct part_store *store) { return store->folder; }
+
 char *part_store_path(const struct part_store *store, const char *subfolder, struct uuid id) {
     return mem_printf("%s/%s/%s.part", store->folder, subfolder, uuid_format(id).text);
 }
@@ -82,6 +83,10 @@ void part_add_erasure(const struct part *part, struct uuid owner, struct catalog
 
 void part_erase(struct part *part, struct uuid owner, struct catalog_batch *batch) {
     if (atomic_exchange(&part->recorded, false)) part_add_erasure(part, owner, batch);
+}
+
+void part_store_disown(struct uuid owner, struct catalog_batch *batch) {
+    catalog_delete_prefix(batch, key_of("part", owner).text);
 }
 
 struct loading {
@@ -132,20 +137,6 @@ int part_store_read_blob(const struct part *part, struct buffer *out, struct err
     return 0;
 }
 
-int part_store_detach(struct part *part, const char *reason, struct error *err) {
-    AUTO(part_bytes) bytes = {0};
-    int code = part_open(part, &bytes, err);
-    if (code) return part_error_is_damage(code) ? 0 : code; // nothing is left to keep
-    AUTO_FREE char *folder = mem_printf("%s/detached", part->store->folder);
-    AUTO_FREE char *path =
-        mem_printf("%s/%s_%s_%s.part", folder, reason,
-                   part->named ? part_label(part).text : "staged", uuid_format(part->id).text);
-    if (!bytes.path) return file_store(path, bytes.memory, err);
-    if (link(bytes.path, path) != 0 && errno != EEXIST)
-        return FAIL_ERRNO(err, ERR_SYSTEM_ERROR, "Cannot keep %s as %s", bytes.path, path);
-    return folder_sync(folder, err);
-}
-
 struct deletion {
     struct part_store *store;
     struct uuid id;
@@ -163,7 +154,7 @@ static int delete_file(struct part_store *store, struct uuid id, struct error *e
 static void delete_when_durable(void *argument) {
     AUTO_FREE struct deletion *deletion = argument;
     struct error err;
-    if (catalog_commit(deletion->store->catalog, NULL, &err) ||
+    if (catalog_commit_freeing(deletion->store->catalog, NULL, &err) ||
         delete_file(deletion->store, deletion->id, &err))
         log_warning("The file of an old part stays until the next start: %s", err.message);
 }

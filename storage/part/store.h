@@ -13,6 +13,7 @@ MUST_CHECK int part_store_open(const char *folder, struct catalog *catalog, stru
 void part_store_close(struct part_store *store);
 DEFINE_CLEANUP(part_store, part_store_close)
 struct catalog *part_store_catalog(const struct part_store *store);
+const char *part_store_folder(const struct part_store *store);
 // The file of the part with this id, in one of the folders above. Free it with `mem_free`.
 char *part_store_path(const struct part_store *store, const char *subfolder, struct uuid id);
 
@@ -29,8 +30,8 @@ void part_add_erasure(const struct part *part, struct uuid owner, struct catalog
 // The recorded parts of a table. It reads none of their bytes.
 MUST_CHECK int part_store_load(struct part_store *store, struct uuid owner, struct part_list *out,
                                struct error *err);
-// Keeps a copy of the part in detached/, as REASON_NAME_ID.part.
-MUST_CHECK int part_store_detach(struct part *part, const char *reason, struct error *err);
+// Adds the removal of all a table's records, unread. The next start moves its files to detached/.
+void part_store_disown(struct uuid owner, struct catalog_batch *batch);
 // Appends the bytes of an inline part.
 MUST_CHECK int part_store_read_blob(const struct part *part, struct buffer *out, struct error *err);
 // Deletes the bytes of a part that has lost its record and its last reference.

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 
 #include "base/random.h"
+#include "storage/part/detached.h"
 #include "storage/replication/snapshot.h"
 #include "storage/replicator/internal.h"
 #include "storage/replicator/registry.h"
@@ -172,7 +173,7 @@ int runner_prepare_restore(struct replicator *replicator, struct table *table, c
     TRY(host_load_saved(replicator, table, SAVED_STATE, &saved, err));
     TRY(snapshot_decode(buffer_slice(&saved), &state, err));
     table_staged_parts(table, &staged);
-    EACH (part, &staged) TRY(part_store_detach(*part, "unlogged", err));
+    EACH (part, &staged) TRY(detached_keep(*part, table_uuid(table), "unlogged", err));
     return registry_restore(replicator->keeper, path, &state, err);
 }
 

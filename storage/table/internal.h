@@ -67,7 +67,6 @@ void table_on_alarm(struct table *table);
 // Keeps the table from closing until `table_leave`, or fails with ERR_TABLE_IS_DROPPED.
 MUST_CHECK int table_enter(struct table *table, struct error *err);
 void table_leave(struct table *table);
-void table_note_damage(struct table *table, struct part *part, const struct error *cause);
 struct block_limits table_block_limits(struct table *table);
 
 // These two are called with the table's mutex held.
@@ -80,6 +79,8 @@ MUST_CHECK int table_load_parts(struct table *table, struct error *err);
 MUST_CHECK int table_commit_parts(struct table *table, const struct part_list *parts,
                                   const struct part_name *names, struct catalog_batch *batch,
                                   struct error *err);
+// Removes a part, and makes active again whichever of its sources are still outdated.
+void table_fall_back(struct table *table, struct part *part);
 void table_remove_old_parts(struct table *table);
 // Durably. Nothing adds a part meanwhile.
 MUST_CHECK int table_remove_everything(struct table *table, struct catalog_batch *with,
@@ -91,6 +92,9 @@ MUST_CHECK int table_activate_locked(struct table *table, struct part *part,
 // Puts a part that has its name among the active ones, and outdates those that it covers.
 void table_install(struct table *table, struct part *part);
 void table_schedule_cleanup(struct table *table);
+
+// damage.c; called without the mutex. Adds to the hint of `cause` what was done.
+void table_note_damage(struct table *table, struct part *part, struct error *cause);
 
 // merging.c; called with the mutex held.
 void table_cancel_merges(struct table *table);

@@ -61,10 +61,14 @@ static int compare_widest_first(const void *a, const void *b) {
     return same_start ? part_name_compare(right, left) : part_name_compare(left, right);
 }
 
+static void sort_widest_first(struct part_list *list) {
+    if (list->count) qsort(list->items, list->count, sizeof *list->items, compare_widest_first);
+}
+
 int table_load_parts(struct table *table, struct error *err) {
     AUTO(part_list) parts = {0};
     TRY(part_store_load(storage_parts(table->storage), table->uuid, &parts, err));
-    if (parts.count) qsort(parts.items, parts.count, sizeof *parts.items, compare_widest_first);
+    sort_widest_first(&parts);
     LOCK(&table->mutex);
     for (size_t i = 0; i < parts.count; i++) {
         struct part *part = parts.items[i];
@@ -265,10 +269,28 @@ void table_drop_range(struct table *table, const struct part_name *range,
     report_removed(table, &removed);
 }
 
-int table_detach(struct table *table, struct part *part, const char *reason, struct error *err) {
-    TRY(part_store_detach(part, reason, err));
-    table_discard(table, part, NULL);
-    return 0;
+void table_fall_back(struct table *table, struct part *part) {
+    AUTO(part_list) removed = {0};
+    AUTO(part_list) sources = {0};
+    {
+        LOCK(&table->mutex);
+        if (part_set_covering(&table->active, &part->name) == part) {
+            part_set_replace(&table->active, part_set_overlapping(&table->active, &part->name),
+                             NULL, &removed);
+            take_outdated(table, &part->name, NULL, &sources);
+        } else {
+            take_outdated(table, NULL, part, &removed);
+        }
+        sort_widest_first(&sources);
+        for (size_t i = 0; i < sources.count; i++)
+            if (part_set_covering(&table->active, &sources.items[i]->name))
+                outdate(table, sources.items[i]);
+            else
+                table_install(table, sources.items[i]);
+        erase_lazily(table, &removed, NULL);
+        plain_wake(table);
+    }
+    report_removed(table, &removed);
 }
 
 void table_remove_old_parts(struct table *table) {
@@ -308,7 +330,7 @@ int table_remove_everything(struct table *table, struct catalog_batch *with, str
     for (size_t i = 0; i < parts.count; i++) part_add_erasure(parts.items[i], table->uuid, &batch);
     repeats_erase(table->uuid, &batch);
     catalog_batch_take(&batch, with);
-    TRY(catalog_commit(catalog_of(table), &batch, err));
+    TRY(catalog_commit_freeing(catalog_of(table), &batch, err));
     AUTO(part_list) removed = {0};
     {
         LOCK(&table->mutex);

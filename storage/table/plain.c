@@ -78,6 +78,7 @@ static void end_commit(struct table *table, const struct commit *commit, bool st
 int plain_commit(struct table *table, const struct commit_request *request, struct error *err) {
     AUTO(commit) commit = {.request = request};
     commit.names = mem_alloc(request->parts->count * sizeof *commit.names);
+    TRY(catalog_check_synced(storage_catalog(table->storage), err));
     if (!begin_commit(table, &commit)) return 0;
     int code = table_commit_parts(table, request->parts, commit.names, &commit.batch, err);
     end_commit(table, &commit, !code);

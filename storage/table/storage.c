@@ -124,9 +124,13 @@ void storage_report(struct storage *storage, struct table *table, const struct p
     if (storage->observer) storage->observer(storage->observer_context, table, event);
 }
 
-uint64_t storage_merge_room(const struct storage *storage) {
+uint64_t storage_free_bytes(const struct storage *storage) {
     struct statvfs disk;
-    return statvfs(storage->folder, &disk) == 0 ? disk.f_bavail * disk.f_frsize / 2 : UINT64_MAX;
+    return statvfs(storage->folder, &disk) == 0 ? disk.f_bavail * disk.f_frsize : UINT64_MAX;
+}
+
+uint64_t storage_merge_room(const struct storage *storage) {
+    return storage_free_bytes(storage) / 2;
 }
 
 struct catalog *storage_catalog(const struct storage *storage) {

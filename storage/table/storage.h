@@ -43,6 +43,7 @@ DEFINE_CLEANUP(storage, storage_close)
 void storage_observe(struct storage *storage, part_observer_fn *observer, void *context);
 struct catalog *storage_catalog(const struct storage *storage);
 struct part_store *storage_parts(const struct storage *storage);
+uint64_t storage_free_bytes(const struct storage *storage);
 // The most bytes that a merge should take now: half of the free space, which leaves room to insert.
 uint64_t storage_merge_room(const struct storage *storage);
 // The bounded pool on which merges run, but for the small ones of replicated tables.

@@ -3,7 +3,6 @@
 
 #include <stdio.h>
 
-#include "base/log.h"
 #include "storage/table/internal.h"
 
 int table_open(struct storage *storage, const struct table_options *options, struct table **out,
@@ -66,6 +65,7 @@ struct uuid table_uuid(const struct table *table) {
     return table->uuid;
 }
 const struct schema *table_schema(const struct table *table) { return table->schema; }
+bool table_is_replicated(const struct table *table) { return table->committer; }
 
 struct table_label table_label_of(const char *database, const char *name) {
     struct table_label label;
@@ -123,15 +123,6 @@ int table_enter(struct table *table, struct error *err) {
 void table_leave(struct table *table) {
     LOCK(&table->mutex);
     if (!--table->users && table->closed) condition_broadcast(&table->changed);
-}
-
-void table_note_damage(struct table *table, struct part *part, const struct error *cause) {
-    struct table_label label = table_label(table);
-    log_error("Table %s.%s has a damaged part: %s", label.database, label.table, cause->message);
-    struct error closed;
-    if (!table->committer || table_enter(table, &closed)) return;
-    if (table->committer->damaged) table->committer->damaged(table->committer, table, part, cause);
-    table_leave(table);
 }
 
 void table_request_alarm(struct table *table, uint64_t due_ms) {

@@ -40,6 +40,7 @@ DEFINE_CLEANUP(table, table_unref)
 
 struct uuid table_uuid(const struct table *table);
 const struct schema *table_schema(const struct table *table);
+bool table_is_replicated(const struct table *table); // it has a committer
 struct table_label table_label_of(const char *database, const char *name);
 struct table_label table_label(struct table *table);
 void table_relabel(struct table *table, const char *database, const char *name);
@@ -84,3 +85,6 @@ void table_drop_range(struct table *table, const struct part_name *range,
 // Keeps a copy of the part in detached/ and discards it. `reason` is a word, such as "broken".
 MUST_CHECK int table_detach(struct table *table, struct part *part, const char *reason,
                             struct error *err);
+// Reads all of a part. A damaged one fails, and is dealt with as if a query had met it: a
+// replicated table fetches it again, and a plain one detaches it and goes on with the rest.
+MUST_CHECK int table_check_part(struct table *table, struct part *part, struct error *err);

@@ -2,8 +2,10 @@
 
 import contextlib
 import os
+import pty
 import random
 import re
+import select
 import shutil
 import subprocess
 from pathlib import Path
@@ -13,7 +15,7 @@ import pytest
 from kit.client import Client, eventually
 from kit.cluster import ZooKeeper, server_command
 from kit.process import Process, free_port
-from steps import create, insert, logged, merged, settle
+from steps import create, insert, logged, merged, refused, settle
 
 ROOT = Path(__file__).resolve().parents[2]
 RAMET = server_command("ramet")[0]
@@ -43,6 +45,39 @@ def test_the_client_inserts_its_input_with_defaults_or_not_at_all(start):
     assert run(*words, given='{"id": 1}\n{"id": 2, "value": "x"}\n').returncode == 0
     assert "row 2" in run(*words, given='{"id": 3}\n{"id": "four"}\n').stderr
     assert node.query("SELECT * FROM test.t ORDER BY id") == "1\tnone\n2\tx"
+
+
+def test_at_the_prompt_ctrl_c_abandons_the_statement_but_not_the_session(start, tmp_path):
+    node = start(keeper=False).nodes[0]
+    keyboard, terminal = pty.openpty()
+    words = ["setsid", "--ctty", RAMET, "client", "--port", str(node.tcp_port)]
+    environment = {**os.environ, "HOME": str(tmp_path)}
+    client = subprocess.Popen(words, stdin=terminal, stdout=terminal, env=environment)
+
+    def press(keys, until):
+        os.write(keyboard, keys)
+        shown = b""
+        while until not in shown:
+            assert select.select([keyboard], [], [], 20)[0], shown
+            shown += os.read(keyboard, 4096)
+        # A signal that comes before the next read would wait for a key.
+        eventually(lambda: Path(f"/proc/{client.pid}/stat").read_text().split()[2], "S")
+
+    try:
+        press(b"", b":) ")
+        press(b"SELECT nonsense\n", b":-] ")
+        press(b"\x03", b":) ")
+        press(b"SELECT 6 * 7;\n", b"42")
+    finally:
+        client.kill()
+        client.wait()
+
+
+def test_a_secure_cluster_is_refused_only_when_it_is_used(start):
+    host = f"<host>127.0.0.1</host><port>{free_port()}</port><secure>1</secure>"
+    node = start(keeper=False, extra=f"<remote_servers><c><node>{host}</node></c></remote_servers>").nodes[0]
+    with refused(48, saying="<secure>"):
+        node.query("SELECT * FROM cluster(c, system.one)")
 
 
 def test_a_driver_speaks_the_native_protocol(start):

@@ -80,7 +80,8 @@ Test(table, truncating_frees_the_files_but_not_under_a_reader) {
     cr_assert_eq(fixture_files(fixture, "parts") + fixture_files(fixture, "detached"), 0);
 }
 
-Test(table, no_flipped_byte_of_a_part_goes_unnoticed) {
+// Returns the size of the part.
+static off_t check_flip(off_t at) {
     AUTO(fixture) *fixture = fixture_create(numbers);
     insert_noise(fixture, 1, FILE_ROWS);
     struct part *part = part_named(fixture, "all_1_1_0");
@@ -88,19 +89,22 @@ Test(table, no_flipped_byte_of_a_part_goes_unnoticed) {
     off_t size = (off_t)part->size;
     part_unref(part);
     AUTO_FD fd = open(path, O_RDWR);
-    for (off_t at = 0; at < size;
-         at += at < 8 || at > size - 160 ? 3 : MIN(9000L, size - 157 - at)) {
-        char byte, flipped;
-        cr_assert_eq(pread(fd, &byte, 1, at), 1);
-        flipped = (char)(byte ^ 0x10);
-        cr_assert_eq(pwrite(fd, &flipped, 1, at), 1);
-        restart(fixture);
-        AUTO(block) *block = NULL;
-        struct error err;
-        cr_assert_neq(fixture_scan(fixture, NULL, &block, NULL, &err), 0, "offset %ld", at);
-        cr_assert(strstr(err.message, "all_1_1_0"), "%s", err.message);
-        cr_assert_eq(pwrite(fd, &byte, 1, at), 1);
-    }
+    char byte;
+    cr_assert_eq(pread(fd, &byte, 1, at), 1);
+    byte ^= 0x10;
+    cr_assert_eq(pwrite(fd, &byte, 1, at), 1);
+    restart(fixture);
+    AUTO(block) *block = NULL;
+    struct error err;
+    cr_assert_neq(fixture_scan(fixture, NULL, &block, NULL, &err), 0, "offset %ld", at);
+    cr_assert(strstr(err.message, "all_1_1_0"), "%s", err.message);
+    return size;
+}
+
+Test(table, no_flipped_byte_of_a_part_goes_unnoticed) {
+    off_t size = check_flip(0);
+    for (off_t at = 3; at < size; at += at < 8 || at > size - 160 ? 3 : MIN(9000L, size - 157 - at))
+        check_flip(at);
 }
 
 static int receive(struct fixture *fixture, struct part *sent, size_t size, struct part **out,

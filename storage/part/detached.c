@@ -1,0 +1,57 @@
+#include "storage/part/detached.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+int detached_keep(struct part *part, struct uuid owner, const char *reason, struct error *err) {
+    AUTO(part_bytes) bytes = {0};
+    int code = part_open(part, &bytes, err);
+    if (code && !part_error_is_damage(code)) return code;
+    AUTO_FREE char *folder =
+        mem_printf("%s/detached/%s", part_store_folder(part->store), uuid_format(owner).text);
+    AUTO_FREE char *path =
+        mem_printf("%s/%s_%s_%s.part", folder, reason,
+                   part->named ? part_label(part).text : "staged", uuid_format(part->id).text);
+    TRY(folder_create(folder, err));
+    if (!bytes.path) return file_store(path, bytes.memory, err);
+    if (link(bytes.path, path) != 0 && errno != EEXIST)
+        return FAIL_ERRNO(err, ERR_SYSTEM_ERROR, "Cannot keep %s as %s", bytes.path, path);
+    return folder_sync(folder, err);
+}
+
+static void read_name(const char *file, struct arena *arena, struct detached_part *out) {
+    const char *first = strchr(file, '_'), *last = strrchr(file, '_');
+    out->reason = arena_text(arena, SLICE(file, first ? first - file : 0));
+    out->named =
+        first != last && part_name_parse(SLICE(first + 1, last - first - 1), &out->part_name);
+    out->name = out->named ? arena_text(arena, SLICE(file, last - file)) : file;
+}
+
+static int list_folder(const char *folder, struct uuid owner, struct arena *arena,
+                       struct detached_list *out, struct error *err) {
+    struct name_list names = {0};
+    TRY(folder_list(folder, arena, &names, err));
+    for (size_t i = 0; i < names.count; i++) {
+        struct detached_part part = {owner, arena_printf(arena, "%s/%s", folder, names.items[i])};
+        struct stat status;
+        if (lstat(part.path, &status) != 0) continue; // an operator has just removed it
+        if (S_ISDIR(status.st_mode) && uuid_parse(slice_of(names.items[i]), &part.owner)) {
+            TRY(list_folder(part.path, part.owner, arena, out, err));
+            continue;
+        }
+        part.size = status.st_size;
+        part.modified_s = status.st_mtime;
+        read_name(names.items[i], arena, &part);
+        ARENA_PUSH(arena, out, part);
+    }
+    return 0;
+}
+
+int detached_list(const struct part_store *store, struct arena *arena, struct detached_list *out,
+                  struct error *err) {
+    return list_folder(arena_printf(arena, "%s/detached", part_store_folder(store)),
+                       (struct uuid){0}, arena, out, err);
+}

@@ -1,0 +1,27 @@
+// Parts that are set aside: detached/TABLE/REASON_NAME_ID.part, where TABLE is a uuid, and
+// detached/unexpected_ID.part for a file that no table claimed at start. Only an operator deletes
+// them. Thread-safe.
+#pragma once
+#include "base/arena.h"
+#include "storage/part/store.h"
+
+struct detached_part {
+    struct uuid owner; // zero if no table claims it
+    const char *path, *reason;
+    const char *name; // REASON_NAME, or the file's name if that cannot be read
+    bool named;
+    struct part_name part_name; // if `named`
+    uint64_t size;
+    uint32_t modified_s;
+};
+
+struct detached_list {
+    struct detached_part *items;
+    size_t count, capacity;
+};
+
+// Keeps a copy of the part. If its bytes are gone, an empty file records the loss.
+MUST_CHECK int detached_keep(struct part *part, struct uuid owner, const char *reason,
+                             struct error *err);
+MUST_CHECK int detached_list(const struct part_store *store, struct arena *arena,
+                             struct detached_list *out, struct error *err);
