@@ -104,9 +104,12 @@ static struct log_state *wait_for_work(void) {
         struct log_state *next = NULL;
         for (size_t i = 0; i < REGISTRY_COUNT(system_log); i++)
             if (states[i].due_ms && (!next || states[i].due_ms < next->due_ms)) next = &states[i];
-        if (!next) condition_wait(&changed, &mutex);
-        else if (next->due_ms <= clock_ms()) return next;
-        else condition_wait_until(&changed, &mutex, next->due_ms);
+        if (!next)
+            condition_wait(&changed, &mutex);
+        else if (next->due_ms <= clock_ms())
+            return next;
+        else
+            condition_wait_until(&changed, &mutex, next->due_ms);
     }
     return NULL;
 }
@@ -166,8 +169,14 @@ static int open_log(struct server *server, struct log_state *state, struct error
     settings.old_parts_lifetime = settings.cleanup_delay_period = 0;
     AUTO_FREE char *identity = mem_printf("%s(%s)", log->name, log->columns);
     struct hash128 hash = hash128_bytes(identity, strlen(identity));
-    struct table_options options = {{hash.high, hash.low}, "system", log->name, schema, &settings, NULL};
+    struct table_options options = {
+        {hash.high, hash.low}, "system", log->name, schema, &settings, NULL};
     TRY(adopt_uuid(server->storage, options, err));
+    if (!table_open(server->storage, &options, &state->table, err)) return 0;
+    log_error("system.%s cannot be opened, and starts anew: %s", log->name, err->message);
+    AUTO(catalog_batch) batch = {0};
+    part_store_disown(options.uuid, &batch);
+    TRY(catalog_commit(storage_catalog(server->storage), &batch, err));
     return table_open(server->storage, &options, &state->table, err);
 }
 

@@ -70,7 +70,8 @@ def log_entries() -> list[bytes]:
     ]
     ends = [
         f"PART_READY {merge}\nPART name=all_0_1_1 {digest}", f"FAILED {merge} text=a%20b", f"CANCEL {merge}",
-        f"REASSIGN {merge} replica=r1", "OPTIMIZE\nBARRIER", "DROP_RANGE partition=all", "RESET text=y window=2",
+        f"REASSIGN {merge} replica=r1", "OPTIMIZE\nBARRIER", "DROP_RANGE partition=all",
+        "RESET text=y window=2",
         "LEAVE replica=r1 incarnation=000000000000000a",
         "ADOPT disk=0000000000000002\nPART name=all_5_5_0",
         f"CANCEL {merge}\nPART_MISSING name=all_0_0_0 cites=2\n"
