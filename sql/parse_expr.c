@@ -130,7 +130,9 @@ static bool take_tuple_index(struct parser *p, uint64_t *index) {
 }
 
 static struct ast *read_postfix(struct parser *p) {
+    const char *start = p->token.text.data;
     struct ast *node = read_primary(p);
+    struct slice written = SLICE(start, p->failed ? 0 : p->consumed - start);
     for (uint64_t index = 0;;) {
         if (parser_take(p, "[")) {
             struct ast *subscript = read_expr(p);
@@ -138,6 +140,10 @@ static struct ast *read_postfix(struct parser *p) {
             node = as_operator(CALL(p, "arrayElement", node, subscript));
         } else if (parser_take(p, "::")) {
             struct ast *type = ast_string(p->arena, slice_of(read_type(p)));
+            // 0.29::Decimal(9, 2) is read from its digits, which no float holds.
+            if (node->kind == AST_LITERAL && node->literal.kind == LITERAL_FLOAT && *start != '(' &&
+                strcasestr(type->literal.string.data, "Decimal"))
+                node = ast_string(p->arena, written);
             node = CALL(p, "CAST", node, type);
         } else if (parser_take(p, ".")) {
             struct ast *name = ast_string(p->arena, slice_of(read_name(p, "an element's name")));

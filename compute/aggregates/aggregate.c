@@ -20,6 +20,12 @@ int state_read(const struct aggregate *self, void *state, struct cursor *in, str
     return 0;
 }
 
+void state_push(const struct aggregate *self, const void *state, struct column *out) {
+    buffer_put(&out->data, STATE_VERSION);
+    state_write(self, state, &out->data);
+    column_end_row(out);
+}
+
 void state_destroy(const struct aggregate *self, void *state) {
     if (self->methods->destroy) self->methods->destroy(self, state);
 }
@@ -63,11 +69,7 @@ int aggregate_serialize(const struct aggregate *aggregate, struct states states,
                         struct column **out, struct error *err) {
     AUTO(column) *result = column_empty(type_of(TYPE_STRING));
     TRY(column_reserve(result, count, err));
-    for (size_t i = 0; i < count; i++) {
-        buffer_put(&result->data, STATE_VERSION);
-        state_write(aggregate, state_at(states, i), &result->data);
-        column_end_row(result);
-    }
+    for (size_t i = 0; i < count; i++) state_push(aggregate, state_at(states, i), result);
     TRY(tracker_check(err));
     *out = MOVE(result);
     return 0;
@@ -75,11 +77,12 @@ int aggregate_serialize(const struct aggregate *aggregate, struct states states,
 
 static int read_and_merge(const struct aggregate *aggregate, void *state, struct slice bytes,
                           void *spare, struct arena *arena, struct error *err) {
+    if (!bytes.size) return 0;
     struct cursor in = cursor_of(bytes);
     in.failed = cursor_u8(&in) != STATE_VERSION;
     if (!in.failed) TRY(state_read(aggregate, spare, &in, arena, err));
     if (in.failed || cursor_left(&in))
-        return FAIL_HINT(err, ERR_INCORRECT_DATA, "Run the same version of ramet on every shard.",
+        return FAIL_HINT(err, ERR_INCORRECT_DATA, "States must come from this version of ramet.",
                          "Cannot read a state of the aggregate function %s", aggregate->name);
     return aggregate->methods->merge(aggregate, state, spare, arena, err);
 }

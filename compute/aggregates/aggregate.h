@@ -32,6 +32,10 @@ MUST_CHECK int aggregate_bind(const char *name, const struct column *const *para
                               size_t argument_count, struct arena *arena,
                               const struct aggregate **out, struct error *err);
 
+// The aggregate whose states an AggregateFunction holds.
+MUST_CHECK int aggregate_of_state(const struct type *type, struct arena *arena,
+                                  const struct aggregate **out, struct error *err);
+
 // Adds row i of the arguments, of any shape, to group `groups[i]`; all to group 0 if it is NULL.
 MUST_CHECK int aggregate_add(const struct aggregate *aggregate, struct states states,
                              const uint32_t *groups, const struct column *const *arguments,

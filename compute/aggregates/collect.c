@@ -122,24 +122,31 @@ static int bind_group_array(struct bound_aggregate *bound, struct arena *arena, 
     static const struct aggregate_methods methods = {add,         merge,      finish_array,
                                                      write_state, read_state, destroy};
     uint64_t limit = UINT64_MAX;
-    if (bound->parameter_count) {
-        const struct column *parameter = bound->parameters[0];
-        if (!type_is_integer(parameter->type) || column_get_float(parameter, 0) < 1)
-            return FAIL(err, ERR_BAD_ARGUMENTS, "The parameter of %s must be a positive integer",
-                        bound->aggregate.name);
-        limit = column_get_uint(parameter, 0);
-    }
+    TRY(aggregate_count_parameter(bound, &limit, err));
     bound->own = arena_copy(arena, &limit, sizeof limit);
     bound_set(bound, type_array(bound->aggregate.argument_types[0]),
               offsetof(struct collection, seen), &methods);
     return 0;
 }
 
-// groupUniqArray is bound as groupArrayDistinct.
 REGISTER(aggregate_function, group_array) = {.name = "groupArray",
-                                             .aliases = "array_agg,groupUniqArray",
+                                             .aliases = "array_agg",
                                              .least_arguments = 1,
                                              .most_arguments = 1,
                                              .most_parameters = 1,
                                              .never_null = true,
                                              .bind = bind_group_array};
+
+static int bind_uniq_array(struct bound_aggregate *bound, struct arena *arena, struct error *err) {
+    struct bound_aggregate *inner = arena_copy(arena, bound, sizeof *bound);
+    TRY(bind_group_array(inner, arena, err));
+    wrap_distinct(bound, &inner->aggregate);
+    return 0;
+}
+
+REGISTER(aggregate_function, group_uniq_array) = {.name = "groupUniqArray",
+                                                  .least_arguments = 1,
+                                                  .most_arguments = 1,
+                                                  .most_parameters = 1,
+                                                  .never_null = true,
+                                                  .bind = bind_uniq_array};

@@ -2,6 +2,8 @@
 // whether any row got through, if the result depends on that.
 #include "compute/aggregates/combinators.h"
 
+#include "compute/column/cast.h"
+
 static const struct aggregate *inner_of(const struct aggregate *self) {
     return bound_of(self)->inner;
 }
@@ -71,18 +73,25 @@ static int add_not_null(const struct aggregate *self, const struct aggregate_inp
     return add_chosen(self, in, rows, column_true_rows(present, rows), err);
 }
 
+int flatten_arrays(const struct aggregate *self, const struct aggregate_input *in,
+                   struct block *out, struct error *err) {
+    for (size_t i = 0; i < out->count; i++) {
+        TRY(column_flatten(in->arguments[i], &out->columns[i], err));
+        if (!slice_equal(buffer_slice(&out->columns[i]->offsets),
+                         buffer_slice(&out->columns[0]->offsets)))
+            return FAIL(err, ERR_SIZES_OF_ARRAYS_DONT_MATCH,
+                        "The arrays passed to %s differ in size", self->name);
+    }
+    return 0;
+}
+
 static int add_elements(const struct aggregate *self, const struct aggregate_input *in,
                         struct error *err) {
     AUTO(block) *arrays = block_create(self->argument_count, in->rows);
     AUTO(block) *elements = block_create(self->argument_count, 0);
-    for (size_t i = 0; i < arrays->count; i++) {
-        TRY(column_flatten(in->arguments[i], &arrays->columns[i], err));
-        if (!slice_equal(buffer_slice(&arrays->columns[i]->offsets),
-                         buffer_slice(&arrays->columns[0]->offsets)))
-            return FAIL(err, ERR_SIZES_OF_ARRAYS_DONT_MATCH,
-                        "The arrays passed to %s differ in size", self->name);
+    TRY(flatten_arrays(self, in, arrays, err));
+    for (size_t i = 0; i < arrays->count; i++)
         elements->columns[i] = column_ref(arrays->columns[i]->children[0]);
-    }
     elements->rows = elements->columns[0]->rows;
     AUTO_DATA uint32_t *groups = NULL;
     TRY(data_resize(&groups, (elements->rows + 1) * sizeof *groups, err));
@@ -90,6 +99,27 @@ static int add_elements(const struct aggregate *self, const struct aggregate_inp
     for (size_t row = 0; in->groups && row < in->rows; row++)
         for (size_t i = offsets[row]; i < offsets[row + 1]; i++) groups[i] = in->groups[row];
     return add_columns(self, in, elements, groups, err);
+}
+
+static int add_cast(const struct aggregate *self, const struct aggregate_input *in,
+                    struct error *err) {
+    AUTO(block) *cast = block_create(self->argument_count, in->rows);
+    for (size_t i = 0; i < cast->count; i++)
+        TRY(column_cast(in->arguments[i], inner_of(self)->argument_types[i], CAST_PLAIN,
+                        &cast->columns[i], err));
+    return add_columns(self, in, cast, in->groups, err);
+}
+
+static int add_states(const struct aggregate *self, const struct aggregate_input *in,
+                      struct error *err) {
+    return aggregate_merge_serialized(inner_of(self), in->states, in->groups, in->arguments[0],
+                                      in->arena, err);
+}
+
+static int finish_state(const struct aggregate *self, void *state, struct column *out,
+                        UNUSED struct error *err) {
+    state_push(inner_of(self), state, out);
+    return 0;
 }
 
 static int merge(const struct aggregate *self, void *state, void *from, struct arena *arena,
@@ -149,5 +179,22 @@ void wrap_or_default(struct bound_aggregate *outer, const struct aggregate *inne
 
 void wrap_array(struct bound_aggregate *outer, const struct aggregate *inner) {
     static const struct aggregate_methods methods = WRAPPER(add_elements);
+    wrap(outer, inner, inner->type, false, &methods);
+}
+
+void wrap_cast(struct bound_aggregate *outer, const struct aggregate *inner) {
+    static const struct aggregate_methods methods = WRAPPER(add_cast);
+    wrap(outer, inner, inner->type, false, &methods);
+}
+
+void wrap_state(struct bound_aggregate *outer, const struct aggregate *inner,
+                const struct type *type) {
+    static const struct aggregate_methods methods = {add_all,     merge,      finish_state,
+                                                     write_state, read_state, destroy};
+    wrap(outer, inner, type, false, &methods);
+}
+
+void wrap_merge(struct bound_aggregate *outer, const struct aggregate *inner) {
+    static const struct aggregate_methods methods = WRAPPER(add_states);
     wrap(outer, inner, inner->type, false, &methods);
 }

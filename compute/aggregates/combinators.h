@@ -1,6 +1,7 @@
 // Aggregates made of other aggregates. Each of these completes `outer`.
 #pragma once
 #include "compute/aggregates/definition.h"
+#include "compute/column/block.h"
 
 // Passes on the rows for which the last argument is true, without that argument.
 void wrap_if(struct bound_aggregate *outer, const struct aggregate *inner);
@@ -14,3 +15,21 @@ void wrap_or_default(struct bound_aggregate *outer, const struct aggregate *inne
 void wrap_array(struct bound_aggregate *outer, const struct aggregate *inner);
 // Passes on each different row once.
 void wrap_distinct(struct bound_aggregate *outer, const struct aggregate *inner);
+
+// Passes on the arguments cast to the inner one's types.
+void wrap_cast(struct bound_aggregate *outer, const struct aggregate *inner);
+// The result is the serialised state, of the type.
+void wrap_state(struct bound_aggregate *outer, const struct aggregate *inner,
+                const struct type *type);
+// Takes serialised states instead of rows.
+void wrap_merge(struct bound_aggregate *outer, const struct aggregate *inner);
+// Keeps a state for each position of arrays.
+void wrap_for_each(struct bound_aggregate *outer, const struct aggregate *inner,
+                   struct arena *arena);
+// Keeps a state for each key, of a Map or of the first of two arrays.
+void wrap_map(struct bound_aggregate *outer, const struct aggregate *inner, bool drops_zeros,
+              struct arena *arena);
+
+// Fills `out` with the arguments, flat. They must be arrays of the same sizes.
+MUST_CHECK int flatten_arrays(const struct aggregate *self, const struct aggregate_input *in,
+                              struct block *out, struct error *err);

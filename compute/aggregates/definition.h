@@ -54,8 +54,9 @@ struct aggregate_function {
     const char *name;
     const char *aliases; // separated by commas; NULL for none
     size_t least_arguments, most_arguments, most_parameters;
-    bool numeric;    // its arguments must be numbers
-    bool never_null; // over nothing but NULLs it gives its empty result, as `count` does
+    bool numeric;        // its arguments must be numbers
+    bool takes_decimals; // otherwise a numeric one gets them as Float64
+    bool never_null;     // over nothing but NULLs it gives its empty result, as `count` does
     int variant;
     // Sets the result's type, the state's size and the methods.
     int (*bind)(struct bound_aggregate *bound, struct arena *arena, struct error *err);
@@ -70,7 +71,13 @@ static inline void bound_set(struct bound_aggregate *bound, const struct type *t
 MUST_CHECK int aggregate_refuse(const struct bound_aggregate *bound, size_t index,
                                 const char *expected, struct error *err);
 
+// Reads the first parameter as a positive integer. Without one, `*out` is unchanged.
+MUST_CHECK int aggregate_count_parameter(const struct bound_aggregate *bound, uint64_t *out,
+                                         struct error *err);
+
 void state_write(const struct aggregate *self, const void *state, struct buffer *out);
 MUST_CHECK int state_read(const struct aggregate *self, void *state, struct cursor *in,
                           struct arena *arena, struct error *err);
+// A state as a value of a String or AggregateFunction column, where no bytes are the empty state.
+void state_push(const struct aggregate *self, const void *state, struct column *out);
 void state_destroy(const struct aggregate *self, void *state);

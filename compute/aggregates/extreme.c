@@ -4,6 +4,7 @@
 #include "base/uuid.h"
 #include "compute/aggregates/definition.h"
 #include "compute/aggregates/rank.h"
+#include "compute/column/decimals.h"
 
 enum { LEAST, GREATEST, FIRST, LAST };
 
@@ -122,6 +123,9 @@ static void encode_key(const struct column *column, size_t row, struct buffer *o
         uint64_t bits = column_get_uint(column, row);
         if (type_is_float(type)) memcpy(&bits, &real, sizeof bits);
         put_big_endian(isnan(real) ? UINT64_MAX : rank_of_bits(rank_kind(type), bits), out);
+    } else if (type_is_decimal(type)) {
+        put_big_endian((uint64_t)(column_get_decimal(column, row) >> 64) ^ RANK_SIGN, out);
+        put_big_endian((uint64_t)column_get_decimal(column, row), out);
     } else if (type->kind == TYPE_UUID) {
         put_big_endian(((const struct uuid *)column_data(column))[row].low, out);
         put_big_endian(((const struct uuid *)column_data(column))[row].high, out);

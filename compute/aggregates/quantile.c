@@ -1,6 +1,8 @@
 // Quantiles. The exact ones keep every value; the others, beyond a limit, a random sample.
 #include "base/random.h"
+#include "compute/aggregates/combinators.h"
 #include "compute/aggregates/definition.h"
+#include "compute/aggregates/levels.h"
 #include "compute/aggregates/rank.h"
 
 enum { EXACT = 1, MANY = 2, SAMPLE_LIMIT = 1 << 17, MOST_HALVINGS = 48 };
@@ -9,11 +11,6 @@ struct sample {
     struct buffer ranks;
     uint64_t halvings; // each value is in the sample with the probability 2^-halvings
     struct random random;
-};
-
-struct levels {
-    size_t count;
-    double items[];
 };
 
 static size_t size_of(const struct sample *sample) { return sample->ranks.size / sizeof(uint64_t); }
@@ -135,12 +132,7 @@ static void destroy(UNUSED const struct aggregate *self, void *state) {
     buffer_cleanup(&((struct sample *)state)->ranks);
 }
 
-static int bind(struct bound_aggregate *bound, struct arena *arena, struct error *err) {
-    static const struct aggregate_methods methods = {add,         merge,      finish,
-                                                     write_state, read_state, destroy};
-    const struct type *type = bound->aggregate.argument_types[0];
-    if (!type_is_number(type) && !type_is_temporal(type))
-        return aggregate_refuse(bound, 0, "a number or a time", err);
+int bind_levels(struct bound_aggregate *bound, struct arena *arena, struct error *err) {
     size_t count = MAX(bound->parameter_count, (size_t)1);
     struct levels *levels = arena_alloc(arena, sizeof *levels + count * sizeof *levels->items);
     levels->count = count;
@@ -153,6 +145,22 @@ static int bind(struct bound_aggregate *bound, struct arena *arena, struct error
                         bound->aggregate.name);
     }
     bound->own = levels;
+    return 0;
+}
+
+static int bind(struct bound_aggregate *bound, struct arena *arena, struct error *err) {
+    static const struct aggregate_methods methods = {add,         merge,      finish,
+                                                     write_state, read_state, destroy};
+    const struct type *type = bound->aggregate.argument_types[0];
+    if (type->physical == TYPE_DECIMAL) { // too wide for a rank
+        struct bound_aggregate *inner = arena_copy(arena, bound, sizeof *bound);
+        inner->aggregate.argument_types = type_array(type_of(TYPE_FLOAT64))->children;
+        TRY(bind(inner, arena, err));
+        return wrap_cast(bound, &inner->aggregate), 0;
+    }
+    if (!type_is_numeric(type) && !type_is_temporal(type))
+        return aggregate_refuse(bound, 0, "a number or a time", err);
+    TRY(bind_levels(bound, arena, err));
     if (type_is_number(type) && !(bound->variant & EXACT)) type = type_of(TYPE_FLOAT64);
     bound_set(bound, bound->variant & MANY ? type_array(type) : type, sizeof(struct sample),
               &methods);

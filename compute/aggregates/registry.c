@@ -3,13 +3,28 @@
 #include <stdlib.h>
 
 #include "compute/aggregates/combinators.h"
+#include "compute/column/text.h"
+#include "compute/types/escape.h"
 
 DECLARE_REGISTRY(aggregate_function);
 
 enum { LONGEST_NAME = 80 };
 
-enum combinator { IF, DISTINCT, OR_NULL, OR_DEFAULT, ARRAY, NO_COMBINATOR };
-static const char *const suffixes[] = {"If", "Distinct", "OrNull", "OrDefault", "Array"};
+enum combinator {
+    IF,
+    DISTINCT,
+    OR_NULL,
+    OR_DEFAULT,
+    ARRAY,
+    SIMPLE_STATE,
+    STATE,
+    MERGE,
+    FOR_EACH,
+    MAP,
+    NO_COMBINATOR
+};
+static const char *const suffixes[] = {"If",          "Distinct", "OrNull", "OrDefault", "Array",
+                                       "SimpleState", "State",    "Merge",  "ForEach",   "Map"};
 
 static bool same_name(struct slice a, struct slice b) {
     return a.size == b.size && strncasecmp(a.data, b.data, a.size) == 0;
@@ -52,6 +67,17 @@ int aggregate_refuse(const struct bound_aggregate *bound, size_t index, const ch
                 expected);
 }
 
+int aggregate_count_parameter(const struct bound_aggregate *bound, uint64_t *out,
+                              struct error *err) {
+    if (!bound->parameter_count) return 0;
+    const struct column *parameter = bound->parameters[0];
+    if (!type_is_integer(parameter->type) || column_get_float(parameter, 0) < 1)
+        return FAIL(err, ERR_BAD_ARGUMENTS, "The parameter of %s must be a positive integer",
+                    bound->aggregate.name);
+    *out = column_get_uint(parameter, 0);
+    return 0;
+}
+
 static int wrong_count(const struct aggregate *aggregate, struct error *err) {
     return FAIL(err, ERR_NUMBER_OF_ARGUMENTS_DOESNT_MATCH,
                 "Aggregate function %s cannot take this number of arguments", aggregate->name);
@@ -78,11 +104,20 @@ static int bind_function(const struct aggregate_function *function, struct bound
         return FAIL(err, ERR_AGGREGATE_FUNCTION_DOESNT_ALLOW_PARAMETERS,
                     "Aggregate function %s takes at most %zu parameters", function->name,
                     function->most_parameters);
-    for (size_t i = 0; function->numeric && i < aggregate->argument_count; i++)
-        if (!type_is_number(aggregate->argument_types[i]))
-            return aggregate_refuse(bound, i, "a number", err);
     bound->variant = function->variant;
-    return function->bind(bound, arena, err);
+    const struct type **types = NULL;
+    struct bound_aggregate *inner = nest(bound, arena, &types);
+    bool converts = false;
+    for (size_t i = 0; i < aggregate->argument_count; i++) {
+        if (function->numeric && !type_is_numeric(types[i]))
+            return aggregate_refuse(bound, i, "a number", err);
+        if (!function->numeric || function->takes_decimals || !type_is_decimal(types[i])) continue;
+        types[i] = type_of(TYPE_FLOAT64);
+        converts = true;
+    }
+    TRY(function->bind(converts ? inner : bound, arena, err));
+    if (converts) wrap_cast(bound, &inner->aggregate);
+    return 0;
 }
 
 static int bind_name(struct slice name, struct bound_aggregate *bound, struct arena *arena,
@@ -109,19 +144,109 @@ static int bind_over_nulls(struct slice name, struct bound_aggregate *bound, str
     return 0;
 }
 
-static int bind_combinator(enum combinator combinator, struct slice name,
-                           struct bound_aggregate *bound, struct arena *arena, struct error *err) {
+// The main name, with the same combinators.
+static const char *main_name(struct slice name, struct arena *arena) {
+    struct slice base = name;
+    while (!find_function(base)) strip_combinator(&base);
+    return arena_printf(arena, "%s%.*s", find_function(base)->name, (int)(name.size - base.size),
+                        name.data + base.size);
+}
+
+// What a state holds does not depend on how its rows were chosen.
+static const char *state_name(struct slice name, struct arena *arena) {
+    for (struct slice rest = name; !find_function(rest); name = rest) {
+        enum combinator combinator = strip_combinator(&rest);
+        if (combinator != IF && combinator != ARRAY) break;
+    }
+    return main_name(name, arena);
+}
+
+static const struct type *type_of_state(struct slice name, const struct bound_aggregate *bound,
+                                        struct arena *arena) {
+    const struct aggregate *aggregate = &bound->aggregate;
+    struct slice rest = name;
+    if (!find_function(name) && strip_combinator(&rest) == MERGE)
+        return aggregate->argument_types[0];
+    AUTO(buffer) parameters = {0};
+    for (size_t i = 0; i < bound->parameter_count; i++) {
+        if (i) buffer_puts(&parameters, ", ");
+        value_print_literal(bound->parameters[i], 0, &parameters);
+    }
+    return type_state(&(struct state_type){main_name(name, arena), buffer_text(&parameters),
+                                           aggregate->argument_types, aggregate->argument_count});
+}
+
+static const struct type *parameter_type(struct cursor in) {
+    if (scan_symbol(&in, '\'')) return type_of(TYPE_STRING);
+    struct slice rest = SLICE(in.at, cursor_left(&in));
+    return type_of(slice_to_i64(slice_split(&rest, ','), &(int64_t){0}) ? TYPE_INT64
+                                                                        : TYPE_FLOAT64);
+}
+
+int aggregate_of_state(const struct type *type, struct arena *arena, const struct aggregate **out,
+                       struct error *err) {
+    const struct state_type *state = type->state;
+    AUTO(block) *parameters = block_create(strlen(state->parameters), 1);
+    size_t count = 0;
+    for (struct cursor in = cursor_of(slice_of(state->parameters)); cursor_left(&in);
+         scan_symbol(&in, ',')) {
+        parameters->columns[count] = column_empty(parameter_type(in));
+        TRY(value_parse_literal(parameters->columns[count++], &in, PARSE_STRICT, err));
+    }
+    return aggregate_bind(state->function, (const struct column *const *)parameters->columns, count,
+                          state->arguments, state->argument_count, arena, out, err);
+}
+
+static int bind_merge(struct slice name, struct bound_aggregate *bound, struct arena *arena,
+                      struct error *err) {
+    if (bound->aggregate.argument_count != 1) return wrong_count(&bound->aggregate, err);
+    const struct type *type = bound->aggregate.argument_types[0];
+    const struct state_type *state = type->state;
+    const char *wanted = state_name(name, arena);
+    if (!state || !aggregate_exists(state->function) ||
+        !text_equal(state_name(slice_of(state->function), arena), wanted))
+        return aggregate_refuse(bound, 0, arena_printf(arena, "a state of %s", wanted), err);
+    const struct aggregate *inner = NULL;
+    TRY(bound->parameter_count
+            ? aggregate_bind(state->function, bound->parameters, bound->parameter_count,
+                             state->arguments, state->argument_count, arena, &inner, err)
+            : aggregate_of_state(type, arena, &inner, err));
+    wrap_merge(bound, inner);
+    return 0;
+}
+
+// Of a Map, or of an array of keys and one of values.
+static int bind_map(struct slice name, struct bound_aggregate *bound, struct arena *arena,
+                    struct error *err) {
     const struct type **types = NULL;
     struct bound_aggregate *inner = nest(bound, arena, &types);
     size_t count = bound->aggregate.argument_count;
-    if (count == 0 && combinator != OR_NULL && combinator != OR_DEFAULT)
+    if (count != 1 && count != 2) return wrong_count(&bound->aggregate, err);
+    for (size_t i = 0; i < count; i++)
+        if (types[i]->kind != TYPE_ARRAY || types[i]->is_map != (count == 1))
+            return aggregate_refuse(bound, i, "one map or two arrays", err);
+    types[0] = count == 1 ? types[0]->children[0]->children[1] : types[1]->children[0];
+    inner->aggregate.argument_count = 1;
+    TRY(bind_name(name, inner, arena, err));
+    wrap_map(bound, &inner->aggregate, count == 2 && slice_is(name, "sum"), arena);
+    return 0;
+}
+
+static int bind_combinator(enum combinator combinator, struct slice name,
+                           struct bound_aggregate *bound, struct arena *arena, struct error *err) {
+    if (combinator == MERGE) return bind_merge(name, bound, arena, err);
+    if (combinator == MAP) return bind_map(name, bound, arena, err);
+    const struct type **types = NULL;
+    struct bound_aggregate *inner = nest(bound, arena, &types);
+    size_t count = bound->aggregate.argument_count;
+    if (count == 0 && combinator != OR_NULL && combinator != OR_DEFAULT && combinator != STATE)
         return wrong_count(&bound->aggregate, err);
     if (combinator == IF) {
         if (!type_is_number(types[count - 1]) && types[count - 1]->kind != TYPE_NOTHING)
             return aggregate_refuse(bound, count - 1, "a condition", err);
         inner->aggregate.argument_count--;
     }
-    for (size_t i = 0; combinator == ARRAY && i < count; i++) {
+    for (size_t i = 0; (combinator == ARRAY || combinator == FOR_EACH) && i < count; i++) {
         if (types[i]->kind != TYPE_ARRAY) return aggregate_refuse(bound, i, "an array", err);
         types[i] = types[i]->children[0];
     }
@@ -133,6 +258,14 @@ static int bind_combinator(enum combinator combinator, struct slice name,
     case OR_NULL: wrap_or_default(bound, wrapped, type_nullable(wrapped->type)); break;
     case OR_DEFAULT: wrap_or_default(bound, wrapped, wrapped->type); break;
     case ARRAY: wrap_array(bound, wrapped); break;
+    case FOR_EACH: wrap_for_each(bound, wrapped, arena); break;
+    case STATE: wrap_state(bound, wrapped, type_of_state(name, bound, arena)); break;
+    case SIMPLE_STATE:
+        wrap_cast(bound, wrapped);
+        bound->aggregate.type = type_simple_state(main_name(name, arena), wrapped->type);
+        break;
+    case MERGE:
+    case MAP:
     case NO_COMBINATOR: UNREACHABLE();
     }
     return 0;
@@ -140,12 +273,12 @@ static int bind_combinator(enum combinator combinator, struct slice name,
 
 static int bind_name(struct slice name, struct bound_aggregate *bound, struct arena *arena,
                      struct error *err) {
-    if (same_name(name, slice_of("groupUniqArray"))) name = slice_of("groupArrayDistinct");
     const struct aggregate_function *function = find_function(name);
     struct slice rest = name;
     enum combinator combinator = function ? NO_COMBINATOR : strip_combinator(&rest);
-    // A condition may be NULL without making the result so.
-    for (size_t i = 0; combinator != IF && i < bound->aggregate.argument_count; i++) {
+    // A condition may be NULL without making the result so, and a state is never NULL.
+    bool sees_nulls = combinator == IF || combinator == STATE || combinator == SIMPLE_STATE;
+    for (size_t i = 0; !sees_nulls && i < bound->aggregate.argument_count; i++) {
         const struct type *type = bound->aggregate.argument_types[i];
         if (type->nullable || type->kind == TYPE_NOTHING)
             return bind_over_nulls(name, bound, arena, err);

@@ -1,4 +1,5 @@
 // count, sum, avg, and the bitwise folds.
+#include "compute/aggregates/decimal_sum.h"
 #include "compute/aggregates/definition.h"
 #include "compute/column/convert.h"
 
@@ -115,8 +116,11 @@ static int merge_total(const struct aggregate *self, void *state, void *from,
 
 static int finish_total(UNUSED const struct aggregate *self, void *state, struct column *out,
                         UNUSED struct error *err) {
-    buffer_append(&out->data, state, sizeof(union total));
-    column_end_row(out);
+    const union total *total = state;
+    if (type_is_float(out->type))
+        column_push_float(out, total->real);
+    else
+        column_push_uint(out, total->bits);
     return 0;
 }
 
@@ -136,9 +140,13 @@ static int bind_sum(struct bound_aggregate *bound, UNUSED struct arena *arena,
     static const struct aggregate_methods methods = {
         .add = add_sum, .merge = merge_total, .finish = finish_total};
     const struct type *type = bound->aggregate.argument_types[0];
-    bound_set(bound,
-              type_is_float(type) ? type_of(TYPE_FLOAT64) : type_integer(8, type_is_signed(type)),
-              sizeof(union total), &methods);
+    bool wraps = bound->variant;
+    if (type_is_decimal(type))
+        return bind_decimal_sum(bound,
+                                wraps ? type : type_decimal(DECIMAL_MAX_DIGITS, type->scale));
+    if (!wraps)
+        type = type_is_float(type) ? type_of(TYPE_FLOAT64) : type_integer(8, type_is_signed(type));
+    bound_set(bound, type, sizeof(union total), &methods);
     return 0;
 }
 
@@ -147,9 +155,11 @@ static int bind_sum(struct bound_aggregate *bound, UNUSED struct arena *arena,
                                         .least_arguments = 1,                                      \
                                         .most_arguments = 1,                                       \
                                         .numeric = true,                                           \
+                                        .takes_decimals = true,                                    \
                                         .variant = variant_,                                       \
                                         .bind = bind_}
 OF_ONE_NUMBER(sum, 0, bind_sum);
+OF_ONE_NUMBER(sumWithOverflow, true, bind_sum);
 
 struct average {
     union total sum;
@@ -188,11 +198,32 @@ static int bind_average(struct bound_aggregate *bound, UNUSED struct arena *aren
                         UNUSED struct error *err) {
     static const struct aggregate_methods methods = {
         .add = add_average, .merge = merge_average, .finish = finish_average};
+    if (type_is_decimal(bound->aggregate.argument_types[0]))
+        return bind_decimal_sum(bound, type_of(TYPE_FLOAT64));
     bound_set(bound, type_of(TYPE_FLOAT64), sizeof(struct average), &methods);
     return 0;
 }
 
 OF_ONE_NUMBER(avg, 0, bind_average);
+
+static int finish_sum_count(const struct aggregate *self, void *state, struct column *out,
+                            struct error *err) {
+    column_push_uint(out->children[1], ((const struct average *)state)->count);
+    column_push_nested(out);
+    return finish_total(self, state, out->children[0], err);
+}
+
+static int bind_sum_count(struct bound_aggregate *bound, struct arena *arena, struct error *err) {
+    static const struct aggregate_methods methods = {
+        .add = add_average, .merge = merge_average, .finish = finish_sum_count};
+    TRY(bind_sum(bound, arena, err));
+    const struct type *pair[] = {bound->aggregate.type, type_of(TYPE_UINT64)};
+    if (type_is_decimal(pair[0])) return bind_decimal_sum(bound, type_tuple(pair, 2));
+    bound_set(bound, type_tuple(pair, 2), sizeof(struct average), &methods);
+    return 0;
+}
+
+OF_ONE_NUMBER(sumCount, 0, bind_sum_count);
 
 // AND keeps the complement, so that its empty state is zero too.
 enum { BITS_OR, BITS_AND, BITS_XOR };

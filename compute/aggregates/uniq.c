@@ -166,3 +166,31 @@ static int bind(struct bound_aggregate *bound, UNUSED struct arena *arena,
                                         .bind = bind}
 UNIQ(uniqExact, "countDistinct", EXACT);
 UNIQ(uniq, "uniqCombined,uniqCombined64,uniqHLL12", SAMPLED);
+
+// Exact up to the parameter, and one more beyond it.
+static int finish_up_to(const struct aggregate *self, void *state, struct column *out,
+                        UNUSED struct error *err) {
+    column_push_uint(out, MIN(hash_set_size(&((struct uniq *)state)->set),
+                              *(const uint64_t *)bound_of(self)->own + 1));
+    return 0;
+}
+
+static int bind_up_to(struct bound_aggregate *bound, struct arena *arena, struct error *err) {
+    static const struct aggregate_methods methods = {add,         merge,      finish_up_to,
+                                                     write_state, read_state, destroy};
+    uint64_t limit = 5;
+    TRY(aggregate_count_parameter(bound, &limit, err));
+    if (limit > 100)
+        return FAIL(err, ERR_ARGUMENT_OUT_OF_BOUND, "uniqUpTo counts up to at most 100");
+    bound->own = arena_copy(arena, &limit, sizeof limit);
+    bound_set(bound, type_of(TYPE_UINT64), sizeof(struct uniq), &methods);
+    return 0;
+}
+
+REGISTER(aggregate_function, uniq_up_to) = {.name = "uniqUpTo",
+                                            .least_arguments = 1,
+                                            .most_arguments = SIZE_MAX,
+                                            .most_parameters = 1,
+                                            .never_null = true,
+                                            .variant = SAMPLED,
+                                            .bind = bind_up_to};

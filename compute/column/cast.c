@@ -1,17 +1,46 @@
 #include "compute/column/cast.h"
 
 #include "compute/column/cast_number.h"
+#include "compute/column/decimals.h"
 #include "compute/column/text.h"
 
+// The element of `from` that fills an element of `to`: by name if all of its names are there.
+static size_t source_element(const struct type *from, const struct type *to, size_t index) {
+    size_t source = index, found = 0;
+    for (size_t i = 0; from->child_names && to->child_names && i < to->child_count; i++)
+        for (size_t j = 0; j < from->child_count; j++) {
+            if (!text_equal(to->child_names[i], from->child_names[j])) continue;
+            found++;
+            if (i == index) source = j;
+        }
+    return found == to->child_count ? source : index;
+}
+
+// What a tuple of keys and values is cast to on its way to a Map.
+static const struct type *pair_of_arrays(const struct type *map) {
+    const struct type *const *sides = map->children[0]->children;
+    return type_tuple((const struct type *[]){type_array(sides[0]), type_array(sides[1])}, 2);
+}
+
+static bool is_exact_number(const struct type *type) {
+    return (type_holds_number(type) && !type_is_enum(type)) || type_is_decimal(type);
+}
+
 static bool can_cast(const struct type *from, const struct type *to) {
+    if (to->state && from->bare != to->bare)
+        return from->kind == TYPE_NOTHING || (type_is_string(from) && !from->state);
     if (from->bare == to->bare || from->kind == TYPE_NOTHING || type_is_string(to)) return true;
     if (type_is_string(from)) return to->kind != TYPE_NOTHING;
     if (from->kind == TYPE_INTERVAL && to->kind == TYPE_INTERVAL) return false;
+    if (type_is_decimal(from) || type_is_decimal(to))
+        return is_exact_number(from) && is_exact_number(to);
+    if (type_is_address(from) && type_is_address(to)) return true;
+    if (to->is_map && from->kind == TYPE_TUPLE) return can_cast(from, pair_of_arrays(to));
     if (type_holds_number(from) && type_holds_number(to)) return true;
     if (!type_is_nested(from) || from->kind != to->kind || from->child_count != to->child_count)
         return false;
     for (size_t i = 0; i < from->child_count; i++)
-        if (!can_cast(from->children[i], to->children[i])) return false;
+        if (!can_cast(from->children[source_element(from, to, i)], to->children[i])) return false;
     return true;
 }
 
@@ -67,7 +96,8 @@ static int cast_nested(const struct column *column, enum cast_mode mode, struct 
                        struct error *err) {
     for (size_t i = 0; i < result->type->child_count; i++) {
         AUTO(column) *child = NULL, *flat = NULL;
-        TRY(column_cast(column->children[i], result->type->children[i], mode, &child, err));
+        TRY(column_cast(column->children[source_element(column->type, result->type, i)],
+                        result->type->children[i], mode, &child, err));
         TRY(column_flatten(child, &flat, err));
         SWAP(result->children[i], flat);
     }
@@ -81,9 +111,17 @@ static int cast_nested(const struct column *column, enum cast_mode mode, struct 
 static int cast_values(const struct column *column, const struct type *to, enum cast_mode mode,
                        uint8_t *rejected, struct column **out, struct error *err) {
     const struct type *from = column->type;
-    if (from->bare == to) {
-        *out = column_view(column, to);
-        return 0;
+    bool same_bytes =
+        from->width == to->width && ((from->kind == TYPE_IPV6 && to->kind == TYPE_FIXED_STRING) ||
+                                     (from->kind == TYPE_FIXED_STRING && to->kind == TYPE_IPV6));
+    if (from->bare == to || same_bytes) return *out = column_view(column, to), 0;
+    if ((type_is_decimal(from) || type_is_decimal(to)) && is_exact_number(from) &&
+        is_exact_number(to))
+        return cast_decimal(column, to, mode, rejected, out, err);
+    if (to->is_map && from->kind == TYPE_TUPLE) {
+        AUTO(column) *pair = NULL;
+        TRY(column_cast(column, pair_of_arrays(to), mode, &pair, err));
+        return column_zip(to, pair->children, out, err);
     }
     if (type_holds_number(from) && type_holds_number(to))
         return cast_number(column, to, mode, rejected, out, err);

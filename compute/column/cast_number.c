@@ -19,23 +19,24 @@ static long double exact_value(const struct column *column, size_t row) {
 static void to_days_or_seconds(const struct type *from, const struct type *to, int64_t *values,
                                size_t count) {
     const struct time_zone *zone = time_zone_or_server(from->zone ? from->zone : to->zone);
-    if (from->kind == TYPE_DATE) {
+    if (type_is_date(from)) {
+        if (type_is_date(to)) return;
         for (size_t i = 0; i < count; i++) values[i] = time_zone_start_of_day(zone, values[i]);
         return;
     }
     int64_t per_second = power_of_ten(from->scale);
     if (from->scale)
         for (size_t i = 0; i < count; i++) values[i] = floor_divide(values[i], per_second);
-    if (to->kind == TYPE_DATE)
+    if (type_is_date(to))
         for (size_t i = 0; i < count; i++)
             values[i] = floor_divide(time_zone_to_local(zone, values[i]), SECONDS_PER_DAY);
 }
 
 // A number too large to be a day is a Unix time.
-static void number_to_days(int64_t *values, size_t count) {
+static void number_to_days(int64_t *values, size_t count, int64_t last_day) {
     const struct time_zone *zone = time_zone_server();
     for (size_t i = 0; i < count; i++)
-        if (values[i] > UINT16_MAX)
+        if (values[i] > last_day)
             values[i] =
                 time_zone_to_local(zone, MIN(values[i], (int64_t)UINT32_MAX)) / SECONDS_PER_DAY;
 }
@@ -66,19 +67,20 @@ static void convert_to_temporal(const struct column *column, struct column *resu
     const struct type *from = column->type, *to = result->type;
     struct number_reader reader;
     number_reader_init(&reader, column, type_is_float(from) ? TYPE_FLOAT64 : TYPE_INT64);
-    int64_t values[NUMBER_BATCH], limit = to->kind == TYPE_DATE ? UINT16_MAX : UINT32_MAX;
+    int64_t values[NUMBER_BATCH], least = to->kind == TYPE_DATE32 ? CALENDAR_FIRST_DAY : 0;
+    int64_t limit = to->kind == TYPE_DATE ? UINT16_MAX : least ? CALENDAR_LAST_DAY : UINT32_MAX;
     for (size_t first = 0; first < column->rows; first += NUMBER_BATCH) {
         size_t count = MIN(column->rows - first, (size_t)NUMBER_BATCH);
         read_saturated(&reader, first, count, to->scale, values);
         unsigned scale = type_is_float(from) ? to->scale : from->scale;
         if (type_is_temporal(from) && (from->kind != TYPE_DATETIME64 || from->kind != to->kind))
             to_days_or_seconds(from, to, values, count);
-        else if (to->kind == TYPE_DATE)
-            number_to_days(values, count);
+        else if (type_is_date(to))
+            number_to_days(values, count, limit);
         if (to->kind == TYPE_DATETIME64)
             rescale(values, count, scale, to->scale);
         else
-            for (size_t i = 0; i < count; i++) values[i] = clamp(values[i], 0, limit);
+            for (size_t i = 0; i < count; i++) values[i] = clamp(values[i], least, limit);
         numbers_convert(TYPE_INT64, values, to->physical, result->data.data + first * to->width,
                         count);
     }

@@ -107,6 +107,20 @@ struct column *column_nest(const struct type *type, const struct column *element
     return arrays;
 }
 
+int column_zip(const struct type *type, struct column *const *arrays, struct column **out,
+               struct error *err) {
+    const struct type *tuple = type->children[0];
+    AUTO(column) *tuples = allocate(tuple, COLUMN_FLAT, arrays[0]->children[0]->rows);
+    for (size_t i = 0; i < tuple->child_count; i++) {
+        if (!slice_equal(buffer_slice(&arrays[i]->offsets), buffer_slice(&arrays[0]->offsets)))
+            return FAIL(err, ERR_SIZES_OF_ARRAYS_DONT_MATCH,
+                        "The arrays that make up %s differ in size", type->name);
+        tuples->children[i] = column_view(arrays[i]->children[0], tuple->children[i]);
+    }
+    *out = column_nest(type, tuples, arrays[0]);
+    return 0;
+}
+
 struct column *column_ref(const struct column *column) {
     struct column *shared = (struct column *)column;
     atomic_fetch_add_explicit(&shared->refs, 1, memory_order_relaxed);

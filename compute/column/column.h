@@ -48,6 +48,10 @@ struct column *column_view(const struct column *column, const struct type *type)
 // Arrays of the type, of flat `elements`, with the sizes of the flat arrays `model`.
 struct column *column_nest(const struct type *type, const struct column *elements,
                            const struct column *model);
+// Arrays of tuples, of the type, from a flat array for each element. Fails unless their sizes
+// match.
+MUST_CHECK int column_zip(const struct type *type, struct column *const *arrays,
+                          struct column **out, struct error *err);
 struct column *column_ref(const struct column *column);
 void column_unref(struct column *column); // accepts NULL
 DEFINE_CLEANUP(column, column_unref)

@@ -1,5 +1,7 @@
 #include "base/uuid.h"
+#include "compute/column/decimals.h"
 #include "compute/column/text.h"
+#include "compute/types/address.h"
 #include "compute/types/escape.h"
 #include "compute/types/time_text.h"
 
@@ -48,9 +50,9 @@ static enum parse_result parse_bool(struct column *column, struct slice text,
     return PARSE_MALFORMED;
 }
 
-static enum parse_result push_within(struct column *column, int64_t value, int64_t limit,
-                                     enum parse_mode mode) {
-    int64_t kept = MIN(MAX(value, 0), limit);
+static enum parse_result push_within(struct column *column, int64_t value, int64_t least,
+                                     int64_t most, enum parse_mode mode) {
+    int64_t kept = MIN(MAX(value, least), most);
     return kept != value && mode == PARSE_STRICT ? PARSE_OUT_OF_RANGE : push(column, kept);
 }
 
@@ -61,7 +63,9 @@ static enum parse_result parse_date(struct column *column, struct slice text,
     if (mode == PARSE_STRICT && !time.exists) return PARSE_OUT_OF_RANGE;
     // Storing only the day would silently drop the time.
     if (mode == PARSE_STRICT && time.seconds % SECONDS_PER_DAY) return PARSE_MALFORMED;
-    return push_within(column, floor_divide(time.seconds, SECONDS_PER_DAY), UINT16_MAX, mode);
+    int64_t days = floor_divide(time.seconds, SECONDS_PER_DAY);
+    if (column->type->kind == TYPE_DATE) return push_within(column, days, 0, UINT16_MAX, mode);
+    return push_within(column, days, CALENDAR_FIRST_DAY, CALENDAR_LAST_DAY, mode);
 }
 
 static enum parse_result parse_datetime(struct column *column, struct slice text,
@@ -71,7 +75,7 @@ static enum parse_result parse_datetime(struct column *column, struct slice text
     if (!parse_time(text, &time)) return PARSE_MALFORMED;
     if (mode == PARSE_STRICT && !time.exists) return PARSE_OUT_OF_RANGE;
     int64_t utc = parsed_time_utc(&time, time_zone_or_server(type->zone));
-    if (type->kind == TYPE_DATETIME) return push_within(column, utc, UINT32_MAX, mode);
+    if (type->kind == TYPE_DATETIME) return push_within(column, utc, 0, UINT32_MAX, mode);
     int64_t per_second = power_of_ten(type->scale);
     int64_t last = MIN(CALENDAR_LAST_SECOND + SECONDS_PER_DAY, INT64_MAX / per_second - 1);
     int64_t kept = MIN(MAX(utc, CALENDAR_FIRST_SECOND - SECONDS_PER_DAY), last);
@@ -92,6 +96,26 @@ static enum parse_result parse_uuid(struct column *column, struct slice text,
     struct uuid uuid;
     if (!uuid_parse(text, &uuid)) return PARSE_MALFORMED;
     column_push_string(column, SLICE(&uuid, sizeof uuid));
+    return PARSE_OK;
+}
+
+static enum parse_result parse_units(struct column *column, struct slice text,
+                                     enum parse_mode mode) {
+    const struct type *type = column->type;
+    int128 units = 0;
+    unsigned digits = mode == PARSE_STRICT ? type->precision : decimal_digits(type->width);
+    enum parse_result result = parse_decimal(text, digits, type->scale, &units);
+    if (result == PARSE_OK) column_push_decimal(column, units);
+    return result;
+}
+
+static enum parse_result parse_address(struct column *column, struct slice text,
+                                       UNUSED enum parse_mode mode) {
+    uint32_t words[IPV6_BYTES / 4];
+    if (column->type->kind == TYPE_IPV4 ? !parse_ipv4(text, words)
+                                        : !parse_ipv6(text, (uint8_t *)words))
+        return PARSE_MALFORMED;
+    column_push_string(column, SLICE(words, column->type->width));
     return PARSE_OK;
 }
 
@@ -121,6 +145,25 @@ static void literal_reader_cleanup(struct literal_reader *reader) {
 }
 
 static enum parse_result read_literal(struct column *column, struct literal_reader *reader);
+
+static enum parse_result read_entries(struct column *column, struct literal_reader *reader) {
+    struct cursor *in = &reader->in;
+    struct slice rest = SLICE(in->at, cursor_left(in));
+    struct column *entries = column->children[0];
+    for (bool more = scan_char(in, '{');; more = scan_symbol(in, ',')) {
+        if (scan_symbol(in, '}')) return column_push_nested(column), PARSE_OK;
+        if (!more) break;
+        enum parse_result result = read_literal(entries->children[0], reader);
+        if (result != PARSE_OK) return result;
+        if (!scan_symbol(in, ':')) break;
+        result = read_literal(entries->children[1], reader);
+        if (result != PARSE_OK) return result;
+        column_push_nested(entries);
+    }
+    reader->type = column->type;
+    reader->text = rest;
+    return PARSE_MALFORMED;
+}
 
 static enum parse_result read_elements(struct column *column, struct literal_reader *reader) {
     struct cursor *in = &reader->in;
@@ -159,13 +202,13 @@ static enum parse_result read_bare(struct column *column, struct literal_reader 
         column_push_default(column);
         return PARSE_OK;
     }
-    if (type_is_number(type) || type->kind == TYPE_INTERVAL)
+    if (type_is_numeric(type) || type->kind == TYPE_INTERVAL)
         return value_parser(type)(column, text, reader->mode);
     if (!slice_to_i64(text, &number)) return PARSE_MALFORMED;
     if (type_is_enum(type))
         return enum_by_value(type, number) ? push(column, number) : PARSE_MALFORMED;
     // A bare number is the stored one: seconds, or a DateTime64's ticks.
-    if (type->kind == TYPE_DATETIME || type->kind == TYPE_DATETIME64)
+    if (type->kind == TYPE_DATETIME || type->kind == TYPE_DATETIME64 || type->kind == TYPE_IPV4)
         return parse_integer(column, text, reader->mode);
     return PARSE_MALFORMED;
 }
@@ -175,6 +218,8 @@ static enum parse_result read_literal(struct column *column, struct literal_read
     scan_spaces(in);
     reader->type = column->type;
     reader->text = SLICE(in->at, cursor_left(in));
+    if (column->type->is_map && cursor_left(in) && *in->at == '{')
+        return read_entries(column, reader);
     if (type_is_nested(column->type)) return read_elements(column, reader);
     if (!cursor_left(in) || *in->at != '\'') return read_bare(column, reader);
     struct slice text;
@@ -200,6 +245,10 @@ value_parser_fn *value_parser(const struct type *type) {
     case TYPE_FLOAT32:
     case TYPE_FLOAT64: return parse_float;
     case TYPE_BOOL: return parse_bool;
+    case TYPE_DECIMAL: return parse_units;
+    case TYPE_IPV4:
+    case TYPE_IPV6: return parse_address;
+    case TYPE_DATE32:
     case TYPE_DATE: return parse_date;
     case TYPE_DATETIME:
     case TYPE_DATETIME64: return parse_datetime;
@@ -229,9 +278,18 @@ static struct complaint complaint_about(const struct type *type) {
         return (struct complaint){ERR_CANNOT_PARSE_NUMBER,
                                   "Write a number as 1234.5, with no other marks.", wider};
     case TYPE_BOOL: return (struct complaint){ERR_CANNOT_PARSE_BOOL, "Write true or false.", ""};
+    case TYPE_DECIMAL:
+        return (struct complaint){ERR_CANNOT_PARSE_TEXT,
+                                  "Write a number as 1234.5, with no other marks.", wider};
+    case TYPE_IPV4:
+        return (struct complaint){ERR_CANNOT_PARSE_IPV4, "Write an address as 192.0.2.1.", ""};
+    case TYPE_IPV6:
+        return (struct complaint){ERR_CANNOT_PARSE_IPV6, "Write an address as 2001:db8::1.", ""};
+    case TYPE_DATE32:
     case TYPE_DATE:
-        return (struct complaint){ERR_CANNOT_PARSE_DATE, "Write a date as YYYY-MM-DD.",
-                                  "A Date is a real day from 1970-01-01 to 2149-06-06."};
+        return (struct complaint){
+            ERR_CANNOT_PARSE_DATE, "Write a date as YYYY-MM-DD.",
+            "It must be a real day: Date holds 1970-01-01 to 2149-06-06, and Date32 1900 to 2299."};
     case TYPE_DATETIME:
     case TYPE_DATETIME64:
         return (struct complaint){
@@ -244,7 +302,9 @@ static struct complaint complaint_about(const struct type *type) {
     case TYPE_STRING: return (struct complaint){ERR_CANNOT_PARSE_QUOTED_STRING, "", ""};
     case TYPE_ARRAY:
         return (struct complaint){ERR_CANNOT_READ_ARRAY_FROM_TEXT,
-                                  "Write an array as [1,2] or ['a','b'].", wider};
+                                  type->is_map ? "Write a map as {'a':1}."
+                                               : "Write an array as [1,2] or ['a','b'].",
+                                  wider};
     case TYPE_TUPLE:
         return (struct complaint){ERR_CANNOT_PARSE_TEXT, "Write a tuple as (1,'a').", wider};
     }
@@ -255,6 +315,8 @@ static struct complaint complaint_about(const struct type *type) {
 int value_parse_error(const struct type *type, struct slice text, enum parse_result result,
                       struct error *err) {
     struct complaint complaint = complaint_about(type);
+    if (result == PARSE_OUT_OF_RANGE && type_is_decimal(type))
+        complaint.code = ERR_ARGUMENT_OUT_OF_BOUND;
     if (result == PARSE_OUT_OF_RANGE)
         return error_nonzero(FAIL_HINT(err, complaint.code, complaint.range_hint,
                                        "The value %s is out of range for %s", excerpt_of(text).text,

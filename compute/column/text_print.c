@@ -1,5 +1,7 @@
 #include "base/uuid.h"
+#include "compute/column/decimals.h"
 #include "compute/column/text.h"
+#include "compute/types/address.h"
 #include "compute/types/escape.h"
 #include "compute/types/time_text.h"
 
@@ -12,7 +14,20 @@ static void print_datetime(const struct type *type, int64_t ticks, struct buffer
     print_digits(floor_modulo(ticks, per_second), type->scale, out);
 }
 
+static void print_map(const struct column *column, size_t row, struct buffer *out) {
+    const uint64_t *range = column_offsets(column) + row;
+    buffer_put(out, '{');
+    for (size_t i = range[0]; i < range[1]; i++) {
+        if (i > range[0]) buffer_put(out, ',');
+        value_print_literal(column->children[0]->children[0], i, out);
+        buffer_put(out, ':');
+        value_print_literal(column->children[0]->children[1], i, out);
+    }
+    buffer_put(out, '}');
+}
+
 static void print_nested(const struct column *column, size_t row, struct buffer *out) {
+    if (column->type->is_map) return print_map(column, row, out);
     bool is_array = column->type->kind == TYPE_ARRAY;
     size_t first = is_array ? column_offsets(column)[row] : 0;
     size_t end = is_array ? column_offsets(column)[row + 1] : column->type->child_count;
@@ -43,6 +58,10 @@ void value_print_text(const struct column *column, size_t row, struct buffer *ou
     case TYPE_FLOAT32: print_float32(((const float *)data)[row], out); break;
     case TYPE_FLOAT64: print_float64(((const double *)data)[row], out); break;
     case TYPE_BOOL: buffer_puts(out, column_get_uint(column, row) ? "true" : "false"); break;
+    case TYPE_DECIMAL: print_decimal(column_get_decimal(column, row), type->scale, out); break;
+    case TYPE_IPV4: print_ipv4(column_get_uint(column, row), out); break;
+    case TYPE_IPV6: print_ipv6(column_bytes_at(column, row).data, out); break;
+    case TYPE_DATE32:
     case TYPE_DATE: print_date(column_get_int(column, row), out); break;
     case TYPE_DATETIME:
     case TYPE_DATETIME64: print_datetime(type, column_get_int(column, row), out); break;
@@ -83,7 +102,7 @@ void value_print_literal(const struct column *column, size_t row, struct buffer 
         AUTO(buffer) scratch = {0};
         escape_quoted(value_text(column, row, &scratch), '\'', out);
     } else {
-        bool quoted = type_is_temporal(type) || type->kind == TYPE_UUID;
+        bool quoted = type_is_temporal(type) || type_is_address(type) || type->kind == TYPE_UUID;
         if (quoted) buffer_put(out, '\'');
         value_print_text(column, row, out);
         if (quoted) buffer_put(out, '\'');

@@ -3,6 +3,7 @@
 
 #include "base/uuid.h"
 #include "compute/column/column.h"
+#include "compute/column/decimals.h"
 #include "compute/types/numbers.h"
 
 bool column_is_null(const struct column *column, size_t row) {
@@ -80,12 +81,14 @@ int column_compare(const struct column *a, size_t a_row, const struct column *b,
     bool a_null = column_is_null(a, a_row), b_null = column_is_null(b, b_row);
     if (a_null || b_null) return a_null - b_null;
     const struct type *type = a->type;
-    if (type_is_string(type))
+    if (type_is_string(type) || type->kind == TYPE_IPV6)
         return slice_compare(column_bytes_at(a, a_row), column_bytes_at(b, b_row));
     if (type_is_float(type))
         return compare_floats(column_get_float(a, a_row), column_get_float(b, b_row));
     if (type->kind == TYPE_ARRAY) return compare_arrays(a, a_row, b, b_row);
     if (type->kind == TYPE_TUPLE) return compare_tuples(a, a_row, b, b_row);
+    if (type->physical == TYPE_DECIMAL)
+        return COMPARE(column_get_decimal(a, a_row), column_get_decimal(b, b_row));
     if (type->kind == TYPE_UUID)
         return compare_uuids((const struct uuid *)column_data(a) + a_row,
                              (const struct uuid *)column_data(b) + b_row);

@@ -23,6 +23,7 @@ static struct expr *with_arguments(struct arena *arena, const struct expr *model
                   : expr->kind == EXPR_AGGREGATE ? EXPR_HAS_AGGREGATE
                   : expr->kind == EXPR_UNNEST    ? EXPR_HAS_UNNEST
                                                  : 0;
+    if (expr->kind == EXPR_CALL && call_may_fail(expr->call)) expr->flags |= FUNCTION_MAY_FAIL;
     expr->hash = combine(expr->kind, expr->kind == EXPR_CALL ? (uintptr_t)expr->call->function
                                                              : (uintptr_t)expr->set);
     for (size_t i = 0; i < count; i++) {

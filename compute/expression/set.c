@@ -53,7 +53,7 @@ static int strip_nulls(struct column **column, const struct type *bare, uint8_t 
 
 // Text that is not a date or a number is an error, as it is in a comparison.
 static enum cast_mode member_cast(const struct type *from, const struct type *to) {
-    bool parses = from->kind == TYPE_STRING && to->kind >= TYPE_DATE && to->kind <= TYPE_DATETIME64;
+    bool parses = from->kind == TYPE_STRING && type_is_temporal(to);
     return parses ? CAST_PLAIN : CAST_EXACT;
 }
 

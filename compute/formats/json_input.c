@@ -75,6 +75,19 @@ static int read_named_tuple(struct chunk *chunk, struct column *column, struct e
     return 0;
 }
 
+static int read_map(struct chunk *chunk, struct column *column, struct error *err) {
+    struct column *entries = column->children[0];
+    for (bool is_first = true, more = true;; is_first = false) {
+        TRY(json_next(chunk, '}', is_first, &more, err));
+        if (!more) return column_push_nested(column), 0;
+        struct slice key;
+        TRY(json_key(chunk, &key, err));
+        TRY(value_parse_text(entries->children[0], key, PARSE_STRICT, err));
+        TRY(read_element(chunk, entries->children[1], err));
+        column_push_nested(entries);
+    }
+}
+
 static int read_element(struct chunk *chunk, struct column *column, struct error *err) {
     struct cursor *in = &chunk->in;
     scan_spaces(in);
@@ -84,6 +97,7 @@ static int read_element(struct chunk *chunk, struct column *column, struct error
         return 0;
     }
     if (type_is_nested(column->type) && scan_char(in, '[')) return read_array(chunk, column, err);
+    if (column->type->is_map && scan_char(in, '{')) return read_map(chunk, column, err);
     if (column->type->child_names && scan_char(in, '{'))
         return read_named_tuple(chunk, column, err);
     struct slice text;

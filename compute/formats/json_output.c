@@ -4,6 +4,7 @@
 
 #include "compute/column/text.h"
 #include "compute/formats/definition.h"
+#include "compute/functions/definition.h"
 
 enum { OBJECTS = 0, ARRAYS = 1, DOCUMENT = 2, STRINGS = 4 };
 
@@ -53,6 +54,18 @@ static void write_string(const struct format_writer *writer, struct slice text) 
 
 static void write_value(struct format_writer *writer, const struct column *column, size_t row);
 
+static void write_map(struct format_writer *writer, const struct column *column, size_t row) {
+    const uint64_t *range = column_offsets(column) + row;
+    buffer_put(writer->out, '{');
+    for (size_t i = range[0]; i < range[1]; i++) {
+        if (i > range[0]) buffer_put(writer->out, ',');
+        write_string(writer, value_text(column->children[0]->children[0], i, &writer->scratch));
+        buffer_put(writer->out, ':');
+        write_value(writer, column->children[0]->children[1], i);
+    }
+    buffer_put(writer->out, '}');
+}
+
 static void write_nested(struct format_writer *writer, const struct column *column, size_t row) {
     const struct type *type = column->type;
     bool is_array = type->kind == TYPE_ARRAY;
@@ -75,7 +88,7 @@ static void write_value(struct format_writer *writer, const struct column *colum
     column = column_resolve(column, &row);
     const struct type *type = column->type;
     bool unwritable = type_is_float(type) && !isfinite(column_get_float(column, row));
-    bool quoted = unwritable || !(type_is_number(type) || type->kind == TYPE_INTERVAL) ||
+    bool quoted = unwritable || !(type_is_numeric(type) || type->kind == TYPE_INTERVAL) ||
                   (type_is_integer(type) && type->width == 8 &&
                    settings->output_format_json_quote_64bit_integers);
     if (writer->format->variant & STRINGS)
@@ -85,6 +98,8 @@ static void write_value(struct format_writer *writer, const struct column *colum
     else if (column_is_null(column, row) ||
              (unwritable && !settings->output_format_json_quote_denormals))
         buffer_puts(writer->out, "null");
+    else if (type->is_map)
+        write_map(writer, column, row);
     else if (type_is_nested(type))
         write_nested(writer, column, row);
     else if (quoted)
@@ -191,3 +206,20 @@ REGISTER_WITH_HEADERS(lists, "JSONCompactEachRow", "JSONCompactEachRow", .varian
                       .writing = &lines);
 REGISTER_WITH_HEADERS(string_lists, "JSONCompactStringsEachRow", "JSONCompactStringsEachRow",
                       .variant = ARRAYS | STRINGS, .writing = &lines);
+
+static int execute_to_json(struct invocation *in, struct column **out, UNUSED struct error *err) {
+    struct format_settings settings;
+    settings_init(format_setting_list(), &settings);
+    *out = column_empty(in->binding->result);
+    struct format_writer writer = {
+        .format = &format_JSONEachRow, .options.settings = &settings, .out = &(*out)->data};
+    for (size_t row = 0; row < in->rows; row++) {
+        write_value(&writer, in->arguments[0], row);
+        column_end_row(*out);
+    }
+    buffer_cleanup(&writer.scratch);
+    return 0;
+}
+
+REGISTER(function, to_json) = {
+    .name = "toJSONString", .signature = "x", .returns = "String", .execute = execute_to_json};

@@ -68,7 +68,7 @@ struct border {
 };
 
 static bool aligns_right(const struct type *type) {
-    return type_is_number(type) || type_is_temporal(type);
+    return type_is_numeric(type) || type_is_temporal(type);
 }
 
 static void write_cell(const struct table *table, size_t column, struct slice text,

@@ -63,7 +63,7 @@ static void write_csv_values(struct format_writer *writer, struct column *const 
         if (i) buffer_put(writer->out, settings->format_csv_delimiter[0]);
         if (column_is_null(column, place))
             buffer_puts(writer->out, settings->format_csv_null_representation);
-        else if (type_is_number(column->type))
+        else if (type_is_numeric(column->type))
             value_print_text(column, place, writer->out);
         else if (column->type->kind == TYPE_TUPLE)
             write_csv_values(writer, column->children, column->type->child_count, place);
@@ -118,7 +118,7 @@ static int begin_markdown(struct format_writer *writer, UNUSED struct error *err
     const struct header *header = writer->options.header;
     write_header_rows(writer, write_markdown_row);
     for (size_t i = 0; i < header->count; i++)
-        buffer_puts(writer->out, type_is_number(header->items[i].type) ? "|-:" : "|:-");
+        buffer_puts(writer->out, type_is_numeric(header->items[i].type) ? "|-:" : "|:-");
     buffer_puts(writer->out, "|\n");
     return 0;
 }

@@ -83,7 +83,7 @@ static int push_literal(struct column *column, const struct column *value, size_
     // Drivers write a time of day behind a date, which ClickHouse drops here.
     size_t date_size = strlen("YYYY-MM-DD");
     struct parsed_time time;
-    if (to->kind == TYPE_DATE && text.size > date_size && text.data[date_size] == ' ' &&
+    if (type_is_date(to) && text.size > date_size && text.data[date_size] == ' ' &&
         parse_time(text, &time) && time.exists)
         text.size = date_size;
     return value_parse_text(column, text, PARSE_STRICT, err);

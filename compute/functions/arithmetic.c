@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "compute/functions/date_arithmetic.h"
+#include "compute/functions/decimals.h"
 #include "compute/functions/kernel.h"
 
 enum { PLUS, MINUS, MULTIPLY, DIVIDE, BIT_AND, BIT_OR, BIT_XOR };
@@ -44,8 +45,13 @@ static void bind_combine(struct binding *binding) {
 
 // The result is one size wider than the arguments, up to 64 bits.
 static int bind_arithmetic(struct binding *binding, struct error *err) {
-    const struct type *left = binding->types[0], *right = binding->types[1];
     int operation = binding->variant;
+    TRY(bind_decimals(binding, DECIMAL_PLUS + operation, err));
+    if (binding->execute) return 0;
+    for (size_t i = 0; i < 2; i++)
+        if (binding->types[i]->kind == TYPE_IPV4)
+            TRY(bind_as(binding, i, type_of(TYPE_UINT32), err));
+    const struct type *left = binding->types[0], *right = binding->types[1];
     if (operation <= MINUS && (type_is_temporal(left) || type_is_temporal(right)))
         return bind_date_arithmetic(binding, operation == MINUS, err);
     for (size_t i = 0; i < 2; i++)
@@ -167,6 +173,8 @@ static int bind_unary(struct binding *binding, struct error *err) {
     const struct type *type = binding->types[0];
     bool is_float = type_is_float(type);
     if (binding->variant >= BIT_NOT) TRY(require_integers(binding, err));
+    if (type_is_decimal(type))
+        return bind_decimals(binding, DECIMAL_NEGATE + binding->variant, err);
     if (!type_is_number(type) && type->kind != TYPE_INTERVAL)
         return bind_refuse(binding, 0, "a number", err);
     if (binding->variant == SIGN || binding->variant == BIT_COUNT)

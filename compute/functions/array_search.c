@@ -1,9 +1,7 @@
 // Functions that look through an array for one answer.
-#include "compute/aggregates/aggregate.h"
 #include "compute/functions/arrays.h"
 
-// The position of the first equal element, from 1; or 0. NULL equals NULL here.
-static size_t position_in(struct elements array, const struct column *needle, size_t row) {
+size_t position_in(struct elements array, const struct column *needle, size_t row) {
     for (size_t i = 0; i < array.count; i++)
         if (column_compare(array.column, array.first + i, needle, row) == 0) return i + 1;
     return 0;
@@ -62,6 +60,25 @@ static int bind_overlap(struct binding *binding, struct error *err) {
 OVERLAP(hasAny, false);
 OVERLAP(hasAll, true);
 
+static int substring_row(struct invocation *in, size_t row, struct column *out,
+                         UNUSED struct error *err) {
+    struct elements array = arg_array(in, 0, row), wanted = arg_array(in, 1, row);
+    size_t same = 0;
+    for (size_t start = 0; same < wanted.count && start + wanted.count <= array.count; start++)
+        for (same = 0;
+             same < wanted.count && !column_compare(array.column, array.first + start + same,
+                                                    wanted.column, wanted.first + same);)
+            same++;
+    column_push_uint(out, same == wanted.count);
+    return 0;
+}
+
+REGISTER(function, has_substr) = {.name = "hasSubstr",
+                                  .signature = "aa",
+                                  .returns = "UInt8",
+                                  .bind = bind_overlap,
+                                  .each_row = substring_row};
+
 // transform(x, from, to[, otherwise])
 static int transform_row(struct invocation *in, size_t row, struct column *out, struct error *err) {
     struct elements from = arg_array(in, 1, row), to = arg_array(in, 2, row);
@@ -94,46 +111,3 @@ REGISTER(function, transform) = {.name = "transform",
                                  .traits = TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE,
                                  .bind = bind_transform,
                                  .each_row = transform_row};
-
-// Each row is a group, and the aggregate has the combinator -Array.
-static int execute_reduce(struct invocation *in, struct column **out, struct error *err) {
-    const struct aggregate *aggregate = in->state;
-    AUTO(arena) arena = {0};
-    AUTO_DATA char *base = NULL;
-    AUTO_DATA uint32_t *groups = NULL;
-    TRY(data_zeroed(&base, in->rows * aggregate->state_size, err));
-    TRY(data_resize(&groups, in->rows * sizeof *groups, err));
-    for (size_t row = 0; row < in->rows; row++) groups[row] = row;
-    struct states states = {base, aggregate->state_size};
-    int code = aggregate_add(aggregate, states, groups, in->arguments + in->variant, in->rows,
-                             &arena, err);
-    if (!code) code = aggregate_finish(aggregate, states, in->rows, out, err);
-    aggregate_destroy(aggregate, states, in->rows);
-    return code;
-}
-
-// The variant is the position of the first array; before it stands the aggregate's name, if any.
-static int bind_reduce(struct binding *binding, struct error *err) {
-    struct slice name = binding->variant ? column_get_string(binding->constants[0], 0)
-                                         : slice_of(binding->call.function->data);
-    const struct aggregate *aggregate = NULL;
-    TRY(aggregate_bind(arena_printf(binding->arena, "%.*sArray", SLICE_ARGS(name)), NULL, 0,
-                       binding->types + binding->variant, binding->count - binding->variant,
-                       binding->arena, &aggregate, err));
-    binding->call.state = (void *)aggregate;
-    binding->result = aggregate->type;
-    return 0;
-}
-
-#define REDUCE(id, signature_, aggregate, first)                                                   \
-    REGISTER(function, id) = {.name = #id,                                                         \
-                              .signature = signature_,                                             \
-                              .variant = first,                                                    \
-                              .data = aggregate,                                                   \
-                              .bind = bind_reduce,                                                 \
-                              .execute = execute_reduce}
-REDUCE(arraySum, "a", "sum", 0);
-REDUCE(arrayMin, "a", "min", 0);
-REDUCE(arrayMax, "a", "max", 0);
-REDUCE(arrayAvg, "a", "avgOrDefault", 0);
-REDUCE(arrayReduce, "Sa*", NULL, 1);

@@ -85,13 +85,19 @@ static int push_row(struct invocation *in, size_t row, struct column *out, struc
     return 0;
 }
 
-int bind_array_and_element(struct binding *binding, struct error *err) {
-    const struct type *pair[] = {binding->types[0]->children[0], binding->types[1]},
+int bind_with_element(struct binding *binding, size_t index, struct error *err) {
+    const struct type *pair[] = {binding->types[0]->children[0], binding->types[index]},
                       *element = NULL;
     TRY(type_common(pair, 2, &element, err));
     if (!binding->result) binding->result = type_array(element);
     TRY(bind_as(binding, 0, type_array(element), err));
-    return bind_as(binding, 1, element, err);
+    return bind_as(binding, index, element, err);
+}
+
+int bind_array_and_element(struct binding *binding, struct error *err) {
+    if (binding->types[0]->is_map && binding->result == type_of(TYPE_UINT8))
+        return bind_map_search(binding, err); // has(map, key)
+    return bind_with_element(binding, 1, err);
 }
 
 #define PUSH(id, to_front)                                                                         \
@@ -237,6 +243,8 @@ ARRAY_FUNCTION(arraySort, NULL, "a", ASCENDING, bind_like_first, sort_row);
 ARRAY_FUNCTION(arrayReverseSort, NULL, "a", DESCENDING, bind_like_first, sort_row);
 ARRAY_FUNCTION(arraySortBy, NULL, "aa", ASCENDING, bind_like_first, sort_row);
 ARRAY_FUNCTION(arrayReverseSortBy, NULL, "aa", DESCENDING, bind_like_first, sort_row);
+ARRAY_FUNCTION(mapSort, NULL, "m", ASCENDING, bind_like_first, sort_row);
+ARRAY_FUNCTION(mapReverseSort, NULL, "m", DESCENDING, bind_like_first, sort_row);
 ARRAY_FUNCTION(arrayDistinct, NULL, "a", DISTINCT, bind_distinct, sort_row);
 REGISTER(function, uniq) = {.name = "arrayUniq",
                             .signature = "a",

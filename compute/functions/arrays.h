@@ -17,3 +17,11 @@ bind_fn bind_array_and_element;
 
 MUST_CHECK int check_same_size(const struct invocation *in, struct elements a, struct elements b,
                                struct error *err);
+
+// `bind_array_and_element`, for a value at any position.
+MUST_CHECK int bind_with_element(struct binding *binding, size_t index, struct error *err);
+// A map and a key. Gives whether the key is there if the result's type is set, or else its value.
+bind_fn bind_map_search;
+execute_fn execute_zip;
+// The position of the first equal element, from 1; or 0. NULL equals NULL here.
+size_t position_in(struct elements array, const struct column *needle, size_t row);

@@ -84,10 +84,10 @@ static int check_argument(struct binding *binding, size_t index, char letter, st
     if (isupper(letter) && !binding->constants[index])
         return FAIL(err, ERR_ILLEGAL_COLUMN, "Argument %zu of function %s must be a constant",
                     index + 1, binding->call.function->name);
-    bool is_number = type_is_number(type) || type->kind == TYPE_NOTHING;
+    bool is_number = type_is_numeric(type) || type->kind == TYPE_NOTHING;
     switch (tolower(letter)) {
     case 's':
-        if (type_is_string(type)) return 0;
+        if (type_is_string(type) && !type->state) return 0;
         if (!type_is_enum(type) && type->kind != TYPE_NOTHING)
             return bind_refuse(binding, index, "a string", err);
         return bind_as(binding, index, type_of(TYPE_STRING), err);
@@ -97,13 +97,17 @@ static int check_argument(struct binding *binding, size_t index, char letter, st
     case 'f':
         if (!is_number) return bind_refuse(binding, index, "a number", err);
         return bind_as(binding, index, type_of(TYPE_FLOAT64), err);
+    case 'd':
     case 'n':
         if (!is_number) return bind_refuse(binding, index, "a number", err);
+        if (type_is_decimal(type) && tolower(letter) == 'n')
+            return bind_as(binding, index, type_of(TYPE_FLOAT64), err);
         if (type->kind != TYPE_NOTHING || type->nullable) return 0;
         return bind_as(binding, index, type_of(TYPE_UINT8), err);
     case 't':
         return type_is_temporal(type) ? 0 : bind_refuse(binding, index, "a date or a time", err);
     case 'a': return type->kind == TYPE_ARRAY ? 0 : bind_refuse(binding, index, "an array", err);
+    case 'm': return type->is_map ? 0 : bind_refuse(binding, index, "a map", err);
     default: return 0;
     }
 }
@@ -197,4 +201,8 @@ int function_bind(const struct function *function, const struct argument *argume
 
 bool call_is_monotonic(const struct call *call) {
     return CONTAINER_OF(call, struct binding, call)->monotonic;
+}
+
+bool call_may_fail(const struct call *call) {
+    return CONTAINER_OF(call, struct binding, call)->may_fail;
 }

@@ -1,7 +1,9 @@
 // The six comparisons. Numbers of any two types compare by their exact values.
 #include "compute/column/cast.h"
 #include "compute/column/text.h"
+#include "compute/functions/decimals.h"
 #include "compute/functions/kernel.h"
+#include "compute/types/decimal.h"
 
 // A comparison is the set of outcomes that it accepts.
 enum { LESS = 1, EQUAL = 2, GREATER = 4, UNORDERED = 8, DIFFERENT = LESS | GREATER | UNORDERED };
@@ -44,7 +46,8 @@ static bool compare_exactly(const struct batch *batch) {
 static int narrow_constant(struct binding *binding, size_t index, struct error *err) {
     const struct type *other = binding->types[1 - index];
     if (!binding->constants[index] || binding->constants[1 - index]) return 0;
-    if (type_is_number(binding->types[index]) && other->kind != TYPE_DATETIME64)
+    if (type_is_number(binding->types[index]) && other->kind != TYPE_DATETIME64 &&
+        !type_is_decimal(other))
         other = type_of(other->physical);
     AUTO(column) *converted = NULL;
     TRY(column_cast(binding->constants[index], other, CAST_EXACT, &converted, err));
@@ -140,6 +143,11 @@ static const struct type *reading_type(const struct type *other, struct slice te
     if (type_is_temporal(other))
         return type_datetime64(
             memchr(text.data, '.', text.size) ? MAX(other->scale, 6U) : other->scale, other->zone);
+    const char *point = memchr(text.data, '.', text.size);
+    if (type_is_decimal(other))
+        return type_decimal(
+            DECIMAL_MAX_DIGITS,
+            MAX(other->scale, point ? MIN((unsigned)(text.data + text.size - point - 1), 18U) : 0));
     if (other->kind > TYPE_INT64) return other;
     return type_integer(8, text.size && text.data[0] == '-');
 }
@@ -231,8 +239,21 @@ static int bind_tuples(struct binding *binding, struct error *err) {
     return 0;
 }
 
+// Decimals of one scale compare as the integers that hold them.
+static int align_decimals(struct binding *binding, struct error *err) {
+    const struct type **types = binding->types;
+    for (size_t i = 0; i < 2; i++)
+        if (type_is_decimal(types[1 - i]) && type_is_numeric(types[i]) && !type_is_float(types[i]))
+            TRY(narrow_constant(binding, i, err));
+    bool as_integers = types[0]->kind == types[1]->kind && types[0]->scale == types[1]->scale &&
+                       type_holds_number(types[0]) && type_holds_number(types[1]);
+    return as_integers ? 0 : bind_decimals(binding, DECIMAL_COMPARE, err);
+}
+
 static int bind_comparison(struct binding *binding, struct error *err) {
     for (size_t i = 0; i < 2; i++) TRY(read_constant(binding, i, err));
+    TRY(align_decimals(binding, err));
+    if (binding->execute) return 0;
     const struct type *left = binding->types[0], *right = binding->types[1], *common = NULL;
     if (type_holds_number(left) && type_holds_number(right)) return bind_numbers(binding, err);
     // Deeper tuples are compared whole, since each level would double the work.

@@ -1,5 +1,6 @@
 // Making arrays and tuples, and taking single elements out of them.
 #include "compute/column/text.h"
+#include "compute/functions/arrays.h"
 #include "compute/functions/definition.h"
 
 // Their elements may be NULL.
@@ -116,13 +117,15 @@ static int element_row(struct invocation *in, size_t row, struct column *out,
     return 0;
 }
 
-static int bind_element(struct binding *binding, UNUSED struct error *err) {
+static int bind_element(struct binding *binding, struct error *err) {
+    if (binding->types[0]->is_map) return bind_map_search(binding, err);
+    if (!type_is_number(binding->types[1])) return bind_refuse(binding, 1, "an integer", err);
     binding->result = binding->types[0]->children[0];
-    return 0;
+    return bind_as(binding, 1, type_of(TYPE_INT64), err);
 }
 
 REGISTER(function, array_element) = {.name = "arrayElement",
-                                     .signature = "ai",
+                                     .signature = "ax",
                                      .traits = TRAIT_PLAIN_TYPE,
                                      .bind = bind_element,
                                      .each_row = element_row};

@@ -6,7 +6,7 @@
 #include "compute/column/convert.h"
 #include "compute/functions/definition.h"
 
-enum fact { VERSION, HOST_NAME, USER, DATABASE, QUERY_ID, TIME_ZONE, TYPE_NAME, ZONE_OF };
+enum fact { VERSION, HOST_NAME, USER, DATABASE, QUERY_ID, TIME_ZONE, ZONE_OF };
 
 static const char *text_fact(const struct binding *binding) {
     const struct function_context *context = binding->call.context;
@@ -17,7 +17,6 @@ static const char *text_fact(const struct binding *binding) {
     case DATABASE: return context->database;
     case QUERY_ID: return context->query_id;
     case TIME_ZONE: return time_zone_server()->name;
-    case TYPE_NAME: return binding->call.arguments[0].type->name;
     case ZONE_OF: return time_zone_or_server(binding->types[0]->zone)->name;
     }
     UNREACHABLE();
@@ -55,12 +54,20 @@ FACT(currentUser, "user,current_user", "", PER_QUERY, bind_text_fact, USER);
 FACT(currentDatabase, "DATABASE,SCHEMA,current_database", "", PER_QUERY, bind_text_fact, DATABASE);
 FACT(queryID, "query_id,currentQueryID", "", PER_SERVER, bind_text_fact, QUERY_ID);
 FACT(timezone, "serverTimezone", "", PER_SERVER, bind_text_fact, TIME_ZONE);
-FACT(toTypeName, NULL, "x", 0, bind_text_fact, TYPE_NAME);
 FACT(timezoneOf, NULL, "t", 0, bind_text_fact, ZONE_OF);
 FACT(revision, NULL, "", PER_SERVER, bind_number_fact, REVISION);
 FACT(uptime, NULL, "", PER_SERVER, bind_number_fact, UPTIME);
 FACT(shardNum, NULL, "", PER_SERVER, bind_number_fact, SHARD_NUMBER);
 FACT(shardCount, NULL, "", PER_SERVER, bind_number_fact, SHARD_COUNT);
+
+static int bind_type_name(struct binding *binding, UNUSED struct error *err) {
+    struct column *name = bind_value(binding, type_of(TYPE_STRING));
+    type_print_pretty(binding->call.arguments[0].type, 0, &name->data);
+    column_end_row(name);
+    return 0;
+}
+
+FACT(toTypeName, NULL, "x", 0, bind_type_name, 0);
 
 static int bind_now(struct binding *binding, struct error *err) {
     const struct time_zone *zone = NULL;

@@ -2,6 +2,7 @@
 #include "compute/column/cast.h"
 #include "compute/column/text.h"
 #include "compute/functions/definition.h"
+#include "compute/types/decimal.h"
 
 static int execute_cast(struct invocation *in, struct column **out, struct error *err) {
     const struct type *zoned = in->state ? in->state : in->arguments[0]->type;
@@ -13,7 +14,8 @@ static bool keeps_order(const struct type *from, const struct type *to) {
     if (from->bare == to->bare || (type_is_temporal(from) && type_is_temporal(to))) return true;
     if (!type_holds_number(from) || !type_is_number(to) || to->kind == TYPE_BOOL) return false;
     if (type_is_float(to)) return true;
-    if (type_is_float(from) || type_is_signed(from) > type_is_signed(to)) return false;
+    if (type_is_float(from) || type_is_decimal(from) || type_is_signed(from) > type_is_signed(to))
+        return false;
     return to->width >= from->width + (type_is_signed(from) < type_is_signed(to));
 }
 
@@ -31,7 +33,8 @@ static int bind_target(struct binding *binding, const struct type *to, struct er
                            arena_printf(binding->arena, "what converts to %s", to->name), err);
     binding->result = to;
     binding->execute = execute_cast;
-    binding->may_fail = type_is_enum(to) || !type_holds_number(from) || type_is_float(from);
+    binding->may_fail = type_is_enum(to) || !type_holds_number(from) || type_is_float(from) ||
+                        type_is_decimal(from) || type_is_decimal(to);
     binding->monotonic = binding->variant == CAST_PLAIN && keeps_order(from, to);
     return 0;
 }
@@ -162,6 +165,9 @@ TO_TYPE(Int64);
 TO_TYPE(Float32);
 TO_TYPE(Float64);
 TO_TYPE(UUID);
+TO_TYPE(IPv4);
+TO_TYPE(IPv6);
+FAMILY(toDate32, NULL, Date32, "x", "|S", bind_in_zone);
 FAMILY(toDate, "DATE", Date, "x", "|S", bind_in_zone);
 FAMILY(toDateTime, NULL, DateTime, "x", "|XS", bind_to_time);
 FAMILY(toDateTime64, NULL, DateTime64, "x", "|XS", bind_to_time);
@@ -169,6 +175,19 @@ FAMILY(parseDateTimeBestEffort, NULL, DateTime, "s", "|S", bind_to_time);
 FAMILY(parseDateTime64BestEffort, NULL, DateTime64, "s", "|XS", bind_to_time);
 CONVERTER(toBool, NULL, Bool, "x", CAST_PLAIN, bind_to_type);
 CONVERTER(toString, NULL, String, "x|S", CAST_PLAIN, bind_in_zone);
+
+static int bind_to_decimal(struct binding *binding, struct error *err) {
+    unsigned precision = binding->result->precision;
+    uint64_t scale = column_get_uint(binding->constants[1], 0);
+    if (scale > precision)
+        return FAIL(err, ERR_ARGUMENT_OUT_OF_BOUND, "The scale of %s is from 0 to %u",
+                    binding->call.function->name, precision);
+    return bind_target(binding, type_decimal(precision, scale), err);
+}
+
+FAMILY(toDecimal32, NULL, Decimal32(0), "x", "I", bind_to_decimal);
+FAMILY(toDecimal64, NULL, Decimal64(0), "x", "I", bind_to_decimal);
+FAMILY(toDecimal128, NULL, Decimal128(0), "x", "I", bind_to_decimal);
 
 #define TO_INTERVAL(unit)                                                                          \
     CONVERTER(toInterval##unit, NULL, Interval##unit, "x", CAST_PLAIN, bind_to_type)
@@ -237,7 +256,7 @@ TICKS(Micro, 6);
 TICKS(Nano, 9);
 
 static int bind_to_time_zone(struct binding *binding, struct error *err) {
-    if (binding->types[0]->kind == TYPE_DATE) return bind_refuse(binding, 0, "a time", err);
+    if (type_is_date(binding->types[0])) return bind_refuse(binding, 0, "a time", err);
     const struct time_zone *zone = NULL;
     TRY(bind_zone(binding, 1, &zone, err));
     binding->result = in_zone(binding->types[0], zone);

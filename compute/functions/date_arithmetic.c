@@ -1,6 +1,7 @@
 #include "compute/functions/date_arithmetic.h"
 
 #include "compute/functions/kernel.h"
+#include "compute/types/decimal.h"
 
 struct addition {
     enum interval_unit unit;
@@ -28,9 +29,10 @@ static bool add_interval(const struct batch *batch) {
     for (size_t i = 0; i < count; i++) {
         int64_t time = addition->swapped ? b[i] : a[i], amount = addition->swapped ? a[i] : b[i];
         if (addition->subtract) amount = -amount;
-        if (type->kind == TYPE_DATE) {
+        if (type_is_date(type)) {
             out[i] = add_days(time, unit, amount);
-            if (unit >= INTERVAL_MONTH) out[i] = MIN(MAX(out[i], 0), UINT16_MAX);
+            if (unit >= INTERVAL_MONTH && type->kind == TYPE_DATE)
+                out[i] = MIN(MAX(out[i], 0), UINT16_MAX);
         } else if (unit <= INTERVAL_HOUR) {
             out[i] = time + amount * step;
         } else {
@@ -48,8 +50,8 @@ static int bind_addition(struct binding *binding, struct addition addition, stru
     const struct type *type = binding->types[addition.swapped];
     if (unit_scale(addition.unit) > type->scale)
         type = type_datetime64(unit_scale(addition.unit), type->zone);
-    else if (type->kind == TYPE_DATE && addition.unit < INTERVAL_DAY)
-        type = type_of(TYPE_DATETIME);
+    else if (type_is_date(type) && addition.unit < INTERVAL_DAY)
+        type = type->kind == TYPE_DATE ? type_of(TYPE_DATETIME) : type_datetime64(3, NULL);
     TRY(bind_as(binding, addition.swapped, type, err));
     binding->result = addition.type = type;
     struct kernel kernel = binary_kernel(add_interval, TYPE_INT64, TYPE_INT64);
@@ -64,24 +66,15 @@ static bool subtract_times(const struct batch *batch) {
     return true;
 }
 
-static bool subtract_ticks(const struct batch *batch) {
-    BATCH_AS(int64_t, int64_t, double);
-    double per_second = (double)power_of_ten(((const struct type *)batch->state)->scale);
-    for (size_t i = 0; i < count; i++) out[i] = (double)(a[i] - b[i]) / per_second;
-    return true;
-}
-
 static int bind_subtraction(struct binding *binding, struct error *err) {
-    if ((binding->types[0]->kind == TYPE_DATE) != (binding->types[1]->kind == TYPE_DATE))
+    if (type_is_date(binding->types[0]) != type_is_date(binding->types[1]))
         return bind_refuse(binding, 1, "two dates or two times", err);
     const struct type *common = NULL;
     TRY(bind_common(binding, 0, &common, err));
-    bool in_ticks = common->kind == TYPE_DATETIME64;
-    binding->result = type_of(in_ticks ? TYPE_FLOAT64 : TYPE_INT32);
-    struct kernel kernel = in_ticks ? binary_kernel(subtract_ticks, TYPE_INT64, TYPE_FLOAT64)
-                                    : binary_kernel(subtract_times, TYPE_INT64, TYPE_INT64);
-    kernel.state = common;
-    bind_kernel(binding, kernel);
+    binding->result = common->kind == TYPE_DATETIME64
+                          ? type_decimal(decimal_digits(8), common->scale)
+                          : type_of(TYPE_INT32);
+    bind_kernel(binding, binary_kernel(subtract_times, TYPE_INT64, TYPE_INT64));
     return 0;
 }
 
@@ -95,7 +88,7 @@ int bind_date_arithmetic(struct binding *binding, bool subtract, struct error *e
     if (amount->kind == TYPE_INTERVAL)
         addition.unit = amount->unit;
     else if (type_is_integer(amount) || (type_is_float(amount) && !time->scale))
-        addition.unit = time->kind == TYPE_DATE ? INTERVAL_DAY : INTERVAL_SECOND;
+        addition.unit = type_is_date(time) ? INTERVAL_DAY : INTERVAL_SECOND;
     else
         return bind_refuse(binding, !addition.swapped, "an integer or an interval", err);
     return bind_addition(binding, addition, err);

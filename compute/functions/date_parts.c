@@ -97,7 +97,7 @@ static bool extract(const struct batch *batch) {
     BATCH_AS(int64_t, int64_t, int64_t);
     const struct extraction how = *(const struct extraction *)batch->state;
     int64_t per_second = power_of_ten(how.from->scale), per_tick = 1000000000 / per_second;
-    bool is_date = how.from->kind == TYPE_DATE;
+    bool is_date = type_is_date(how.from);
     for (size_t i = 0; i < count; i++) {
         if (is_date && i && a[i] == a[i - 1]) {
             out[i] = out[i - 1];
@@ -155,7 +155,7 @@ static int bind_extraction(struct binding *binding, size_t zone_index, struct ex
     how.zone = time_zone_or_server(zone);
     bool needs_time = how.part == hour || how.part == minute || how.part == second ||
                       how.part == millisecond || how.part == start_of_seconds;
-    if (needs_time && how.from->kind == TYPE_DATE) return bind_refuse(binding, 0, "a time", err);
+    if (needs_time && type_is_date(how.from)) return bind_refuse(binding, 0, "a time", err);
     if (binding->result->kind == TYPE_DATETIME) binding->result = type_datetime(zone);
     how.highest =
         binding->result->width == 8 ? INT64_MAX : (INT64_C(1) << 8 * binding->result->width) - 1;

@@ -39,7 +39,8 @@ struct function {
     const char *aliases; // separated by commas; NULL for none
     // A letter per argument, in upper case if it must be constant:
     //   s string (an Enum gives its name)   i integer, as Int64    n number   f number, as Float64
-    //   t date or time                      a array                x anything
+    //   t date or time                      a array or map         m map      x anything
+    //   d number or Decimal, which the others take as a Float64
     // Those after `|` are optional, and a final `*` repeats the letter before it.
     const char *signature;
     const char *returns; // the result's type, unless `bind` sets it

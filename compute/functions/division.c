@@ -1,6 +1,7 @@
 // Integer division and remainders.
 #include <math.h>
 
+#include "compute/functions/decimals.h"
 #include "compute/functions/kernel.h"
 
 enum { QUOTIENT = 0, REMAINDER = 1, OR_ZERO = 2, POSITIVE = 4 };
@@ -96,8 +97,15 @@ static struct kernel constant_kernel(struct division *division, size_t width) {
 }
 
 static int bind_division(struct binding *binding, struct error *err) {
+    if (!(binding->variant & POSITIVE))
+        TRY(bind_decimals(
+            binding, binding->variant & REMAINDER ? DECIMAL_REMAINDER : DECIMAL_QUOTIENT, err));
+    if (binding->execute) return 0;
+    if (type_is_decimal(binding->types[1]))
+        return bind_refuse(binding, 1, "an integer or a float", err);
     const struct type *left = binding->types[0], *right = binding->types[1];
-    if (!type_is_number(left) && left->kind != TYPE_DATE && left->kind != TYPE_DATETIME)
+    if (!type_is_number(left) && !type_is_date(left) && left->kind != TYPE_IPV4 &&
+        left->kind != TYPE_DATETIME)
         return bind_refuse(binding, 0, "a number", err);
     struct division *division = ARENA_NEW(binding->arena, division);
     *division = (struct division){.variant = binding->variant,
@@ -127,7 +135,7 @@ static int bind_division(struct binding *binding, struct error *err) {
 #define DIVISION(id, aliases_, variant_)                                                           \
     REGISTER(function, id) = {.name = #id,                                                         \
                               .aliases = aliases_,                                                 \
-                              .signature = "xn",                                                   \
+                              .signature = "xd",                                                   \
                               .flags = (variant_)&OR_ZERO ? 0 : FUNCTION_MAY_FAIL,                 \
                               .variant = variant_,                                                 \
                               .bind = bind_division}

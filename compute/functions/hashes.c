@@ -95,8 +95,8 @@ static int hash_column(const struct algorithm *algorithm, const struct column *c
             TRY(hash_column(algorithm, flat->children[i], is_first && i == 0, hashes, err));
         if (type->kind == TYPE_TUPLE) return 0;
     }
-    bool as_number =
-        algorithm->hashes_number && type_holds_number(type) && type->kind != TYPE_DATETIME64;
+    bool as_number = algorithm->hashes_number && type_holds_number(type) &&
+                     type->kind != TYPE_DATETIME64 && !type_is_decimal(type);
     uint64_t mask = as_number ? UINT64_MAX >> (64 - 8 * type->width) : 0;
     for (size_t row = 0; row < column->rows; row++) {
         size_t place = row;

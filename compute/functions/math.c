@@ -1,6 +1,7 @@
 // Functions of floats, and rounding.
 #include <math.h>
 
+#include "compute/functions/decimals.h"
 #include "compute/functions/kernel.h"
 
 static double degrees(double x) { return x * (180 / M_PI); }
@@ -85,9 +86,6 @@ REGISTER(function, e) = {.name = "e", .signature = "", .bind = bind_number};
 REGISTER(function, pi) = {
     .name = "pi", .signature = "", .traits = TRAIT_ANY_CASE, .variant = 1, .bind = bind_number};
 
-// Floats round ties to even under both of the first two; integers only under the second.
-enum { NEAREST, BANKERS, DOWN, UP, TO_ZERO };
-
 static inline double round_whole(int mode, double x) {
     return mode == DOWN ? floor(x) : mode == UP ? ceil(x) : mode == TO_ZERO ? trunc(x) : rint(x);
 }
@@ -110,12 +108,6 @@ CPU_CLONES static bool round_floats(const struct batch *batch) {
     return true;
 }
 
-static bool rounds_away(int mode, bool negative, uint64_t whole, uint64_t rest, uint64_t step) {
-    if (mode == DOWN || mode == UP) return rest && negative == (mode == DOWN);
-    if (mode == TO_ZERO) return false;
-    return rest == step / 2 ? mode == NEAREST || whole % 2 : rest > step / 2;
-}
-
 static bool round_integers(const struct batch *batch) {
     BATCH_AS(uint64_t, int64_t, uint64_t);
     const struct binding *binding = batch->state;
@@ -131,7 +123,8 @@ static bool round_integers(const struct batch *batch) {
     return true;
 }
 
-static int bind_rounding(struct binding *binding, UNUSED struct error *err) {
+static int bind_rounding(struct binding *binding, struct error *err) {
+    if (type_is_decimal(binding->types[0])) return bind_decimals(binding, DECIMAL_ROUND, err);
     binding->result = binding->types[0];
     struct kernel kernel = type_is_float(binding->result)
                                ? binary_kernel(round_floats, TYPE_FLOAT64, TYPE_FLOAT64)
@@ -146,7 +139,7 @@ static int bind_rounding(struct binding *binding, UNUSED struct error *err) {
 #define ROUNDING(id, aliases_, mode)                                                               \
     REGISTER(function, id) = {.name = #id,                                                         \
                               .aliases = aliases_,                                                 \
-                              .signature = "n|i",                                                  \
+                              .signature = "d|i",                                                  \
                               .traits = TRAIT_ANY_CASE,                                            \
                               .variant = mode,                                                     \
                               .bind = bind_rounding}

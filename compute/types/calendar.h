@@ -6,6 +6,8 @@ enum { SECONDS_PER_DAY = 86400 };
 // The seconds of 1900-01-01 00:00:00 and 2299-12-31 23:59:59, between which DateTime64 lies.
 #define CALENDAR_FIRST_SECOND INT64_C(-2208988800)
 #define CALENDAR_LAST_SECOND INT64_C(10413791999)
+// The same as days, for Date32.
+enum { CALENDAR_FIRST_DAY = -25567, CALENDAR_LAST_DAY = 120529 };
 
 struct civil_date {
     int32_t year;

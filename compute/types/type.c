@@ -6,6 +6,7 @@
 #include "base/arena.h"
 #include "base/map.h"
 #include "base/mutex.h"
+#include "compute/types/decimal.h"
 #include "compute/types/escape.h"
 #include "compute/types/time_zone.h"
 
@@ -35,6 +36,9 @@ static struct interned simple_types[TYPE_KIND_COUNT] = {
     SIMPLE(TYPE_FLOAT64, "Float64", TYPE_FLOAT64, 8),
     SIMPLE(TYPE_BOOL, "Bool", TYPE_UINT8, 1),
     SIMPLE(TYPE_DATE, "Date", TYPE_UINT16, 2),
+    SIMPLE(TYPE_DATE32, "Date32", TYPE_INT32, 4),
+    SIMPLE(TYPE_IPV4, "IPv4", TYPE_UINT32, 4),
+    SIMPLE(TYPE_IPV6, "IPv6", TYPE_IPV6, 16),
     SIMPLE(TYPE_DATETIME, "DateTime", TYPE_UINT32, 4),
     SIMPLE(TYPE_UUID, "UUID", TYPE_UUID, 16),
     SIMPLE(TYPE_STRING, "String", TYPE_STRING, 0),
@@ -75,6 +79,15 @@ static void keep_values(struct type *type) {
     type->values_by_name = by_name;
 }
 
+static void keep_state(struct type *type) {
+    struct state_type state = *type->state;
+    state.function = arena_strdup(&storage, state.function);
+    state.parameters = arena_strdup(&storage, state.parameters);
+    state.arguments =
+        arena_copy(&storage, state.arguments, state.argument_count * sizeof *state.arguments);
+    type->state = arena_copy(&storage, &state, sizeof state);
+}
+
 // The one type called `name`, made from `model` if it is new.
 static const struct type *intern(struct type model, struct buffer *name) {
     TRACK(tracker_root());
@@ -89,6 +102,7 @@ static const struct type *intern(struct type model, struct buffer *name) {
         type->bare = type;
         if (type->child_count) keep_children(type);
         if (type->value_count) keep_values(type);
+        if (type->state) keep_state(type);
     }
     map_put(&types_by_name, buffer_slice(name), entry);
     return type;
@@ -96,7 +110,7 @@ static const struct type *intern(struct type model, struct buffer *name) {
 
 static const struct type *with_flags(const struct type *type, bool nullable, bool low_cardinality) {
     const struct type *bare = type->bare;
-    if (type_is_nested(bare) || (!nullable && !low_cardinality)) return bare;
+    if (type_is_nested(bare) || bare->state || (!nullable && !low_cardinality)) return bare;
     struct interned *entry = CONTAINER_OF(bare, struct interned, type);
     const struct type *known = entry->with_flags[nullable][low_cardinality];
     if (known) return known;
@@ -131,8 +145,8 @@ const struct type *type_not_nullable(const struct type *type) {
 }
 
 const struct type *type_low_cardinality(const struct type *type) {
-    if (!type_is_number(type) && !type_is_string(type) && type->kind != TYPE_DATE &&
-        type->kind != TYPE_DATETIME && type->kind != TYPE_UUID)
+    if (!type_is_number(type) && !type_is_string(type) && !type_is_date(type) &&
+        !type_is_address(type) && type->kind != TYPE_DATETIME && type->kind != TYPE_UUID)
         return type;
     return with_flags(type, type->nullable, true);
 }
@@ -145,7 +159,9 @@ const struct type *type_plain(const struct type *type) {
         VECTOR_PUSH(&children, type_plain(type->children[i]));
         changed |= children.items[i] != type->children[i];
     }
-    if (!changed) return type;
+    if (!changed) return type->bare;
+    if (type->is_map)
+        return type_map(children.items[0]->children[0], children.items[0]->children[1]);
     if (type->kind == TYPE_ARRAY) return type_array(children.items[0]);
     return type_named_tuple(children.items, type->child_names, children.count);
 }
@@ -181,6 +197,65 @@ const struct type *type_named_tuple(const struct type *const *elements, const ch
         model.child_names = names;
     }
     return intern(model, &name);
+}
+
+const struct type *type_map(const struct type *key, const struct type *value) {
+    const struct type *entry = type_named_tuple((const struct type *[]){key, value},
+                                                (const char *[]){"keys", "values"}, 2);
+    AUTO(buffer) name = {0};
+    buffer_printf(&name, "Map(%s, %s)", key->name, value->name);
+    struct type model = {.kind = TYPE_ARRAY,
+                         .physical = TYPE_ARRAY,
+                         .children = &entry,
+                         .child_count = 1,
+                         .is_map = true};
+    return intern(model, &name);
+}
+
+const struct type *type_decimal(unsigned precision, unsigned scale) {
+    ASSERT(precision >= 1 && precision <= DECIMAL_MAX_DIGITS && scale <= precision);
+    AUTO(buffer) name = {0};
+    buffer_printf(&name, "Decimal(%u, %u)", precision, scale);
+    size_t width = precision <= decimal_digits(4) ? 4 : precision <= decimal_digits(8) ? 8 : 16;
+    struct type model = {.kind = TYPE_DECIMAL,
+                         .physical = width > 8 ? TYPE_DECIMAL : type_integer(width, true)->kind,
+                         .width = width,
+                         .scale = scale,
+                         .precision = precision};
+    return intern(model, &name);
+}
+
+const struct type *type_state(const struct state_type *state) {
+    AUTO(buffer) name = {0};
+    buffer_printf(&name, "AggregateFunction(%s", state->function);
+    if (*state->parameters) buffer_printf(&name, "(%s)", state->parameters);
+    for (size_t i = 0; i < state->argument_count; i++)
+        buffer_printf(&name, ", %s", state->arguments[i]->name);
+    buffer_put(&name, ')');
+    return intern((struct type){.kind = TYPE_STRING, .physical = TYPE_STRING, .state = state},
+                  &name);
+}
+
+const struct type *type_simple_state(const char *function, const struct type *type) {
+    AUTO(buffer) name = {0};
+    buffer_printf(&name, "SimpleAggregateFunction(%s, %s)", function, type->name);
+    return intern(*type, &name);
+}
+
+void type_print_pretty(const struct type *type, unsigned indent, struct buffer *out) {
+    if (!type->child_count || type != type->bare) return buffer_puts(out, type->name);
+    buffer_append(out, type->name, strcspn(type->name, "(") + 1);
+    const struct type *parent = type->is_map ? type->children[0] : type;
+    for (size_t i = 0; i < parent->child_count; i++) {
+        if (i) buffer_puts(out, type->child_names ? "," : ", ");
+        if (type->child_names) {
+            buffer_printf(out, "\n%*s", 4 * (indent + 1), "");
+            escape_identifier(slice_of(type->child_names[i]), out);
+            buffer_put(out, ' ');
+        }
+        type_print_pretty(parent->children[i], indent + !!type->child_names, out);
+    }
+    buffer_put(out, ')');
 }
 
 const struct type *type_fixed_string(size_t width) {

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/slice.h"
 
+struct buffer;
 struct time_zone;
 
 enum type_kind {
@@ -19,11 +20,15 @@ enum type_kind {
     TYPE_FLOAT64,
     TYPE_BOOL,       // held as UInt8
     TYPE_DATE,       // UInt16 days
+    TYPE_DATE32,     // Int32 days
     TYPE_DATETIME,   // UInt32 seconds
     TYPE_DATETIME64, // Int64 ticks of 10^-scale seconds
     TYPE_ENUM8,
     TYPE_ENUM16,
     TYPE_INTERVAL, // Int64
+    TYPE_DECIMAL,  // Int32, Int64 or 16 bytes: see decimal.h
+    TYPE_IPV4,     // UInt32
+    TYPE_IPV6,     // see address.h
     TYPE_UUID,     // struct uuid
     TYPE_FIXED_STRING,
     TYPE_STRING,
@@ -55,6 +60,13 @@ struct enum_value {
     int16_t value;
 };
 
+// The aggregate whose serialised states an AggregateFunction holds.
+struct state_type {
+    const char *function, *parameters; // "quantiles", "0.5, 0.9"
+    const struct type *const *arguments;
+    size_t argument_count;
+};
+
 // Nullable and LowCardinality are flags, not wrappers. LowCardinality changes only the name and the
 // Native format: any column may be dictionary-encoded.
 struct type {
@@ -64,7 +76,7 @@ struct type {
     size_t width;            // bytes per value; 0 for String, Array and Tuple
     bool nullable, low_cardinality;
     const struct type *bare;            // without the two flags
-    unsigned scale;                     // DateTime64
+    unsigned scale, precision;          // Decimal; the scale also of DateTime64
     const struct time_zone *zone;       // DateTime and DateTime64; NULL for the server's
     const struct type *const *children; // Array: one; Tuple: its elements
     size_t child_count;
@@ -74,6 +86,8 @@ struct type {
     const struct enum_value *values; // Enum, ordered by value
     size_t value_count;
     const struct enum_value *values_by_name;
+    bool is_map;                    // an Array of Tuple(keys, values) under the name Map
+    const struct state_type *state; // of a String under the name AggregateFunction
 };
 
 // A type without parameters.
@@ -85,6 +99,11 @@ const struct type *type_array(const struct type *element);
 const struct type *type_tuple(const struct type *const *elements, size_t count);
 const struct type *type_named_tuple(const struct type *const *elements, const char *const *names,
                                     size_t count);
+const struct type *type_map(const struct type *key, const struct type *value);
+const struct type *type_decimal(unsigned precision, unsigned scale);
+const struct type *type_state(const struct state_type *state);
+// SimpleAggregateFunction: `type` under another name, which `bare` drops.
+const struct type *type_simple_state(const char *function, const struct type *type);
 const struct type *type_fixed_string(size_t width);
 const struct type *type_interval(enum interval_unit unit);
 // The integer of `width` bytes, or of 8 if that is more.
@@ -104,6 +123,9 @@ const struct type *type_named(const char *name);
 MUST_CHECK int type_common(const struct type *const *types, size_t count, const struct type **out,
                            struct error *err);
 
+// The name with a line for each element of a named Tuple, as toTypeName shows it.
+void type_print_pretty(const struct type *type, unsigned indent, struct buffer *out);
+
 // An Enum's element, or NULL.
 const struct enum_value *enum_by_value(const struct type *type, int64_t value);
 const struct enum_value *enum_by_name(const struct type *type, struct slice name);
@@ -117,6 +139,20 @@ static inline bool type_is_float(const struct type *type) {
     return type->kind == TYPE_FLOAT32 || type->kind == TYPE_FLOAT64;
 }
 static inline bool type_is_number(const struct type *type) { return type->kind <= TYPE_BOOL; }
+static inline bool type_is_decimal(const struct type *type) { return type->kind == TYPE_DECIMAL; }
+
+static inline bool type_is_numeric(const struct type *type) {
+    return type_is_number(type) || type_is_decimal(type);
+}
+
+static inline bool type_is_date(const struct type *type) {
+    return type->kind == TYPE_DATE || type->kind == TYPE_DATE32;
+}
+
+static inline bool type_is_address(const struct type *type) {
+    return type->kind == TYPE_IPV4 || type->kind == TYPE_IPV6;
+}
+
 static inline bool type_is_signed(const struct type *type) {
     return type->physical >= TYPE_INT8 && type->physical <= TYPE_FLOAT64;
 }
@@ -132,7 +168,8 @@ static inline bool type_is_temporal(const struct type *type) {
 static inline bool type_is_nested(const struct type *type) {
     return type->kind == TYPE_ARRAY || type->kind == TYPE_TUPLE;
 }
-// Whether its values are stored as plain numbers, as those of dates and Enums are too.
+// Whether its values are stored as plain numbers, as those of dates, Enums and Decimals of up to 18
+// digits are too.
 static inline bool type_holds_number(const struct type *type) {
     return type->physical <= TYPE_FLOAT64;
 }

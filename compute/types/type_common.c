@@ -1,6 +1,7 @@
 // The narrowest type that holds the values of several.
 #include "base/buffer.h"
 #include "base/vector.h"
+#include "compute/types/decimal.h"
 #include "compute/types/type.h"
 
 typedef VECTOR(const struct type *) type_list;
@@ -14,11 +15,11 @@ static bool all(const type_list *types, bool (*test)(const struct type *)) {
 }
 
 static bool is_number_or_enum(const struct type *type) {
-    return type_is_number(type) || type_is_enum(type);
+    return type_is_number(type) || type_is_enum(type) || type->kind == TYPE_IPV4;
 }
 
 static bool is_string_or_enum(const struct type *type) {
-    return type_is_string(type) || type_is_enum(type);
+    return (type_is_string(type) && !type->state) || type_is_enum(type);
 }
 
 static const struct type *common_number(const type_list *types) {
@@ -39,19 +40,49 @@ static const struct type *common_number(const type_list *types) {
     return width > 8 ? NULL : type_integer(width, true);
 }
 
+static const struct type *common_decimal(const type_list *types) {
+    static const unsigned integer_digits[] = {[1] = 3, [2] = 5, [4] = 10, [8] = 19};
+    unsigned scale = 0, whole = 0;
+    size_t width = 0;
+    for (size_t i = 0; i < types->count; i++) {
+        const struct type *type = types->items[i];
+        if (type_is_float(type)) return type_of(TYPE_FLOAT64);
+        scale = MAX(scale, type->scale);
+        if (type_is_decimal(type))
+            width = MAX(width, type->width);
+        else
+            whole = MAX(whole, integer_digits[type->width] + (type->kind == TYPE_UINT64));
+    }
+    while (width < 16 && whole + scale > decimal_digits(width)) width *= 2;
+    return type_decimal(decimal_digits(width), scale);
+}
+
 static const struct type *common_temporal(const type_list *types) {
     const struct type *finest = types->items[0];
-    for (size_t i = 1; i < types->count; i++) {
+    bool before_1970 = false;
+    for (size_t i = 0; i < types->count; i++) {
         const struct type *type = types->items[i];
         if (type->kind > finest->kind || type->scale > finest->scale) finest = type;
+        before_1970 |= type->kind == TYPE_DATE32;
     }
-    return finest;
+    return before_1970 && finest->kind == TYPE_DATETIME ? type_datetime64(0, finest->zone) : finest;
+}
+
+// Of tuples of one size; NULL unless all have the same.
+static const char *const *shared_names(const type_list *types) {
+    const struct type *first = types->items[0];
+    EACH (type, types)
+        for (size_t i = 0; i < first->child_count; i++)
+            if (!(*type)->child_names ||
+                !text_equal((*type)->child_names[i], first->child_names[i]))
+                return NULL;
+    return first->child_names;
 }
 
 static const struct type *common_nested(const type_list *types) {
     const struct type *first = types->items[0];
     for (size_t i = 1; i < types->count; i++)
-        if (types->items[i]->kind != first->kind ||
+        if (types->items[i]->kind != first->kind || types->items[i]->is_map != first->is_map ||
             types->items[i]->child_count != first->child_count)
             return NULL;
     AUTO_FREE type_list children = {0}, candidates = {0};
@@ -61,16 +92,19 @@ static const struct type *common_nested(const type_list *types) {
             VECTOR_PUSH(&candidates, types->items[i]->children[child]);
         const struct type *common = common_of(candidates.items, candidates.count);
         if (!common) return NULL;
+        if (first->is_map) return type_map(common->children[0], common->children[1]);
         if (first->kind == TYPE_ARRAY) return type_array(common);
         VECTOR_PUSH(&children, common);
     }
-    return type_tuple(children.items, children.count);
+    return type_named_tuple(children.items, shared_names(types), children.count);
 }
 
 static const struct type *common_bare(const type_list *types) {
     if (types->count == 0) return type_of(TYPE_NOTHING);
     if (types->count == 1) return types->items[0];
     if (all(types, is_number_or_enum)) return common_number(types);
+    if (all(types, type_is_numeric)) return common_decimal(types);
+    if (all(types, type_is_address)) return type_of(TYPE_IPV6);
     if (all(types, is_string_or_enum)) return type_of(TYPE_STRING);
     if (all(types, type_is_temporal)) return common_temporal(types);
     return all(types, type_is_nested) ? common_nested(types) : NULL;

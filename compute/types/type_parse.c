@@ -1,5 +1,6 @@
 // Reads type names.
 #include "base/arena.h"
+#include "compute/types/decimal.h"
 #include "compute/types/escape.h"
 #include "compute/types/time_zone.h"
 #include "compute/types/type.h"
@@ -27,6 +28,9 @@ static const char *const simple_names[TYPE_KIND_COUNT] = {
     [TYPE_BOOL] = "Bool,BOOL,BOOLEAN",
     [TYPE_DATE] = "Date,DATE",
     [TYPE_DATETIME] = "DateTime,DATETIME,DATETIME32,TIMESTAMP",
+    [TYPE_DATE32] = "Date32,DATE32",
+    [TYPE_IPV4] = "IPv4,INET4",
+    [TYPE_IPV6] = "IPv6,INET6",
     [TYPE_UUID] = "UUID",
     [TYPE_STRING] = ("String,TEXT,VARCHAR,CHAR,CHARACTER,NCHAR,NVARCHAR,VARCHAR2,TINYTEXT,"
                      "MEDIUMTEXT,LONGTEXT,BLOB,TINYBLOB,MEDIUMBLOB,LONGBLOB,CLOB,BYTEA,VARBINARY"),
@@ -34,9 +38,8 @@ static const char *const simple_names[TYPE_KIND_COUNT] = {
 };
 
 static const char missing_names[] =
-    "Decimal,Decimal32,Decimal64,Decimal128,Decimal256,NUMERIC,DEC,Date32,Time,Time64,Map,Nested,"
-    "IPv4,IPv6,Int128,Int256,UInt128,UInt256,BFloat16,JSON,Dynamic,Variant,AggregateFunction,"
-    "SimpleAggregateFunction,Point,Ring,Polygon,MultiPolygon,LineString";
+    "Decimal256,Time,Time64,Int128,Int256,UInt128,UInt256,BFloat16,JSON,Dynamic,Variant,Point,Ring,"
+    "Polygon,MultiPolygon,LineString";
 
 static bool listed(struct slice list, struct slice word) {
     while (list.size) {
@@ -183,6 +186,76 @@ static int read_fixed_string(struct scanner *s, const struct type **out) {
     return expect(s, ')');
 }
 
+// `precision` is 0 unless the name fixes it.
+static int read_decimal(struct scanner *s, int64_t precision, const struct type **out) {
+    int64_t scale = 0;
+    if (!precision && !comes_next(s, '(')) return *out = type_decimal(10, 0), 0;
+    TRY(expect(s, '('));
+    bool has_scale = precision;
+    if (!precision) TRY(read_integer(s, 1, 76, &precision));
+    if (precision > DECIMAL_MAX_DIGITS)
+        return FAIL(s->err, ERR_NOT_IMPLEMENTED,
+                    "A Decimal of more than %d digits is not implemented", DECIMAL_MAX_DIGITS);
+    if (has_scale || scan_symbol(&s->in, ',')) TRY(read_integer(s, 0, precision, &scale));
+    *out = type_decimal(precision, scale);
+    return expect(s, ')');
+}
+
+static int read_map(struct scanner *s, const struct type **out) {
+    const struct type *pair = NULL;
+    TRY(read_tuple(s, &pair));
+    if (pair->child_count != 2 || pair->child_names || pair->children[0]->nullable)
+        return FAIL(s->err, ERR_BAD_ARGUMENTS,
+                    "A Map takes a key that is not Nullable and a value, in the type %.*s",
+                    SLICE_ARGS(s->whole));
+    *out = type_map(pair->children[0], pair->children[1]);
+    return 0;
+}
+
+// A table keeps each element in an Array column of its own.
+static int read_nested(struct scanner *s, const struct type **out) {
+    TRY(read_tuple(s, out));
+    if (!(*out)->child_names) return malformed(s, "names for the elements");
+    *out = type_array(*out);
+    return 0;
+}
+
+// Numbers and strings, with uniform spacing.
+static int read_parameters(struct scanner *s, const char **out) {
+    AUTO(buffer) text = {0};
+    for (char before = '('; scan_symbol(&s->in, before); before = ',') {
+        if (text.size) buffer_puts(&text, ", ");
+        struct slice string = {0};
+        if (comes_next(s, '\'')) {
+            TRY(read_quoted(s, '\'', &string));
+            escape_quoted(string, '\'', &text);
+        }
+        while (cursor_left(&s->in) && (is_word_character(*s->in.at) || is_one_of(*s->in.at, ".+-")))
+            buffer_put(&text, *s->in.at++);
+    }
+    *out = arena_text(&s->arena, buffer_slice(&text));
+    return text.size ? expect(s, ')') : 0;
+}
+
+static int read_state(struct scanner *s, bool is_simple, const struct type **out) {
+    VECTOR(const struct type *) arguments = {0};
+    TRY(expect(s, '('));
+    scan_spaces(&s->in);
+    struct state_type state = {arena_text(&s->arena, scan_word(&s->in))};
+    if (!*state.function) return malformed(s, "the name of an aggregate function");
+    TRY(read_parameters(s, &state.parameters));
+    while (scan_symbol(&s->in, ',')) {
+        const struct type *argument = NULL;
+        TRY(read_type(s, &argument));
+        ARENA_PUSH(&s->arena, &arguments, is_simple ? argument : type_plain(argument));
+    }
+    if (is_simple && arguments.count != 1) return malformed(s, "one type");
+    state.arguments = arguments.items;
+    state.argument_count = arguments.count;
+    *out = is_simple ? type_simple_state(state.function, arguments.items[0]) : type_state(&state);
+    return expect(s, ')');
+}
+
 // What other databases write behind a name: VARCHAR(20), DOUBLE PRECISION, INT(11) UNSIGNED.
 static int read_decorations(struct scanner *s, const struct type **type) {
     int64_t ignored = 0;
@@ -224,6 +297,14 @@ static int read_family(struct scanner *s, struct slice word, const struct type *
     if (slice_is(word, "LowCardinality")) return read_wrapper(s, word, type_low_cardinality, out);
     if (slice_is(word, "Array")) return read_wrapper(s, word, type_array, out);
     if (slice_is(word, "Tuple")) return read_tuple(s, out);
+    if (slice_is(word, "Map")) return read_map(s, out);
+    if (slice_is(word, "Nested")) return read_nested(s, out);
+    if (slice_is(word, "AggregateFunction")) return read_state(s, false, out);
+    if (slice_is(word, "SimpleAggregateFunction")) return read_state(s, true, out);
+    if (listed(slice_of("Decimal,NUMERIC,DEC,FIXED"), word)) return read_decimal(s, 0, out);
+    if (slice_is_nocase(word, "Decimal32")) return read_decimal(s, decimal_digits(4), out);
+    if (slice_is_nocase(word, "Decimal64")) return read_decimal(s, decimal_digits(8), out);
+    if (slice_is_nocase(word, "Decimal128")) return read_decimal(s, decimal_digits(16), out);
     if (slice_is(word, "Enum8")) return read_enum(s, 8, out);
     if (slice_is(word, "Enum16")) return read_enum(s, 16, out);
     if (slice_is_nocase(word, "Enum")) return read_enum(s, 0, out);

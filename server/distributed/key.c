@@ -10,7 +10,9 @@ int sharding_key_bind(const struct schema *schema, const struct ast *key,
                       struct error *err) {
     TRY(bind_expr(&(struct binder){*builder, &schema->stored}, key, out, err));
     const struct type *type = (*out)->type;
-    if (type->physical <= TYPE_INT64 && !type->nullable && type->kind != TYPE_DATETIME64) return 0;
+    if (type->physical <= TYPE_INT64 && !type->nullable && type->kind != TYPE_DATETIME64 &&
+        !type_is_decimal(type))
+        return 0;
     return FAIL_HINT(err, ERR_TYPE_MISMATCH, "Wrap it in a hash function, such as cityHash64.",
                      "The sharding key has type %s, but must be an integer", type->name);
 }

@@ -25,9 +25,9 @@ static void close_cast(struct buffer *out, const struct type *type) {
 // Whether the value, written as a literal, is read back with its type.
 static bool is_plain_literal(const struct column *column, size_t row) {
     const struct type *type = column->type;
-    if (strstr(type->name, "Nothing")) return true;
+    if (strstr(type->name, "Nothing")) return !strstr(type->name, "Map(");
     if (type != type->bare) return false;
-    if (type->kind == TYPE_STRING || type->kind == TYPE_BOOL || type->kind == TYPE_UINT8)
+    if (type == type_of(TYPE_STRING) || type->kind == TYPE_BOOL || type->kind == TYPE_UINT8)
         return true;
     return type->kind <= TYPE_UINT64 && column_get_uint(column, row) >> 4 * type->width;
 }
@@ -36,12 +36,14 @@ static bool is_plain_literal(const struct column *column, size_t row) {
 static void print_value(struct buffer *out, const struct column *column, size_t row, bool exact) {
     const struct type *type = column->type;
     if (type->kind == TYPE_TUPLE) {
-        buffer_puts(out, "tuple(");
+        buffer_puts(out, type->child_names ? "CAST(tuple(" : "tuple(");
         for (size_t i = 0; i < type->child_count; i++) {
             if (i) buffer_puts(out, ", ");
             print_value(out, column->children[i], row, exact);
         }
-        return buffer_put(out, ')');
+        buffer_put(out, ')');
+        if (type->child_names) close_cast(out, type);
+        return;
     }
     if (type->kind == TYPE_INTERVAL)
         return buffer_printf(out, "to%s(%" PRId64 ")", type->bare->name,

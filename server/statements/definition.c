@@ -95,6 +95,28 @@ static int complete_engine(struct query *query, struct create_table *create, str
     return engine->prepare ? engine->prepare(query, create, err) : 0;
 }
 
+// `n Nested(a T, b U)` stands for the columns `n.a Array(T)` and `n.b Array(U)`.
+static int flatten_nested(struct arena *arena, struct create_table *create, struct error *err) {
+    __typeof__(create->columns) flat = {0};
+    EACH (column, &create->columns) {
+        if (!column->type || !text_starts_with(column->type, "Nested(")) {
+            ARENA_PUSH(arena, &flat, *column);
+            continue;
+        }
+        const struct type *array = NULL;
+        TRY(type_parse(slice_of(column->type), &array, err));
+        const struct type *tuple = array->children[0];
+        for (size_t i = 0; i < tuple->child_count; i++) {
+            struct column_declaration element = *column;
+            element.name = arena_printf(arena, "%s.%s", column->name, tuple->child_names[i]);
+            element.type = type_array(tuple->children[i])->name;
+            ARENA_PUSH(arena, &flat, element);
+        }
+    }
+    create->columns = flat;
+    return 0;
+}
+
 static int complete_columns(struct arena *arena, struct create_table *create, struct error *err) {
     AUTO(schema) *schema = NULL;
     TRY(schema_create(create, &schema, err));
@@ -117,6 +139,7 @@ int definition_complete(struct query *query, struct create_table *create,
                          "CREATE TABLE ... AS a table function is not implemented");
     if (create->like.table) TRY(copy_model(query, create, err));
     if (selected && !create->columns.count) declare_columns(&query->arena, selected, create);
+    TRY(flatten_nested(&query->arena, create, err));
     TRY(complete_engine(query, create, err));
     if (!create->columns.count)
         return FAIL_HINT(err, ERR_INCORRECT_QUERY, "List them, or add AS and a table or a SELECT.",

@@ -9,7 +9,8 @@
 // False if the value is not one that shows in an id.
 static bool print_id_element(const struct column *column, size_t row, struct buffer *out) {
     const struct type *type = column->type;
-    if (type->nullable || type->physical > TYPE_INT64 || type->kind == TYPE_DATETIME64)
+    if (type->nullable || type->physical > TYPE_INT64 || type->kind == TYPE_DATETIME64 ||
+        type_is_decimal(type))
         return false;
     if (type->kind == TYPE_DATE) {
         struct tm date;

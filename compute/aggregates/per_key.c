@@ -1,0 +1,79 @@
+// The combinators -Map and -ForEach.
+#include "compute/aggregates/combinators.h"
+#include "compute/aggregates/keyed.h"
+
+static int add(const struct aggregate *self, const struct aggregate_input *in, struct error *err) {
+    AUTO(block) *arrays = block_create(self->argument_count, in->rows);
+    TRY(flatten_arrays(self, in, arrays, err));
+    const struct column *first = arrays->columns[0];
+    bool by_position = self->type->kind == TYPE_ARRAY && !self->type->is_map;
+    AUTO(block) *values =
+        block_create(keyed_spec_of(self)->inner->argument_count, first->children[0]->rows);
+    const struct column *keys = by_position ? NULL : first->children[0];
+    if (self->type->is_map) {
+        values->columns[0] = column_ref(first->children[0]->children[1]);
+        keys = first->children[0]->children[0];
+    }
+    for (size_t i = 0; !self->type->is_map && i < values->count; i++)
+        values->columns[i] = column_ref(arrays->columns[i + !by_position]->children[0]);
+    return keyed_add(self, in, column_offsets(first), keys, values, err);
+}
+
+static int finish_positions(const struct aggregate *self, void *state, struct column *out,
+                            struct error *err) {
+    AUTO(block) *results = NULL;
+    TRY(keyed_results(self, state, &results, err));
+    TRY(column_append(out->children[0], results->columns[1], 0, results->rows, err));
+    column_push_nested(out);
+    return 0;
+}
+
+static bool is_zero(const struct column *column, size_t row) {
+    struct slice bytes = column_get_string(column, row);
+    while (bytes.size && !bytes.data[bytes.size - 1]) bytes.size--;
+    return !bytes.size;
+}
+
+// In the order of the keys. The variant says whether to leave out results of zero.
+static int finish_map(const struct aggregate *self, void *state, struct column *out,
+                      struct error *err) {
+    AUTO(block) *results = NULL;
+    AUTO_DATA uint32_t *order = NULL;
+    TRY(keyed_results(self, state, &results, err));
+    TRY(keyed_order(results->columns[0], false, &order, err));
+    size_t count = 0;
+    for (size_t i = 0; i < results->rows; i++)
+        if (!bound_of(self)->variant || !is_zero(results->columns[1], order[i]))
+            order[count++] = order[i];
+    bool is_map = out->type->is_map;
+    for (size_t side = 0; side < 2; side++) {
+        struct column *elements =
+            is_map ? out->children[0]->children[side] : out->children[side]->children[0];
+        TRY(column_append_rows(elements, results->columns[side], order, count, err));
+        if (!is_map) column_push_nested(out->children[side]);
+    }
+    if (is_map) out->children[0]->rows += count;
+    column_push_nested(out);
+    return 0;
+}
+
+void wrap_for_each(struct bound_aggregate *outer, const struct aggregate *inner,
+                   struct arena *arena) {
+    static const struct aggregate_methods methods = KEYED_METHODS(add, finish_positions);
+    outer->own = arena_copy(arena, &(struct keyed_spec){type_of(TYPE_UINT64), inner},
+                            sizeof(struct keyed_spec));
+    bound_set(outer, type_array(inner->type), sizeof(struct keyed), &methods);
+}
+
+void wrap_map(struct bound_aggregate *outer, const struct aggregate *inner, bool drops_zeros,
+              struct arena *arena) {
+    static const struct aggregate_methods methods = KEYED_METHODS(add, finish_map);
+    const struct type *first = outer->aggregate.argument_types[0];
+    struct keyed_spec spec = {first->is_map ? first->children[0]->children[0] : first->children[0],
+                              inner};
+    const struct type *arrays[] = {type_array(spec.key), type_array(inner->type)};
+    outer->own = arena_copy(arena, &spec, sizeof spec);
+    outer->variant = drops_zeros;
+    bound_set(outer, first->is_map ? type_map(spec.key, inner->type) : type_tuple(arrays, 2),
+              sizeof(struct keyed), &methods);
+}
