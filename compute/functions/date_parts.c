@@ -69,6 +69,32 @@ static int64_t week_start(const struct moment *at, int64_t mode) {
     return at->day - day_of_week(at, mode & 1 ? 1 : 2);
 }
 
+// MySQL's modes, and ClickHouse's 8 and 9. The first week of a year is the first that has a given
+// day of its own in it: its first, its fourth or its last.
+static struct moment deciding_day(const struct moment *at, int64_t mode) {
+    int64_t which = mode >= 8 ? 6 : (mode & 1) != (mode >> 2 & 1) ? 3 : 0;
+    return (struct moment){.day = week_start(at, mode) + which};
+}
+
+static int64_t week(const struct moment *at, int64_t mode) {
+    struct moment decider = deciding_day(at, mode);
+    int64_t counted_in = year(mode & 10 ? &decider : at, 0);
+    return floor_divide(decider.day - days_from_civil(counted_in, 1, 1), 7) + 1;
+}
+
+static int64_t year_and_week(const struct moment *at, int64_t mode) {
+    struct moment decider = deciding_day(at, mode);
+    return year(&decider, 0) * 100 + week(at, mode | 2);
+}
+
+// Whole units since a fixed moment in the past.
+static int64_t relative(const struct moment *at, int64_t unit) {
+    if (unit >= INTERVAL_MONTH)
+        return (month_number(at->day) + (unit == INTERVAL_MONTH)) / unit_months(unit);
+    if (unit == INTERVAL_WEEK) return (at->day + 8 - weekday_of(at->day)) / 7;
+    return unit == INTERVAL_DAY ? at->day : at->utc / unit_seconds(unit);
+}
+
 static int64_t start_of_weeks(const struct moment *at, int64_t n) {
     return at->day - floor_modulo(at->day - 4, 7 * n);
 }
@@ -103,7 +129,8 @@ static bool extract(const struct batch *batch) {
             out[i] = out[i - 1];
             continue;
         }
-        struct moment at = {.zone = how.zone, .utc = a[i], .day = a[i]};
+        struct moment at = {
+            .zone = how.zone, .utc = is_date ? a[i] * SECONDS_PER_DAY : a[i], .day = a[i]};
         if (how.from->kind == TYPE_DATETIME64) {
             at.utc = floor_divide(a[i], per_second);
             at.nanosecond = (a[i] - at.utc * per_second) * per_tick;
@@ -213,6 +240,16 @@ RISING(toStartOfTenMinutes, NULL, DateTime, start_of_seconds, 600);
 RISING(toStartOfFiveMinutes, "toStartOfFiveMinute", DateTime, start_of_seconds, 300);
 RISING(toStartOfMinute, NULL, DateTime, start_of_seconds, 60);
 PART(toDayOfWeek, "DAYOFWEEK", "t|XS", UInt8, 0, day_of_week, 0);
+PART(toWeek, "week", "t|XS", UInt8, 0, week, 0);
+PART(toYearWeek, "yearweek", "t|XS", UInt32, 0, year_and_week, 0);
+RISING(toRelativeYearNum, NULL, UInt16, relative, INTERVAL_YEAR);
+RISING(toRelativeQuarterNum, NULL, UInt32, relative, INTERVAL_QUARTER);
+RISING(toRelativeMonthNum, NULL, UInt32, relative, INTERVAL_MONTH);
+RISING(toRelativeWeekNum, NULL, UInt32, relative, INTERVAL_WEEK);
+RISING(toRelativeDayNum, NULL, UInt32, relative, INTERVAL_DAY);
+RISING(toRelativeHourNum, NULL, UInt32, relative, INTERVAL_HOUR);
+RISING(toRelativeMinuteNum, NULL, UInt32, relative, INTERVAL_MINUTE);
+RISING(toRelativeSecondNum, NULL, UInt32, relative, INTERVAL_SECOND);
 PART(toStartOfWeek, NULL, "t|XS", Date, TRAIT_MONOTONIC, week_start, 0);
 
 static int bind_period(struct binding *binding, enum interval_unit unit, int64_t count,
@@ -259,17 +296,45 @@ static int bind_truncation(struct binding *binding, struct error *err) {
 REGISTER(function, date_trunc) = {
     .name = "dateTrunc", .aliases = "DATE_TRUNC", .signature = "St|S", .bind = bind_truncation};
 
-static int make_date_row(struct invocation *in, size_t row, struct column *out,
-                         UNUSED struct error *err) {
-    int64_t y = arg_int(in, 0, row, 0), m = arg_int(in, 1, row, 0), d = arg_int(in, 2, row, 0);
-    bool valid = y >= 1970 && y <= 2149 && m >= 1 && m <= 12 && d >= 1 && d <= 31;
-    int64_t days = valid ? days_from_civil(y, m, d) : 0;
-    column_push_int(out, days <= UINT16_MAX ? days : 0);
+static int offset_row(struct invocation *in, size_t row, struct column *out,
+                      UNUSED struct error *err) {
+    const struct type *type = in->arguments[0]->type;
+    int64_t utc = floor_divide(column_get_int(in->arguments[0], row), power_of_ten(type->scale));
+    column_push_int(out, time_zone_offset(time_zone_or_server(type->zone), utc));
     return 0;
 }
 
-REGISTER(function, make_date) = {.name = "makeDate",
-                                 .signature = "iii",
-                                 .returns = "Date",
-                                 .traits = TRAIT_ANY_CASE,
-                                 .each_row = make_date_row};
+REGISTER(function, zone_offset) = {.name = "timezoneOffset",
+                                   .aliases = "timeZoneOffset",
+                                   .signature = "t",
+                                   .returns = "Int32",
+                                   .each_row = offset_row};
+
+// The variant is the digits that stay.
+static int fraction_row(struct invocation *in, size_t row, struct column *out,
+                        UNUSED struct error *err) {
+    int64_t ticks = arg_int(in, 0, row, 0);
+    column_push_int(out, ticks - floor_modulo(ticks, power_of_ten(out->type->scale - in->variant)));
+    return 0;
+}
+
+static int bind_fraction(struct binding *binding, struct error *err) {
+    if (binding->types[0]->kind != TYPE_DATETIME64)
+        return bind_refuse(binding, 0, "a DateTime64", err);
+    const struct time_zone *zone = NULL;
+    TRY(bind_zone(binding, 1, &zone, err));
+    binding->result =
+        type_datetime64(MAX(binding->types[0]->scale, (unsigned)binding->variant), zone);
+    return bind_as(binding, 0, binding->result, err);
+}
+
+#define FRACTION(id, digits)                                                                       \
+    REGISTER(function, id) = {.name = #id,                                                         \
+                              .signature = "t|S",                                                  \
+                              .traits = TRAIT_MONOTONIC,                                           \
+                              .variant = digits,                                                   \
+                              .bind = bind_fraction,                                               \
+                              .each_row = fraction_row}
+FRACTION(toStartOfSecond, 0);
+FRACTION(toStartOfMillisecond, 3);
+FRACTION(toStartOfMicrosecond, 6);

@@ -154,31 +154,3 @@ static int decode_url_row(struct invocation *in, size_t row, struct column *out,
 
 ENCODING(encodeURLComponent, NULL, "s", "String", 0, encode_url_row);
 ENCODING(decodeURLComponent, NULL, "s", "String", 0, decode_url_row);
-
-static int address_text_row(struct invocation *in, size_t row, struct column *out,
-                            UNUSED struct error *err) {
-    uint32_t address = arg_int(in, 0, row, 0);
-    for (int shift = 24; shift >= 0; shift -= 8) {
-        print_uint(address >> shift & 0xff, &out->data);
-        if (shift) buffer_put(&out->data, '.');
-    }
-    column_end_row(out);
-    return 0;
-}
-
-static int address_number_row(struct invocation *in, size_t row, struct column *out,
-                              struct error *err) {
-    struct slice text = arg_string(in, 0, row), rest = text;
-    uint64_t address = 0, part = 0;
-    for (int i = 0; i < 4; i++) {
-        if (!slice_to_u64(i < 3 ? slice_split(&rest, '.') : rest, &part) || part > 0xff)
-            return FAIL(err, ERR_CANNOT_PARSE_TEXT, "%s is not an IPv4 address",
-                        excerpt_of(text).text);
-        address = address << 8 | part;
-    }
-    column_push_uint(out, address);
-    return 0;
-}
-
-ENCODING(IPv4NumToString, "INET_NTOA", "i", "String", 0, address_text_row);
-ENCODING(IPv4StringToNum, "INET_ATON", "s", "UInt32", 0, address_number_row);

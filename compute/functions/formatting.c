@@ -15,17 +15,6 @@ struct shown_time {
 
 static bool print_pattern(struct slice pattern, const struct shown_time *time, struct buffer *out);
 
-static const char *shorthand(char letter) {
-    switch (letter) {
-    case 'D': return "%m/%d/%y";
-    case 'F': return "%Y-%m-%d";
-    case 'R': return "%H:%i";
-    case 'T': return "%H:%i:%S";
-    case 'r': return "%I:%i %p";
-    default: return NULL;
-    }
-}
-
 static bool print_field(char letter, const struct shown_time *time, struct buffer *out) {
     struct civil_date date = time->date;
     unsigned hour = time->second / 3600, weekday = weekday_of(time->day);
@@ -43,7 +32,7 @@ static bool print_field(char letter, const struct shown_time *time, struct buffe
     case 'M': buffer_puts(out, month_name(date.month)); break;
     case 'b': buffer_append(out, month_name(date.month), 3); break;
     case 'd': print_digits(date.day, 2, out); break;
-    case 'e': buffer_printf(out, "%2u", date.day); break;
+    case 'e': buffer_printf(out, "%u", date.day); break;
     case 'j': print_digits(time->day - days_from_civil(date.year, 1, 1) + 1, 3, out); break;
     case 'W': buffer_puts(out, weekday_name(weekday)); break;
     case 'a': buffer_append(out, weekday_name(weekday), 3); break;
@@ -66,7 +55,8 @@ static bool print_field(char letter, const struct shown_time *time, struct buffe
     case 'n': buffer_put(out, '\n'); break;
     case 't': buffer_put(out, '\t'); break;
     case '%': buffer_put(out, '%'); break;
-    default: return shorthand(letter) && print_pattern(slice_of(shorthand(letter)), time, out);
+    default:
+        return time_shorthand(letter) && print_pattern(slice_of(time_shorthand(letter)), time, out);
     }
     return true;
 }
@@ -80,21 +70,32 @@ static bool print_pattern(struct slice pattern, const struct shown_time *time, s
     return true;
 }
 
+struct time_format {
+    const struct time_zone *zone;
+    const char *pattern; // NULL if it is the second argument
+};
+
+// The variant is the position of the time.
 static int format_time_row(struct invocation *in, size_t row, struct column *out,
                            struct error *err) {
-    int64_t ticks = arg_int(in, 0, row, 0);
+    int64_t ticks = arg_int(in, in->variant, row, 0);
     struct shown_time time = {.utc = floor_divide(ticks, 1000000),
                               .microsecond = floor_modulo(ticks, 1000000)};
-    time.offset = time_zone_offset(in->state, time.utc);
+    time.offset = time_zone_offset(((const struct time_format *)in->state)->zone, time.utc);
     time.day = floor_divide(time.utc + time.offset, SECONDS_PER_DAY);
     time.second = floor_modulo(time.utc + time.offset, SECONDS_PER_DAY);
     time.date = civil_from_days(time.day);
-    const char *fixed = in->binding->call.function->data;
-    struct slice pattern = fixed ? slice_of(fixed) : arg_string(in, 1, row);
+    const struct time_format *format = in->state;
+    struct slice pattern = format->pattern ? slice_of(format->pattern) : arg_string(in, 1, row);
     if (!print_pattern(pattern, &time, &out->data))
         return FAIL_HINT(err, ERR_BAD_ARGUMENTS, "Write %% for a per cent sign.",
                          "Function %s does not know a field of the pattern %s", invoked_name(in),
                          excerpt_of(pattern).text);
+    // dateName writes no zeros in front.
+    for (char *first = out->data.data + column_offsets(out)[out->rows],
+              *end = out->data.data + out->data.size;
+         in->variant && *first == '0' && end - first > 1; out->data.size--)
+        memmove(first, first + 1, --end - first);
     column_end_row(out);
     return 0;
 }
@@ -102,10 +103,12 @@ static int format_time_row(struct invocation *in, size_t row, struct column *out
 static int bind_format_time(struct binding *binding, struct error *err) {
     const struct time_zone *zone = NULL;
     TRY(bind_zone(binding, 2, &zone, err));
-    binding->call.state = (void *)time_zone_or_server(zone);
+    if (!zone) zone = binding->types[binding->variant]->zone;
+    struct time_format format = {time_zone_or_server(zone), binding->call.function->data};
+    binding->call.state = arena_copy(binding->arena, &format, sizeof format);
     binding->result = type_of(TYPE_STRING);
     binding->each_row = format_time_row;
-    return bind_as(binding, 0, type_datetime64(6, zone), err);
+    return bind_as(binding, binding->variant, type_datetime64(6, zone), err);
 }
 
 static int bind_from_unix_time(struct binding *binding, struct error *err) {
@@ -116,6 +119,24 @@ static int bind_from_unix_time(struct binding *binding, struct error *err) {
     return bind_as(binding, 0, binding->result, err);
 }
 
+static int bind_date_name(struct binding *binding, struct error *err) {
+    static const char *const parts[][2] = {
+        {"year", "%Y"}, {"quarter", "%Q"}, {"month", "%M"}, {"week", "%V"},   {"dayofyear", "%j"},
+        {"day", "%d"},  {"weekday", "%W"}, {"hour", "%H"},  {"minute", "%i"}, {"second", "%S"}};
+    struct slice name = column_get_string(binding->constants[0], 0);
+    TRY(bind_format_time(binding, err));
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (slice_is_nocase(name, parts[i][0]))
+            return ((struct time_format *)binding->call.state)->pattern = parts[i][1], 0;
+    return FAIL(err, ERR_BAD_ARGUMENTS, "Function dateName does not know the part %s",
+                excerpt_of(name).text);
+}
+
+REGISTER(function, date_name) = {.name = "dateName",
+                                 .signature = "St|S",
+                                 .traits = TRAIT_ANY_CASE,
+                                 .variant = 1,
+                                 .bind = bind_date_name};
 REGISTER(function, format_time) = {.name = "formatDateTime",
                                    .aliases = "DATE_FORMAT",
                                    .signature = "ts|S",

@@ -27,7 +27,7 @@ static inline void sip_rounds(uint64_t v[4], int count) {
     }
 }
 
-uint64_t sip_hash64(const void *data, size_t size) {
+void sip_hash128(const void *data, size_t size, uint64_t out[2]) {
     uint64_t v[4] = {0x736f6d6570736575, 0x646f72616e646f6d, 0x6c7967656e657261,
                      0x7465646279746573};
     for (size_t i = 0; i <= size; i += 8) {
@@ -38,7 +38,14 @@ uint64_t sip_hash64(const void *data, size_t size) {
     }
     v[2] ^= 0xff;
     sip_rounds(v, 4);
-    return v[0] ^ v[1] ^ v[2] ^ v[3];
+    out[0] = v[0] ^ v[1];
+    out[1] = v[2] ^ v[3];
+}
+
+uint64_t sip_hash64(const void *data, size_t size) {
+    uint64_t halves[2];
+    sip_hash128(data, size, halves);
+    return halves[0] ^ halves[1];
 }
 
 uint64_t murmur3_32(const void *data, size_t size) {

@@ -2,7 +2,8 @@
 #pragma once
 #include "base/macros.h"
 
-uint64_t sip_hash64(const void *data, size_t size); // SipHash-2-4
+uint64_t sip_hash64(const void *data, size_t size);               // SipHash-2-4
+void sip_hash128(const void *data, size_t size, uint64_t out[2]); // ClickHouse's own variant
 uint64_t murmur3_32(const void *data, size_t size);
 uint64_t murmur3_64(const void *data, size_t size); // the halves of the 128-bit hash, xor-ed
 

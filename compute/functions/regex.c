@@ -7,7 +7,18 @@
 #include "compute/functions/utf8.h"
 #include "compute/types/escape.h"
 
-enum { MATCH, EXTRACT, EXTRACT_ALL, REPLACE_ONE, REPLACE_ALL, SPLIT };
+enum {
+    MATCH,
+    EXTRACT,
+    EXTRACT_ALL,
+    REPLACE_ONE,
+    REPLACE_ALL,
+    SPLIT,
+    GROUP,
+    GROUPS,
+    ALL_GROUPS,
+    COUNT
+};
 enum { MOST_GROUPS = 32, JIT_STACK_BYTES = 8 << 20 };
 
 // ASCII text is matched as bytes, which is faster, if the pattern allows it.
@@ -152,6 +163,37 @@ static int match_row(const struct invocation *in, size_t row, struct matcher *ma
     return 0;
 }
 
+static void push_groups(const struct matcher *matcher, struct column *out) {
+    for (size_t i = 1; i <= matcher->regex->group_count; i++)
+        column_push_string(out->children[0], group(matcher, i));
+}
+
+static int groups_row(const struct invocation *in, size_t row, struct matcher *matcher,
+                      struct column *out, struct error *err) {
+    int variant = in->variant, found = 0;
+    uint64_t count = 0, groups = matcher->regex->group_count,
+             wanted = variant == GROUP ? arg_int(in, 2, row, 1) : 1;
+    if (variant != COUNT && (wanted > groups || groups >= MOST_GROUPS))
+        return FAIL(err, ERR_BAD_ARGUMENTS,
+                    "The regular expression of %s must have the group %ld, and fewer than %d",
+                    invoked_name(in), (int64_t)wanted, MOST_GROUPS);
+    while ((found = next_match(matcher)) > 0 && variant >= ALL_GROUPS) {
+        count += group(matcher, 0).size > 0;
+        if (variant == COUNT) continue;
+        push_groups(matcher, out->children[0]);
+        column_push_nested(out->children[0]);
+    }
+    if (found < 0) return describe(found, arg_string(in, 1, row), ERR_TOO_SLOW, err);
+    if (variant == GROUPS && found) push_groups(matcher, out);
+    if (variant == COUNT)
+        column_push_uint(out, count);
+    else if (variant == GROUP)
+        column_push_string(out, found ? group(matcher, wanted) : SLICE("", 0));
+    else
+        column_push_nested(out);
+    return 0;
+}
+
 static int execute_regex(struct invocation *in, struct column **out, struct error *err) {
     AUTO(matcher) matcher = {.regex = in->state ? in->state : &matcher.own,
                              .data = pcre2_match_data_create(MOST_GROUPS, NULL),
@@ -172,7 +214,7 @@ static int execute_regex(struct invocation *in, struct column **out, struct erro
         matcher.next = 0;
         matcher.code = matcher.regex->ascii && is_ascii(matcher.text) ? matcher.regex->ascii
                                                                       : matcher.regex->utf8;
-        TRY(match_row(in, row, &matcher, result, err));
+        TRY((in->variant >= GROUP ? groups_row : match_row)(in, row, &matcher, result, err));
     }
     *out = MOVE(result);
     return 0;
@@ -201,3 +243,8 @@ REGEX(extractAll, NULL, "ss", "Array(String)", EXTRACT_ALL);
 REGEX(replaceRegexpOne, NULL, "sss", "String", REPLACE_ONE);
 REGEX(replaceRegexpAll, "REGEXP_REPLACE", "sss", "String", REPLACE_ALL);
 REGEX(splitByRegexp, NULL, "ss", "Array(String)", SPLIT);
+
+REGEX(regexpExtract, "REGEXP_EXTRACT", "ss|i", "String", GROUP);
+REGEX(extractGroups, NULL, "ss", "Array(String)", GROUPS);
+REGEX(extractAllGroupsVertical, "extractAllGroups", "ss", "Array(Array(String))", ALL_GROUPS);
+REGEX(countMatches, NULL, "ss", "UInt64", COUNT);

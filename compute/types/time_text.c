@@ -35,8 +35,7 @@ void print_local_time(int64_t local, struct buffer *out) {
     print_pair(':', second % 60, out);
 }
 
-// Reads `least` to `most` digits, or marks the cursor failed.
-static inline int64_t scan_field(struct cursor *in, size_t least, size_t most) {
+int64_t scan_time_field(struct cursor *in, size_t least, size_t most) {
     int64_t value = 0;
     size_t count = 0;
     for (; count < most && in->at < in->end && is_digit(*in->at); count++)
@@ -57,8 +56,7 @@ static struct slice scan_letters(struct cursor *in) {
     return SLICE(start, in->at - start);
 }
 
-// Takes one of the names, in full or by its first three letters, and returns its number, or 0.
-static unsigned scan_name(struct cursor *in, const char *(*name_of)(unsigned), unsigned count) {
+unsigned scan_time_name(struct cursor *in, const char *(*name_of)(unsigned), unsigned count) {
     struct cursor ahead = *in;
     struct slice word = scan_letters(&ahead);
     for (unsigned i = 1; i <= count && word.size >= 3; i++) {
@@ -77,34 +75,34 @@ static void skip_separators(struct cursor *in) {
 
 // [Wed,] 3 Jul 2024, or July 3, 2024
 static struct civil_date scan_worded_date(struct cursor *in) {
-    if (scan_name(in, weekday_name, 7)) skip_separators(in);
-    struct civil_date date = {.month = scan_name(in, month_name, 12)};
+    if (scan_time_name(in, weekday_name, 7)) skip_separators(in);
+    struct civil_date date = {.month = scan_time_name(in, month_name, 12)};
     if (date.month) skip_separators(in);
-    date.day = scan_field(in, 1, 2);
+    date.day = scan_time_field(in, 1, 2);
     skip_separators(in);
-    if (!date.month) date.month = scan_name(in, month_name, 12);
+    if (!date.month) date.month = scan_time_name(in, month_name, 12);
     skip_separators(in);
-    date.year = scan_field(in, 4, 4);
+    date.year = scan_time_field(in, 4, 4);
     in->failed |= !date.month;
     return date;
 }
 
 static struct civil_date scan_numeric_date(struct cursor *in, bool compact) {
-    struct civil_date date = {.year = scan_field(in, 4, 4)};
+    struct civil_date date = {.year = scan_time_field(in, 4, 4)};
     char separator = 0;
     if (!compact && cursor_left(in)) separator = *in->at++;
-    date.month = scan_field(in, 1, 2);
+    date.month = scan_time_field(in, 1, 2);
     if (!compact)
         in->failed |=
             (separator != '-' && separator != '/' && separator != '.') || !scan_char(in, separator);
-    date.day = scan_field(in, 1, 2);
+    date.day = scan_time_field(in, 1, 2);
     return date;
 }
 
 static void scan_fraction(struct cursor *in, struct parsed_time *out) {
     if (!scan_char(in, '.')) return;
     size_t count = digits_ahead(*in), kept = MIN(count, (size_t)9);
-    out->nanoseconds = scan_field(in, 1, kept) * power_of_ten(9 - kept);
+    out->nanoseconds = scan_time_field(in, 1, kept) * power_of_ten(9 - kept);
     in->at += count - kept;
 }
 
@@ -122,7 +120,8 @@ static int64_t scan_suffix(struct cursor *in, int64_t hour, struct parsed_time *
     in->failed |= word.size && !out->is_utc;
     int sign = scan_char(in, '+') ? 1 : scan_char(in, '-') ? -1 : 0;
     if (!sign) return hour;
-    int64_t hours = scan_field(in, 1, 2), minutes = scan_field(in, scan_char(in, ':') ? 2 : 0, 2);
+    int64_t hours = scan_time_field(in, 1, 2),
+            minutes = scan_time_field(in, scan_char(in, ':') ? 2 : 0, 2);
     out->exists &= hours < 24 && minutes < 60;
     out->seconds -= sign * (hours * 3600 + minutes * 60);
     out->is_utc = true;
@@ -130,11 +129,11 @@ static int64_t scan_suffix(struct cursor *in, int64_t hour, struct parsed_time *
 }
 
 static void scan_time_of_day(struct cursor *in, struct parsed_time *out) {
-    int64_t hour = scan_field(in, 1, 2);
+    int64_t hour = scan_time_field(in, 1, 2);
     bool colons = scan_char(in, ':');
-    int64_t minute = scan_field(in, 2, 2), second = 0;
+    int64_t minute = scan_time_field(in, 2, 2), second = 0;
     if (colons ? scan_char(in, ':') : digits_ahead(*in) > 0) {
-        second = scan_field(in, 2, 2);
+        second = scan_time_field(in, 2, 2);
         scan_fraction(in, out);
     }
     if (cursor_left(in)) hour = scan_suffix(in, hour, out);
@@ -145,9 +144,9 @@ static void scan_time_of_day(struct cursor *in, struct parsed_time *out) {
 // Seconds, or by their number of digits milli-, micro- or nanoseconds.
 static void scan_unix_time(struct cursor *in, size_t digits, struct parsed_time *out) {
     size_t fraction = digits == 13 || digits == 16 || digits == 19 ? digits - 10 : 0;
-    out->seconds = scan_field(in, 1, fraction ? 10 : 11);
+    out->seconds = scan_time_field(in, 1, fraction ? 10 : 11);
     if (fraction)
-        out->nanoseconds = scan_field(in, fraction, fraction) * power_of_ten(9 - fraction);
+        out->nanoseconds = scan_time_field(in, fraction, fraction) * power_of_ten(9 - fraction);
     else
         scan_fraction(in, out);
     out->is_utc = out->is_unix_time = true;
@@ -202,4 +201,15 @@ bool parse_time(struct slice text, struct parsed_time *out) {
     else
         scan_date_and_time(&in, digits, out);
     return !in.failed && !cursor_left(&in);
+}
+
+const char *time_shorthand(char letter) {
+    switch (letter) {
+    case 'D': return "%m/%d/%y";
+    case 'F': return "%Y-%m-%d";
+    case 'R': return "%H:%i";
+    case 'T': return "%H:%i:%S";
+    case 'r': return "%I:%i %p";
+    default: return NULL;
+    }
 }

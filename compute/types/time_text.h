@@ -28,3 +28,11 @@ static inline int64_t parsed_time_utc(const struct parsed_time *time,
 // "January" for 1, and "Monday" for 1.
 const char *month_name(unsigned month);
 const char *weekday_name(unsigned weekday);
+
+// The pattern that %F, %T and their kin stand for, or NULL.
+const char *time_shorthand(char letter);
+
+// Reads `least` to `most` digits, or marks the cursor failed.
+int64_t scan_time_field(struct cursor *in, size_t least, size_t most);
+// Takes one of the names, in full or by its first three letters, and returns its number, or 0.
+unsigned scan_time_name(struct cursor *in, const char *(*name_of)(unsigned), unsigned count);

@@ -1,10 +1,9 @@
 // system.query_log
 #include "base/clock.h"
-#include "base/hash.h"
 #include "compute/types/time_zone.h"
 #include "server/context/statement.h"
 #include "server/context/system_log.h"
-#include "sql/lexer.h"
+#include "sql/normalize.h"
 
 static const char COLUMNS[] =
     "hostname String, type Enum8('QueryStart' = 1, 'QueryFinish' = 2, 'ExceptionBeforeStart' = 3, "
@@ -17,7 +16,8 @@ static const char COLUMNS[] =
     "Array(String), "
     "exception_code Int32, exception String, is_initial_query UInt8, user String, query_id String, "
     "initial_user String, initial_query_id String, interface UInt8, client_name String, "
-    "http_user_agent String, log_comment String";
+    "http_user_agent String, log_comment String, Settings Map(LowCardinality(String), "
+    "LowCardinality(String))";
 
 enum entry_type {
     QUERY_START = 1,
@@ -35,21 +35,6 @@ struct entry {
 
 REGISTER(system_log, query_log) = {"query_log", COLUMNS};
 
-// Equal for queries that differ only in spacing, comments, literals and the lengths of their lists.
-static uint64_t normalized_hash(const char *text) {
-    const char *end = text + strlen(text);
-    uint64_t hash = 0;
-    bool in_list = false;
-    for (struct token token; (token = token_next(text, end)).kind != TOKEN_END;) {
-        text = token.text.data + token.text.size;
-        bool is_literal = token.kind == TOKEN_NUMBER || token.kind == TOKEN_STRING;
-        if (in_list && (is_literal || slice_is(token.text, ","))) continue;
-        in_list = is_literal;
-        hash = hash_mix(hash ^ (is_literal ? 1 : hash_bytes(token.text.data, token.text.size)));
-    }
-    return hash;
-}
-
 // The distinct databases, or whole names, of the tables that the query used.
 static void add_names(struct rows *rows, const struct name_list *tables, bool databases_only) {
     struct column *array = rows_cell(rows), *names = array->children[0];
@@ -62,6 +47,19 @@ static void add_names(struct rows *rows, const struct name_list *tables, bool da
         if (at == names->rows) column_push_string(names, name);
     }
     column_push_nested(array);
+}
+
+static void add_settings(struct rows *rows, const struct query_settings *settings) {
+    struct column *map = rows_cell(rows), *entries = map->children[0];
+    struct setting_list list = query_setting_list();
+    for (size_t i = 0; i < list.count; i++) {
+        if (!query_setting_is_changed(settings, i)) continue;
+        column_push_string(entries->children[0], slice_of(list.items[i].name));
+        setting_print(&list.items[i], settings, &entries->children[1]->data);
+        column_end_row(entries->children[1]);
+        column_push_nested(entries);
+    }
+    column_push_nested(map);
 }
 
 static void add_entry(const void *context, struct rows *rows) {
@@ -103,6 +101,7 @@ static void add_entry(const void *context, struct rows *rows) {
     rows_text(rows, query->interface == INTERFACE_HTTP ? "" : query->client_name);
     rows_text(rows, query->interface == INTERFACE_HTTP ? query->client_name : "");
     rows_text(rows, query->settings.log_comment);
+    add_settings(rows, &query->settings);
 }
 
 static void observe(const struct query *query, enum query_event event,
@@ -113,8 +112,9 @@ static void observe(const struct query *query, enum query_event event,
                            : event == QUERY_FINISHED ? QUERY_FINISH
                            : query->statement        ? EXCEPTION_WHILE_PROCESSING
                                                      : EXCEPTION_BEFORE_START;
-    system_log_add(&system_log_query_log, add_entry,
-                   &(struct entry){query, type, failure, normalized_hash(query->text)});
+    system_log_add(
+        &system_log_query_log, add_entry,
+        &(struct entry){query, type, failure, normalized_query_hash(slice_of(query->text))});
 }
 
 REGISTER(service, query_log) = {SERVICE_LOGS, .observe = observe};
