@@ -70,6 +70,7 @@ void tracker_unref(struct tracker *tracker) {
 
 void tracker_set_limit(struct tracker *tracker, uint64_t limit) { tracker->limit = limit; }
 uint64_t tracker_used(const struct tracker *tracker) { return tracker->used; }
+uint64_t tracker_limit(const struct tracker *tracker) { return tracker->limit; }
 uint64_t tracker_peak(const struct tracker *tracker) { return tracker->peak; }
 struct tracker *tracker_current(void) {
     return current ? current : &root;

@@ -24,6 +24,7 @@ void tracker_unref(struct tracker *tracker);
 DEFINE_CLEANUP(tracker, tracker_unref)
 void tracker_set_limit(struct tracker *tracker, uint64_t limit);
 uint64_t tracker_used(const struct tracker *tracker);
+uint64_t tracker_limit(const struct tracker *tracker);
 uint64_t tracker_peak(const struct tracker *tracker);
 // The calling thread's tracker: the root unless switched. Switching returns the previous one.
 struct tracker *tracker_current(void);

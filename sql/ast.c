@@ -14,6 +14,17 @@ struct ast *ast_identifier(struct arena *arena, const char *name) {
     return node;
 }
 
+struct ast *ast_asterisk(struct arena *arena) {
+    return ast_create(arena, AST_ASTERISK);
+}
+
+struct select *select_all_from(struct arena *arena, struct table_source source) {
+    struct select *select = ARENA_NEW(arena, select);
+    select->from = arena_copy(arena, &source, sizeof source);
+    ARENA_PUSH(arena, &select->columns, ast_asterisk(arena));
+    return select;
+}
+
 struct ast *ast_uint(struct arena *arena, uint64_t value) {
     struct ast *node = ast_create(arena, AST_LITERAL);
     node->literal = (struct literal){LITERAL_UINT, .uint = value};
@@ -36,6 +47,13 @@ struct ast *ast_function(struct arena *arena, const char *name, struct ast *cons
     return node;
 }
 
+struct ast *ast_column_as(struct arena *arena, const char *name, const char *type) {
+    struct ast *operands[] = {ast_identifier(arena, name), ast_string(arena, slice_of(type))};
+    struct ast *cast = ast_function(arena, "CAST", operands, 2);
+    cast->alias = operands[0]->name;
+    return cast;
+}
+
 bool ast_is_function(const struct ast *node, const char *name) {
     return node && node->kind == AST_FUNCTION && text_equal(node->name, name);
 }
@@ -54,11 +72,12 @@ static bool literals_equal(const struct literal *a, const struct literal *b) {
     return a->kind == LITERAL_STRING ? slice_equal(a->string, b->string) : a->uint == b->uint;
 }
 
-static bool selects_equal(const struct select *a, const struct select *b) {
+static bool print_alike(struct ast a, struct ast b) {
     AUTO(buffer) a_text = {0};
     AUTO(buffer) b_text = {0};
-    print_select(&a_text, a);
-    print_select(&b_text, b);
+    a.alias = b.alias = NULL;
+    print_expr(&a_text, &a);
+    print_expr(&b_text, &b);
     return slice_equal(buffer_slice(&a_text), buffer_slice(&b_text));
 }
 
@@ -66,7 +85,7 @@ bool ast_equal(const struct ast *a, const struct ast *b) {
     if (a == b) return true;
     if (!a || !b || a->kind != b->kind) return false;
     if (a->kind == AST_LITERAL) return literals_equal(&a->literal, &b->literal);
-    if (a->kind == AST_SUBQUERY) return selects_equal(a->select, b->select);
+    if (a->kind == AST_SUBQUERY || a->window || b->window) return print_alike(*a, *b);
     return names_equal(a->name, b->name) && names_equal(a->table, b->table) &&
            names_equal(a->database, b->database) && lists_equal(&a->arguments, &b->arguments) &&
            lists_equal(&a->parameters, &b->parameters);
@@ -88,4 +107,8 @@ struct slice ast_setting_text(struct arena *arena, const struct ast *literal) {
     AUTO(buffer) text = {0};
     print_expr(&text, literal);
     return slice_of(arena_text(arena, buffer_slice(&text)));
+}
+
+bool is_view(const struct create_table *create) {
+    return create->engine.name && text_equal(create->engine.name, "View");
 }

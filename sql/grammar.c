@@ -107,7 +107,8 @@ static const char *take_text(struct parser *p, bool acceptable, const char *what
 
 const char *read_name(struct parser *p, const char *what) {
     if (parser_sees(p, "{"))
-        parser_reject(p, ERR_NOT_IMPLEMENTED, "Query parameters are not implemented");
+        parser_reject(p, ERR_NOT_IMPLEMENTED,
+                      "A query parameter in place of a name is not implemented");
     bool is_empty = p->token.kind == TOKEN_QUOTED_NAME && p->token.text.size == 2;
     return take_text(p, parser_sees_name(p) && !is_empty, what);
 }

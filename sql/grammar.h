@@ -69,6 +69,13 @@ struct ast *read_call(struct parser *p, const char *name); // after the opening 
 // CASE, INTERVAL and typed literals; NULL unless one comes next.
 struct ast *read_keyword_form(struct parser *p);
 
+// parse_clauses.c
+void read_joins(struct parser *p, struct select *select);
+void read_group_by(struct parser *p, struct select *select);
+void read_order_by(struct parser *p, struct select *select);
+void read_windows(struct parser *p, struct select *select); // each after its keywords
+struct window_clause *read_over(struct parser *p);
+
 // parse_select.c
 bool parser_sees_select(const struct parser *p); // behind any opening parentheses
 struct select *read_select(struct parser *p);

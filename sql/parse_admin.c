@@ -72,8 +72,28 @@ static void read_create_user(struct parser *p, struct statement *out, bool or_re
         parser_take(p, "NOT IDENTIFIED");
     read_on_cluster(p, out);
     parser_take(p, "HOST ANY");
+    if (parser_take(p, "SETTINGS PROFILE"))
+        user->profile = read_name_or_string(p, "a profile's name");
     parser_refuse(p, "CREATE USER ...",
                   "HOST|DEFAULT ROLE|DEFAULT DATABASE|SETTINGS|GRANTEES|VALID");
+}
+
+static void read_create_profile(struct parser *p, struct statement *out) {
+    struct create_profile *profile = &out->create_profile;
+    out->kind = STATEMENT_CREATE_PROFILE;
+    out->if_exists = parser_take(p, "IF NOT EXISTS");
+    profile->or_replace = parser_take(p, "OR REPLACE");
+    profile->name = read_name_or_string(p, "a profile's name");
+    read_on_cluster(p, out);
+    if (parser_take(p, "SETTINGS")) read_assignments(p, &profile->settings);
+    parser_refuse(p, "CREATE SETTINGS PROFILE ...", "MIN|MAX|CONST|READONLY|WRITABLE|TO");
+}
+
+static void read_drop_named(struct parser *p, struct statement *out, enum statement_kind kind) {
+    out->kind = kind;
+    out->if_exists = parser_take(p, "IF EXISTS");
+    out->name = read_name_or_string(p, "a name");
+    read_on_cluster(p, out);
 }
 
 static const char *read_privilege(struct parser *p) {
@@ -129,10 +149,11 @@ bool read_admin_statement(struct parser *p, struct statement *out) {
     } else if (parser_take(p, "CREATE OR REPLACE USER")) {
         read_create_user(p, out, true);
     } else if (parser_take(p, "DROP USER")) {
-        out->kind = STATEMENT_DROP_USER;
-        out->if_exists = parser_take(p, "IF EXISTS");
-        out->name = read_name_or_string(p, "a user's name");
-        read_on_cluster(p, out);
+        read_drop_named(p, out, STATEMENT_DROP_USER);
+    } else if (parser_take(p, "CREATE SETTINGS PROFILE") || parser_take(p, "CREATE PROFILE")) {
+        read_create_profile(p, out);
+    } else if (parser_take(p, "DROP SETTINGS PROFILE") || parser_take(p, "DROP PROFILE")) {
+        read_drop_named(p, out, STATEMENT_DROP_PROFILE);
     } else if (parser_take(p, "KILL QUERY")) {
         read_kill(p, out);
     } else if (parser_take(p, "GRANT")) {

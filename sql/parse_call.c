@@ -203,8 +203,9 @@ struct ast *read_call(struct parser *p, const char *name) {
         name = arena_printf(p->arena, "%sIf", name);
         ARENA_PUSH(p->arena, &arguments, close_call(p, read_expr(p)));
     }
-    parser_refuse(p, "A function with", "OVER|RESPECT NULLS|IGNORE NULLS");
+    parser_refuse(p, "A function with", "RESPECT NULLS|IGNORE NULLS");
     call = make_call(p, name, arguments.items, arguments.count);
     call->parameters = parameters;
+    if (parser_take(p, "OVER")) call->window = read_over(p);
     return call;
 }

@@ -72,18 +72,55 @@ static struct ast *read_parenthesised(struct parser *p) {
     return as_operator(make_call(p, "tuple", all.items, all.count));
 }
 
-static struct ast *read_asterisk(struct parser *p, const char *database, const char *table) {
-    struct ast *node = ARENA_NEW(p->arena, ast);
-    *node = (struct ast){.kind = AST_ASTERISK, .database = database, .table = table};
-    parser_refuse(p, "*", "APPLY|REPLACE|EXCEPT STRICT");
-    struct parser after = *p;
-    if (!parser_take(&after, "EXCEPT") || parser_sees_select(&after)) return node;
-    *p = after;
+static void read_excepted(struct parser *p, struct ast *node) {
     bool enclosed = parser_take(p, "(");
     do ARENA_PUSH(p->arena, &node->arguments, ast_identifier(p->arena, read_name(p, "a column")));
     while (enclosed && parser_take(p, ","));
     if (enclosed) parser_expect(p, ")");
-    return node;
+}
+
+static struct ast *read_asterisk(struct parser *p, const char *database, const char *table,
+                                 const char *pattern) {
+    struct ast *node = ARENA_NEW(p->arena, ast);
+    *node =
+        (struct ast){.kind = AST_ASTERISK, .name = pattern, .database = database, .table = table};
+    for (;;) {
+        parser_refuse(p, "*", "EXCEPT STRICT|REPLACE STRICT");
+        struct parser after = *p;
+        const char *change = parser_take(p, "APPLY")     ? "APPLY"
+                             : parser_take(p, "REPLACE") ? "REPLACE"
+                                                         : NULL;
+        if (change) {
+            struct ast_list items = {0};
+            if (parser_take(p, "("))
+                items = read_list_until(p, ")");
+            else
+                ARENA_PUSH(p->arena, &items,
+                           *change == 'A' ? read_expr(p) : read_aliased_expr(p, false));
+            ARENA_PUSH(p->arena, &node->parameters, make_call(p, change, items.items, items.count));
+            if (node->parameters.count > PARSER_MAX_DEPTH) parser_fail(p, "fewer changes to *");
+        } else if (parser_take(&after, "EXCEPT") && !parser_sees_select(&after) &&
+                   !parser_sees(&after, "DISTINCT") && !parser_sees(&after, "ALL")) {
+            *p = after;
+            read_excepted(p, node);
+        } else {
+            return node;
+        }
+    }
+}
+
+static struct ast *read_columns_matcher(struct parser *p) {
+    const char *pattern = read_string(p, "a quoted pattern");
+    parser_expect(p, ")");
+    return read_asterisk(p, NULL, NULL, pattern);
+}
+
+static struct ast *read_parameter(struct parser *p) {
+    struct ast *name = ast_string(p->arena, slice_of(read_name(p, "a parameter's name")));
+    parser_expect(p, ":");
+    struct ast *type = ast_string(p->arena, slice_of(read_type(p)));
+    parser_expect(p, "}");
+    return as_operator(CALL(p, QUERY_PARAMETER, name, type));
 }
 
 static struct ast *read_named(struct parser *p) {
@@ -92,7 +129,7 @@ static struct ast *read_named(struct parser *p) {
     while (!database && parser_take(p, ".")) {
         database = table;
         table = name;
-        if (parser_take(p, "*")) return read_asterisk(p, database, table);
+        if (parser_take(p, "*")) return read_asterisk(p, database, table, NULL);
         name = read_name(p, "a column's name");
     }
     struct ast *node = ast_identifier(p->arena, name);
@@ -109,7 +146,9 @@ static struct ast *read_primary(struct parser *p) {
         parser_fail(p, "an expression; a subquery stands in parentheses");
     }
     if (parser_take(p, "(")) return read_parenthesised(p);
-    if (parser_take(p, "*")) return read_asterisk(p, NULL, NULL);
+    if (parser_take(p, "*")) return read_asterisk(p, NULL, NULL, NULL);
+    if (parser_take(p, "COLUMNS (")) return read_columns_matcher(p);
+    if (parser_take(p, "{")) return read_parameter(p);
     if (parser_take(p, "[")) {
         struct ast_list items = read_list_until(p, "]");
         return as_operator(make_call(p, "array", items.items, items.count));

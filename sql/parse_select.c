@@ -16,8 +16,8 @@ struct table_source read_table_source(struct parser *p) {
         source.name = read_table_name(p);
         if (!source.name.database && parser_take(p, "(")) {
             struct ast_list arguments = read_list_until(p, ")");
-            source.function = make_call(p, source.name.table, arguments.items, arguments.count);
-            source.name.table = NULL;
+            source.function =
+                make_call(p, MOVE(source.name.table), arguments.items, arguments.count);
         }
     }
     source.alias = read_alias(p, true);
@@ -45,29 +45,7 @@ static void read_with(struct parser *p, struct select *select) {
 static void read_from(struct parser *p, struct select *select) {
     select->from = ARENA_NEW(p->arena, table_source);
     *select->from = read_table_source(p);
-    parser_refuse(p, "", "SAMPLE|ARRAY JOIN|LEFT ARRAY JOIN");
-    static const char *const join_words[] = {",",    "JOIN",  "INNER",  "LEFT", "RIGHT",
-                                             "FULL", "CROSS", "GLOBAL", "ANY",  "ALL",
-                                             "ASOF", "SEMI",  "ANTI",   "PASTE"};
-    for (size_t i = 0; i < COUNT_OF(join_words); i++)
-        if (parser_sees(p, join_words[i]))
-            parser_reject(p, ERR_NOT_IMPLEMENTED, "JOIN is not implemented");
-}
-
-static bool take_all(struct parser *p) { return !parser_sees(p, "ALL (") && parser_take(p, "ALL"); }
-
-static void read_order_by(struct parser *p, struct select *select) {
-    select->order_by_all = take_all(p);
-    do {
-        struct order_item item = {.expr =
-                                      select->order_by_all ? NULL : read_aliased_expr(p, false)};
-        item.descending = parser_take(p, "DESC") || parser_take(p, "DESCENDING");
-        if (!item.descending && !parser_take(p, "ASC")) parser_take(p, "ASCENDING");
-        item.nulls_first = parser_take(p, "NULLS FIRST");
-        if (!item.nulls_first) parser_take(p, "NULLS LAST");
-        parser_refuse(p, "ORDER BY ...", "COLLATE|WITH FILL");
-        ARENA_PUSH(p->arena, &select->order_by, item);
-    } while (!select->order_by_all && parser_take(p, ","));
+    parser_refuse(p, "", "SAMPLE");
 }
 
 static void take_rows(struct parser *p) {
@@ -98,7 +76,7 @@ static void read_limits(struct parser *p, struct select *select) {
         take_rows(p);
         if (!parser_sees(p, "WITH TIES")) parser_expect(p, "ONLY");
     }
-    parser_refuse(p, "", "WITH TIES");
+    select->with_ties = select->limit && parser_take(p, "WITH TIES");
 }
 
 static void read_columns(struct parser *p, struct select *select) {
@@ -121,6 +99,8 @@ static struct select *read_single_select(struct parser *p) {
     if (parser_take(p, "(")) {
         struct select *inner = read_select(p);
         parser_expect(p, ")");
+        for (struct select *member = inner; member; member = member->union_all)
+            member->is_enclosed = true;
         return inner;
     }
     struct select *select = ARENA_NEW(p->arena, select);
@@ -128,30 +108,65 @@ static struct select *read_single_select(struct parser *p) {
     parser_expect(p, "SELECT");
     read_columns(p, select);
     if (parser_take(p, "FROM")) read_from(p, select);
+    read_joins(p, select);
     if (parser_take(p, "PREWHERE")) select->prewhere = read_aliased_expr(p, false);
     if (parser_take(p, "WHERE")) select->where = read_aliased_expr(p, false);
-    if (parser_take(p, "GROUP BY")) {
-        parser_refuse(p, "GROUP BY", "ROLLUP|CUBE|GROUPING SETS");
-        select->group_by_all = take_all(p);
-        if (!select->group_by_all) select->group_by = read_expr_list(p);
-    }
-    parser_refuse(p, "", "WITH ROLLUP|WITH CUBE|WITH TOTALS");
+    if (parser_take(p, "GROUP BY")) read_group_by(p, select);
+    select->with_totals = parser_take(p, "WITH TOTALS");
     if (parser_take(p, "HAVING")) select->having = read_aliased_expr(p, false);
-    parser_refuse(p, "", "WINDOW|QUALIFY");
+    if (parser_take(p, "WINDOW")) read_windows(p, select);
+    if (parser_take(p, "QUALIFY")) select->qualify = read_aliased_expr(p, false);
     if (parser_take(p, "ORDER BY")) read_order_by(p, select);
     read_limits(p, select);
     if (parser_take(p, "SETTINGS")) read_assignments(p, &select->settings);
     return select;
 }
 
-struct select *read_select(struct parser *p) {
-    NESTED(p);
-    struct select *first = read_single_select(p), *last = first;
-    while (parser_take(p, "UNION ALL")) {
-        while (last->union_all) last = last->union_all;
-        last->union_all = read_single_select(p);
+// Its WITH goes along, so that it serves the other operands too.
+static struct select *wrap(struct parser *p, struct select *inner, bool distinct) {
+    struct select *outer = select_all_from(p->arena, (struct table_source){.select = inner});
+    outer->with = inner->with;
+    outer->common_tables = inner->common_tables;
+    outer->distinct = distinct;
+    parser_descend(p); // `read_select` comes back up
+    return outer;
+}
+
+static struct select *wrap_for(struct parser *p, struct select *left, enum set_operator operator) {
+    struct select *outer = wrap(p, left, parser_take(p, "DISTINCT"));
+    if (!outer->distinct) parser_take(p, "ALL");
+    outer->set_operator = operator;
+    return outer;
+}
+
+static struct select *read_intersection(struct parser *p) {
+    struct select *select = read_single_select(p);
+    while (parser_take(p, "INTERSECT")) {
+        select = wrap_for(p, select, SET_INTERSECT);
+        select->set_operand = read_single_select(p);
     }
-    parser_refuse(p, "", "UNION DISTINCT|INTERSECT|EXCEPT|INTO OUTFILE");
-    if (parser_take(p, "UNION")) parser_fail(p, "ALL");
+    return select;
+}
+
+struct select *read_select(struct parser *p) {
+    size_t depth = p->depth;
+    struct select *first = read_intersection(parser_descend(p)), *last = first;
+    for (;;) {
+        bool distinct = parser_take(p, "UNION DISTINCT");
+        if (distinct || parser_take(p, "UNION ALL")) {
+            while (last->union_all) last = last->union_all;
+            last->union_all = read_intersection(p);
+            if (distinct && !parser_sees(p, "UNION DISTINCT")) first = last = wrap(p, first, true);
+        } else if (parser_take(p, "EXCEPT")) {
+            first = last = wrap_for(p, first, SET_EXCEPT);
+            first->set_operand = read_intersection(p);
+        } else {
+            break;
+        }
+    }
+    if (parser_sees(p, "UNION"))
+        parser_reject(p, ERR_EXPECTED_ALL_OR_DISTINCT, "Write UNION ALL or UNION DISTINCT");
+    parser_refuse(p, "", "INTO OUTFILE");
+    p->depth = depth;
     return first;
 }

@@ -118,6 +118,13 @@ static void read_create_table(struct parser *p, struct statement *out, bool or_r
     if (parser_take(p, "COMMENT")) table->comment = read_string(p, "a quoted comment");
 }
 
+static void read_create_view(struct parser *p, struct statement *out, bool or_replace) {
+    read_create_table(p, out, or_replace);
+    if (!out->create_table.select || out->create_table.engine.name)
+        parser_fail(p, "AS SELECT, and no ENGINE");
+    out->create_table.engine.name = "View";
+}
+
 static void read_create_database(struct parser *p, struct statement *out) {
     out->kind = STATEMENT_CREATE_DATABASE;
     out->if_exists = parser_take(p, "IF NOT EXISTS");
@@ -247,14 +254,22 @@ bool read_table_statement(struct parser *p, struct statement *out) {
         read_create_table(p, out, false);
     } else if (parser_take(p, "CREATE OR REPLACE TABLE")) {
         read_create_table(p, out, true);
+    } else if ((out->temporary = parser_take(p, "CREATE TEMPORARY TABLE"))) {
+        read_create_table(p, out, false);
+    } else if (parser_take(p, "CREATE VIEW")) {
+        read_create_view(p, out, false);
+    } else if (parser_take(p, "CREATE OR REPLACE VIEW")) {
+        read_create_view(p, out, true);
     } else if (parser_take(p, "CREATE DATABASE")) {
         read_create_database(p, out);
-    } else if (parser_take(p, "DROP TABLE")) {
+    } else if (parser_take(p, "DROP TABLE") || parser_take(p, "DROP VIEW") ||
+               (out->temporary = parser_take(p, "DROP TEMPORARY TABLE"))) {
         read_drop(p, out, STATEMENT_DROP_TABLE);
     } else if (parser_take(p, "DROP DATABASE")) {
         read_drop(p, out, STATEMENT_DROP_DATABASE);
     } else if (parser_take(p, "TRUNCATE")) {
-        parser_refuse(p, "TRUNCATE", "DATABASE|ALL TABLES|TEMPORARY");
+        parser_refuse(p, "TRUNCATE", "DATABASE|ALL TABLES");
+        out->temporary = parser_take(p, "TEMPORARY");
         parser_take(p, "TABLE");
         read_drop(p, out, STATEMENT_TRUNCATE);
     } else if (parser_take(p, "RENAME TABLE")) {

@@ -2,6 +2,7 @@
 #include "sql/parser.h"
 
 #include "sql/grammar.h"
+#include "sql/print.h"
 
 static void read_show_list(struct parser *p, struct statement *out) {
     static const char *const lists[] = {"TABLES",   "DATABASES", "PROCESSLIST", "CLUSTERS",
@@ -28,12 +29,13 @@ static void read_show_list(struct parser *p, struct statement *out) {
 // The DATABASE name or [TABLE] name of SHOW CREATE and EXISTS.
 static void read_object(struct parser *p, struct statement *out, enum statement_kind for_table,
                         enum statement_kind for_database) {
-    parser_refuse(p, "Asking about a", "VIEW|DICTIONARY|TEMPORARY TABLE");
+    parser_refuse(p, "Asking about a", "DICTIONARY");
+    out->temporary = parser_take(p, "TEMPORARY");
     out->kind = parser_take(p, "DATABASE") ? for_database : for_table;
     if (out->kind == for_database) {
         out->name = read_name(p, "a database's name");
     } else {
-        parser_take(p, "TABLE");
+        if (!parser_take(p, "TABLE")) parser_take(p, "VIEW");
         out->table = read_table_name(p);
     }
 }
@@ -47,16 +49,26 @@ static void read_describe(struct parser *p, struct statement *out) {
         out->describe = read_table_source(p);
 }
 
+static void read_explain(struct parser *p, struct statement *out) {
+    out->kind = STATEMENT_EXPLAIN;
+    parser_refuse(p, "EXPLAIN", "QUERY TREE|TABLE OVERRIDE");
+    for (enum explain_kind kind = EXPLAIN_PLAN; kind <= EXPLAIN_ESTIMATE; kind++)
+        if (!out->explain.kind && parser_take(p, explain_kind_name(kind))) out->explain.kind = kind;
+    parser_refuse(p, "EXPLAIN of", "INSERT|CREATE|ALTER|DROP");
+    if (!parser_sees_select(p)) read_assignments(p, &out->explain.options);
+    out->explain.select = read_select(p);
+}
+
 static void refuse_statement(struct parser *p) {
     static const char *const verbs[] = {"CREATE OR REPLACE", "CREATE", "DROP", "ALTER", "RENAME"};
     parser_refuse(p, "",
-                  "EXPLAIN|KILL MUTATION|ATTACH|DETACH|DELETE|UPDATE|BACKUP|RESTORE|UNDROP|"
+                  "KILL MUTATION|ATTACH|DETACH|DELETE|UPDATE|BACKUP|RESTORE|UNDROP|"
                   "CHECK ALL TABLES|CHECK DATABASE|CHECK GRANT|"
                   "REPLACE TABLE|BEGIN|COMMIT|ROLLBACK|WATCH");
     for (size_t i = 0; i < COUNT_OF(verbs); i++) {
         if (!parser_take(p, verbs[i])) continue;
         parser_refuse(p, verbs[i],
-                      "VIEW|MATERIALIZED VIEW|TEMPORARY TABLE|DICTIONARY|FUNCTION|ROLE|"
+                      "MATERIALIZED VIEW|TEMPORARY TABLE|DICTIONARY|FUNCTION|ROLE|"
                       "USER|QUOTA|ROW POLICY|SETTINGS PROFILE|INDEX|DATABASE|NAMED");
         return parser_fail(p, "TABLE, DATABASE or USER");
     }
@@ -67,6 +79,8 @@ static void read_body(struct parser *p, struct statement *out) {
     if (parser_sees_select(p)) {
         out->kind = STATEMENT_SELECT;
         out->select = read_select(p);
+    } else if (parser_take(p, "EXPLAIN")) {
+        read_explain(p, out);
     } else if (parser_take(p, "SET")) {
         out->kind = STATEMENT_SET;
         read_assignments(p, &out->settings);
@@ -88,13 +102,17 @@ static void read_body(struct parser *p, struct statement *out) {
 
 // The settings of a statement's SELECT govern the whole statement.
 static void adopt_select_settings(struct parser *p, struct statement *statement) {
-    struct select *select = statement->kind == STATEMENT_SELECT   ? statement->select
-                            : statement->kind == STATEMENT_INSERT ? statement->insert.select
-                            : statement->kind == STATEMENT_CREATE_TABLE
-                                ? statement->create_table.select
-                                : NULL;
-    while (select && select->union_all) select = select->union_all;
-    if (!select) return;
+    struct select *select =
+        statement->kind == STATEMENT_SELECT    ? statement->select
+        : statement->kind == STATEMENT_INSERT  ? statement->insert.select
+        : statement->kind == STATEMENT_EXPLAIN ? statement->explain.select
+        : statement->kind == STATEMENT_CREATE_TABLE && !is_view(&statement->create_table)
+            ? statement->create_table.select
+            : NULL;
+    struct select *first = select;
+    while (select && (select->union_all || select->set_operand))
+        select = select->union_all ? select->union_all : select->set_operand;
+    if (!select || (select->is_enclosed && select != first)) return;
     for (size_t i = 0; i < select->settings.count; i++)
         ARENA_PUSH(p->arena, &statement->settings, select->settings.items[i]);
     select->settings.count = 0;

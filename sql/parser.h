@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "sql/statement.h"
 
-enum { PARSER_MAX_DEPTH = 1000 };
+enum { PARSER_MAX_DEPTH = 1000, PARSER_MAX_JOINS = 100 };
 
 // Parses the statement at the start of `text`, and sets `*used` to where the rest begins: past any
 // semicolon and the blanks and comments behind it, or at the data of an INSERT.

@@ -27,3 +27,8 @@ void print_settings(struct buffer *out, const struct assignment_list *settings);
 void print_table_source(struct buffer *out, const struct table_source *source);
 // "SYNC REPLICA"; without the STOP or START of those that have one.
 const char *system_action_name(enum system_action action);
+const char *explain_kind_name(enum explain_kind kind);
+// "GLOBAL ANY LEFT JOIN"
+void print_join_keywords(struct buffer *out, const struct join_clause *join);
+// What stands in the parentheses after OVER.
+void print_window(struct buffer *out, const struct window_clause *window);

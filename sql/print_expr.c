@@ -104,6 +104,11 @@ static bool is_bracketed(const struct ast *node) {
 }
 
 static void print_call(struct buffer *out, const struct ast *node, print_fn *print) {
+    if (ast_is_function(node, QUERY_PARAMETER) && node->arguments.count == 2 && node->is_operator) {
+        buffer_put(out, '{');
+        print_identifier(out, node->arguments.items[0]->literal.string.data);
+        return buffer_printf(out, ":%s}", node->arguments.items[1]->literal.string.data);
+    }
     if (is_bracketed(node))
         return print_enclosed(out, &node->arguments, node->name[0] == 'a' ? "[]" : "()", print);
     if (is_word(node->name) && (print != print_expr || !text_equal(node->name, "not")))
@@ -112,6 +117,22 @@ static void print_call(struct buffer *out, const struct ast *node, print_fn *pri
         print_identifier(out, node->name);
     if (node->parameters.count) print_enclosed(out, &node->parameters, "()", print);
     print_enclosed(out, &node->arguments, "()", print);
+    if (!node->window) return;
+    buffer_puts(out, " OVER (");
+    print_window(out, node->window);
+    buffer_put(out, ')');
+}
+
+static void print_asterisk(struct buffer *out, const struct ast *node) {
+    print_qualifier(out, node);
+    buffer_puts(out, node->name ? "COLUMNS(" : "*");
+    if (node->name) print_string_literal(out, slice_of(node->name));
+    buffer_printf(out, "%s%s", node->name ? ")" : "", node->arguments.count ? " EXCEPT " : "");
+    if (node->arguments.count) print_enclosed(out, &node->arguments, "()", print_expr);
+    for (size_t i = 0; i < node->parameters.count; i++) {
+        buffer_put(out, ' ');
+        print_expr(out, node->parameters.items[i]);
+    }
 }
 
 static void print_operand(struct buffer *out, const struct ast *node, bool enclose_literal) {
@@ -164,11 +185,7 @@ void print_expr(struct buffer *out, const struct ast *node) {
     case AST_FUNCTION:
         if (!node->is_operator || !print_operator(out, node)) print_call(out, node, print_expr);
         break;
-    case AST_ASTERISK:
-        print_qualifier(out, node);
-        buffer_puts(out, node->arguments.count ? "* EXCEPT " : "*");
-        if (node->arguments.count) print_enclosed(out, &node->arguments, "()", print_expr);
-        break;
+    case AST_ASTERISK: print_asterisk(out, node); break;
     case AST_SUBQUERY:
         buffer_put(out, '(');
         print_select(out, node->select);

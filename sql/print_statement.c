@@ -98,7 +98,8 @@ static void print_column(struct buffer *out, const struct column_declaration *co
 static void print_create_table(struct buffer *out, const struct statement *statement, bool lines) {
     const struct create_table *table = &statement->create_table;
     char separator = lines ? '\n' : ' ';
-    buffer_puts(out, table->or_replace ? "CREATE OR REPLACE TABLE" : "CREATE TABLE");
+    buffer_printf(out, "CREATE %s%s%s", table->or_replace ? "OR REPLACE " : "",
+                  statement->temporary ? "TEMPORARY " : "", is_view(table) ? "VIEW" : "TABLE");
     put_table(out, statement->if_exists ? " IF NOT EXISTS " : " ", table->name);
     put_string(out, " UUID ", table->uuid);
     put_cluster(out, statement);
@@ -109,7 +110,7 @@ static void print_create_table(struct buffer *out, const struct statement *state
     if (table->columns.count) buffer_puts(out, lines ? "\n)" : ")");
     put_table(out, " AS ", table->like);
     put_expr(out, " AS ", table->like_function);
-    if (table->engine.name) {
+    if (table->engine.name && !is_view(table)) {
         buffer_printf(out, "%cENGINE = ", separator);
         print_engine(out, &(struct engine_clause){.name = table->engine.name,
                                                   .arguments = table->engine.arguments});
@@ -182,12 +183,21 @@ static void print_create_user(struct buffer *out, const struct statement *statem
     buffer_puts(out, statement->if_exists ? "CREATE USER IF NOT EXISTS" : "CREATE USER");
     put_name(out, user->or_replace ? " OR REPLACE " : " ", user->name);
     put_cluster(out, statement);
-    if (user->password_kind == PASSWORD_NONE) return;
-    put_string(out,
-               user->password_kind == PASSWORD_PLAIN ? " IDENTIFIED BY "
-                                                     : " IDENTIFIED WITH sha256_hash BY ",
-               hide ? "[HIDDEN]" : user->password);
+    if (user->password_kind != PASSWORD_NONE)
+        put_string(out,
+                   user->password_kind == PASSWORD_PLAIN ? " IDENTIFIED BY "
+                                                         : " IDENTIFIED WITH sha256_hash BY ",
+                   hide ? "[HIDDEN]" : user->password);
     put_string(out, " SALT ", hide ? NULL : user->salt);
+    put_string(out, " SETTINGS PROFILE ", user->profile);
+}
+
+static void print_create_profile(struct buffer *out, const struct statement *statement) {
+    const struct create_profile *profile = &statement->create_profile;
+    buffer_printf(out, "CREATE SETTINGS PROFILE%s", statement->if_exists ? " IF NOT EXISTS" : "");
+    put_name(out, profile->or_replace ? " OR REPLACE " : " ", profile->name);
+    put_cluster(out, statement);
+    print_settings(out, &profile->settings);
 }
 
 static void put_name_or_any(struct buffer *out, const char *before, const char *name) {
@@ -237,11 +247,25 @@ static void print_kill(struct buffer *out, const struct statement *statement) {
     buffer_puts(out, statement->kill.test ? " TEST" : statement->sync ? " SYNC" : " ASYNC");
 }
 
-static void print_set(struct buffer *out, const struct statement *statement) {
+// As after SETTINGS, but without that word.
+static void put_assignments(struct buffer *out, const char *before,
+                            const struct assignment_list *list) {
     AUTO(buffer) clause = {0};
-    print_settings(&clause, &statement->settings);
-    buffer_consume(&clause, strlen(" SETTINGS"));
-    buffer_printf(out, "SET%s", buffer_text(&clause));
+    print_settings(&clause, list);
+    buffer_printf(out, "%s%s", before,
+                  buffer_text(&clause) + (list->count ? strlen(" SETTINGS") : 0));
+}
+
+const char *explain_kind_name(enum explain_kind kind) {
+    static const char *const names[] = {"PLAN", "AST", "SYNTAX", "PIPELINE", "ESTIMATE"};
+    return names[kind];
+}
+
+static void print_explain(struct buffer *out, const struct explain *explain) {
+    buffer_puts(out, "EXPLAIN ");
+    put_assignments(out, explain_kind_name(explain->kind), &explain->options);
+    buffer_put(out, ' ');
+    print_select(out, explain->select);
 }
 
 // A statement that is a verb and one database, user or table.
@@ -278,7 +302,10 @@ static void print_body(struct buffer *out, const struct statement *s, unsigned f
     case STATEMENT_GRANT:
     case STATEMENT_REVOKE: return print_grant(out, s);
     case STATEMENT_KILL_QUERY: return print_kill(out, s);
-    case STATEMENT_SET: return print_set(out, s);
+    case STATEMENT_CREATE_PROFILE: return print_create_profile(out, s);
+    case STATEMENT_DROP_PROFILE: return print_simple(out, s, "DROP SETTINGS PROFILE", false);
+    case STATEMENT_EXPLAIN: return print_explain(out, &s->explain);
+    case STATEMENT_SET: return put_assignments(out, "SET", &s->settings);
     case STATEMENT_USE: return print_simple(out, s, "USE", false);
     case STATEMENT_SHOW: return print_show(out, &s->show);
     case STATEMENT_SHOW_CREATE_TABLE: return print_simple(out, s, "SHOW CREATE TABLE", true);
@@ -296,7 +323,10 @@ void print_statement(struct buffer *out, const struct statement *statement, unsi
     print_body(out, statement, flags);
     if (statement->kind == STATEMENT_INSERT || statement->kind == STATEMENT_SET) return;
     // Without a FORMAT between, a table's engine would take the statement's settings for its own.
-    bool needs_format = statement->kind == STATEMENT_CREATE_TABLE && statement->settings.count;
+    bool needs_format =
+        (statement->kind == STATEMENT_CREATE_TABLE || statement->kind == STATEMENT_CREATE_PROFILE ||
+         statement->kind == STATEMENT_CREATE_USER) &&
+        statement->settings.count;
     const char *format = statement->format ? statement->format : needs_format ? "TSV" : NULL;
     put_name(out, " FORMAT ", format);
     print_settings(out, &statement->settings);

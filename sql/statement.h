@@ -29,7 +29,7 @@ struct create_table {
     struct ast *like_function; // AS remote(...)
     struct engine_clause engine;
     const char *comment;
-    struct select *select; // AS SELECT
+    struct select *select; // AS SELECT; with the engine "View", it is a CREATE VIEW
 };
 
 struct insert {
@@ -102,6 +102,21 @@ struct create_user {
     bool or_replace;
     enum password_kind password_kind;
     const char *password, *salt;
+    const char *profile; // SETTINGS PROFILE
+};
+
+struct create_profile {
+    const char *name;
+    bool or_replace;
+    struct assignment_list settings;
+};
+
+enum explain_kind { EXPLAIN_PLAN, EXPLAIN_AST, EXPLAIN_SYNTAX, EXPLAIN_PIPELINE, EXPLAIN_ESTIMATE };
+
+struct explain {
+    enum explain_kind kind;
+    struct assignment_list options;
+    struct select *select;
 };
 
 struct grant {
@@ -140,6 +155,8 @@ enum statement_kind {
     STATEMENT_SYSTEM,
     STATEMENT_CREATE_USER,
     STATEMENT_DROP_USER,
+    STATEMENT_CREATE_PROFILE,
+    STATEMENT_DROP_PROFILE,
     STATEMENT_GRANT,
     STATEMENT_REVOKE,
     STATEMENT_KILL_QUERY,
@@ -150,6 +167,7 @@ enum statement_kind {
     STATEMENT_SHOW_CREATE_DATABASE,
     STATEMENT_DESCRIBE,
     STATEMENT_CHECK,
+    STATEMENT_EXPLAIN,
     STATEMENT_EXISTS_TABLE,
     STATEMENT_EXISTS_DATABASE,
     STATEMENT_KIND_COUNT,
@@ -160,6 +178,7 @@ struct statement {
     const char *cluster; // ON CLUSTER
     bool if_exists;      // IF EXISTS, or IF NOT EXISTS in a CREATE
     bool sync;           // DROP ... SYNC, KILL QUERY ... SYNC
+    bool temporary;      // it creates or names a temporary table
     const char *format;  // of the result
     // SET's; or those for this statement, which for a SELECT include its own.
     struct assignment_list settings;
@@ -167,7 +186,7 @@ struct statement {
         struct select *select;
         struct insert insert;
         struct create_table create_table;
-        const char *name;              // of a database; DROP USER: of the user
+        const char *name;              // of a database; or of the user or profile to drop
         struct table_name table;       // DROP TABLE, TRUNCATE, SHOW CREATE TABLE, EXISTS TABLE
         VECTOR(struct rename) renames; // RENAME; EXCHANGE has one
         struct alter alter;
@@ -175,9 +194,13 @@ struct statement {
         struct check check;
         struct system_command system;
         struct create_user create_user;
+        struct create_profile create_profile;
+        struct explain explain;
         struct grant grant; // GRANT, REVOKE
         struct kill_query kill;
         struct show show;
         struct table_source describe;
     };
 };
+
+bool is_view(const struct create_table *create);

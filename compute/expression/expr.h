@@ -22,7 +22,11 @@ enum expr_kind {
 };
 
 // Beside the function flags.
-enum expr_flag { EXPR_HAS_AGGREGATE = 1 << 16, EXPR_HAS_UNNEST = 1 << 17 };
+enum expr_flag {
+    EXPR_HAS_AGGREGATE = 1 << 16,
+    EXPR_HAS_UNNEST = 1 << 17,
+    EXPR_HAS_WINDOW = 1 << 18
+};
 
 enum { EXPR_MAX_PARAMETERS = 64 };
 

@@ -93,7 +93,7 @@ int value_set_add(struct value_set *set, struct column *const *columns, size_t c
 
 int value_set_test(const struct value_set *set, const struct column *values, bool negated,
                    struct column **out, struct error *err) {
-    ASSERT(!set->deferred);
+
     size_t rows = values->rows;
     AUTO(column) *tuples = NULL;
     AUTO(column) *present = NULL;

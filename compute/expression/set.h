@@ -14,6 +14,6 @@ MUST_CHECK int value_set_add(struct value_set *set, struct column *const *column
 MUST_CHECK int value_set_test(const struct value_set *set, const struct column *values,
                               bool negated, struct column **out, struct error *err);
 
-// Makes the set stand for a subquery that other servers run; it stays empty here.
+// Makes the set stand for a subquery that other servers run; it may stay empty here.
 void value_set_defer(struct value_set *set, const char *sql);
 const char *value_set_deferred(const struct value_set *set); // or NULL

@@ -139,7 +139,8 @@ static int receive_all(struct run *run, struct error *err) {
         if (!socket_readable(remote->channel.socket, INTERRUPT_CHECK_MS)) continue;
         AUTO(reply) reply = {0};
         TRY(remote_receive(remote, &reply, err));
-        TRY(take_data(run, &reply.data, err));
+        TRY(reply.is_totals && run->writer ? format_write_totals(run->writer, reply.data.block, err)
+                                           : take_data(run, &reply.data, err));
         run->summary.rows_read += reply.progress.read_rows;
         run->summary.bytes_read += reply.progress.read_bytes;
     }
@@ -180,7 +181,7 @@ static int run_one(struct terminal *terminal, const struct statement *statement,
     uint64_t started_ns = clock_ns();
     interrupted = 0;
     signal(SIGINT, on_interrupt);
-    TRY(remote_write_query(terminal->remote, &packet, NULL, 0, err));
+    TRY(remote_write_query(terminal->remote, &packet, NULL, err));
     TRY(remote_flush(terminal->remote, err));
     TRY(receive_all(&run, err));
     run.summary.elapsed_ns = clock_ns() - started_ns;

@@ -2,12 +2,13 @@
 #include "server/access/access.h"
 #include "server/context/statement.h"
 #include "server/context/system_table.h"
+#include "server/context/temporary.h"
 
 static const struct table_name EVERYTHING = {"*", "*"};
 
 int query_authorize(const struct query *query, uint32_t privileges, struct table_name on,
                     struct error *err) {
-    if (query->trusted) return 0;
+    if (query->trusted || is_temporary(on)) return 0;
     return access_check(query->server->access, query->user, privileges, on, false, err);
 }
 
@@ -19,7 +20,7 @@ static bool is_open_to_all(struct table_name name) {
 
 bool query_may_see(const struct query *query, const char *database, const char *table) {
     struct table_name name = {database, table ? table : "*"};
-    return query->trusted || is_open_to_all(name) ||
+    return query->trusted || is_temporary(name) || is_open_to_all(name) ||
            access_touches(query->server->access, query->user, name);
 }
 
@@ -55,7 +56,7 @@ static int authorize_create(struct query *query, struct create_table *create, st
         TRY(query_authorize(query, PRIVILEGE_REMOTE, EVERYTHING, err));
     return on_table(query,
                     PRIVILEGE_CREATE_TABLE | (create->or_replace ? PRIVILEGE_DROP_TABLE : 0) |
-                        (create->select ? PRIVILEGE_INSERT : 0),
+                        (create->select && !is_view(create) ? PRIVILEGE_INSERT : 0),
                     &create->name, err);
 }
 
@@ -101,6 +102,9 @@ static int authorize_kind(struct query *query, struct statement *s, struct error
         return query_authorize(
             query, PRIVILEGE_CREATE_USER | (s->create_user.or_replace ? PRIVILEGE_DROP_USER : 0),
             EVERYTHING, err);
+    case STATEMENT_CREATE_PROFILE:
+        return query_authorize(query, PRIVILEGE_CREATE_USER, EVERYTHING, err);
+    case STATEMENT_DROP_PROFILE:
     case STATEMENT_DROP_USER: return query_authorize(query, PRIVILEGE_DROP_USER, EVERYTHING, err);
     case STATEMENT_GRANT:
     case STATEMENT_REVOKE: return authorize_grant(query, s, err);
@@ -112,6 +116,7 @@ static int authorize_kind(struct query *query, struct statement *s, struct error
     case STATEMENT_EXISTS_DATABASE: return to_see(query, &(struct table_name){s->name, "*"}, err);
     case STATEMENT_SELECT:     // checked as each table is opened
     case STATEMENT_KILL_QUERY: // checked for each query that it finds
+    case STATEMENT_EXPLAIN:
     case STATEMENT_SHOW:
     case STATEMENT_SET:
     case STATEMENT_USE:
@@ -120,10 +125,28 @@ static int authorize_kind(struct query *query, struct statement *s, struct error
     return 0;
 }
 
+// The one table that a statement about a table's existence or all its rows names; or NULL.
+static struct table_name *subject_of(struct statement *statement) {
+    enum statement_kind kind = statement->kind;
+    if (kind == STATEMENT_CREATE_TABLE) return &statement->create_table.name;
+    bool names_one = kind == STATEMENT_DROP_TABLE || kind == STATEMENT_TRUNCATE ||
+                     kind == STATEMENT_EXISTS_TABLE;
+    return names_one ? &statement->table : NULL;
+}
+
 int statement_authorize(struct query *query, struct statement *statement, struct error *err) {
     enum statement_kind kind = statement->kind;
     bool writes = kind >= STATEMENT_INSERT && kind <= STATEMENT_REVOKE;
-    if (writes && query->settings.readonly)
+    struct table_name *subject = subject_of(statement);
+    if (subject && (statement->temporary || kind == STATEMENT_CREATE_TABLE) && !subject->database)
+        subject->database = statement->temporary ? TEMPORARY_DATABASE : query->database;
+    if (subject && statement->temporary && !is_temporary(*subject))
+        return FAIL(err, ERR_BAD_ARGUMENTS, "A temporary table is in no database");
+    statement->temporary = subject && is_temporary(query_qualify(query, *subject));
+    if (statement->temporary && statement->cluster)
+        return FAIL(err, ERR_INCORRECT_QUERY, "A temporary table cannot be ON CLUSTER");
+    if (writes && query->settings.readonly &&
+        !(statement->temporary && query->settings.readonly == 2))
         return FAIL_HINT(
             err, ERR_READONLY,
             query->interface == INTERFACE_HTTP ? "Over HTTP, GET is read-only: use POST." : "",

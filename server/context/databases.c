@@ -208,10 +208,12 @@ void databases_withdraw(const char *database) {
 
 static void print_definition(const struct create_table *create, struct buffer *out) {
     struct statement statement = {.kind = STATEMENT_CREATE_TABLE};
-    statement.create_table = (struct create_table){.name = create->name,
-                                                   .columns = create->columns,
-                                                   .engine = create->engine,
-                                                   .comment = create->comment};
+    statement.create_table =
+        (struct create_table){.name = create->name,
+                              .columns = create->columns,
+                              .engine = create->engine,
+                              .comment = create->comment,
+                              .select = is_view(create) ? create->select : NULL};
     print_statement(out, &statement, 0);
 }
 

@@ -56,15 +56,24 @@ int merge_tree_read(struct table *table, struct query *query, const struct read_
     TRY(scan_create(table, &wanted, &self->scan, err));
     arena_defer(arena, release_scan, self->scan);
     struct scan_totals totals = scan_totals(self->scan);
-    struct query *whole = query;
-    while (whole->parent) whole = whole->parent;
-    whole->progress.total_rows += totals.rows;
+    query_root(query)->progress.total_rows += totals.rows;
     struct header *header = ARENA_NEW(arena, header);
     *header =
         (struct header){request->columns->items, request->output_count, request->output_count};
     // Waking another thread costs more than reading a few rows.
     size_t lanes = MIN(MIN(wanted.lanes, totals.blocks), totals.rows / MIN_ROWS_PER_LANE);
     self->stream = (struct stream){header, MAX(lanes, 1UL), next_block, tighten};
+    struct table_label label = table_label(table);
+    struct table_totals all = table_totals(table);
+    struct scan_estimate estimate = {arena_strdup(arena, label.database),
+                                     arena_strdup(arena, label.table),
+                                     totals.parts,
+                                     totals.blocks,
+                                     totals.rows,
+                                     all.parts,
+                                     all.rows};
+    self->stream.estimate = arena_copy(arena, &estimate, sizeof estimate);
+    self->stream.step = "ReadFromMergeTree";
     *out = &self->stream;
     return 0;
 }

@@ -4,6 +4,8 @@
 
 #include "base/clock.h"
 #include "base/pool.h"
+#include "compute/types/escape.h"
+#include "server/context/temporary.h"
 
 enum { POLL_INTERVAL_MS = 50, MAX_THREADS = 256, MAX_BLOCK_SIZE = 1 << 24 };
 
@@ -38,6 +40,7 @@ struct query *query_create(struct server *server, struct session *session, struc
 
 static void destroy_part(void *argument) {
     struct query *part = argument;
+    temporary_list_cleanup(&part->externals);
     arena_cleanup(&part->arena);
     mem_free(part);
 }
@@ -48,6 +51,8 @@ struct query *query_create_part(struct query *parent) {
     part->parent = parent;
     part->session = NULL;
     part->client = NULL;
+    part->externals = (struct temporary_list){0};
+    part->parameters.capacity = 0; // so that adding one copies the list
     part->arena = (struct arena){0};
     part->builder = (struct expr_builder){&part->arena, &part->functions};
     part->stage = STAGE_COMPLETE;
@@ -57,6 +62,8 @@ struct query *query_create_part(struct query *parent) {
 
 void query_destroy(struct query *query) {
     ASSERT(!query->parent);
+    block_destroy(query->totals);
+    temporary_list_cleanup(&query->externals);
     arena_cleanup(&query->arena);
     tracker_unref(query->tracker);
     mem_free(query);
@@ -115,7 +122,9 @@ size_t query_block_size(const struct query *query) {
 }
 
 struct table_name query_qualify(const struct query *query, struct table_name name) {
-    if (!name.database) name.database = query->database;
+    if (!name.database)
+        name.database =
+            name.table && temporary_find(query, name.table) ? TEMPORARY_DATABASE : query->database;
     return name;
 }
 
@@ -161,4 +170,18 @@ bool query_inserts_a_select(const struct query *query) {
     const struct statement *statement = query->statement;
     return statement && (statement->kind == STATEMENT_CREATE_TABLE ||
                          (statement->kind == STATEMENT_INSERT && statement->insert.select));
+}
+
+int query_add_parameter(struct query *query, const char *name, struct slice text,
+                        struct error *err) {
+    AUTO(buffer) plain = {0};
+    // Within an array or a tuple, strings are quoted and keep their own escapes.
+    bool is_nested = text.size && is_one_of(text.data[0], "[({");
+    if (!is_nested && !unescape_text(text, &plain))
+        return FAIL(err, ERR_BAD_QUERY_PARAMETER, "The query parameter `%s` has a malformed escape",
+                    name);
+    struct ast *value = ast_string(&query->arena, is_nested ? text : buffer_slice(&plain));
+    if (slice_is(text, "\\N")) value->literal = (struct literal){LITERAL_NULL};
+    ARENA_PUSH(&query->arena, &query->parameters, {arena_strdup(&query->arena, name), value});
+    return 0;
 }

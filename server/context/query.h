@@ -10,17 +10,24 @@
 #include "sql/statement.h"
 
 struct catalog_batch;
-struct user;
+struct engine_table;
 
 enum { NAME_SIZE = 256 }; // of a database, a user or a query id, with its NUL
 
-// What lasts from one statement to the next. It is copied by assignment.
+struct temporary_list {
+    struct engine_table **items;
+    size_t count, capacity;
+};
+
+// What lasts from one statement to the next. Until it has temporary tables, assignment copies it.
 struct session {
     char user[NAME_SIZE];
     bool trusted; // the server's own work, which no grant limits
     char database[NAME_SIZE];
     struct query_settings settings;
+    struct temporary_list temporaries;
 };
+void session_cleanup(struct session *session);
 
 enum query_interface { INTERFACE_INTERNAL, INTERFACE_TCP, INTERFACE_HTTP };
 
@@ -37,6 +44,8 @@ struct client {
     int (*read_data)(struct client *client, struct parsed_block *out, struct error *err);
     // Called now and then on the statement's thread: whether the client gave up. May be NULL.
     bool (*has_left)(struct client *client);
+    // The row of WITH TOTALS, after the others. May be NULL.
+    int (*write_totals)(struct client *client, const struct block *block, struct error *err);
 };
 
 // Any thread may add to it.
@@ -67,6 +76,11 @@ struct query {
     struct name_list tables; // "database.table" of those it used, for the log
     bool has_limit;
     _Atomic uint64_t rows_before_limit;
+    struct block *totals; // of the result, once computed
+    struct temporary_list externals;
+    struct assignment_list parameters; // for {name:Type}; the last of a name counts
+    bool defines_view;                 // so its SELECT is only checked, without parameters
+    bool only_explains;                // its streams are described, and never started
 
     // Where it came from. The strings are never NULL.
     enum query_interface interface;
@@ -116,6 +130,9 @@ bool query_inserts_a_select(const struct query *query);
 size_t query_threads(const struct query *query);
 // The most rows in a block that it generates.
 size_t query_block_size(const struct query *query);
+// Gives {name:Type} a value, which is written as a field of TabSeparated.
+MUST_CHECK int query_add_parameter(struct query *query, const char *name, struct slice text,
+                                   struct error *err);
 // Changes the current database for this query alone, if it exists.
 MUST_CHECK int query_use(struct query *query, const char *database, struct error *err);
 // `name`, with the current database if it has none.

@@ -2,14 +2,23 @@
 
 #include "compute/column/cast.h"
 #include "compute/expression/set.h"
+#include "server/access/rights.h"
 #include "server/context/databases.h"
+#include "server/context/statement.h"
 #include "server/context/system_table.h"
+#include "server/context/temporary.h"
+#include "sql/parser.h"
 
 DECLARE_REGISTRY(table_function);
 
 int relation_open(struct query *query, struct table_name name, struct relation **out,
                   struct error *err) {
     name = query_qualify(query, name);
+    if (is_temporary(name)) {
+        struct engine_table *temporary = NULL;
+        TRY(temporary_get(query, name.table, &temporary, err));
+        return *out = &temporary->relation, 0;
+    }
     struct query *root = query_root(query);
     ARENA_PUSH(&root->arena, &root->tables,
                arena_printf(&root->arena, "%s.%s", name.database, name.table));
@@ -24,6 +33,13 @@ int relation_open_function(struct query *query, const struct ast *call, struct r
     for (size_t i = 0; i < REGISTRY_COUNT(table_function); i++)
         if (text_equal(REGISTRY_AT(table_function, i)->name, call->name))
             return REGISTRY_AT(table_function, i)->open(query, call, out, err);
+    // A view with parameters is called like a function.
+    struct table_name name = {query->database, call->name};
+    struct engine_table *view = databases_find(query, name);
+    if (view && view->relation.methods->expand) {
+        TRY(query_authorize(query, PRIVILEGE_SELECT, name, err));
+        return relation_open(query, name, out, err);
+    }
     return FAIL(err, ERR_UNKNOWN_FUNCTION, "The table function %s is unknown or not implemented",
                 call->name);
 }
@@ -46,6 +62,24 @@ int schema_of_header(struct query *query, const struct header *header, const str
         ARENA_PUSH(&query->arena, &create.columns,
                    {header->items[i].name, header->items[i].type->name});
     return schema_of_statement(query, &create, out, err);
+}
+
+int schema_of_structure(struct query *query, const char *structure, const struct schema **out,
+                        struct error *err) {
+    struct statement *statement = NULL;
+    TRY(parse_statement(slice_of(arena_printf(&query->arena, "CREATE TABLE t (%s)", structure)),
+                        &query->arena, &statement, err));
+    return schema_of_statement(
+        query, &(struct create_table){.columns = statement->create_table.columns}, out, err);
+}
+
+struct stream *stream_of_columns(struct query *query, const struct header *header,
+                                 const struct block *block, const struct read_request *request) {
+    struct block *asked = block_create(request->columns->count, block->rows);
+    for (size_t i = 0; i < asked->count; i++)
+        asked->columns[i] =
+            column_ref(block->columns[header_find(header, request->columns->items[i].name)]);
+    return stream_of_blocks(query, request->columns, &asked, 1);
 }
 
 static bool is_input(const struct expr *expr, size_t column) {

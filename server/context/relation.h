@@ -21,6 +21,12 @@ struct read_request {
     uint64_t limit;               // if not 0, no more rows that pass the filter are needed
 };
 
+struct shard_layout {
+    const struct cluster *cluster;
+    struct table_name table; // on each shard; absent for a table function
+    const struct ast *key;   // or NULL
+};
+
 struct relation_methods {
     // With `applies_filter`, the stream has the rows that pass and the first `output_count`
     // columns. Otherwise it has all the columns, and the filter is only a hint.
@@ -37,6 +43,12 @@ struct relation_methods {
     // In place of `read`, for a table whose rows are on shards: runs the plan's first half there.
     int (*read_shards)(struct relation *relation, struct query *query,
                        const struct shard_plan *plan, struct stream **out, struct error *err);
+    int (*describe_shards)(struct relation *relation, struct query *query, struct shard_layout *out,
+                           struct error *err);
+    // In place of `read`, for a view: the SELECT to plan under `query`, whose parameters it may set
+    // from `call`, or NULL. Its last columns are the relation's virtual ones.
+    int (*expand)(struct relation *relation, struct query *query, const struct ast *call,
+                  const struct select **out, struct error *err);
 };
 
 // An implementation embeds this.
@@ -44,6 +56,7 @@ struct relation {
     const struct relation_methods *methods;
     const struct schema *schema;
     const struct header *virtual_columns; // or NULL
+    bool only_for_in;                     // a Set table
 };
 
 // Opens a table or system table, which stays valid until the query ends. It checks no rights.
@@ -57,6 +70,12 @@ MUST_CHECK int schema_of_statement(struct query *query, const struct create_tabl
                                    const struct schema **out, struct error *err);
 MUST_CHECK int schema_of_header(struct query *query, const struct header *header,
                                 const struct schema **out, struct error *err);
+// From a user's "name Type, name Type".
+MUST_CHECK int schema_of_structure(struct query *query, const char *structure,
+                                   const struct schema **out, struct error *err);
+// A stream of the columns of `block`, which `header` names, that the request asks for.
+struct stream *stream_of_columns(struct query *query, const struct header *header,
+                                 const struct block *block, const struct read_request *request);
 // Whether the filter allows only some constants for input `column`, through `=` or `IN`. If so,
 // `*out` is a flat column of them, of the input's bare type, in the query's arena.
 bool filter_allowed_values(struct query *query, const struct expr *filter, size_t column,

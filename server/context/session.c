@@ -3,7 +3,7 @@
 
 #include "server/access/access.h"
 #include "server/context/databases.h"
-#include "server/context/query.h"
+#include "server/context/temporary.h"
 
 enum { MAX_PROFILE_DEPTH = 16 };
 
@@ -97,3 +97,5 @@ int query_use(struct query *query, const char *database, struct error *err) {
     query->database = query->functions.database = arena_strdup(&query->arena, database);
     return 0;
 }
+
+void session_cleanup(struct session *session) { temporary_list_cleanup(&session->temporaries); }

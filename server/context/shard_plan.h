@@ -1,6 +1,12 @@
 // The half of a SELECT that runs on each shard.
 #pragma once
-#include "server/context/query.h"
+#include "server/context/stream.h"
+
+// The rows of a GLOBAL JOIN's table, which each shard is sent.
+struct shipped_table {
+    const char *name;
+    struct stream *rows; // not started yet
+};
 
 struct shard_plan {
     // The query is `head`, " FROM ", the shard's table, and `tail`.
@@ -8,4 +14,6 @@ struct shard_plan {
     enum query_stage stage;
     const struct header *header; // of what a shard answers, by position
     const struct expr *filter;   // over the table's stored columns, then its virtual ones; or NULL
+    VECTOR(struct shipped_table) tables;
+    bool is_write; // an INSERT ... SELECT, which must not be tried twice
 };

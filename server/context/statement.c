@@ -59,8 +59,9 @@ static const struct statement_handler *find_handler(const struct statement *stat
                                                     bool on_cluster) {
     for (size_t i = 0; i < REGISTRY_COUNT(statement_handler); i++) {
         const struct statement_handler *handler = REGISTRY_AT(statement_handler, i);
-        if (handler->on_cluster != on_cluster) continue;
-        if (on_cluster ||
+        if (handler->on_cluster != on_cluster || handler->temporary != statement->temporary)
+            continue;
+        if (on_cluster || handler->temporary ||
             (handler->kind == statement->kind &&
              (handler->kind != STATEMENT_SYSTEM || handler->action == statement->system.action)))
             return handler;
@@ -167,6 +168,9 @@ const char *statement_kind_name(const struct statement *statement) {
         [STATEMENT_OPTIMIZE] = "Optimize",
         [STATEMENT_SYSTEM] = "System",
         [STATEMENT_CREATE_USER] = "Create",
+        [STATEMENT_CREATE_PROFILE] = "Create",
+        [STATEMENT_DROP_PROFILE] = "Drop",
+        [STATEMENT_EXPLAIN] = "Explain",
         [STATEMENT_DROP_USER] = "Drop",
         [STATEMENT_GRANT] = "Grant",
         [STATEMENT_REVOKE] = "Revoke",

@@ -11,6 +11,7 @@ struct statement_handler {
     enum statement_kind kind;
     enum system_action action; // with STATEMENT_SYSTEM
     bool on_cluster;           // it gets every statement with ON CLUSTER, whatever its kind
+    bool temporary; // it gets every statement that creates, drops or asks about such a table
     // May be NULL. Rewrites the statement before it runs here or is sent to a cluster.
     int (*prepare)(struct query *query, struct statement *statement, struct error *err);
     statement_fn *run;

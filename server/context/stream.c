@@ -10,6 +10,19 @@ enum { MAX_CHUNKS_PER_LANE = 8 };
 
 void chunk_cleanup(struct chunk *chunk) { block_destroy(MOVE(chunk->block)); }
 
+struct stream *stream_label(struct query *query, struct stream *stream, const char *step,
+                            struct stream *input) {
+    stream->step = step;
+    if (input) ARENA_PUSH(&query->arena, &stream->inputs, input);
+    return stream;
+}
+
+int stream_start_input(struct stream *stream, struct error *err) {
+    TRY(stream_start(stream->inputs.items[0], err));
+    stream->lanes = stream->inputs.items[0]->lanes;
+    return 0;
+}
+
 struct block_stream {
     struct stream stream;
     struct block **blocks;
@@ -123,5 +136,7 @@ static int send_block(void *context, struct block **block, struct error *err) {
 
 int stream_to_client(struct query *query, struct stream *stream, struct error *err) {
     TRY(query_begin_result(query, stream->header, err));
-    return stream_drain(query, stream, send_block, query, err);
+    TRY(stream_drain(query, stream, send_block, query, err));
+    if (!query->totals || !query->client || !query->client->write_totals) return 0;
+    return query->client->write_totals(query->client, query->totals, err);
 }

@@ -9,6 +9,12 @@ struct chunk {
 };
 void chunk_cleanup(struct chunk *chunk);
 
+struct scan_estimate {
+    const char *database, *table;
+    uint64_t parts, blocks, rows; // left after pruning
+    uint64_t all_parts, all_rows;
+};
+
 // An implementation embeds this.
 struct stream {
     const struct header *header;
@@ -20,12 +26,25 @@ struct stream {
     // May be NULL. Does what must precede the first row, such as a whole sort, and may lower
     // `lanes`.
     int (*start)(struct stream *stream, struct error *err);
+
+    // For EXPLAIN.
+    const char *step;    // ClickHouse's name for it; NULL to show only its inputs
+    const char *details; // or NULL
+    VECTOR(struct stream *) inputs;
+    const struct scan_estimate *estimate; // of a MergeTree table
 };
+
+// Names the stream, notes `input` if it is not NULL, and returns the stream.
+struct stream *stream_label(struct query *query, struct stream *stream, const char *step,
+                            struct stream *input);
 
 // Whoever pulls a stream calls this first, once, from one thread.
 MUST_CHECK static inline int stream_start(struct stream *stream, struct error *err) {
     return stream->start ? stream->start(stream, err) : 0;
 }
+
+// The `start` of a stream that passes its lanes through to its one labelled input.
+MUST_CHECK int stream_start_input(struct stream *stream, struct error *err);
 
 // A stream of these blocks, which it takes over, each once.
 struct stream *stream_of_blocks(struct query *query, const struct header *header,

@@ -65,11 +65,7 @@ static int read_filled(struct relation *relation, struct query *query,
     TRY(table->fill(query, request, &rows, err));
     ASSERT(rows.column == 0);
     TRY(query_count_read(query, rows.block->rows, block_bytes(rows.block), err));
-    struct block *block = block_create(request->columns->count, rows.block->rows);
-    for (size_t i = 0; i < block->count; i++)
-        block->columns[i] =
-            column_ref(rows.block->columns[header_find(all, request->columns->items[i].name)]);
-    *out = stream_of_blocks(query, request->columns, &block, 1);
+    *out = stream_of_columns(query, all, rows.block, request);
     return 0;
 }
 

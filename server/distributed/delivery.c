@@ -64,7 +64,7 @@ static int send_remote(struct delivery *delivery, struct error *err) {
     packet.compressed = !host_of(delivery)->on_this_machine;
     TRY(connection_take(delivery->destination.cluster, host_of(delivery), delivery->settings,
                         &delivery->remote, err));
-    TRY(remote_write_query(delivery->remote, &packet, NULL, 0, err));
+    TRY(remote_write_query(delivery->remote, &packet, NULL, err));
     TRY(remote_write_data(delivery->remote, batch->header, batch->block, err));
     TRY(remote_write_data(delivery->remote, NULL, NULL, err));
     return remote_flush(delivery->remote, err);

@@ -30,6 +30,13 @@ static int write_shards(struct relation *relation, struct query *query, struct s
     return sharded_write(sharded_of(relation), query, out, err);
 }
 
+static int describe_shards(struct relation *relation, UNUSED struct query *query,
+                           struct shard_layout *out, UNUSED struct error *err) {
+    const struct function_table *self = CONTAINER_OF(relation, struct function_table, relation);
+    *out = (struct shard_layout){self->sharded.cluster, self->source.name, self->sharded.key};
+    return 0;
+}
+
 static bool is_string(const struct ast *node) {
     return node->kind == AST_LITERAL && node->literal.kind == LITERAL_STRING;
 }
@@ -82,7 +89,7 @@ static int receive_columns(struct query *query, struct remote *remote, const cha
     struct query_packet packet;
     TRY(packet_for_shards(query, &query->arena, &packet, err));
     packet.sql = slice_of(arena_printf(&query->arena, "DESCRIBE TABLE %s", target));
-    TRY(remote_write_query(remote, &packet, NULL, 0, err));
+    TRY(remote_write_query(remote, &packet, NULL, err));
     TRY(remote_flush(remote, err));
     while (!remote->is_idle) {
         AUTO(reply) reply = {0};
@@ -165,8 +172,8 @@ static int read_cluster(struct query *query, const struct ast *call, size_t *at,
 
 static int open_function(struct query *query, const struct ast *call, struct relation **out,
                          struct error *err) {
-    static const struct relation_methods methods = {.write = write_shards,
-                                                    .read_shards = read_shards};
+    static const struct relation_methods methods = {
+        .write = write_shards, .read_shards = read_shards, .describe_shards = describe_shards};
     const struct ast_list *arguments = &call->arguments;
     struct function_table *self = ARENA_NEW(&query->arena, function_table);
     size_t at = 1;

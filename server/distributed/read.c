@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "compute/column/cast.h"
+#include "server/context/temporary.h"
 #include "server/distributed/connections.h"
 #include "server/distributed/sharded.h"
 #include "server/executor/select.h"
@@ -34,6 +35,8 @@ struct shards_stream {
     struct query *query;
     const struct cluster *cluster;
     struct query_packet packet;
+    const struct shard_plan *plan;
+    VECTOR(struct external_block) externals; // the rows of the plan's tables
     VECTOR(struct shard_reader) readers;
     struct pollfd *polled; // by reader
     size_t turn;           // so that no shard waits for ever behind another
@@ -60,6 +63,9 @@ static void hang_up(struct shards_stream *self, struct shard_reader *reader) {
 
 static void release(void *argument) {
     struct shards_stream *self = argument;
+    for (size_t i = 0; i < self->externals.count; i++)
+        block_destroy(self->externals.items[i].block);
+    VECTOR_FREE(&self->externals);
     for (size_t i = 0; i < self->readers.count; i++) {
         hang_up(self, &self->readers.items[i]);
         buffer_cleanup(&self->readers.items[i].failures);
@@ -70,16 +76,20 @@ static int open_local(struct shards_stream *self, struct shard_reader *reader, s
     struct query *part = query_create_part(self->query);
     part->stage = self->packet.stage;
     part->distributed_depth = self->packet.depth;
-    part->settings.enable_positional_arguments = true;
+
     part->functions.shard_number = reader->shard->number;
     part->functions.shard_count = self->cluster->shards.count;
     if (*host_of(reader)->default_database)
         TRY(query_use(part, host_of(reader)->default_database, err));
+    for (const struct external_block *sent = self->externals.items;
+         sent < self->externals.items + self->externals.count; sent++)
+        TRY(external_table_add(part, sent->name, sent->header, sent->block, err));
     struct statement *statement = NULL;
     struct stream *stream = NULL;
     TRY(parse_statement(self->packet.sql, &part->arena, &statement, err));
     TRY(select_open(part, statement->select, &stream, err));
     reader->local = ordered_reader_create(part, stream);
+    stream_label(self->query, &self->stream, "Union", stream);
     return 0;
 }
 
@@ -88,7 +98,10 @@ static int open_remote(struct shards_stream *self, struct shard_reader *reader, 
                                      {"_shard_count", self->cluster->shards.count}};
     TRY(connection_take(self->cluster, host_of(reader), &self->query->settings, &reader->remote,
                         err));
-    TRY(remote_write_query(reader->remote, &self->packet, scalars, COUNT_OF(scalars), err));
+    struct query_extras extras = {scalars, COUNT_OF(scalars), self->externals.items,
+                                  self->externals.count};
+    TRY(remote_write_query(reader->remote, &self->packet, &extras, err));
+    reader->has_given_rows = self->plan->is_write; // from now on, it may have stored some
     reader->has_spoken = false;
     reader->heard_ms = clock_ms();
     return remote_flush(reader->remote, err);
@@ -110,7 +123,8 @@ static int note_failure(struct shards_stream *self, struct shard_reader *reader,
 }
 
 static bool runs_in_process(const struct shards_stream *self, const struct cluster_host *host) {
-    return host->is_local && self->query->settings.prefer_localhost_replica;
+    return host->is_local && self->query->settings.prefer_localhost_replica &&
+           !self->plan->is_write;
 }
 
 static int try_next_replica(struct shards_stream *self, struct shard_reader *reader,
@@ -123,7 +137,7 @@ static int try_next_replica(struct shards_stream *self, struct shard_reader *rea
         TRY(note_failure(self, reader, err));
     }
     const char *failures = buffer_text(&reader->failures);
-    if (self->query->settings.skip_unavailable_shards) {
+    if (self->query->settings.skip_unavailable_shards && !self->plan->is_write) {
         log_warning("Query %s skips shard %u%s", self->query->id, reader->shard->number, failures);
         return 0;
     }
@@ -135,8 +149,47 @@ static int try_next_replica(struct shards_stream *self, struct shard_reader *rea
                      self->cluster->name, failures);
 }
 
+static int keep_external(void *context, struct block **block, UNUSED struct error *err) {
+    struct shards_stream *self = context;
+    struct external_block last = self->externals.items[self->externals.count - 1];
+    VECTOR_PUSH(&self->externals, {last.name, last.header, MOVE(*block)});
+    return 0;
+}
+
+// Nothing is run: the tables of GLOBAL JOINs are empty, and only a local shard's plan is known.
+static int explain(struct shards_stream *self, struct error *err) {
+    size_t remote_count = 0;
+    for (size_t i = 0; i < self->readers.count; i++) {
+        struct shard_reader *reader = &self->readers.items[i];
+        reader->tried = 1;
+        if (runs_in_process(self, host_of(reader)))
+            TRY(open_local(self, reader, err));
+        else
+            remote_count++;
+    }
+    struct stream *remote = ARENA_NEW(&self->query->arena, stream);
+    *remote = (struct stream){.lanes = 1,
+                              .step = "ReadFromRemote",
+                              .details = arena_printf(&self->query->arena, "on %zu shards: %s",
+                                                      remote_count, self->packet.sql.data)};
+    for (size_t i = 0; i < self->plan->tables.count; i++)
+        stream_label(self->query, remote, remote->step, self->plan->tables.items[i].rows);
+    if (remote_count) stream_label(self->query, &self->stream, self->stream.step, remote);
+    return 0;
+}
+
+static int gather_externals(struct shards_stream *self, bool with_rows, struct error *err) {
+    for (const struct shipped_table *table = self->plan->tables.items;
+         table < self->plan->tables.items + self->plan->tables.count; table++) {
+        VECTOR_PUSH(&self->externals, {table->name, table->rows->header});
+        if (with_rows) TRY(stream_drain(self->query, table->rows, keep_external, self, err));
+    }
+    return 0;
+}
+
 static int start(struct stream *stream, struct error *err) {
     struct shards_stream *self = CONTAINER_OF(stream, struct shards_stream, stream);
+    TRY(gather_externals(self, true, err));
     for (int local = 0; local <= 1; local++) {
         for (size_t i = 0; i < self->readers.count; i++) {
             struct shard_reader *reader = &self->readers.items[i];
@@ -177,14 +230,16 @@ static int receive(struct shards_stream *self, struct shard_reader *reader, stru
         host_note(host_of(reader), false);
         hang_up(self, reader);
     }
+    query_count_written(self->query, reply.progress.written_rows, reply.progress.written_bytes);
     query_root(self->query)->progress.total_rows += reply.progress.total_rows;
     return query_count_read(self->query, reply.progress.read_rows, reply.progress.read_bytes, err);
 }
 
 static int check_silence(struct shards_stream *self, struct shard_reader *reader,
                          struct error *err) {
-    bool may_leave = !reader->has_spoken && (reader->tried < reader->replicas.count ||
-                                             self->query->settings.skip_unavailable_shards);
+    bool may_leave =
+        !reader->has_spoken && !self->plan->is_write &&
+        (reader->tried < reader->replicas.count || self->query->settings.skip_unavailable_shards);
     uint64_t limit_ms = seconds_to_timeout_ms(self->query->settings.receive_timeout);
     if (may_leave) limit_ms = MIN(limit_ms, (uint64_t)FIRST_PACKET_TIMEOUT_MS);
     if (clock_ms() < reader->heard_ms + limit_ms) return 0;
@@ -257,8 +312,6 @@ int sharded_read(const struct sharded *table, struct query *query, const struct 
         slice_of(arena_printf(arena, "%s FROM %s%s", plan->head, table->target, plan->tail));
     if (self->packet.sql.size > DEFAULT_MAX_QUERY_SIZE)
         ARENA_PUSH(arena, &self->packet.settings, {"max_query_size", slice_of("0")});
-    if (!query->settings.enable_positional_arguments)
-        ARENA_PUSH(arena, &self->packet.settings, {"enable_positional_arguments", slice_of("1")});
     bool *needed = ARENA_ARRAY(arena, bool, cluster->shards.count);
     TRY(choose_shards(table, query, plan->filter, needed, err));
     for (size_t i = 0; i < cluster->shards.count; i++) {
@@ -268,7 +321,10 @@ int sharded_read(const struct sharded *table, struct query *query, const struct 
                        {shard, replicas_in_order(query->server, shard, &query->settings, arena)});
     }
     self->polled = ARENA_ARRAY(arena, struct pollfd, self->readers.count);
+    self->plan = plan;
     arena_defer(arena, release, self);
     *out = &self->stream;
-    return 0;
+    if (!query_root(query)->only_explains) return 0;
+    TRY(gather_externals(self, false, err));
+    return explain(self, err);
 }

@@ -11,6 +11,7 @@ enum { CLUSTER, DATABASE, TABLE, KEY, POLICY, MAX_ARGUMENTS };
 struct distributed_table {
     struct engine_table base;
     const char *cluster; // found anew by each query, so that the server starts without it
+    struct table_name target;
     struct sharded sharded;
     struct arena arena;
 };
@@ -31,12 +32,6 @@ int name_argument(struct query *query, const struct ast *node, const char **out,
     return 0;
 }
 
-const char *target_name(struct arena *arena, const char *database, const char *table) {
-    AUTO(buffer) text = {0};
-    print_table_name(&text, (struct table_name){*database ? database : NULL, table});
-    return arena_text(arena, buffer_slice(&text));
-}
-
 static int resolve(struct relation *relation, const struct query *query, struct sharded *out,
                    struct error *err) {
     *out = table_of(relation)->sharded;
@@ -55,6 +50,14 @@ static int write_shards(struct relation *relation, struct query *query, struct s
     struct sharded sharded;
     TRY(resolve(relation, query, &sharded, err));
     return sharded_write(&sharded, query, out, err);
+}
+
+static int describe_shards(struct relation *relation, struct query *query, struct shard_layout *out,
+                           struct error *err) {
+    struct sharded sharded;
+    TRY(resolve(relation, query, &sharded, err));
+    *out = (struct shard_layout){sharded.cluster, table_of(relation)->target, sharded.key};
+    return 0;
 }
 
 static int check_settings(const struct assignment_list *settings, struct error *err) {
@@ -106,8 +109,12 @@ static int set_up(struct distributed_table *self, const struct table_spec *spec,
     struct ast *const *arguments = spec->create->engine.arguments.items;
     self->cluster = arena_text(&self->arena, arguments[CLUSTER]->literal.string);
     self->sharded.schema = spec->schema;
-    self->sharded.target = target_name(&self->arena, arguments[DATABASE]->literal.string.data,
-                                       arguments[TABLE]->literal.string.data);
+    struct slice database = arguments[DATABASE]->literal.string; // empty for each shard's default
+    self->target = (struct table_name){database.size ? arena_text(&self->arena, database) : NULL,
+                                       arena_text(&self->arena, arguments[TABLE]->literal.string)};
+    AUTO(buffer) target = {0};
+    print_table_name(&target, self->target);
+    self->sharded.target = arena_text(&self->arena, buffer_slice(&target));
     if (spec->create->engine.arguments.count > KEY) {
         AUTO(buffer) text = {0};
         struct ast *key = NULL;
@@ -122,8 +129,8 @@ static int set_up(struct distributed_table *self, const struct table_spec *spec,
 }
 
 static int open_table(const struct table_spec *spec, struct engine_table **out, struct error *err) {
-    static const struct relation_methods methods = {.write = write_shards,
-                                                    .read_shards = read_shards};
+    static const struct relation_methods methods = {
+        .write = write_shards, .read_shards = read_shards, .describe_shards = describe_shards};
     struct distributed_table *self = NEW(distributed_table);
     self->base.relation = (struct relation){&methods, .virtual_columns = sharded_virtual_columns()};
     int code = set_up(self, spec, err);

@@ -8,5 +8,3 @@ struct send_queues *distributed_queues(struct engine_table *table);
 // An argument that names something: a bare word, or a constant string such as currentDatabase().
 MUST_CHECK int name_argument(struct query *query, const struct ast *node, const char **out,
                              struct error *err);
-// "database.table" as SQL. An empty database leaves it to each shard's default.
-const char *target_name(struct arena *arena, const char *database, const char *table);

@@ -1,9 +1,20 @@
 // ORDER BY. Each lane gathers rows, keeping only its best if there is a limit; then all are sorted
-// together, and the output gathers them a block at a time.
+// together, and the output gathers them a block at a time. A lane that outgrows the memory
+// writes its rows to disk as a sorted run, and the runs are merged.
 #include <math.h>
 
 #include "base/pool.h"
+#include "server/executor/spill.h"
 #include "server/executor/streams.h"
+
+// A run is written in blocks of this share of the budget, so that one of each fits in memory.
+enum { BLOCKS_PER_BUDGET = 512, MIN_SPILLED_BLOCK_BYTES = 16384 };
+
+// What has been read of a run, from `row` on; NULL once it has ended.
+struct run_head {
+    struct block *block;
+    size_t row;
+};
 
 struct order_stream {
     struct stream stream, *input;
@@ -16,12 +27,17 @@ struct order_stream {
     uint32_t *sorted; // the first `sorted_count` are the result's rows
     size_t sorted_count, block_size;
     atomic_size_t next_block;
+    struct memory_budget budget;
+    struct spill *spill; // a list for each run
+    VECTOR(struct run_head) heads;
 };
 
 static void release(void *argument) {
     struct order_stream *self = argument;
     for (size_t i = 0; i < self->lane_count; i++) block_destroy(self->gathered[i]);
     data_free(self->sorted);
+    for (size_t i = 0; i < self->heads.count; i++) block_destroy(self->heads.items[i].block);
+    VECTOR_FREE(&self->heads);
 }
 
 static int sort_rows(const struct order_stream *self, const struct block *block, uint32_t **rows,
@@ -49,6 +65,25 @@ static int keep_best(const struct order_stream *self, struct block **block, stru
     return 0;
 }
 
+static int spill_lane(void *context, size_t lane, struct error *err) {
+    struct order_stream *self = context;
+    if (!self->gathered[lane]->rows) return 0;
+    AUTO(block) *block = self->gathered[lane];
+    AUTO_DATA uint32_t *rows = NULL;
+    self->gathered[lane] = block_empty(self->stream.header);
+    TRY(sort_rows(self, block, &rows, err));
+    size_t run = spill_add_lists(self->spill, 1),
+           count = self->limit ? MIN(self->limit, block->rows) : block->rows;
+    size_t bytes = MAX(self->budget.size / BLOCKS_PER_BUDGET, (uint64_t)MIN_SPILLED_BLOCK_BYTES);
+    size_t step = MIN(bytes / (block_bytes(block) / block->rows + 1) + 1, self->block_size);
+    for (size_t first = 0; first < count; first += step) {
+        AUTO(block) *piece = NULL;
+        TRY(block_gather(block, rows + first, MIN(step, count - first), &piece, err));
+        TRY(spill_write(self->spill, run, piece, err));
+    }
+    return 0;
+}
+
 static int consume(void *context, size_t lane, bool *done, struct error *err) {
     struct order_stream *self = context;
     AUTO(chunk) chunk = {0};
@@ -60,13 +95,59 @@ static int consume(void *context, size_t lane, bool *done, struct error *err) {
     if (self->limit && chunk.block->rows > self->limit) TRY(keep_best(self, &chunk.block, err));
     struct block **gathered = &self->gathered[lane];
     TRY(block_append(*gathered, chunk.block, 0, chunk.block->rows, err));
-    return self->limit && (*gathered)->rows >= 2 * self->limit ? keep_best(self, gathered, err) : 0;
+    if (self->limit && (*gathered)->rows >= 2 * self->limit) TRY(keep_best(self, gathered, err));
+    // The memory may be another operator's, and tiny runs would only make the merge larger.
+    bool helps = block_bytes(*gathered) >= self->budget.size / 8 / self->lane_count;
+    return helps && memory_budget_is_spent(&self->budget) ? spill_lane(self, lane, err) : 0;
+}
+
+static int start_merging(struct order_stream *self, struct error *err) {
+    TRY(parallel_for(self->lane_count, self->stream.lanes, spill_lane, self, err));
+    for (size_t run = 0; run < spill_list_count(self->spill); run++) {
+        VECTOR_PUSH(&self->heads, {0});
+        TRY(spill_read(self->spill, run, &self->heads.items[run].block, err));
+    }
+    self->stream.lanes = 1;
+    return 0;
+}
+
+// No row that is yet to be read can come before the least of the blocks' last rows. So all rows up
+// to that one are sorted together, which keeps the merge vectorised.
+static int merge_runs(struct order_stream *self, struct block **out, struct error *err) {
+    struct block *least = NULL;
+    for (size_t run = 0; run < self->heads.count; run++) {
+        struct block *block = self->heads.items[run].block;
+        if (block && (!least || sort_compare(self->order, block, block->rows - 1, least,
+                                             least->rows - 1) < 0))
+            least = block;
+    }
+    if (!least) return 0;
+    AUTO(block) *bound = block_share(least);
+    AUTO(block) *batch = block_empty(self->stream.header);
+    for (size_t run = 0; run < self->heads.count; run++) {
+        struct run_head *head = &self->heads.items[run];
+        if (!head->block) continue;
+        size_t count =
+            sorted_prefix(self->order, head->block, head->row, bound, bound->rows - 1, true);
+        TRY(block_append(batch, head->block, head->row, count, err));
+        if ((head->row += count) < head->block->rows) continue;
+        block_destroy(head->block);
+        head->row = 0;
+        TRY(spill_read(self->spill, run, &head->block, err));
+    }
+    AUTO_DATA uint32_t *rows = NULL;
+    TRY(sort_rows(self, batch, &rows, err));
+    return block_gather(batch, rows, self->limit ? MIN(self->limit, batch->rows) : batch->rows, out,
+                        err);
 }
 
 static int start(struct stream *stream, struct error *err) {
     struct order_stream *self = CONTAINER_OF(stream, struct order_stream, stream);
     TRY(stream_start(self->input, err));
+    self->budget =
+        memory_budget_start(self->query, self->query->settings.max_bytes_before_external_sort);
     TRY(parallel_lanes(self->input->lanes, consume, self, err));
+    if (spill_list_count(self->spill)) return start_merging(self, err);
     struct block *all = self->gathered[0];
     for (size_t lane = 1; lane < self->lane_count; lane++) {
         AUTO(block) *other = MOVE(self->gathered[lane]);
@@ -81,6 +162,7 @@ static int start(struct stream *stream, struct error *err) {
 static int next(struct stream *stream, UNUSED size_t lane, struct chunk *out, struct error *err) {
     struct order_stream *self = CONTAINER_OF(stream, struct order_stream, stream);
     *out = (struct chunk){NULL, self->next_block++};
+    if (self->heads.count) return merge_runs(self, &out->block, err);
     size_t first = out->sequence * self->block_size;
     if (first >= self->sorted_count) return 0;
     return block_gather(self->gathered[0], self->sorted + first,
@@ -100,9 +182,10 @@ struct stream *stream_order(struct query *query, struct stream *input, struct so
         .gathered = ARENA_ARRAY(&query->arena, struct block *, input->lanes),
         .lane_count = input->lanes,
         .block_size = query_block_size(query),
+        .spill = spill_create(query, input->header),
     };
     for (size_t lane = 0; lane < input->lanes; lane++)
         self->gathered[lane] = block_empty(input->header);
     arena_defer(&query->arena, release, self);
-    return &self->stream;
+    return stream_label(query, &self->stream, "Sorting", input);
 }

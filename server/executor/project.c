@@ -64,13 +64,6 @@ static int next(struct stream *stream, size_t lane, struct chunk *out, struct er
     return expr_evaluate_all(&self->exprs, chunk.block, &out->block, err);
 }
 
-static int start(struct stream *stream, struct error *err) {
-    struct stream *input = CONTAINER_OF(stream, struct projection, stream)->input;
-    TRY(stream_start(input, err));
-    stream->lanes = input->lanes;
-    return 0;
-}
-
 static void tighten(struct stream *stream, const struct column *values, size_t row) {
     struct stream *input = CONTAINER_OF(stream, struct projection, stream)->input;
     input->tighten(input, values, row);
@@ -97,7 +90,7 @@ struct stream *stream_project(struct query *query, struct stream *input, const s
     struct arena *arena = &query->arena;
     struct projection *self = ARENA_NEW(arena, projection);
     self->stream = (struct stream){header_of_exprs(arena, exprs), input->lanes, next,
-                                   input->tighten ? tighten : NULL, start};
+                                   input->tighten ? tighten : NULL, stream_start_input};
     self->input = input;
     struct extraction extraction = {arena, self};
     if (filter) self->filter = expr_replace(arena, filter, extract_array, &extraction);
@@ -106,5 +99,11 @@ struct stream *stream_project(struct query *query, struct stream *input, const s
                    expr_replace(arena, exprs->items[i], extract_array, &extraction));
     self->used = ARENA_ARRAY(arena, bool, input->header->count + self->arrays.count);
     for (size_t i = 0; i < exprs->count; i++) expr_mark_inputs(self->exprs.items[i], self->used);
-    return &self->stream;
+    bool computes = self->arrays.count;
+    for (size_t i = 0; i < exprs->count; i++) computes |= exprs->items[i]->argument_count > 0;
+    return stream_label(query, &self->stream,
+                        filter     ? "Filter"
+                        : computes ? "Expression"
+                                   : NULL,
+                        input);
 }

@@ -3,8 +3,10 @@
 #include "base/pool.h"
 #include "compute/column/cast.h"
 #include "server/context/statement.h"
+#include "server/executor/select.h"
 #include "server/ingest/defaults.h"
 #include "server/ingest/squash.h"
+#include "sql/print.h"
 
 struct ingest {
     struct query *query;
@@ -175,6 +177,30 @@ static int ingest_data(struct ingest *ingest, const char *format, struct error *
     return finish(ingest, err);
 }
 
+static int open_select(struct query *query, const struct insert *insert, struct relation *target,
+                       const struct header *columns, struct stream **out, bool *is_stored,
+                       struct error *err) {
+    struct shard_layout layout = {0};
+    if (query->settings.parallel_distributed_insert_select == 2 && target->methods->describe_shards)
+        TRY(target->methods->describe_shards(target, query, &layout, err));
+    // Without internal replication, a shard's other replicas would miss the rows.
+    for (size_t i = 0; layout.table.table && i < layout.cluster->shards.count; i++)
+        if (!layout.cluster->shards.items[i].internal_replication &&
+            layout.cluster->shards.items[i].replicas.count > 1)
+            layout.table.table = NULL;
+    if (!layout.table.table) return run_subquery(query, insert->select, out, err);
+    AUTO(buffer) sql = {0};
+    buffer_puts(&sql, "INSERT INTO ");
+    print_table_name(&sql, layout.table);
+    for (size_t i = 0; i < columns->count; i++) {
+        buffer_puts(&sql, i ? ", " : " (");
+        print_identifier(&sql, columns->items[i].name);
+    }
+    buffer_puts(&sql, ") ");
+    return select_open_for_insert(query, insert->select, layout.cluster, buffer_text(&sql), out,
+                                  is_stored, err);
+}
+
 static int run_insert(struct query *query, const struct statement *statement, struct error *err) {
     const struct insert *insert = &statement->insert;
     struct relation *target = NULL;
@@ -184,8 +210,10 @@ static int run_insert(struct query *query, const struct statement *statement, st
     TRY(begin(&ingest, target, &insert->columns, err));
     if (!insert->select) return ingest_data(&ingest, insert->format, err);
     struct stream *stream = NULL;
-    TRY(run_subquery(query, insert->select, &stream, err));
-    return ingest_stream(&ingest, stream, err);
+    bool is_stored = false;
+    TRY(open_select(query, insert, target, ingest.given, &stream, &is_stored, err));
+    return is_stored ? stream_drain(query, stream, NULL, NULL, err)
+                     : ingest_stream(&ingest, stream, err);
 }
 
 REGISTER(statement_handler, insert) = {.kind = STATEMENT_INSERT, .run = run_insert};

@@ -29,6 +29,7 @@ static void exchange_cleanup(struct exchange *self) {
     if (self->writer) format_writer_destroy(self->writer);
     if (self->reader) format_reader_destroy(self->reader);
     if (self->query) query_destroy(self->query);
+    session_cleanup(&self->login);
     decoder_destroy(self->decoder);
     http_response_cleanup(&self->response);
     if (self->request) http_request_destroy(self->request);
@@ -51,6 +52,10 @@ static int begin_result(struct client *client, const struct header *header, stru
 
 static int write_result(struct client *client, const struct block *block, struct error *err) {
     return format_write(exchange_of(client)->writer, block, err);
+}
+
+static int write_totals(struct client *client, const struct block *block, struct error *err) {
+    return format_write_totals(exchange_of(client)->writer, block, err);
 }
 
 static int open_data(struct client *client, const struct header *header, const char *format_name,
@@ -148,7 +153,8 @@ static bool route(struct exchange *self) {
 }
 
 static bool serve(struct connection *connection) {
-    AUTO(exchange) exchange = {{begin_result, write_result, open_data, read_data, has_left}};
+    AUTO(exchange) exchange = {
+        {begin_result, write_result, open_data, read_data, has_left, write_totals}};
     struct error error;
     http_response_init(&exchange.response, connection);
     connection->socket->receive_timeout_ms = RECEIVE_TIMEOUT_MS;

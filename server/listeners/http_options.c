@@ -75,6 +75,8 @@ int http_apply_options(const struct http_request *request, struct query *query, 
     if (database) TRY(query_use(query, database, err));
     for (size_t i = 0; i < request->parameters.count; i++) {
         const struct http_field *field = &request->parameters.items[i];
+        if (text_starts_with(field->name, "param_"))
+            TRY(query_add_parameter(query, field->name + strlen("param_"), field->value, err));
         if (is_setting(field->name))
             TRY(query_settings_set(&query->settings, slice_of(field->name), field->value, err));
     }

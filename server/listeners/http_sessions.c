@@ -16,16 +16,31 @@ STATIC_MUTEX(mutex, LOCK_LEAF);
 static struct map sessions; // by user and id
 static uint64_t swept_ms;
 
+// Sessions to free, or NULLs. Their tables take locks, so that waits until the mutex is released.
+struct ended {
+    struct http_session **items;
+    size_t count, capacity;
+};
+
+static void ended_cleanup(struct ended *ended) {
+    for (size_t i = 0; i < ended->count; i++) {
+        if (ended->items[i]) session_cleanup(&ended->items[i]->state);
+        mem_free(ended->items[i]);
+    }
+    VECTOR_FREE(ended);
+}
+
 static bool has_expired(const struct http_session *session, uint64_t now_ms) {
     return !session->taken && session->expires_ms <= now_ms;
 }
 
 // Done by those who take a session, so that an idle server has no timer.
-static void sweep(uint64_t now_ms) {
+static void sweep(uint64_t now_ms, struct ended *ended) {
     AUTO_VECTOR(struct slice) expired = {0};
     MAP_EACH (entry, &sessions)
         if (has_expired(entry->value, now_ms)) VECTOR_PUSH(&expired, entry->key);
-    for (size_t i = 0; i < expired.count; i++) mem_free(map_remove(&sessions, expired.items[i]));
+    for (size_t i = 0; i < expired.count; i++)
+        VECTOR_PUSH(ended, map_remove(&sessions, expired.items[i]));
     swept_ms = now_ms;
 }
 
@@ -39,8 +54,9 @@ int http_session_take(const struct session *login, const char *id, bool must_exi
     buffer_put_string(&key, slice_of(login->user));
     buffer_puts(&key, id);
     uint64_t now_ms = clock_ms();
+    AUTO(ended) ended = {0};
     LOCK(&mutex);
-    if (now_ms >= swept_ms + SWEEP_INTERVAL_MS) sweep(now_ms);
+    if (now_ms >= swept_ms + SWEEP_INTERVAL_MS) sweep(now_ms, &ended);
     struct http_session *session = map_get(&sessions, buffer_slice(&key));
     if (session && session->taken)
         return FAIL_HINT(err, ERR_SESSION_IS_LOCKED, "A session runs one query at a time.",
@@ -52,7 +68,7 @@ int http_session_take(const struct session *login, const char *id, bool must_exi
                         MAX_SESSIONS);
         session = NEW(http_session);
         session->state = *login;
-        mem_free(map_put(&sessions, buffer_slice(&key), session));
+        VECTOR_PUSH(&ended, map_put(&sessions, buffer_slice(&key), session));
     }
     session->taken = true;
     session->timeout_ms = timeout_s * 1000;

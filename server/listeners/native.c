@@ -134,7 +134,9 @@ static bool serve(struct connection *connection) {
 
 static void release(struct connection *connection) {
     struct native *native = connection->state;
-    if (native) channel_cleanup(&native->channel);
+    if (!native) return;
+    channel_cleanup(&native->channel);
+    session_cleanup(&native->session);
     mem_free(native);
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "server/context/statement.h"
+#include "server/context/temporary.h"
 #include "server/distributed/incoming.h"
 #include "server/listeners/native.h"
 
@@ -61,6 +62,11 @@ static int write_result(struct client *client, const struct block *block, struct
     return note_break(self, output_drain(&channel->socket->output, err));
 }
 
+static int write_totals(struct client *client, const struct block *block, struct error *err) {
+    struct exchange *self = exchange_of(client);
+    return channel_write_block(&self->native->channel, SERVER_TOTALS, "", self->header, block, err);
+}
+
 static int begin_result(struct client *client, const struct header *header, struct error *err) {
     exchange_of(client)->header = header;
     return write_result(client, NULL, err);
@@ -114,7 +120,8 @@ static bool has_left(struct client *client) {
         self->cancelled = !self->broken && *socket->input.at == CLIENT_CANCEL;
     }
     // A client that has sent an INSERT expects the table's header before anything else.
-    if (self->query->statement && self->query->statement->kind != STATEMENT_INSERT)
+    const struct statement *statement = self->query->statement;
+    if (statement && (statement->kind != STATEMENT_INSERT || statement->insert.select))
         write_progress(self);
     return self->cancelled || self->broken || flush(self, &ignored);
 }
@@ -136,6 +143,7 @@ static int check_signature(struct native *native, const struct query_packet *pac
         return FAIL_HINT(err, ERR_AUTHENTICATION_FAILED, "Give every server the same <secret>.",
                          "The query is not signed with the cluster's secret");
     struct connection *connection = native->connection;
+    session_cleanup(&native->session);
     if (*packet->initial_user)
         TRY(session_login(&native->session, connection->server, packet->initial_user, NULL,
                           connection->address, err));
@@ -145,14 +153,17 @@ static int check_signature(struct native *native, const struct query_packet *pac
 }
 
 // Reads the blocks that come with every query, up to the empty one.
-static int read_preamble(struct exchange *self, bool *has_tables, struct error *err) {
+// A table that cannot be kept is noted in `refusal`, as the rest must still be read.
+static int read_preamble(struct exchange *self, struct error *refusal, struct error *err) {
+    TRACK(self->query->tracker);
     struct function_context *context = &self->query->functions;
     for (;;) {
         AUTO(named_block) data = {0};
         uint64_t packet = 0;
         TRY(read_block(self, &packet, &data, err));
         if (self->cancelled || (packet == CLIENT_DATA && !data.header.count)) return 0;
-        *has_tables |= packet == CLIENT_DATA;
+        if (packet == CLIENT_DATA && !refusal->code)
+            (void)!external_table_add(self->query, data.name, &data.header, data.block, refusal);
         if (packet == CLIENT_DATA || !data.header.count || !data.block->rows ||
             !type_is_integer(data.header.items[0].type))
             continue;
@@ -179,8 +190,8 @@ static int run(struct exchange *self, struct error *err) {
 }
 
 int native_serve_query(struct native *native, struct error *err) {
-    AUTO(exchange) exchange = {{begin_result, write_result, open_data, read_data, has_left},
-                               native};
+    AUTO(exchange) exchange = {
+        {begin_result, write_result, open_data, read_data, has_left, write_totals}, native};
     struct channel *channel = &native->channel;
     struct field_reader in = {&channel->socket->input, &exchange.arena, err};
     TRY(query_packet_read(&in, channel->revision, encoding_of, &exchange.packet));
@@ -189,12 +200,11 @@ int native_serve_query(struct native *native, struct error *err) {
     exchange.query = query_create(native->connection->server, &native->session, &exchange.client);
     exchange.query->interface = INTERFACE_TCP;
     exchange.query->address = native->connection->address;
-    bool has_tables = false;
-    TRY(read_preamble(&exchange, &has_tables, err));
-
-    int code = has_tables ? FAIL(err, ERR_NOT_IMPLEMENTED, "External tables are not implemented")
-               : exchange.cancelled ? 0
-                                    : run(&exchange, err);
+    struct error refusal;
+    refusal.code = 0;
+    TRY(read_preamble(&exchange, &refusal, err));
+    if (refusal.code) *err = refusal;
+    int code = refusal.code || exchange.cancelled ? refusal.code : run(&exchange, err);
     if (code && exchange.broken) return code;
     if (code && !exchange.cancelled) {
         channel_write_exception(channel, err);

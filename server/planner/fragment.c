@@ -4,13 +4,14 @@
 
 #include "compute/column/text.h"
 #include "compute/expression/set.h"
-#include "server/context/shard_plan.h"
-#include "server/planner/plan.h"
+#include "server/planner/sharding.h"
 #include "sql/print.h"
 
 struct printer {
     struct buffer text;
-    const struct header *inputs;
+    const struct select_plan *plan;
+    bool *sent;
+    bool is_after_grouping; // inputs are keys and aggregates
     bool out_of_memory;
 };
 
@@ -78,6 +79,28 @@ static void print_set(struct printer *printer, const struct value_set *set) {
 
 static void print_typed(struct printer *printer, const struct expr *expr);
 
+static void print_input(struct printer *printer, size_t input) {
+    const struct select_plan *plan = printer->plan;
+    if (printer->is_after_grouping) {
+        printer->is_after_grouping = false;
+        print_typed(printer, input < plan->keys.count
+                                 ? plan->keys.items[input]
+                                 : plan->aggregates.items[input - plan->keys.count]);
+        printer->is_after_grouping = true;
+        return;
+    }
+    const struct origin *origin = &plan->origins.items[input];
+    const char *name = plan->inputs.items[input].name;
+    printer->sent[input] = true;
+    if (origin->derived) expr_mark_inputs(origin->derived, printer->sent);
+    if (origin->step == 0 && text_equal(name, "_shard_num"))
+        buffer_puts(&printer->text, "shardNum()");
+    else if (origin->sql)
+        buffer_puts(&printer->text, origin->sql);
+    else
+        print_identifier(&printer->text, name);
+}
+
 static void print_lambda(struct printer *printer, const struct expr *expr) {
     struct buffer *out = &printer->text;
     size_t count = expr->argument_count - 1, folds = expr->kind == EXPR_FOLD;
@@ -97,11 +120,7 @@ static void print_typed(struct printer *printer, const struct expr *expr) {
     struct buffer *out = &printer->text;
     switch (expr->kind) {
     case EXPR_CONSTANT: return print_value(out, expr->constant, 0, true);
-    case EXPR_INPUT: {
-        const char *name = printer->inputs->items[expr->input].name;
-        return text_equal(name, "_shard_num") ? buffer_puts(out, "shardNum()")
-                                              : print_identifier(out, name);
-    }
+    case EXPR_INPUT: return print_input(printer, expr->input);
     case EXPR_PARAMETER: return buffer_printf(out, "__parameter%zu", expr->input);
     case EXPR_MAP:
     case EXPR_FOLD: return print_lambda(printer, expr);
@@ -135,38 +154,99 @@ static void print_outputs(struct printer *printer, const struct expr_list *exprs
     }
 }
 
-// Each shard's best rows include the best of all.
-static void print_top(struct buffer *out, const struct select_plan *plan) {
-    uint64_t rows = plan_rows_needed(plan);
-    if (!rows || (plan->distinct && plan->outputs.count > plan->header.count)) return;
-    for (size_t i = 0; i < plan->order.count; i++) {
-        const struct sort_key *key = &plan->order.items[i];
-        buffer_printf(out, "%s%zu%s%s", i ? ", " : " ORDER BY ", key->column + 1,
-                      key->descending ? " DESC" : "", key->nulls_first ? " NULLS FIRST" : "");
-    }
-    buffer_printf(out, " LIMIT %" PRIu64, rows);
+static void print_clause(struct printer *printer, const char *keyword, const struct expr *expr) {
+    if (!expr) return;
+    buffer_puts(&printer->text, keyword);
+    print_typed(printer, expr);
 }
 
-int plan_for_shards(const struct select_plan *plan, struct shard_plan *out, struct error *err) {
+// In these clauses a number would be a position, and one constant is as good as another.
+static void print_item(struct printer *printer, const char *before, const struct expr *expr) {
+    buffer_printf(&printer->text, "%s%s", before, expr->constant ? "''" : "");
+    if (!expr->constant) print_typed(printer, expr);
+}
+
+static void print_join(struct printer *printer, size_t index) {
+    const struct select_plan *plan = printer->plan;
+    const struct step *step = &plan->steps.items[index];
+    struct buffer *out = &printer->text;
+    struct join_clause clause = {step->clause->kind, step->clause->strictness};
+    buffer_put(out, ' ');
+    print_join_keywords(out, &clause);
+    for (size_t i = 0; i < step->arrays.count; i++) {
+        print_clause(printer, i ? ", " : " ", step->arrays.items[i]);
+        buffer_printf(out, " AS %s", plan->origins.items[step->first + i].sql);
+    }
+    if (step->kind != STEP_JOIN) return;
+    struct table_source table = *step->table.source;
+    if (step->is_global)
+        table = (struct table_source){.name.table =
+                                          global_table_name(&plan->query->arena, plan, index)};
+    table.alias = arena_printf(&plan->query->arena, "__t%zu", index);
+    buffer_put(out, ' ');
+    print_table_source(out, &table);
+    print_clause(printer, " ON ", step->on);
+    if (!step->clause->list.count) return;
+    for (size_t i = 0; i < step->right_keys.count; i++)
+        expr_mark_inputs(step->right_keys.items[i], printer->sent);
+    buffer_puts(out, " USING (");
+    print_expr_list(out, &step->clause->list);
+    buffer_put(out, ')');
+}
+
+// Each shard's best rows include the best of all.
+static void print_ending(struct printer *printer, enum shard_share share) {
+    const struct select_plan *plan = printer->plan;
+    struct row_window window =
+        share == SHARE_ALL ? plan->window : (struct row_window){0, plan_rows_needed(plan)};
+    if (share != SHARE_ALL &&
+        (!window.count || (plan->distinct && plan->outputs.count > plan->header.count)))
+        return;
+    for (size_t i = 0; i < plan->order.count; i++) {
+        const struct sort_key *key = &plan->order.items[i];
+        print_item(printer, i ? ", " : " ORDER BY ", plan->outputs.items[key->column]);
+        buffer_printf(&printer->text, "%s%s", key->descending ? " DESC" : "",
+                      key->nulls_first ? " NULLS FIRST" : "");
+    }
+    if (plan->limit_by.count)
+        buffer_printf(&printer->text, " LIMIT %" PRIu64 ", %" PRIu64, plan->limit_by_window.offset,
+                      plan->limit_by_window.count);
+    for (size_t i = 0; i < plan->limit_by.count; i++)
+        print_item(printer, i ? ", " : " BY ", plan->outputs.items[plan->limit_by.items[i]]);
+    if (window.count != UINT64_MAX) buffer_printf(&printer->text, " LIMIT %" PRIu64, window.count);
+    if (window.offset) buffer_printf(&printer->text, " OFFSET %" PRIu64, window.offset);
+}
+
+static const char *take_text(struct printer *printer) {
+    const char *text = arena_text(&printer->plan->query->arena, buffer_slice(&printer->text));
+    printer->text.size = 0;
+    return text;
+}
+
+int plan_for_shards(const struct select_plan *plan, enum shard_share share, bool *sent,
+                    struct shard_plan *out, struct error *err) {
     struct arena *arena = &plan->query->arena;
     struct header *header = ARENA_NEW(arena, header);
-    AUTO(printer) printer = {.inputs = &plan->inputs};
-    struct buffer *text = &printer.text;
-    buffer_puts(text, plan->distinct && !plan->groups ? "SELECT DISTINCT " : "SELECT ");
-    print_outputs(&printer, plan->groups ? &plan->keys : &plan->outputs, false, arena, header);
-    print_outputs(&printer, &plan->aggregates, true, arena, header);
-    *out =
-        (struct shard_plan){arena_text(arena, buffer_slice(text)), NULL,
-                            plan->groups ? STAGE_MERGEABLE : STAGE_COMPLETE, header, plan->filter};
-    text->size = 0;
-    if (plan->filter) {
-        buffer_puts(text, " WHERE ");
-        print_typed(&printer, plan->filter);
-    }
+    bool states = share == SHARE_STATES;
+    AUTO(printer) printer = {
+        .plan = plan, .sent = sent, .is_after_grouping = plan->groups && !states};
+    buffer_puts(&printer.text, plan->distinct && !states ? "SELECT DISTINCT " : "SELECT ");
+    struct expr_list outputs = {plan->outputs.items,
+                                share == SHARE_ALL ? plan->header.count : plan->outputs.count};
+    print_outputs(&printer, states ? &plan->keys : &outputs, false, arena, header);
+    if (states) print_outputs(&printer, &plan->aggregates, true, arena, header);
+    *out = (struct shard_plan){take_text(&printer), NULL, states ? STAGE_MERGEABLE : STAGE_COMPLETE,
+                               header, plan_pads_first_table(plan) ? NULL : plan->filter};
+    printer.is_after_grouping = false;
+    if (plan->steps.count > 1) buffer_puts(&printer.text, " AS __t0");
+    for (size_t i = 1; i < plan->steps.count; i++) print_join(&printer, i);
+    print_clause(&printer, " WHERE ", plan->filter);
     for (size_t i = 0; i < plan->keys.count; i++)
-        buffer_printf(text, i ? ", %zu" : " GROUP BY %zu", i + 1);
-    if (!plan->groups) print_top(text, plan);
-    out->tail = arena_text(arena, buffer_slice(text));
+        print_item(&printer, i ? ", " : " GROUP BY ", plan->keys.items[i]);
+    printer.is_after_grouping = plan->groups;
+    if (!states) print_clause(&printer, " HAVING ", plan->having);
+    if (!states) print_ending(&printer, share);
+    out->tail = take_text(&printer);
     if (!printer.out_of_memory) return 0;
     return FAIL(err, ERR_MEMORY_LIMIT_EXCEEDED, "No memory is left to send a set to the shards");
 }

@@ -1,33 +1,89 @@
 // A SELECT with its names resolved and its types checked. It lives in the query's arena.
 //
-//   source -> filter -> [group by keys -> having] -> outputs -> distinct -> order -> limit by ->
+//   steps -> filter -> [keys -> having] -> outputs -> distinct -> order -> fill -> limit by ->
 //   limit
+//
+// A SELECT with window functions is two plans: the outer one's steps are the inner one and then
+// the windows, and its filter is QUALIFY.
 #pragma once
+#include "compute/operators/join.h"
 #include "compute/operators/sort.h"
 #include "server/context/relation.h"
+
+struct select_plan;
+struct window_plan;
+
+// A table, a table function or a subquery. Its columns are the plan's inputs from `first` on.
+struct table_plan {
+    struct relation *relation;    // stored columns, then virtual ones;
+    struct select_plan *subquery; // or else this, as for a view
+    size_t first, count;
+    enum set_operator set_operator; // applied to the subquery's rows
+    struct select_plan *set_operand;
+    const struct table_source *source;
+};
+
+enum step_kind { STEP_TABLE, STEP_JOIN, STEP_ARRAY_JOIN, STEP_WINDOW };
+
+// Each step after the first adds inputs to the rows of those before it, its left side.
+struct step {
+    enum step_kind kind;
+    struct table_plan table; // TABLE, JOIN
+    const struct join_clause *clause;
+
+    bool is_global;                         // JOIN: the shards are sent its table's rows
+    const struct expr *on;                  // JOIN: NULL for USING and CROSS
+    struct expr_list left_keys, right_keys; // JOIN: of equal types; for ASOF, the last is ordered
+    enum asof_order asof;
+    struct expr_list conditions; // JOIN: the rest of ON
+
+    struct expr_list arrays; // ARRAY JOIN: their elements are the inputs from `first` on
+    struct window_plan *window;
+    size_t first;
+};
+
+// Where an input comes from.
+struct origin {
+    size_t step;
+    // For an input that a join computes on one of its sides before it adds rows of defaults.
+    const struct expr *derived;
+    bool on_left;
+    const char *sql; // by which a shard knows it
+};
 
 struct row_window {
     uint64_t offset, count; // `count` is UINT64_MAX for all
 };
 
+// ORDER BY ... WITH FILL
+struct fill_plan {
+    size_t key;                      // in `order`; those before it divide the rows into runs
+    const struct column *from, *to;  // or NULL
+    const struct expr *advance;      // from a value, input 0, to the next
+    const struct expr **interpolate; // by output: its value from the row before, or NULL
+};
+
 struct select_plan {
     struct query *query; // a part, if the SELECT has settings of its own
 
-    struct relation *relation;    // the source is this,
-    struct select_plan *subquery; // or else this
-    struct header inputs;         // a relation's stored columns, then its virtual ones
-    const struct expr *filter;    // over `inputs`, or NULL
+    VECTOR(struct step) steps;
+    struct header inputs;
+    VECTOR(struct origin) origins; // by input
+    const struct expr *filter;     // over `inputs`, or NULL
 
-    bool groups;
+    bool groups, with_totals;
     struct expr_list keys, aggregates; // over `inputs`
-    // If it groups, the rest is over the keys followed by the aggregates; otherwise over `inputs`.
+    VECTOR(const bool *) sets;         // ROLLUP, CUBE and GROUPING SETS: the keys that each has
+    // If it groups, the rest is over the keys, the set's number from 1 if there are sets, and the
+    // aggregates. Otherwise it is over `inputs`.
     const struct expr *having; // or NULL
 
-    struct header header;     // of the result
+    struct header header;     // of the result, to whose types a union casts the outputs last
     struct expr_list outputs; // the result's columns, then others that only order or limit it
-    bool distinct;
+    bool distinct, with_ties;
     VECTOR(struct sort_key) order; // these two hold positions in `outputs`
     VECTOR(size_t) limit_by;
+    struct fill_plan *fill; // or NULL
     struct row_window limit_by_window, window;
 
     // The next SELECT of a UNION ALL. All have the same types.
@@ -42,7 +98,8 @@ MUST_CHECK int plan_select(struct query *query, const struct select *select, pla
 
 // The rows that ORDER BY must find for LIMIT; 0 for all.
 uint64_t plan_rows_needed(const struct select_plan *plan);
-// What the shards of a sharded source run: everything up to the aggregates' states, or else the
-// outputs.
-MUST_CHECK int plan_for_shards(const struct select_plan *plan, struct shard_plan *out,
-                               struct error *err);
+// Whether its first table's rows are on shards, which then run its steps.
+bool plan_is_sharded(const struct select_plan *plan);
+// The conjunction of `conditions`; NULL for none.
+MUST_CHECK int plan_conjoin(const struct select_plan *plan, const struct expr_list *conditions,
+                            const struct expr **out, struct error *err);

@@ -1,6 +1,7 @@
 #include "server/planner/scope.h"
 
 #include "compute/aggregates/aggregate.h"
+#include "compute/operators/window.h"
 #include "sql/parser.h"
 
 // Twice the parser's limit, as aliases may deepen a tree that it accepted.
@@ -8,14 +9,12 @@ enum { MAX_DEPTH = 2 * PARSER_MAX_DEPTH };
 
 struct alias {
     const struct ast *node;
-    const struct expr *bound; // once it has been
-    bool expanding;           // inside its own definition, the name is a column's
+    const struct expr *bound[2]; // once it has been: with plain keys, and with Nullable ones
+    bool expanding;              // inside its own definition, the name is a column's
 };
 
-static struct arena *arena_of(const struct scope *scope) { return scope->binder.builder.arena; }
-
 static int collect_aliases(struct scope *scope, const struct ast *node, struct error *err) {
-    if (!node) return 0;
+    if (!node || node->kind == AST_ASTERISK) return 0;
     for (size_t i = 0; i < node->arguments.count; i++)
         TRY(collect_aliases(scope, node->arguments.items[i], err));
     if (!node->alias) return 0;
@@ -25,22 +24,30 @@ static int collect_aliases(struct scope *scope, const struct ast *node, struct e
                     "Different expressions have the same alias `%s`", node->alias);
     if (!known)
         map_put(&scope->aliases, slice_of(node->alias),
-                arena_copy(arena_of(scope), &(struct alias){node}, sizeof *known));
+                arena_copy(scope_arena(scope), &(struct alias){node}, sizeof *known));
     return 0;
 }
 
 static int bind_alias(struct scope *scope, struct alias *alias, const struct expr **out,
                       struct error *err) {
-    if (!alias->bound) {
+    const struct expr **bound = &alias->bound[scope->nullable_keys != NULL];
+    if (!*bound) {
         struct ast bare = *alias->node;
         bare.alias = NULL;
         alias->expanding = true;
-        int code = bind_expr(&scope->binder, &bare, &alias->bound, err);
+        int code = bind_expr(&scope->binder, &bare, bound, err);
         alias->expanding = false;
         TRY(code);
     }
-    *out = alias->bound;
+    *out = *bound;
     return 0;
+}
+
+void scope_forget_aliases(struct scope *scope) {
+    MAP_EACH (entry, &scope->aliases) {
+        struct alias *alias = entry->value;
+        alias->bound[0] = alias->bound[1] = NULL;
+    }
 }
 
 // An outer WITH's expression is bound anew in each SELECT that uses it.
@@ -49,7 +56,8 @@ static struct alias *find_outer_alias(struct scope *scope, const char *name) {
         for (size_t i = 0; i < outer->select->with.count; i++) {
             const struct ast *node = outer->select->with.items[i];
             if (!node->alias || !text_equal(node->alias, name)) continue;
-            struct alias *alias = arena_copy(arena_of(scope), &(struct alias){node}, sizeof *alias);
+            struct alias *alias =
+                arena_copy(scope_arena(scope), &(struct alias){node}, sizeof *alias);
             map_put(&scope->aliases, slice_of(name), alias);
             return alias;
         }
@@ -57,83 +65,17 @@ static struct alias *find_outer_alias(struct scope *scope, const char *name) {
     return NULL;
 }
 
-// Whether the `database.table` before a name or * is the SELECT's source.
-static bool names_source(const struct scope *scope, const struct ast *node) {
-    const struct table_source *from = scope->select->from;
-    if (!from) return false;
-    if (!node->database && from->alias && text_equal(from->alias, node->table)) return true;
-    struct table_name name = query_qualify(scope->plan->query, from->name);
-    return name.table && text_equal(name.table, node->table) &&
-           (!node->database || text_equal(name.database, node->database));
-}
-
-// Leaves `*out` NULL if the source has no such column.
-static int bind_column(struct scope *scope, const char *name, const struct expr **out,
-                       struct error *err) {
-    const struct select_plan *plan = scope->plan;
-    const struct schema_column *column =
-        plan->relation ? schema_find(plan->relation->schema, name) : NULL;
-    if (column && column->default_kind == DEFAULT_ALIAS)
-        return schema_bind_default(plan->relation->schema, column, &scope->binder.builder, out,
-                                   err);
-    ptrdiff_t position = header_find(&plan->inputs, name);
-    if (position >= 0)
-        *out = expr_input(arena_of(scope), position, plan->inputs.items[position].type);
-    return 0;
-}
-
 static int bind_name(struct scope *scope, const struct ast *node, const struct expr **out,
                      struct error *err) {
-    if (node->table) {
-        if (names_source(scope, node)) TRY(bind_column(scope, node->name, out, err));
-        if (!*out && !node->database) // a column with a dot in its name
-            TRY(bind_column(scope, arena_printf(arena_of(scope), "%s.%s", node->table, node->name),
-                            out, err));
-        return *out ? 0 : bind_fail_unknown(node, &scope->plan->inputs, err);
-    }
-    struct alias *alias = map_get(&scope->aliases, slice_of(node->name));
-    if (!alias || alias->expanding || scope->plan->query->settings.prefer_column_name_to_alias)
-        TRY(bind_column(scope, node->name, out, err));
-    if (*out) return 0;
-    if (!alias) alias = find_outer_alias(scope, node->name);
+    const struct named *column = scope_find_column(scope, node);
+    bool is_bare = !node->table && !node->parameters.count;
+    struct alias *alias = is_bare ? map_get(&scope->aliases, slice_of(node->name)) : NULL;
+    if (column &&
+        (!alias || alias->expanding || scope->plan->query->settings.prefer_column_name_to_alias))
+        return *out = column->expr, 0;
+    if (is_bare && !alias) alias = find_outer_alias(scope, node->name);
     if (alias && !alias->expanding) return bind_alias(scope, alias, out, err);
     return bind_fail_unknown(node, &scope->plan->inputs, err);
-}
-
-static bool is_excepted(const struct ast *asterisk, const char *name) {
-    for (size_t i = 0; i < asterisk->arguments.count; i++)
-        if (text_equal(asterisk->arguments.items[i]->name, name)) return true;
-    return false;
-}
-
-// A column that * stands for carries its position as a parameter, so no alias can hide it.
-static struct ast *column_reference(struct arena *arena, const char *name, size_t position) {
-    struct ast *node = ast_identifier(arena, name);
-    ARENA_PUSH(arena, &node->parameters, ast_uint(arena, position));
-    return node;
-}
-
-int scope_expand(struct scope *scope, const struct ast_list *nodes, struct ast_list *out,
-                 struct error *err) {
-    const struct select_plan *plan = scope->plan;
-    const struct schema *schema = plan->relation ? plan->relation->schema : NULL;
-    for (size_t i = 0; i < nodes->count; i++) {
-        struct ast *node = nodes->items[i];
-        if (node->kind != AST_ASTERISK) {
-            ARENA_PUSH(arena_of(scope), out, node);
-            continue;
-        }
-        if (node->table && !names_source(scope, node))
-            return FAIL(err, ERR_UNKNOWN_IDENTIFIER, "Unknown table `%s` before *", node->table);
-        for (size_t at = 0; at < (schema ? schema->stored.count : plan->inputs.count); at++) {
-            const char *name = plan->inputs.items[at].name;
-            if (schema && schema->stored_columns[at]->default_kind == DEFAULT_MATERIALIZED)
-                continue;
-            if (!is_excepted(node, name))
-                ARENA_PUSH(arena_of(scope), out, column_reference(arena_of(scope), name, at));
-        }
-    }
-    return 0;
 }
 
 const struct select *scope_common_table(const struct scope *scope, struct table_name name,
@@ -153,61 +95,129 @@ const struct select *scope_common_table(const struct scope *scope, struct table_
 }
 
 // In `x IN name`, the name is a table's unless it is a column's or an alias.
-static const struct select *select_behind_in(struct scope *scope, const struct ast *list) {
+static const struct select *select_behind_in(struct scope *scope, struct ast *list) {
     if (list->kind == AST_SUBQUERY) return list->select;
     if (list->kind != AST_IDENTIFIER || list->database) return NULL;
     const struct alias *alias = list->table ? NULL : map_get(&scope->aliases, slice_of(list->name));
     if (alias) return alias->node->kind == AST_SUBQUERY ? alias->node->select : NULL;
-    if (list->table ? names_source(scope, list)
-                    : header_find(&scope->plan->inputs, list->name) >= 0 ||
-                          find_outer_alias(scope, list->name))
+    if (scope_find_column(scope, list) || (!list->table && find_outer_alias(scope, list->name)))
         return NULL;
-    struct select *select = ARENA_NEW(arena_of(scope), select);
-    select->from = ARENA_NEW(arena_of(scope), table_source);
-    select->from->name = (struct table_name){list->table, list->name};
-    ARENA_PUSH(arena_of(scope), &select->columns,
-               arena_copy(arena_of(scope), &(struct ast){AST_ASTERISK}, sizeof(struct ast)));
-    return select;
+    struct table_name name = {list->table, list->name};
+    struct scope home;
+    if (!scope_common_table(scope, name, &home)) name = query_qualify(scope->plan->query, name);
+    list->table = name.database; // as in FROM, the tree records what the name meant
+    return select_all_from(scope_arena(scope), (struct table_source){name, .is_behind_in = true});
+}
+
+// The node becomes a cast of the value, so that it can be printed for other servers.
+static int bind_parameter(struct scope *scope, struct ast *node, const struct expr **out,
+                          struct error *err) {
+    const struct query *query = scope->plan->query;
+    const char *name = node->arguments.items[0]->literal.string.data;
+    const struct type *type = NULL;
+    TRY(type_parse(node->arguments.items[1]->literal.string, &type, err));
+    if (query->defines_view) {
+        AUTO(column) *stand_in = column_defaults(type, 1);
+        return *out = expr_constant(scope_arena(scope), stand_in, 0), 0;
+    }
+    size_t at = query->parameters.count;
+    while (at && !text_equal(query->parameters.items[at - 1].name, name)) at--;
+    if (!at)
+        return FAIL(err, ERR_UNKNOWN_QUERY_PARAMETER, "The query parameter `%s` is not set", name);
+    struct ast *operands[] = {query->parameters.items[at - 1].value, node->arguments.items[1]};
+    const char *alias = node->alias;
+    *node = *ast_function(scope_arena(scope), "CAST", operands, 2);
+    node->alias = alias;
+    const struct column *value = NULL;
+    if (bind_constant(&scope->binder.builder, node, &value, err))
+        return FAIL(err, ERR_BAD_QUERY_PARAMETER, "The query parameter `%s` is not a %s: %s", name,
+                    type->name, err->message);
+    *out = expr_constant(scope_arena(scope), value, 0);
+    return 0;
+}
+
+static int bind_setting(struct scope *scope, const struct expr_list *arguments,
+                        const struct expr **out, struct error *err) {
+    const struct column *name = arguments->count == 1 ? arguments->items[0]->constant : NULL;
+    if (!name || name->type->kind != TYPE_STRING)
+        return FAIL(err, ERR_ILLEGAL_TYPE_OF_ARGUMENT, "getSetting takes a constant name");
+    const struct setting *setting = query_setting_find(column_get_string(name, 0));
+    if (!setting)
+        return FAIL(err, ERR_UNKNOWN_SETTING, "Unknown setting %.*s",
+                    SLICE_ARGS(column_get_string(name, 0)));
+    AUTO(buffer) text = {0};
+    setting_print(setting, &scope->plan->query->settings, &text);
+    struct ast *value = ast_string(scope_arena(scope), buffer_slice(&text));
+    if (setting->kind != SETTING_TEXT)
+        TRY(parse_expression(buffer_slice(&text), scope_arena(scope), &value, err));
+    if (setting->kind == SETTING_BOOL) value->literal.kind = LITERAL_BOOL;
+    return bind_expr(&scope->binder, value, out, err);
+}
+
+static int bind_aggregate(struct scope *scope, const struct ast *node,
+                          const struct ast_list *operands, const struct expr **out,
+                          struct error *err) {
+    struct expr_list arguments = {0}, parameters = {0};
+    const struct expr_list *nullable_keys = MOVE(scope->nullable_keys);
+    int code = bind_list(&scope->binder, operands, &arguments, err);
+    scope->nullable_keys = nullable_keys;
+    TRY(code);
+    TRY(bind_list(&scope->binder, &node->parameters, &parameters, err));
+    TRY(expr_aggregate(scope_arena(scope), node->name, &parameters, &arguments, out, err));
+    if (!((*out)->flags & EXPR_HAS_WINDOW)) return 0;
+    return FAIL(err, ERR_ILLEGAL_AGGREGATION, "A window function is found inside %s", node->name);
+}
+
+static int bind_plain_call(struct scope *scope, const struct ast *node, const struct expr **out,
+                           struct error *err) {
+    struct ast_list expanded = {0};
+    struct expr_list arguments = {0};
+    TRY(scope_expand(scope, &node->arguments, &expanded, err));
+    if (!function_find(node->name) && aggregate_exists(node->name))
+        return bind_aggregate(scope, node, &expanded, out, err);
+    if (window_function_exists(node->name))
+        return FAIL(err, ERR_BAD_ARGUMENTS, "%s needs OVER", node->name);
+    if (node->parameters.count)
+        return FAIL(err, ERR_UNKNOWN_FUNCTION, "There is no function %s with parameters",
+                    node->name);
+    TRY(bind_list(&scope->binder, &expanded, &arguments, err));
+    if (slice_is_nocase(slice_of(node->name), "grouping"))
+        return bind_grouping_call(scope, &arguments, out, err);
+    if (text_equal(node->name, "getSetting")) return bind_setting(scope, &arguments, out, err);
+    if (!text_equal(node->name, "arrayJoin"))
+        return expr_call(&scope->binder.builder, node->name, arguments.items, arguments.count, out,
+                         err);
+    if (arguments.count == 1) return expr_unnest(scope_arena(scope), arguments.items[0], out, err);
+    return FAIL(err, ERR_NUMBER_OF_ARGUMENTS_DOESNT_MATCH, "arrayJoin takes one argument");
 }
 
 static int bind_call(struct scope *scope, const struct ast *node, const struct expr **out,
                      struct error *err) {
     struct ast *const *operands = node->arguments.items;
     bool negated = false;
+    if (node->window) return bind_window_call(scope, node, out, err);
     if (ast_is_in(node, &negated)) {
         const struct select *select = select_behind_in(scope, operands[1]);
         return select ? bind_in_subquery(scope, node, select, out, err) : 0;
     }
+    if (node->is_operator && text_equal(node->name, QUERY_PARAMETER))
+        return bind_parameter(scope, (struct ast *)node, out, err);
     if (slice_is_nocase(slice_of(node->name), "exists") && node->arguments.count == 1 &&
         operands[0]->kind == AST_SUBQUERY)
         return bind_exists(scope, operands[0]->select, out, err);
-    struct ast_list expanded = {0};
-    struct expr_list arguments = {0}, parameters = {0};
-    TRY(scope_expand(scope, &node->arguments, &expanded, err));
-    TRY(bind_list(&scope->binder, &expanded, &arguments, err));
-    TRY(bind_list(&scope->binder, &node->parameters, &parameters, err));
-    if (!function_find(node->name) && aggregate_exists(node->name))
-        return expr_aggregate(arena_of(scope), node->name, &parameters, &arguments, out, err);
-    if (parameters.count)
-        return FAIL(err, ERR_UNKNOWN_FUNCTION, "There is no function %s with parameters",
-                    node->name);
-    if (!text_equal(node->name, "arrayJoin"))
-        return expr_call(&scope->binder.builder, node->name, arguments.items, arguments.count, out,
-                         err);
-    if (arguments.count == 1) return expr_unnest(arena_of(scope), arguments.items[0], out, err);
-    return FAIL(err, ERR_NUMBER_OF_ARGUMENTS_DOESNT_MATCH, "arrayJoin takes one argument");
+    return bind_plain_call(scope, node, out, err);
 }
 
 static int bind_node(struct scope *scope, const struct ast *node, const struct expr **out,
                      struct error *err) {
     struct alias *alias = node->alias ? map_get(&scope->aliases, slice_of(node->alias)) : NULL;
-    if (alias && !alias->expanding) return bind_alias(scope, alias, out, err);
-    if (node->kind == AST_FUNCTION) return bind_call(scope, node, out, err);
-    if (node->kind == AST_SUBQUERY) return bind_scalar_subquery(scope, node->select, out, err);
-    if (node->kind != AST_IDENTIFIER) return 0;
-    if (!node->parameters.count) return bind_name(scope, node, out, err);
-    size_t position = node->parameters.items[0]->literal.uint;
-    *out = expr_input(arena_of(scope), position, scope->plan->inputs.items[position].type);
+    if (alias && !alias->expanding && ast_equal(alias->node, node))
+        return bind_alias(scope, alias, out, err);
+    if (node->kind == AST_FUNCTION) TRY(bind_call(scope, node, out, err));
+    if (node->kind == AST_SUBQUERY) TRY(bind_scalar_subquery(scope, node->select, out, err));
+    if (node->kind == AST_IDENTIFIER) TRY(bind_name(scope, node, out, err));
+    ptrdiff_t key = *out && scope->nullable_keys ? expr_list_find(scope->nullable_keys, *out) : -1;
+    if (key >= 0) *out = scope->plan->keys.items[key];
     return 0;
 }
 
@@ -236,6 +246,7 @@ int scope_init(struct scope *scope, struct error *err) {
         TRY(collect_aliases(scope, select->order_by.items[i].expr, err));
     TRY(collect_aliases(scope, select->prewhere, err));
     TRY(collect_aliases(scope, select->where, err));
+    TRY(collect_aliases(scope, select->qualify, err));
     return collect_aliases(scope, select->having, err);
 }
 

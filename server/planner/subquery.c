@@ -60,29 +60,63 @@ static int add_members(void *context, struct block **block, struct error *err) {
     return value_set_add(context, (*block)->columns, (*block)->count, (*block)->rows, err);
 }
 
+static int fill_set(struct scope *scope, struct value_set *set, const struct select_plan *plan,
+                    struct error *err) {
+    struct stream *stream = NULL;
+    TRY(scope->open(plan, &stream, err));
+    return stream_drain(scope->plan->query, stream, add_members, set, err);
+}
+
+int fill_deferred_sets(struct scope *scope, const struct expr *expr, struct error *err) {
+    for (size_t i = 0; expr && expr->kind == EXPR_IN && i < scope->deferred_sets.count; i++) {
+        struct deferred_set *deferred = &scope->deferred_sets.items[i];
+        if (deferred->set == expr->set && deferred->plan)
+            TRY(fill_set(scope, deferred->set, MOVE(deferred->plan), err));
+    }
+    for (size_t i = 0; expr && scope->deferred_sets.count && i < expr->argument_count; i++)
+        TRY(fill_deferred_sets(scope, expr->arguments[i], err));
+    return 0;
+}
+
+int shipping_start(const struct scope *scope, struct shipping *out, struct error *err) {
+    struct query *query = scope->plan->query;
+    struct relation *relation = scope->plan->steps.items[0].table.relation;
+    struct shard_layout layout = {0};
+    TRY(relation->methods->describe_shards(relation, query, &layout, err));
+    *out =
+        (struct shipping){layout.cluster->shards.count, query->settings.prefer_global_in_and_join};
+    return 0;
+}
+
 int bind_in_subquery(struct scope *scope, const struct ast *in, const struct select *select,
                      const struct expr **out, struct error *err) {
-    struct arena *arena = scope->binder.builder.arena;
+    struct arena *arena = scope_arena(scope);
     const struct expr *value = NULL;
     struct select_plan *plan = NULL;
+    struct scope home = *scope;
+    struct shipping shipping = {.must_be_global = true};
     TRY(bind_expr(&scope->binder, in->arguments.items[0], &value, err));
-    TRY(plan_nested(scope, select, &plan, err));
+    if (plan_is_sharded(scope->plan) && !text_starts_with(in->name, "global"))
+        TRY(shipping_start(scope, &shipping, err));
+    if (plan_is_sharded(scope->plan)) home.shipping = shipping.must_be_global ? NULL : &shipping;
+    TRY(plan_nested(&home, select, &plan, err));
     struct value_set *set = value_set_create(arena, value->type);
     if (plan->header.count != 1 && plan->header.count != value_set_width(set))
         return FAIL(err, ERR_NUMBER_OF_COLUMNS_DOESNT_MATCH,
                     "IN has %zu values on its left and %zu on its right", value_set_width(set),
                     plan->header.count);
-    if (scope->defers_sets && !text_starts_with(in->name, "global")) {
-        AUTO(buffer) sql = {0};
-        print_select(&sql, select);
-        value_set_defer(set, arena_text(arena, buffer_slice(&sql)));
-    } else {
-        struct stream *stream = NULL;
-        TRY(scope->open(plan, &stream, err));
-        TRY(stream_drain(scope->plan->query, stream, add_members, set, err));
-    }
     bool negated = false;
     ast_is_in(in, &negated);
     *out = expr_in(arena, value, set, negated);
+
+    if (shipping.must_be_global)
+        return scope->plan->query->defines_view ? 0 : fill_set(scope, set, plan, err);
+    AUTO(buffer) sql = {0};
+    if (select->from && select->from->is_behind_in && !select->from->select)
+        print_table_name(&sql, select->from->name);
+    else
+        print_select(&sql, select);
+    value_set_defer(set, arena_text(arena, buffer_slice(&sql)));
+    ARENA_PUSH(arena, &scope->deferred_sets, {set, plan});
     return 0;
 }

@@ -14,7 +14,8 @@ static int choose_uuid(struct query *query, struct create_table *create, struct 
         return 0;
     }
     if (!uuid_parse(slice_of(create->uuid), out) || uuid_is_nil(*out))
-        return FAIL(err, ERR_CANNOT_PARSE_UUID, "'%s' is not a valid UUID for a table", create->uuid);
+        return FAIL(err, ERR_CANNOT_PARSE_UUID, "'%s' is not a valid UUID for a table",
+                    create->uuid);
     if (databases_have_uuid(*out))
         return FAIL(err, ERR_TABLE_ALREADY_EXISTS, "Another table has the UUID %s", create->uuid);
     return 0;
@@ -64,8 +65,10 @@ static int run_create(struct query *query, const struct statement *statement, st
     }
     TRY(choose_uuid(query, create, &spec.uuid, err));
     struct stream *rows = NULL;
+    query->defines_view = is_view(create);
     if (create->select) TRY(run_subquery(query, create->select, &rows, err));
     TRY(definition_complete(query, create, rows ? rows->header : NULL, err));
+    if (is_view(create)) rows = NULL;
     struct engine_table *table = NULL;
     TRY(engine_table_open(&spec, &table, err));
     engine_table_hold(table, query);

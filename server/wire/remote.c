@@ -94,7 +94,7 @@ static int write_scalar(struct remote *remote, const struct scalar *scalar, stru
 }
 
 int remote_write_query(struct remote *remote, const struct query_packet *query,
-                       const struct scalar *scalars, size_t scalar_count, struct error *err) {
+                       const struct query_extras *extras, struct error *err) {
     struct query_packet packet = *query;
     struct signature signature;
     if (remote->secret.secret) {
@@ -104,7 +104,14 @@ int remote_write_query(struct remote *remote, const struct query_packet *query,
     remote->is_idle = false;
     remote->channel.compressed = query->compressed;
     query_packet_write(&packet, remote->channel.revision, &remote->channel.socket->output.buffer);
-    for (size_t i = 0; i < scalar_count; i++) TRY(write_scalar(remote, &scalars[i], err));
+    for (size_t i = 0; extras && i < extras->scalar_count; i++)
+        TRY(write_scalar(remote, &extras->scalars[i], err));
+    for (size_t i = 0; extras && i < extras->block_count; i++) {
+        const struct external_block *rows = &extras->blocks[i];
+        TRY(channel_write_block(&remote->channel, CLIENT_DATA, rows->name, rows->header,
+                                rows->block, err));
+        TRY(output_drain(&remote->channel.socket->output, err));
+    }
     return remote_write_data(remote, NULL, NULL, err);
 }
 
@@ -126,7 +133,10 @@ static int receive(struct remote *remote, struct reply *out, struct error *err) 
     uint64_t packet = field_varint(&in);
     TRY(in.code);
     switch (packet) {
-    case SERVER_DATA: return channel_read_block(channel, &out->data, err);
+    case SERVER_TOTALS:
+    case SERVER_DATA:
+        return out->is_totals = packet == SERVER_TOTALS,
+               channel_read_block(channel, &out->data, err);
     case SERVER_EXCEPTION: return take_exception(remote, err);
     case SERVER_PROGRESS: return channel_read_progress(channel, &out->progress, err);
     case SERVER_END: return remote->is_idle = out->ended = true, 0;

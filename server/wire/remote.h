@@ -29,10 +29,23 @@ struct scalar {
     uint32_t value;
 };
 
-// These two only fill the output buffer.
+// Rows of a table that exists only for one query. `block` may be NULL.
+struct external_block {
+    const char *name;
+    const struct header *header;
+    struct block *block;
+};
+
+struct query_extras {
+    const struct scalar *scalars;
+    size_t scalar_count;
+    const struct external_block *blocks;
+    size_t block_count;
+};
+
+// `extras` may be NULL. These two mostly fill the output buffer.
 MUST_CHECK int remote_write_query(struct remote *remote, const struct query_packet *query,
-                                  const struct scalar *scalars, size_t scalar_count,
-                                  struct error *err);
+                                  const struct query_extras *extras, struct error *err);
 // An INSERT's data; NULLs end it.
 MUST_CHECK int remote_write_data(struct remote *remote, const struct header *header,
                                  const struct block *block, struct error *err);
@@ -42,6 +55,7 @@ MUST_CHECK int remote_flush(struct remote *remote, struct error *err);
 struct reply {
     struct named_block data; // the first has no rows: it is the result's header, or the INSERT's
     struct progress_packet progress;
+    bool is_totals; // of `data`
     bool ended;
 };
 void reply_cleanup(struct reply *reply);

@@ -1,0 +1,102 @@
+// The engine Merge(database, 'pattern'): the rows of all the tables whose names match, with the
+// virtual column _table.
+#include "compute/expression/bind.h"
+#include "server/context/databases.h"
+#include "server/context/statement.h"
+#include "server/distributed/table.h"
+
+struct merge_table {
+    struct engine_table base;
+    char *database, *pattern;
+    struct field table_column;
+    struct header virtual_columns;
+};
+
+static int name_matches(struct query *query, const char *name, const char *pattern, bool *out,
+                        struct error *err) {
+    struct ast *operands[] = {ast_string(&query->arena, slice_of(name)),
+                              ast_string(&query->arena, slice_of(pattern))};
+    const struct column *verdict = NULL;
+    TRY(bind_constant(&query->builder, ast_function(&query->arena, "match", operands, 2), &verdict,
+                      err));
+    *out = column_get_uint(verdict, 0);
+    return 0;
+}
+
+// A column that the table lacks gets its type's default. Without a table, the SELECT has no rows.
+static struct select *select_from(struct arena *arena, const struct merge_table *self,
+                                  const struct engine_table *table, const char *name) {
+    struct select *select = ARENA_NEW(arena, select);
+    if (table)
+        select->from =
+            arena_copy(arena, &(struct table_source){{self->database, name}}, sizeof *select->from);
+    if (!table) select->where = ast_uint(arena, 0);
+    const struct header *columns = &self->base.relation.schema->stored;
+    for (const struct field *field = columns->items; field < columns->items + columns->count;
+         field++) {
+        struct ast *column = ast_column_as(arena, field->name, field->type->name);
+        if (!table || !schema_find(table->relation.schema, field->name))
+            column->arguments.items[0] =
+                ast_function(arena, "defaultValueOfTypeName", &column->arguments.items[1], 1);
+        ARENA_PUSH(arena, &select->columns, column);
+    }
+    struct ast *label = ast_string(arena, slice_of(name));
+    label->alias = self->table_column.name;
+    ARENA_PUSH(arena, &select->columns, label);
+    return select;
+}
+
+static int expand(struct relation *relation, struct query *query, UNUSED const struct ast *call,
+                  const struct select **out, struct error *err) {
+    const struct merge_table *self = CONTAINER_OF(relation, struct merge_table, base.relation);
+    struct table_list tables = databases_tables(query, self->database);
+    struct select *first = NULL, **link = &first;
+    for (size_t i = 0; i < tables.count; i++) {
+        const char *name = arena_strdup(&query->arena, engine_table_label(tables.items[i]).table);
+        bool matches = false;
+        TRY(name_matches(query, name, self->pattern, &matches, err));
+        if (!matches || tables.items[i] == &self->base ||
+            !query_may_see(query, self->database, name))
+            continue;
+        *link = select_from(&query->arena, self, tables.items[i], name);
+        link = &(*link)->union_all;
+    }
+    *out = first ? first : select_from(&query->arena, self, NULL, "");
+    return 0;
+}
+
+static int prepare(struct query *query, struct create_table *create, struct error *err) {
+    struct ast_list *arguments = &create->engine.arguments;
+    if (arguments->count != 2)
+        return FAIL(err, ERR_NUMBER_OF_ARGUMENTS_DOESNT_MATCH,
+                    "Merge takes a database and a pattern of table names");
+    const char *text = NULL;
+    for (size_t i = 0; i < 2; i++) {
+        TRY(name_argument(query, arguments->items[i], &text, err));
+        arguments->items[i] = ast_string(&query->arena, slice_of(text));
+    }
+    return name_matches(query, "", text, &(bool){false}, err);
+}
+
+static int open_merge(const struct table_spec *spec, struct engine_table **out,
+                      UNUSED struct error *err) {
+    static const struct relation_methods methods = {.expand = expand};
+    struct merge_table *self = NEW(merge_table);
+    self->database = mem_strdup(spec->create->engine.arguments.items[0]->literal.string.data);
+    self->pattern = mem_strdup(spec->create->engine.arguments.items[1]->literal.string.data);
+    self->table_column = (struct field){"_table", type_of(TYPE_STRING)};
+    self->virtual_columns = (struct header){&self->table_column, 1};
+    self->base.relation = (struct relation){&methods, .virtual_columns = &self->virtual_columns};
+    *out = &self->base;
+    return 0;
+}
+
+static void destroy_merge(struct engine_table *table) {
+    struct merge_table *self = CONTAINER_OF(table, struct merge_table, base);
+    mem_free(self->database);
+    mem_free(self->pattern);
+    mem_free(self);
+}
+
+REGISTER(engine, merge) = {
+    .name = "Merge", .prepare = prepare, .open = open_merge, .destroy = destroy_merge};

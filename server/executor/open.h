@@ -1,0 +1,40 @@
+// Building the streams of a plan: what select.c, steps.c, table.c and shards.c share.
+#pragma once
+#include "server/executor/streams.h"
+#include "server/planner/sharding.h"
+
+struct demand {
+    const bool *columns; // which of the result's are read; NULL for all
+    bool states;         // stop at the aggregates' states
+    bool is_result;      // it goes to the client, who is told the totals and the rows before LIMIT
+};
+
+// select.c
+MUST_CHECK int open_union(const struct select_plan *plan, struct demand demand, struct stream **out,
+                          struct error *err);
+
+// These give the values of `exprs` for the rows that pass `filter`, which may be NULL. Both are
+// over the plan's inputs. steps.c: the rows of the steps up to `index`.
+MUST_CHECK int open_steps(const struct select_plan *plan, size_t index,
+                          const struct expr_list *exprs, const struct expr *filter,
+                          struct stream **out, struct error *err);
+// table.c
+MUST_CHECK int open_table(const struct select_plan *plan, const struct table_plan *table,
+                          const struct expr_list *exprs, const struct expr *filter,
+                          struct stream **out, struct error *err);
+
+// shards.c: with `insert`, which is "INSERT INTO t ", the shards store their answers.
+MUST_CHECK int open_shards(const struct select_plan *plan, enum shard_share share,
+                           const char *insert, struct stream **out, struct error *err);
+
+// What expressions over a plan's inputs become once a stream has input i at `positions[i]`.
+struct layout {
+    struct arena *arena;
+    bool *used; // by input
+    size_t *positions;
+};
+struct layout layout_create(const struct select_plan *plan);
+void layout_mark(struct layout *layout, const struct expr_list *exprs, const struct expr *filter);
+struct expr_list layout_move_all(const struct layout *layout, const struct expr_list *exprs);
+const struct expr *layout_move(const struct layout *layout,
+                               const struct expr *expr); // NULL for NULL

@@ -1,0 +1,144 @@
+// ROLLUP, CUBE, GROUPING SETS and WITH TOTALS. Each regroups the states of the finest groups, so
+// the rows are aggregated once, and shards need to know nothing of them.
+#include "server/executor/streams.h"
+
+struct sets_lane {
+    struct block *block;
+    size_t next_set;
+};
+
+struct sets_stream {
+    struct stream stream, *input;
+    const struct select_plan *plan;
+    struct sets_lane *lanes;
+    size_t lane_count;
+    _Atomic uint64_t sequence;
+};
+
+static void release_sets(void *argument) {
+    struct sets_stream *self = argument;
+    for (size_t i = 0; i < self->lane_count; i++) block_destroy(self->lanes[i].block);
+}
+
+static struct column *set_number(size_t number, size_t rows) {
+    AUTO(column) *value = column_empty(type_of(TYPE_UINT32));
+    column_push_uint(value, number);
+    return column_constant(value, 0, rows);
+}
+
+static int next_set(struct stream *stream, size_t lane, struct chunk *out, struct error *err) {
+    struct sets_stream *self = CONTAINER_OF(stream, struct sets_stream, stream);
+    struct sets_lane *state = &self->lanes[lane];
+    const struct select_plan *plan = self->plan;
+    if (!state->block) {
+        TRY(self->input->next(self->input, lane, out, err));
+        *state = (struct sets_lane){MOVE(out->block)};
+        if (!state->block) return 0;
+    }
+    const struct block *block = state->block;
+    const bool *set = plan->sets.items[state->next_set++];
+    *out = (struct chunk){block_create(block->count + 1, block->rows), self->sequence++};
+    out->block->columns[plan->keys.count] = set_number(state->next_set, block->rows);
+    for (size_t i = 0; i < block->count; i++)
+        out->block->columns[i + (i >= plan->keys.count)] =
+            i < plan->keys.count && !set[i] ? column_defaults(block->columns[i]->type, block->rows)
+                                            : column_ref(block->columns[i]);
+    if (state->next_set == plan->sets.count) block_destroy(MOVE(state->block));
+    return 0;
+}
+
+struct stream *stream_grouping_sets(const struct select_plan *plan, struct stream *input) {
+    struct arena *arena = &plan->query->arena;
+    struct header *header = ARENA_NEW(arena, header);
+    for (size_t i = 0; i <= input->header->count; i++)
+        ARENA_PUSH(arena, header,
+                   i == plan->keys.count ? (struct field){"", type_of(TYPE_UINT32)}
+                                         : input->header->items[i - (i > plan->keys.count)]);
+    struct sets_stream *self = ARENA_NEW(arena, sets_stream);
+    *self = (struct sets_stream){{header, input->lanes, next_set, .start = stream_start_input},
+                                 input,
+                                 plan,
+                                 ARENA_ARRAY(arena, struct sets_lane, input->lanes),
+                                 input->lanes};
+    arena_defer(arena, release_sets, self);
+    return stream_label(plan->query, &self->stream, "GroupingSets", input);
+}
+
+struct totals_stream {
+    struct stream stream, *input, *kept;
+    const struct select_plan *plan;
+    struct group_spec by_keys, whole;
+    struct grouping *totals;
+    VECTOR(struct block *) blocks;
+};
+
+static void release_totals(void *argument) {
+    struct totals_stream *self = argument;
+    grouping_destroy(self->totals);
+    for (size_t i = 0; i < self->blocks.count; i++) block_destroy(self->blocks.items[i]);
+    VECTOR_FREE(&self->blocks);
+}
+
+// The keys of a block are distinct, so finishing them keeps their order.
+static int apply_having(const struct totals_stream *self, const struct block *states,
+                        struct block **out, struct error *err) {
+    if (!self->plan->having) return *out = block_share(states), 0;
+    AUTO(grouping) *groups = grouping_create(&self->by_keys);
+    AUTO(block) *values = NULL;
+    AUTO(column) *passes = NULL;
+    TRY(grouping_add_states(groups, states, err));
+    TRY(grouping_finish(groups, false, &values, err));
+    TRY(expr_evaluate(self->plan->having, values, &passes, err));
+    return block_filter(states, passes, out, err);
+}
+
+static int add_to_totals(void *context, struct block **block, struct error *err) {
+    struct totals_stream *self = context;
+    AUTO(block) *passed = NULL;
+    TRY(apply_having(self, *block, &passed, err));
+    AUTO(block) *states = block_create(self->whole.aggregate_count, passed->rows);
+    for (size_t i = 0; i < states->count; i++)
+        states->columns[i] = column_ref(passed->columns[self->by_keys.key_count + i]);
+    VECTOR_PUSH(&self->blocks, MOVE(passed));
+    return grouping_add_states(self->totals, states, err);
+}
+
+static int start_totals(struct stream *stream, struct error *err) {
+    struct totals_stream *self = CONTAINER_OF(stream, struct totals_stream, stream);
+    const struct select_plan *plan = self->plan;
+    TRY(stream_drain(plan->query, self->input, add_to_totals, self, err));
+    self->kept =
+        stream_of_blocks(plan->query, stream->header, self->blocks.items, self->blocks.count);
+    self->blocks.count = 0;
+    AUTO(block) *values = NULL;
+    TRY(grouping_finish(self->totals, false, &values, err));
+    size_t blanks = plan->keys.count + (plan->sets.count > 0);
+    AUTO(block) *row = block_create(blanks + values->count, 1);
+    for (size_t i = 0; i < row->count; i++)
+        row->columns[i] =
+            i >= blanks
+                ? column_ref(values->columns[i - blanks])
+                : column_defaults(
+                      i < plan->keys.count ? plan->keys.items[i]->type : type_of(TYPE_UINT32), 1);
+    return expr_evaluate_all(&(struct expr_list){plan->outputs.items, plan->header.count}, row,
+                             &query_root(plan->query)->totals, err);
+}
+
+static int next_kept(struct stream *stream, size_t lane, struct chunk *out, struct error *err) {
+    struct stream *kept = CONTAINER_OF(stream, struct totals_stream, stream)->kept;
+    return kept->next(kept, lane, out, err);
+}
+
+struct stream *stream_totals(const struct select_plan *plan, struct stream *input) {
+    struct totals_stream *self = ARENA_NEW(&plan->query->arena, totals_stream);
+    *self = (struct totals_stream){{input->header, 1, next_kept, .start = start_totals},
+                                   input,
+                                   NULL,
+                                   plan,
+                                   group_spec_of(plan, false),
+                                   group_spec_of(plan, false)};
+    self->whole.key_count = 0;
+    self->totals = grouping_create(&self->whole);
+    arena_defer(&plan->query->arena, release_totals, self);
+    return stream_label(plan->query, &self->stream, "TotalsHaving", input);
+}

@@ -1,0 +1,133 @@
+// One table of FROM: a stored table, a table function, a view or a subquery.
+#include "server/context/statement.h"
+#include "server/context/temporary.h"
+#include "server/planner/scope.h"
+#include "sql/print.h"
+
+static struct step *last_step(const struct scope *scope) {
+    return &scope->plan->steps.items[scope->plan->steps.count - 1];
+}
+
+static void add_column(struct scope *scope, struct field field, bool in_asterisk) {
+    struct select_plan *plan = scope->plan;
+    size_t step = plan->steps.count - 1;
+    const struct expr *input = plan_add_input(plan, field, (struct origin){step});
+    ARENA_PUSH(scope_arena(scope), &scope->names,
+               {field.name, (ptrdiff_t)step, input, in_asterisk});
+    last_step(scope)->table.count++;
+}
+
+static const struct expr *shift_input(void *context, const struct expr *expr) {
+    const struct scope *scope = context;
+    if (expr->kind != EXPR_INPUT) return NULL;
+    return expr_input(scope_arena(scope), last_step(scope)->table.first + expr->input, expr->type);
+}
+
+static int add_relation_columns(struct scope *scope, const struct relation *relation,
+                                struct error *err) {
+    const struct schema *schema = relation->schema;
+    for (size_t i = 0; i < schema->stored.count; i++)
+        add_column(scope, schema->stored.items[i],
+                   schema->stored_columns[i]->default_kind != DEFAULT_MATERIALIZED);
+    for (size_t i = 0; i < schema->column_count; i++) {
+        const struct expr *value = NULL;
+        if (schema->columns[i].default_kind != DEFAULT_ALIAS) continue;
+        TRY(schema_bind_default(schema, &schema->columns[i], &scope->binder.builder, &value, err));
+        ARENA_PUSH(scope_arena(scope), &scope->names,
+                   {schema->columns[i].name, (ptrdiff_t)scope->plan->steps.count - 1,
+                    expr_replace(scope_arena(scope), value, shift_input, scope)});
+    }
+    for (size_t i = 0; relation->virtual_columns && i < relation->virtual_columns->count; i++)
+        add_column(scope, relation->virtual_columns->items[i], false);
+    return 0;
+}
+
+// Its last `hidden` columns are virtual.
+static void add_subquery_columns(struct scope *scope, size_t hidden) {
+    const struct header *header = &last_step(scope)->table.subquery->header;
+    for (size_t i = 0; i < header->count; i++)
+        add_column(scope, header->items[i], i + hidden < header->count);
+}
+
+static int bind_view(struct scope *scope, struct relation *view, const struct ast *call,
+                     struct error *err) {
+    struct select_plan holder = {.query = query_create_part(scope->plan->query)};
+    const struct select *select = NULL;
+    TRY(view->methods->expand(view, holder.query, call, &select, err));
+    // It sees no WITH of the query that uses it.
+    struct scope apart = {.select = &(struct select){.from = NULL},
+                          .plan = &holder,
+                          .open = scope->open,
+                          .depth = scope->depth};
+    TRY(plan_nested(&apart, select, &last_step(scope)->table.subquery, err));
+    add_subquery_columns(scope, view->virtual_columns ? view->virtual_columns->count : 0);
+    return 0;
+}
+
+// A Distributed table inside what each shard runs would be read once for every shard.
+static int check_product(struct scope *scope, struct table_source *source,
+                         struct relation *relation, struct error *err) {
+    const char *mode = scope->plan->query->settings.distributed_product_mode;
+    struct shard_layout layout = {0};
+    if (!source->name.table || !relation->methods->describe_shards || text_equal(mode, "allow"))
+        return 0;
+    TRY(relation->methods->describe_shards(relation, scope->plan->query, &layout, err));
+    if (layout.cluster->shards.count < 2 || scope->shipping->shard_count < 2) return 0;
+    if (text_equal(mode, "global")) return scope->shipping->must_be_global = true, 0;
+    if (text_equal(mode, "deny"))
+        return FAIL_HINT(err, ERR_DISTRIBUTED_IN_JOIN_SUBQUERY_DENIED,
+                         "Write GLOBAL IN or GLOBAL JOIN, name the local table, or set "
+                         "distributed_product_mode.",
+                         "Every shard would read the whole Distributed table %s",
+                         source->name.table);
+    if (!source->alias) source->alias = source->name.table;
+    source->name = layout.table;
+    return 0;
+}
+
+static bool is_view_function(const struct ast *call) {
+    return ast_is_function(call, "view") && call->arguments.count == 1 &&
+           call->arguments.items[0]->kind == AST_SUBQUERY;
+}
+
+static int bind_relation(struct scope *scope, struct table_source *source, struct error *err) {
+    struct query *query = scope->plan->query;
+    struct relation *relation = NULL;
+    if (source->name.table) source->name = query_qualify(query, source->name);
+    TRY(query_open_source(query, source, &relation, err));
+    if (scope->shipping && source->name.table && is_temporary(source->name))
+        scope->shipping->must_be_global = true;
+    if (scope->shipping) TRY(check_product(scope, source, relation, err));
+    if (relation->methods->expand) return bind_view(scope, relation, source->function, err);
+    if (relation->only_for_in && !source->is_behind_in)
+        return FAIL_HINT(err, ERR_NOT_IMPLEMENTED, "Use it on the right of IN.",
+                         "A Set table cannot be read");
+    last_step(scope)->table.relation = relation;
+    if (scope->plan->steps.count == 1)
+        scope->binder.builder.for_other_servers = relation->methods->read_shards != NULL;
+    return add_relation_columns(scope, relation, err);
+}
+
+int bind_table(struct scope *scope, struct table_source *source, struct error *err) {
+    struct table_plan *table = &last_step(scope)->table;
+    *table = (struct table_plan){.first = scope->plan->inputs.count, .source = source};
+    if (source->final) return FAIL(err, ERR_ILLEGAL_FINAL, "No table engine here supports FINAL");
+    struct scope home = *scope;
+    const struct select *nested =
+        source->name.table ? scope_common_table(scope, source->name, &home) : NULL;
+    // The shards know no WITH of this query, so the tree that is printed for them must not need it.
+    if (nested && scope->shipping && !source->alias) source->alias = source->name.table;
+    if (nested && scope->shipping) source->select = (struct select *)nested;
+    if (!nested)
+        nested = is_view_function(source->function) ? source->function->arguments.items[0]->select
+                                                    : source->select;
+    if (!nested) return bind_relation(scope, source, err);
+    TRY(plan_nested(&home, nested, &table->subquery, err));
+    if (scope->select->set_operator) {
+        table->set_operator = scope->select->set_operator;
+        TRY(plan_nested(scope, scope->select->set_operand, &table->set_operand, err));
+        TRY(unify_types(table->subquery, table->set_operand, err));
+    }
+    add_subquery_columns(scope, 0);
+    return 0;
+}
