@@ -16,7 +16,8 @@ RECORD_TYPE(status_type, "FINISHED", FIELD(NUMBER, ddl_status, code),
             FIELD(NUMBER, ddl_status, duration_ms), FIELD(TEXT, ddl_status, message));
 
 void ddl_entry_cleanup(struct ddl_entry *entry) {
-    char *texts[] = {entry->id, entry->cluster, entry->query, entry->database, entry->initiator.name};
+    char *texts[] = {entry->id, entry->cluster, entry->query, entry->database,
+                     entry->initiator.name};
     for (size_t i = 0; i < COUNT_OF(texts); i++) mem_free(texts[i]);
     EACH (host, &entry->hosts) mem_free(host->name);
     EACH (setting, &entry->settings) {
@@ -85,6 +86,14 @@ int ddl_queue_path(const struct config *config, struct arena *arena, const char 
 
 const char *ddl_host_node(struct arena *arena, const char *prefix, struct ddl_host host) {
     return arena_printf(arena, "%s%s:%u", prefix, host.name, (unsigned)host.port);
+}
+
+const char *ddl_status_node(struct arena *arena, const struct keeper_reply *listing,
+                            struct ddl_host host) {
+    const char *name = ddl_host_node(arena, DDL_FINISHED_PREFIX, host);
+    if (keeper_reply_has_child(listing, name)) return name;
+    name = ddl_host_node(arena, DDL_FAILED_PREFIX, host);
+    return keeper_reply_has_child(listing, name) ? name : NULL;
 }
 
 bool ddl_entry_number(const char *name, uint64_t *number) {

@@ -1,8 +1,8 @@
 // The ON CLUSTER queue in ZooKeeper:
 //     <path>/query-NNNNNNNNNN                       a statement, and the hosts that are to run it
-//     <path>/query-NNNNNNNNNN/finished-<host:port>  how it went there
-//     <path>/query-NNNNNNNNNN/active-<host:port>    ephemeral: it has been running there for a while
-//     <path>-hosts/<host:port>                      ephemeral: the host is connected
+//     <path>/query-NNNNNNNNNN/finished-<host:port>  its status there; failed-<host:port> for an
+//     error <path>/query-NNNNNNNNNN/active-<host:port>    ephemeral: it has been running there for
+//     a while <path>-hosts/<host:port>                      ephemeral: the host is connected
 #pragma once
 #include "base/file.h"
 #include "keeper-client/blocking.h"
@@ -10,6 +10,7 @@
 
 #define DDL_ENTRY_PREFIX "query-"
 #define DDL_FINISHED_PREFIX "finished-"
+#define DDL_FAILED_PREFIX "failed-"
 #define DDL_ACTIVE_PREFIX "active-"
 #define DDL_HOSTS_SUFFIX "-hosts"
 
@@ -51,4 +52,7 @@ MUST_CHECK int ddl_queue_path(const struct config *config, struct arena *arena, 
                               struct error *err);
 // "<prefix><host>:<port>", in `arena`.
 const char *ddl_host_node(struct arena *arena, const char *prefix, struct ddl_host host);
+// The child with a host's status in the listing of an entry, in `arena`; or NULL.
+const char *ddl_status_node(struct arena *arena, const struct keeper_reply *listing,
+                            struct ddl_host host);
 bool ddl_entry_number(const char *name, uint64_t *number);

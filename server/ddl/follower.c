@@ -93,14 +93,18 @@ static char *node_of(const struct follower *follower, uint64_t number) {
                       (unsigned long long)number);
 }
 
+static void read_entry(struct follower *follower, uint64_t number) {
+    AUTO_FREE char *node = node_of(follower, number);
+    ask(follower, FOR_ENTRY, number, (struct keeper_op){KEEPER_GET, .path = node});
+}
+
 static void on_listing(struct follower *follower, const struct keeper_reply *listing) {
     recognize_queue(follower, listing);
     for (size_t i = 0; i < listing->child_count; i++) {
         uint64_t number = 0;
         if (!ddl_entry_number(listing->children[i], &number) || number < follower->next_unread)
             continue;
-        AUTO_FREE char *node = node_of(follower, number);
-        ask(follower, FOR_ENTRY, number, (struct keeper_op){KEEPER_GET, .path = node});
+        read_entry(follower, number);
     }
 }
 
@@ -198,8 +202,8 @@ static void report(struct follower *follower, struct ddl_task *task) {
     if (task->is_orphan) return;
     AUTO(buffer) bytes = {0};
     ddl_status_encode(&task->status, &bytes);
-    write_nodes(follower, task, DDL_FINISHED_PREFIX, FOR_REPORT,
-                (struct keeper_op){KEEPER_CREATE, .data = buffer_slice(&bytes)});
+    write_nodes(follower, task, task->status.code ? DDL_FAILED_PREFIX : DDL_FINISHED_PREFIX,
+                FOR_REPORT, (struct keeper_op){KEEPER_CREATE, .data = buffer_slice(&bytes)});
 }
 
 static bool is_blocked(const struct follower *follower, const struct ddl_task *task) {
@@ -245,6 +249,8 @@ uint64_t follower_settle(struct follower *follower, uint64_t now_ms) {
     if (now_ms < follower->retry_ms) return follower->retry_ms;
     if (follower->needs_listing && !follower->reads) {
         follower->needs_listing = false;
+        // The change is most likely the next entry, and asking for it first saves a round trip.
+        if (follower->is_recognized) read_entry(follower, follower->next_unread);
         ask(follower, FOR_LISTING, 0,
             (struct keeper_op){KEEPER_LIST, follower->queue, .watch = true});
     }

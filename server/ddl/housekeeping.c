@@ -39,8 +39,7 @@ static bool is_finished(struct keeper *keeper, const char *node, struct slice by
         keeper_call(keeper, &(struct keeper_op){KEEPER_LIST, .path = node}, 1, &listing))
         return false;
     EACH (host, &entry.hosts) {
-        if (!keeper_reply_has_child(listing, ddl_host_node(&arena, DDL_FINISHED_PREFIX, *host)))
-            return false;
+        if (!ddl_status_node(&arena, listing, *host)) return false;
     }
     return true;
 }

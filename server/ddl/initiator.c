@@ -195,9 +195,17 @@ static void add_row(struct vigil *vigil, struct ddl_host host, const struct ddl_
     rows_uint(rows, vigil->running);
 }
 
-static void take_status(struct vigil *vigil, size_t index, struct slice bytes) {
+// A success needs no reading: the name of its node says it all.
+static void take_status(struct vigil *vigil, size_t index, const char *name) {
     struct ddl_host host = vigil->entry->hosts.items[index];
-    AUTO(ddl_status) status = ddl_status_decode(bytes);
+    AUTO(ddl_status) status = {0};
+    if (text_starts_with(name, DDL_FAILED_PREFIX)) {
+        AUTO_FREE char *path = mem_printf("%s/%s", vigil->node, name);
+        AUTO(keeper_reply) *reply = NULL;
+        if (keeper_call(vigil->keeper, &(struct keeper_op){KEEPER_GET, .path = path}, 1, &reply))
+            return;
+        status = ddl_status_decode(reply->data);
+    }
     vigil->finished[index] = true;
     vigil->remaining--;
     add_row(vigil, host, &status);
@@ -215,28 +223,14 @@ static int read_statuses(struct vigil *vigil, struct error *err) {
     enum keeper_code code = keeper_call(vigil->keeper, &list, 1, &listing);
     if (code != KEEPER_OK)
         return keeper_code_is_lost(code) ? 0 : keeper_fail(code, vigil->node, err);
-    VECTOR(struct keeper_op) reads = {0};
-    VECTOR(size_t) hosts = {0};
     vigil->running = 0;
+    EACH (host, &vigil->entry->hosts)
+        vigil->running +=
+            !ddl_status_node(&arena, listing, *host) &&
+            keeper_reply_has_child(listing, ddl_host_node(&arena, DDL_ACTIVE_PREFIX, *host));
     for (size_t i = 0; i < vigil->entry->hosts.count; i++) {
-        struct ddl_host host = vigil->entry->hosts.items[i];
-        const char *name = ddl_host_node(&arena, DDL_FINISHED_PREFIX, host);
-        if (vigil->finished[i]) continue;
-        if (keeper_reply_has_child(listing, name)) {
-            ARENA_PUSH(&arena, &hosts, i);
-            ARENA_PUSH(&arena, &reads,
-                       (struct keeper_op){
-                           KEEPER_GET, .path = arena_printf(&arena, "%s/%s", vigil->node, name)});
-        } else if (keeper_reply_has_child(listing,
-                                          ddl_host_node(&arena, DDL_ACTIVE_PREFIX, host))) {
-            vigil->running++;
-        }
-    }
-    struct keeper_reply **replies = ARENA_ARRAY(&arena, struct keeper_reply *, reads.count);
-    keeper_call_each(vigil->keeper, reads.items, reads.count, replies);
-    for (size_t i = 0; i < hosts.count; i++) {
-        AUTO(keeper_reply) *reply = replies[i];
-        if (reply->code == KEEPER_OK) take_status(vigil, hosts.items[i], reply->data);
+        const char *name = ddl_status_node(&arena, listing, vigil->entry->hosts.items[i]);
+        if (name && !vigil->finished[i]) take_status(vigil, i, name);
     }
     return 0;
 }

@@ -34,10 +34,11 @@ static int add_host(struct keeper *keeper, struct queued *queued, struct ddl_hos
                     struct rows *rows, struct error *err) {
     enum { OUTCOME_COLUMNS = 4 };
     const struct keeper_reply *listing = queued->replies[1];
-    const char *name = ddl_host_node(&queued->arena, DDL_FINISHED_PREFIX, host);
-    struct keeper_op get = {KEEPER_GET, .path = arena_printf(&queued->arena, "%s/%s", queued->node, name)};
+    const char *name = ddl_status_node(&queued->arena, listing, host);
+    struct keeper_op get = {.kind = KEEPER_GET};
+    if (name) get.path = arena_printf(&queued->arena, "%s/%s", queued->node, name);
     AUTO(keeper_reply) *finished = NULL;
-    if (keeper_reply_has_child(listing, name) && keeper_call(keeper, &get, 1, &finished))
+    if (name && keeper_call(keeper, &get, 1, &finished))
         return finished->code == KEEPER_NO_NODE ? 0 : keeper_fail(finished->code, get.path, err);
     rows_text(rows, queued->name);
     rows_text(rows, queued->entry.initiator.name);
@@ -61,7 +62,8 @@ static int add_entry(struct keeper *keeper, const char *queue, const char *name,
                      struct error *err) {
     AUTO(queued) queued = {.name = name};
     queued.node = arena_printf(&queued.arena, "%s/%s", queue, name);
-    struct keeper_op reads[] = {{KEEPER_GET, .path = queued.node}, {KEEPER_LIST, .path = queued.node}};
+    struct keeper_op reads[] = {{KEEPER_GET, .path = queued.node},
+                                {KEEPER_LIST, .path = queued.node}};
     keeper_call_each(keeper, reads, COUNT_OF(reads), queued.replies);
     enum keeper_code code = MAX(queued.replies[0]->code, queued.replies[1]->code);
     if (code != KEEPER_OK) return code == KEEPER_NO_NODE ? 0 : keeper_fail(code, queued.node, err);

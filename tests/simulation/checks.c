@@ -2,10 +2,16 @@
 #include "storage/replication/snapshot.h"
 #include "tests/simulation/sim.h"
 
-static void on_verdict(void *context, UNUSED const struct batch *batch, const struct entry *entry,
+static void on_verdict(void *context, const struct batch *batch, const struct entry *entry,
                        struct verdict verdict) {
     struct sim *sim = context;
     sim->verdicts[entry->kind][verdict.kind]++;
+    // A token would hide it, but an insert need not have one.
+    uint64_t identity[] = {batch->incarnation, entry->request};
+    SIM_CHECK(sim,
+              entry->kind != ENTRY_GET_PART ||
+                  !map_put(&sim->inserts_seen, SLICE(identity, sizeof identity), sim),
+              "an entry is applied twice");
     if (verdict.kind != VERDICT_APPLIED) return;
     if (entry->kind == ENTRY_DROP_RANGE) {
         sim->drops++;

@@ -89,6 +89,7 @@ struct sim {
 
     struct table_state truth; // the log, applied as it is written
     VECTOR(struct row) rows;
+    struct map inserts_seen; // by their writer and its number for them
     uint64_t drops, wipes;
     uint64_t disks_lost; // or parts damaged: each takes at most one copy of a row
     uint64_t verdicts[ENTRY_KIND_COUNT][VERDICT_STALE + 1], repeated_batches;
