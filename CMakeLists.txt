@@ -51,6 +51,7 @@ set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS
 
 add_executable(ramet server/cli/main.c ${objects})
 target_compile_definitions(ramet PRIVATE RAMET_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(ramet PRIVATE $<$<BOOL:${allocator}>:RAMET_JEMALLOC>)
 target_link_libraries(ramet ${allocator} ${libraries})
 
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS tests/unit/*.c tests/simulation/*.c)

@@ -7,6 +7,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "base/allocator.h"
+
 struct tracker {
     const char *kind;
     _Atomic uint64_t used, peak, limit;
@@ -18,6 +20,9 @@ struct data_header {
     struct tracker *tracker;
     size_t size;
 };
+
+// Charged too, or a million tiny buffers would count for far less than they take.
+enum { OVERHEAD = sizeof(struct data_header) + DATA_PADDING };
 
 // No machine has this much, and sums of such sizes cannot overflow.
 static const uint64_t MAX_ALLOCATION = (uint64_t)1 << 46;
@@ -109,9 +114,22 @@ static void charge_one(struct tracker *tracker, uint64_t change) {
     if (used > tracker->peak) atomic_store_explicit(&tracker->peak, used, memory_order_relaxed);
 }
 
+void (*allocator_purge)(void);
+
+// Freed memory that the allocator keeps is in no account, but the kernel counts it.
+static void purge_under_pressure(uint64_t added) {
+    static _Atomic uint64_t added_since;
+    uint64_t limit = root.limit;
+    if (!limit || root.used < limit / 4 || !allocator_purge || (added_since += added) < limit / 32)
+        return;
+    added_since = 0;
+    allocator_purge();
+}
+
 static void charge(struct tracker *tracker, uint64_t change) {
     charge_one(tracker, change);
     if (tracker != &root) charge_one(&root, change);
+    if ((int64_t)change > 0) purge_under_pressure(change);
 }
 
 static struct data_header *header_of(void *memory) {
@@ -121,7 +139,7 @@ static struct data_header *header_of(void *memory) {
 static void *open_account(struct data_header *header, size_t size) {
     *header = (struct data_header){tracker_current(), size};
     if (header->tracker != &root) atomic_fetch_add(&header->tracker->refs, 1);
-    charge(header->tracker, size);
+    charge(header->tracker, size + OVERHEAD);
     return header + 1;
 }
 
@@ -134,7 +152,7 @@ static void prefer_huge_pages(void *memory, size_t size) {
 
 // NULL if the system refuses.
 static void *resize(void *memory, size_t size) {
-    struct data_header *header = realloc(header_of(memory), sizeof *header + size + DATA_PADDING);
+    struct data_header *header = realloc(header_of(memory), size + OVERHEAD);
     if (!header) return NULL;
     prefer_huge_pages(header, size);
     if (!memory) return open_account(header, size);
@@ -160,7 +178,7 @@ int data_resize(void *pointer_to_memory, size_t size, struct error *err) {
 
 int data_zeroed(void *pointer_to_memory, size_t size, struct error *err) {
     TRY(check(tracker_current(), size, err));
-    struct data_header *header = calloc(1, sizeof *header + size + DATA_PADDING);
+    struct data_header *header = calloc(1, size + OVERHEAD);
     if (!header) return refused(size, err);
     prefer_huge_pages(header, size);
     *(void **)pointer_to_memory = open_account(header, size);
@@ -172,7 +190,7 @@ void *data_force_resize(void *memory, size_t size) { return or_abort(resize(memo
 void data_free(void *memory) {
     struct data_header *header = header_of(memory);
     if (!header) return;
-    charge(header->tracker, -(uint64_t)header->size);
+    charge(header->tracker, -(uint64_t)(header->size + OVERHEAD));
     tracker_unref(header->tracker);
     free(header);
 }

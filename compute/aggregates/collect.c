@@ -25,6 +25,7 @@ static int collect(const struct aggregate *self, struct collection *collection, 
         TRY(hash_set_reserve(&collection->seen, 2, collection->count + 1, err));
         if (!hash_set_add(&collection->seen, (uint64_t[]){hash.low | 1, hash.high}, 2)) return 0;
     }
+    TRY(buffer_reserve(&collection->rows, sizeof(uint64_t) + row.size, err));
     buffer_put_string(&collection->rows, row);
     collection->count++;
     return 0;

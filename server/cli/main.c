@@ -2,12 +2,24 @@
 #include <stdio.h>
 
 #include "base/slice.h"
+#include "base/allocator.h"
 #include "server/cli/commands.h"
 
-// For jemalloc: keep freed column buffers for the next block, however large they are, and give
+#ifdef RAMET_JEMALLOC
+#include <jemalloc/jemalloc.h>
+
+// Keep freed column buffers for the next block, however large they are, and give
 // unused memory back to the system within seconds, even when idle.
 const char *malloc_conf =
     "oversize_threshold:0,dirty_decay_ms:5000,background_thread:true,max_background_threads:1";
+
+static void purge(void) {
+    _Static_assert(MALLCTL_ARENAS_ALL == 4096, "the name below stands for all arenas");
+    mallctl("arena.4096.purge", NULL, NULL, NULL, 0);
+}
+
+__attribute__((constructor)) static void offer_purge(void) { allocator_purge = purge; }
+#endif
 
 static const char USAGE[] = "Usage: ramet COMMAND [OPTION...]\n"
                             "\n"

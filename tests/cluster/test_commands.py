@@ -126,7 +126,7 @@ def from_conf(tmp_path):
             ports["2181"] = keeper_port
             for file in (ROOT / "conf").rglob("*.xml"):
                 text = re.sub(
-                    r"(?<=port>)\d+", lambda port: str(ports.setdefault(port[0], free_port())), file.read_text()
+                    r"(?<=port>)\d+", lambda old: str(ports.setdefault(old[0], free_port())), file.read_text()
                 )
                 (tmp_path / file.relative_to(ROOT)).write_text(text)
             path = tmp_path / "conf" / name

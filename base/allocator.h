@@ -1,0 +1,6 @@
+// What the memory accounts ask of the program's allocator.
+#pragma once
+
+// Returns the freed memory that the allocator keeps to the system. It is called now and then while
+// the server nears its limit. NULL, or set before any thread starts.
+extern void (*allocator_purge)(void);
