@@ -120,8 +120,8 @@ void (*allocator_purge)(void);
 static void purge_under_pressure(uint64_t added) {
     static _Atomic uint64_t added_since;
     uint64_t limit = root.limit;
-    if (!limit || root.used < limit / 4 || !allocator_purge || (added_since += added) < limit / 32)
-        return;
+    if (!limit || root.used < limit / 4 || !allocator_purge) return;
+    if (atomic_fetch_add(&added_since, added) + added < limit / 32) return;
     added_since = 0;
     allocator_purge();
 }

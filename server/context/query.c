@@ -98,7 +98,8 @@ int query_check(struct query *query, struct error *err) {
 
 int query_count_read(struct query *query, uint64_t rows, uint64_t bytes, struct error *err) {
     struct progress *progress = &query_root(query)->progress;
-    uint64_t total = progress->read_rows += rows, limit = query->settings.max_rows_to_read;
+    uint64_t total = atomic_fetch_add(&progress->read_rows, rows) + rows;
+    uint64_t limit = query->settings.max_rows_to_read;
     progress->read_bytes += bytes;
     if (!limit || total <= limit) return 0;
     return FAIL_HINT(
@@ -133,7 +134,7 @@ int query_begin_result(struct query *query, const struct header *header, struct 
 }
 
 int query_write_result(struct query *query, const struct block *block, struct error *err) {
-    uint64_t rows = query->progress.result_rows += block->rows;
+    uint64_t rows = atomic_fetch_add(&query->progress.result_rows, block->rows) + block->rows;
     uint64_t limit = query->is_initial ? query->settings.max_result_rows : 0;
     query->progress.result_bytes += block_bytes(block);
     if (limit && rows > limit)

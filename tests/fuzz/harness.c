@@ -39,27 +39,29 @@ static const struct config *configure(void) {
     return config;
 }
 
+static void run(const char *sql) {
+    struct session session;
+    struct error err;
+    session_init_trusted(&session, server);
+    session.settings.max_execution_time = 0;
+    AUTO(query) *query = query_create(server, &session, NULL);
+    ASSERT(!run_sql(query, slice_of(sql), &err));
+}
+
 struct server *fuzz_server(void) {
-    static const char *const setup[] = {
-        "CREATE TABLE t (id UInt64, s String, x Nullable(Float64), d Date, a Array(String), "
-        "c LowCardinality(String) DEFAULT s) PARTITION BY id % 2 ORDER BY (d, id) "
-        "SETTINGS index_granularity = 4",
-        "INSERT INTO t (id, s, x, d, a) SELECT number, toString(number % 3), nullIf(number, 5), "
-        "number * 20, [toString(number)] FROM numbers(20) SETTINGS max_execution_time = 0",
-        "CREATE TABLE sink AS t ENGINE = Null"};
     static struct event_base *events;
     if (server) return server;
     struct error err;
-    struct session session;
     evthread_use_pthreads();
     events = event_base_new();
     ASSERT(!server_start(configure(), events, &server, &err));
     atexit(stop_server);
-    session_init_trusted(&session, server);
-    for (size_t i = 0; i < COUNT_OF(setup); i++) {
-        AUTO(query) *query = query_create(server, &session, NULL);
-        ASSERT(!run_sql(query, slice_of(setup[i]), &err));
-    }
+    run("CREATE TABLE t (id UInt64, s String, x Nullable(Float64), d Date, a Array(String), "
+        "c LowCardinality(String) DEFAULT s) PARTITION BY id % 2 ORDER BY (d, id) "
+        "SETTINGS index_granularity = 4");
+    run("INSERT INTO t (id, s, x, d, a) SELECT number, toString(number % 3), nullIf(number, 5), "
+        "number * 20, [toString(number)] FROM numbers(20)");
+    run("CREATE TABLE sink AS t ENGINE = Null");
     return server;
 }
 
