@@ -2,15 +2,18 @@
 
 #include "base/map.h"
 #include "base/mutex.h"
+#include "sql/print.h"
 #include "storage/catalog/catalog.h"
 
 static const char KEY_PREFIX[] = "user/";
+static const char PROFILE_PREFIX[] = "profile/"; // the value is a version byte and a SET statement
+enum { PROFILE_VERSION = 1 };
 
 struct access {
     struct catalog *catalog;
-    struct mutex changing; // LOCK_DDL: one change at a time, held across its commit
-    struct mutex mutex;    // LOCK_LEAF; a change takes both, a reader either
-    struct map users;
+    struct mutex changing;      // LOCK_DDL: one change at a time, held across its commit
+    struct mutex mutex;         // LOCK_LEAF; a change takes both, a reader either
+    struct map users, profiles; // the latter of text
 };
 
 DEFINE_CLEANUP(access, access_close)
@@ -30,11 +33,20 @@ static int load_user(void *context, const char *key, struct slice value, struct 
     return 0;
 }
 
+static int load_profile(void *context, const char *key, struct slice value, struct error *err) {
+    if (!value.size || value.data[0] != PROFILE_VERSION)
+        return FAIL(err, ERR_UNKNOWN_FORMAT_VERSION, "A newer release stored %s", key);
+    map_put(&((struct access *)context)->profiles, slice_of(key + strlen(PROFILE_PREFIX)),
+            mem_strndup(value.data + 1, value.size - 1));
+    return 0;
+}
+
 int access_open(const struct xml *users, struct catalog *catalog, struct access **out,
                 struct error *err) {
     AUTO(access) *access = NEW(access);
     *access = (struct access){catalog, MUTEX_INIT(LOCK_DDL), MUTEX_INIT(LOCK_LEAF)};
     TRY(catalog_scan(catalog, KEY_PREFIX, load_user, access, err));
+    TRY(catalog_scan(catalog, PROFILE_PREFIX, load_profile, access, err));
     users = xml_find(users, "users");
     for (size_t i = 0; users && i < users->children.count; i++) {
         struct user *user = NULL;
@@ -48,6 +60,8 @@ int access_open(const struct xml *users, struct catalog *catalog, struct access 
 void access_close(struct access *access) {
     MAP_EACH (entry, &access->users) user_destroy(entry->value);
     map_cleanup(&access->users);
+    MAP_EACH (entry, &access->profiles) mem_free(entry->value);
+    map_cleanup(&access->profiles);
     mem_free(access);
 }
 
@@ -98,6 +112,17 @@ void access_list(struct access *access, bool from_xml, struct arena *arena, stru
         if ((user->xml != NULL) == from_xml)
             ARENA_PUSH(arena, out, arena_strdup(arena, user->name));
     }
+}
+
+const char *access_user_profile(struct access *access, const char *name, struct arena *arena) {
+    LOCK(&access->mutex);
+    const struct user *user = find_user(access, name);
+    return user && user->profile && *user->profile ? arena_strdup(arena, user->profile) : NULL;
+}
+
+const char *access_profile(struct access *access, const char *name, struct arena *arena) {
+    LOCK(&access->mutex);
+    return arena_strdup(arena, map_get(&access->profiles, slice_of(name)));
 }
 
 // The users as a statement leaves them. They take effect only once the batch is committed.
@@ -172,9 +197,52 @@ static int plan_grant(struct access *access, const struct statement *statement,
     return 0;
 }
 
+// Dropping a profile in use would silently lift its users' limits.
+static int check_droppable(struct access *access, const char *name, struct error *err) {
+    if (!map_get(&access->profiles, slice_of(name)))
+        return FAIL(err, ERR_THERE_IS_NO_PROFILE, "There is no settings profile `%s` made in SQL",
+                    name);
+    MAP_EACH (entry, &access->users) {
+        const struct user *user = entry->value;
+        if (user->profile && text_equal(user->profile, name))
+            return FAIL(err, ERR_BAD_ARGUMENTS, "The user `%s` still has the profile `%s`",
+                        user->name, name);
+    }
+    return 0;
+}
+
+static int change_profile(struct access *access, const struct statement *statement,
+                          struct catalog_batch *with, struct error *err) {
+    bool creates = statement->kind == STATEMENT_CREATE_PROFILE;
+    const struct create_profile *create = &statement->create_profile;
+    const char *name = creates ? create->name : statement->name;
+    bool exists = map_get(&access->profiles, slice_of(name)) != NULL;
+    if (statement->if_exists && exists == creates) return 0;
+    if (creates && exists && !create->or_replace)
+        return FAIL(err, ERR_ACCESS_ENTITY_ALREADY_EXISTS,
+                    "The settings profile `%s` already exists", name);
+    if (!creates) TRY(check_droppable(access, name, err));
+    AUTO(catalog_batch) batch = {0};
+    AUTO(buffer) value = {0};
+    AUTO_FREE char *key = mem_printf("%s%s", PROFILE_PREFIX, name);
+    buffer_put(&value, PROFILE_VERSION);
+    if (creates && create->settings.count)
+        print_statement(&value, &(struct statement){STATEMENT_SET, .settings = create->settings},
+                        0);
+    catalog_delete(&batch, key);
+    if (creates) catalog_put(&batch, key, buffer_slice(&value));
+    catalog_batch_take(&batch, with);
+    TRY(catalog_commit(access->catalog, &batch, err));
+    LOCK(&access->mutex);
+    mem_free(map_remove(&access->profiles, slice_of(name)));
+    return creates ? load_profile(access, key, buffer_slice(&value), err) : 0;
+}
+
 int access_change(struct access *access, const struct statement *statement,
                   struct catalog_batch *with, struct error *err) {
     LOCK(&access->changing);
+    if (statement->kind == STATEMENT_CREATE_PROFILE || statement->kind == STATEMENT_DROP_PROFILE)
+        return change_profile(access, statement, with, err);
     AUTO(change) change = {0};
     TRY(statement->kind == STATEMENT_CREATE_USER ? plan_create(access, statement, &change, err)
         : statement->kind == STATEMENT_DROP_USER ? plan_drop(access, statement, &change, err)

@@ -24,7 +24,11 @@ bool access_touches(struct access *access, const char *name, struct table_name o
 // Appends the names of the users from users.xml, or of the others.
 void access_list(struct access *access, bool from_xml, struct arena *arena, struct name_list *out);
 
-// Runs CREATE USER, DROP USER, GRANT or REVOKE, and commits it durably together with `with`, which
-// may be NULL.
+// The settings profile of a user made in SQL, or NULL.
+const char *access_user_profile(struct access *access, const char *user, struct arena *arena);
+// A profile made in SQL, as a SET statement, or "" if it has no settings; NULL if there is none.
+const char *access_profile(struct access *access, const char *name, struct arena *arena);
+// Runs CREATE or DROP for a user or profile, GRANT or REVOKE, and commits it durably together with
+// `with`, which may be NULL.
 MUST_CHECK int access_change(struct access *access, const struct statement *statement,
                              struct catalog_batch *with, struct error *err);

@@ -1,7 +1,7 @@
 // A user in the catalog:
 //   uint8   version, 1
 //   string  SHA-256 of the password and the salt, in hexadecimal
-//   string  the salt
+//   string  the salt, then the settings profile
 //   varint  the number of rules; then for each its database, its table, uint32 privileges, and
 //           a byte with 1 for a grant and 2 for its grant option
 #include "server/access/user.h"
@@ -49,6 +49,7 @@ void user_destroy(struct user *user) {
     rights_cleanup(&user->rights);
     mem_free(user->name);
     mem_free(user->salt);
+    mem_free(user->profile);
     mem_free(user);
 }
 
@@ -135,6 +136,7 @@ int user_from_xml(const struct xml *node, struct user **out, struct error *err) 
 
 int user_from_statement(const struct create_user *create, struct user **out, struct error *err) {
     AUTO(user) *user = user_create(create->name, slice_of(create->salt ? create->salt : ""));
+    user->profile = mem_strdup(create->profile ? create->profile : "");
     if (create->password_kind == PASSWORD_SHA256)
         TRY(set_digest(user, DIGEST_SHA256, slice_of(create->password), err));
     else
@@ -148,6 +150,7 @@ void user_encode(const struct user *user, struct buffer *out) {
     buffer_put(out, USER_VERSION);
     buffer_put_string(out, slice_of(user->digest.text));
     buffer_put_string(out, slice_of(user->salt));
+    buffer_put_string(out, slice_of(user->profile));
     rights_encode(&user->rights, out);
 }
 
@@ -157,6 +160,8 @@ int user_decode(const char *name, struct slice bytes, struct user **out, struct 
         return FAIL(err, ERR_UNKNOWN_FORMAT_VERSION, "A newer release stored the user %s", name);
     struct slice digest = cursor_string(&in);
     AUTO(user) *user = user_create(name, cursor_string(&in));
+    struct slice profile = cursor_string(&in);
+    user->profile = mem_strndup(profile.data, profile.size);
     rights_decode(&in, &user->rights);
     if (in.failed) return FAIL(err, ERR_CORRUPTED_DATA, "The stored user %s is damaged", name);
     TRY(set_digest(user, DIGEST_SHA256, digest, err));

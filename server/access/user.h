@@ -14,6 +14,7 @@ struct user {
     enum digest_kind digest_kind;
     struct digest_text digest; // of the password followed by the salt
     char *salt;
+    char *profile; // of a user made in SQL; or ""
     struct rights rights;
     const struct xml *xml; // its element in users.xml; NULL for a user made in SQL
 };

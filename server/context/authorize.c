@@ -103,8 +103,8 @@ static int authorize_kind(struct query *query, struct statement *s, struct error
             query, PRIVILEGE_CREATE_USER | (s->create_user.or_replace ? PRIVILEGE_DROP_USER : 0),
             EVERYTHING, err);
     case STATEMENT_CREATE_PROFILE:
-        return query_authorize(query, PRIVILEGE_CREATE_USER, EVERYTHING, err);
     case STATEMENT_DROP_PROFILE:
+        return query_authorize(query, PRIVILEGE_CREATE_USER | PRIVILEGE_DROP_USER, EVERYTHING, err);
     case STATEMENT_DROP_USER: return query_authorize(query, PRIVILEGE_DROP_USER, EVERYTHING, err);
     case STATEMENT_GRANT:
     case STATEMENT_REVOKE: return authorize_grant(query, s, err);

@@ -81,6 +81,7 @@ struct query {
     struct assignment_list parameters; // for {name:Type}; the last of a name counts
     bool defines_view;                 // so its SELECT is only checked, without parameters
     bool only_explains;                // its streams are described, and never started
+    size_t planned_selects;
 
     // Where it came from. The strings are never NULL.
     enum query_interface interface;
@@ -103,6 +104,12 @@ void session_init_trusted(struct session *session, const struct server *server);
 // `password`, the cluster's secret has vouched for the user.
 MUST_CHECK int session_login(struct session *session, const struct server *server, const char *user,
                              const char *password, const char *address, struct error *err);
+// These set what a profile does, whatever `readonly` is: one made in SQL or in users.xml, or a
+// list.
+MUST_CHECK int settings_apply_profile(struct query_settings *settings, const struct server *server,
+                                      const char *name, struct error *err);
+MUST_CHECK int settings_define(struct query_settings *settings, const struct assignment_list *list,
+                               struct error *err);
 // Checks that the database exists.
 MUST_CHECK int session_use(struct session *session, const char *database, struct error *err);
 // Applies every profile of users.xml to a scratch session, so that a mistake shows at start.

@@ -4,8 +4,19 @@
 #include "server/access/access.h"
 #include "server/context/databases.h"
 #include "server/context/temporary.h"
+#include "sql/parser.h"
 
 enum { MAX_PROFILE_DEPTH = 16 };
+
+// A profile may go on after it has set `readonly`.
+static int define(struct query_settings *settings, const char *name, struct slice value,
+                  struct error *err) {
+    uint64_t readonly = settings->readonly;
+    settings->readonly = 0;
+    int code = query_settings_set(settings, slice_of(name), value, err);
+    if (code || !text_equal(name, "readonly")) settings->readonly = readonly;
+    return code;
+}
 
 static int apply_profile(const struct config *config, const char *name, size_t depth,
                          struct query_settings *settings, struct error *err) {
@@ -17,14 +28,9 @@ static int apply_profile(const struct config *config, const char *name, size_t d
         return FAIL(err, ERR_TOO_DEEP_RECURSION, "The profile `%s` inherits from itself", name);
     for (size_t i = 0; i < profile->children.count; i++) {
         const struct xml *entry = profile->children.items[i];
-        // A profile may go on after it has set `readonly`.
-        uint64_t readonly = settings->readonly;
-        settings->readonly = 0;
         TRY(text_equal(entry->name, "profile")
                 ? apply_profile(config, entry->text, depth + 1, settings, err)
-                : query_settings_set(settings, slice_of(entry->name), slice_of(entry->text), err));
-        if (!settings->readonly && !text_equal(entry->name, "readonly"))
-            settings->readonly = readonly;
+                : define(settings, entry->name, slice_of(entry->text), err));
     }
     return 0;
 }
@@ -79,11 +85,35 @@ void session_init_trusted(struct session *session, const struct server *server) 
     session->settings.allow_ddl = true;
 }
 
+int settings_apply_profile(struct query_settings *settings, const struct server *server,
+                           const char *name, struct error *err) {
+    AUTO(arena) arena = {0};
+    const char *sql = access_profile(server->access, name, &arena);
+    struct statement *set = NULL;
+    if (!sql) return apply_profile(server->config, name, 0, settings, err);
+    if (*sql) TRY(parse_statement(slice_of(sql), &arena, &set, err));
+    return set ? settings_define(settings, &set->settings, err) : 0;
+}
+
+int settings_define(struct query_settings *settings, const struct assignment_list *list,
+                    struct error *err) {
+    AUTO(arena) arena = {0};
+    for (const struct assignment *item = list->items; item < list->items + list->count; item++) {
+        if (!item->value)
+            return FAIL(err, ERR_BAD_ARGUMENTS, "A profile needs a value for %s", item->name);
+        TRY(define(settings, item->name, ast_setting_text(&arena, item->value), err));
+    }
+    return 0;
+}
+
 int session_login(struct session *session, const struct server *server, const char *user,
                   const char *password, const char *address, struct error *err) {
     const struct xml *xml = NULL;
     TRY(access_login(server->access, user, password, address, &xml, err));
-    return start_session(session, server->config, user, xml, err);
+    TRY(start_session(session, server->config, user, xml, err));
+    AUTO(arena) arena = {0};
+    const char *profile = access_user_profile(server->access, user, &arena);
+    return profile ? settings_apply_profile(&session->settings, server, profile, err) : 0;
 }
 
 int session_use(struct session *session, const char *database, struct error *err) {

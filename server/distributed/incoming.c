@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "compute/column/cast.h"
+#include "compute/types/escape.h"
 #include "server/context/databases.h"
 #include "server/wire/remote.h"
 
@@ -26,6 +27,15 @@ int incoming_apply_packet(struct query *query, const struct query_packet *packet
             *batch_id = setting->value.data;
         else if (setting->important || query_setting_find(slice_of(setting->name)))
             TRY(query_settings_set(&query->settings, slice_of(setting->name), setting->value, err));
+    }
+    for (size_t i = 0; i < packet->parameters.count; i++) {
+        AUTO(buffer) scratch = {0};
+        struct slice text = packet->parameters.items[i].value;
+        struct cursor quoted = cursor_of(text);
+        if (!text.size || text.data[0] != '\'' || !scan_quoted(&quoted, &scratch, &text))
+            return FAIL(err, ERR_BAD_QUERY_PARAMETER, "The query parameter `%s` is not quoted",
+                        packet->parameters.items[i].name);
+        TRY(query_add_parameter(query, packet->parameters.items[i].name, text, err));
     }
     return 0;
 }

@@ -23,6 +23,15 @@ static int name_matches(struct query *query, const char *name, const char *patte
     return 0;
 }
 
+// An element that an array lacks is its type's default.
+static struct ast *default_of(struct arena *arena, const struct type *type) {
+    struct ast *empty[] = {ast_function(arena, "array", NULL, 0),
+                           ast_string(arena, slice_of(type_array(type)->name))};
+    return ast_function(arena, "arrayElement",
+                        (struct ast *[]){ast_function(arena, "CAST", empty, 2), ast_uint(arena, 1)},
+                        2);
+}
+
 // A column that the table lacks gets its type's default. Without a table, the SELECT has no rows.
 static struct select *select_from(struct arena *arena, const struct merge_table *self,
                                   const struct engine_table *table, const char *name) {
@@ -36,8 +45,7 @@ static struct select *select_from(struct arena *arena, const struct merge_table 
          field++) {
         struct ast *column = ast_column_as(arena, field->name, field->type->name);
         if (!table || !schema_find(table->relation.schema, field->name))
-            column->arguments.items[0] =
-                ast_function(arena, "defaultValueOfTypeName", &column->arguments.items[1], 1);
+            column->arguments.items[0] = default_of(arena, field->type);
         ARENA_PUSH(arena, &select->columns, column);
     }
     struct ast *label = ast_string(arena, slice_of(name));

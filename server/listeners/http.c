@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "server/context/statement.h"
+#include "server/listeners/http_form.h"
 #include "server/listeners/http_options.h"
 
 enum { DEFAULT_KEEP_ALIVE_S = 30, RECEIVE_TIMEOUT_MS = 30000 };
@@ -84,6 +85,11 @@ static int open_text(struct exchange *self, struct error *err) {
     TRY(http_body_coding(request, &coding, err));
     if (coding) self->decoder = decoder_create(coding, &request->body);
     self->text = coding ? decoder_input(self->decoder) : &request->body;
+    if (http_form_is_sent(request)) {
+        TRY(http_form_read(request, self->text, self->query, err));
+        self->text->at = self->text->end; // the statement is all in `query`
+        self->text->storage.size = 0;
+    }
     struct buffer *start = &self->text->storage;
     for (size_t i = 0; i < request->parameters.count; i++) {
         const struct http_field *field = &request->parameters.items[i];

@@ -2,6 +2,8 @@
 
 #include <openssl/evp.h>
 
+#include "server/listeners/http_form.h"
+
 enum { DEFAULT_SESSION_TIMEOUT_S = 60 };
 
 const char *http_option(const struct http_request *request, const char *parameter,
@@ -77,7 +79,7 @@ int http_apply_options(const struct http_request *request, struct query *query, 
         const struct http_field *field = &request->parameters.items[i];
         if (text_starts_with(field->name, "param_"))
             TRY(query_add_parameter(query, field->name + strlen("param_"), field->value, err));
-        if (is_setting(field->name))
+        if (is_setting(field->name) && !http_form_describes_table(request, field->name))
             TRY(query_settings_set(&query->settings, slice_of(field->name), field->value, err));
     }
     query->settings.http_wait_end_of_query |= is_on(request, "wait_end_of_query");
@@ -88,10 +90,8 @@ int http_apply_options(const struct http_request *request, struct query *query, 
 
 int http_body_coding(const struct http_request *request, enum coding *out, struct error *err) {
     const char *name = http_header(request, "Content-Encoding");
-    const char *type = http_header(request, "Content-Type");
+
     *out = is_on(request, "decompress") ? CODING_FRAMES : CODING_NONE;
-    if (type && text_starts_with(type, "multipart/form-data"))
-        return FAIL(err, ERR_NOT_IMPLEMENTED, "multipart/form-data requests are not implemented");
     if (!name || !*name || (!*out && coding_find(slice_of(name), out))) return 0;
     return FAIL_HINT(err, ERR_NOT_IMPLEMENTED,
                      "Use one of gzip, deflate, zstd, lz4 and decompress=1.",

@@ -147,11 +147,31 @@ static int expand_one(struct scope *scope, const struct ast *asterisk, struct as
     return tracker_check(err);
 }
 
+static int expand_tuple(struct scope *scope, const struct ast *call, struct ast_list *out,
+                        struct error *err) {
+    struct arena *arena = scope_arena(scope);
+    const struct expr *tuple = NULL;
+    if (call->arguments.count == 1)
+        TRY(bind_expr(&scope->binder, call->arguments.items[0], &tuple, err));
+    if (!tuple || tuple->type->kind != TYPE_TUPLE)
+        return FAIL(err, ERR_UNSUPPORTED_METHOD, "untuple takes one tuple");
+    for (size_t i = 1; i <= tuple->type->child_count; i++) {
+        struct ast *element =
+            ast_function(arena, "tupleElement",
+                         (struct ast *[]){call->arguments.items[0], ast_uint(arena, i)}, 2);
+        if (call->alias) element->alias = arena_printf(arena, "%s.%zu", call->alias, i);
+        ARENA_PUSH(arena, out, element);
+    }
+    return 0;
+}
+
 int scope_expand(struct scope *scope, const struct ast_list *nodes, struct ast_list *out,
                  struct error *err) {
     for (size_t i = 0; i < nodes->count; i++) {
         if (nodes->items[i]->kind == AST_ASTERISK)
             TRY(expand_one(scope, nodes->items[i], out, err));
+        else if (ast_is_function(nodes->items[i], "untuple"))
+            TRY(expand_tuple(scope, nodes->items[i], out, err));
         else
             ARENA_PUSH(scope_arena(scope), out, nodes->items[i]);
     }

@@ -3,6 +3,8 @@
 
 // Each level of subqueries counts as this many of an expression's.
 enum { SUBQUERY_DEPTH = 20, MAX_SUBQUERY_DEPTH = 100 * SUBQUERY_DEPTH };
+// A table of WITH is planned anew for each use, so a short query can stand for very many SELECTs.
+enum { MAX_SELECTS = 50000 };
 
 bool plan_is_sharded(const struct select_plan *plan) {
     const struct relation *relation =
@@ -146,6 +148,10 @@ static int plan_union(struct scope model, struct query *query, const struct sele
     TRY(tracker_check(err));
     struct scope shared_with = model; // the first SELECT's WITH serves the whole union
     for (struct select_plan **link = out; select; select = select->union_all) {
+        if (++query_root(query)->planned_selects > MAX_SELECTS)
+            return FAIL(err, ERR_TOO_BIG_AST,
+                        "The query has over %d SELECTs once WITH and views are expanded",
+                        MAX_SELECTS);
         AUTO(scope) scope = model;
         scope.select = select;
         scope.plan = ARENA_NEW(&query->arena, select_plan);

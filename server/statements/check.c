@@ -2,6 +2,7 @@
 #include "server/context/databases.h"
 #include "server/context/statement.h"
 #include "server/context/system_table.h"
+#include "server/statements/placement.h"
 #include "storage/table/partition.h"
 
 static int choose_parts(struct query *query, const struct check *check, struct engine_table *table,
@@ -25,6 +26,8 @@ static int choose_parts(struct query *query, const struct check *check, struct e
 static int run_check(struct query *query, const struct statement *statement, struct error *err) {
     struct engine_table *table = NULL;
     TRY(databases_get_opened(query, statement->check.table, &table, err));
+    if (table->relation.methods->describe_shards)
+        return check_placement(query, &statement->check, &table->relation, err);
     if (!table->parts)
         return FAIL(err, ERR_NOT_IMPLEMENTED, "Engine %s has no parts to check",
                     table->engine->name);

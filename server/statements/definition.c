@@ -59,7 +59,8 @@ static int copy_model(struct query *query, struct create_table *create, struct e
     struct statement *model = NULL;
     TRY(engine_table_definition(table, &query->arena, &model, err));
     if (!create->columns.count) create->columns = model->create_table.columns;
-    inherit_engine(&query->arena, &model->create_table.engine, &create->engine);
+    if (!is_view(&model->create_table))
+        inherit_engine(&query->arena, &model->create_table.engine, &create->engine);
     return 0;
 }
 

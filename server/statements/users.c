@@ -1,4 +1,4 @@
-// CREATE USER, DROP USER, GRANT and REVOKE.
+// Users, their settings profiles and their rights.
 #include "base/random.h"
 #include "server/access/access.h"
 #include "server/context/statement.h"
@@ -21,6 +21,11 @@ static int hash_password(struct query *query, struct statement *statement, struc
 }
 
 static int run_change(struct query *query, const struct statement *statement, struct error *err) {
+    struct query_settings trial = *query_settings_default();
+    if (statement->kind == STATEMENT_CREATE_PROFILE)
+        TRY(settings_define(&trial, &statement->create_profile.settings, err));
+    if (statement->kind == STATEMENT_CREATE_USER && statement->create_user.profile)
+        TRY(settings_apply_profile(&trial, query->server, statement->create_user.profile, err));
     return access_change(query->server->access, statement, query->commit_with, err);
 }
 
@@ -29,3 +34,5 @@ REGISTER(statement_handler, create_user) = {
 REGISTER(statement_handler, drop_user) = {.kind = STATEMENT_DROP_USER, .run = run_change};
 REGISTER(statement_handler, grant) = {.kind = STATEMENT_GRANT, .run = run_change};
 REGISTER(statement_handler, revoke) = {.kind = STATEMENT_REVOKE, .run = run_change};
+REGISTER(statement_handler, create_profile) = {.kind = STATEMENT_CREATE_PROFILE, .run = run_change};
+REGISTER(statement_handler, drop_profile) = {.kind = STATEMENT_DROP_PROFILE, .run = run_change};

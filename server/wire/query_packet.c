@@ -111,8 +111,7 @@ int query_packet_read(struct field_reader *in, uint64_t revision, setting_encodi
     out->stage = field_varint(in);
     out->compressed = field_varint(in);
     out->sql = field_string(in, MAX_SQL_SIZE);
-    struct wire_settings parameters = {0}; // a statement that uses one is refused when it is parsed
-    if (revision >= REVISION_PARAMETERS) read_settings(in, NULL, &parameters);
+    if (revision >= REVISION_PARAMETERS) read_settings(in, NULL, &out->parameters);
     return in->code;
 }
 

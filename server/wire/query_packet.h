@@ -20,7 +20,8 @@ struct query_packet {
     const char *initial_user, *initial_id, *client_name;
     uint64_t depth;
     struct wire_settings settings;
-    struct slice signature; // with a cluster's secret
+    struct wire_settings parameters; // only read; each value is a quoted string
+    struct slice signature;          // with a cluster's secret
     uint64_t stage;
     bool compressed;
     struct slice sql;
