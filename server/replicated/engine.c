@@ -207,7 +207,8 @@ static int optimize_table(struct engine_table *base, struct query *query,
     const char *partition = NULL;
     TRY(partition_id_of_clause(base->relation.schema, &statement->partition, &query->builder,
                                &partition, err));
-    if (partition && (!*partition || strlen(partition) >= PARTITION_ID_SIZE))
+    if (partition &&
+        (!*partition || strlen(partition) >= PARTITION_ID_SIZE || strchr(partition, '_')))
         return FAIL(err, ERR_INVALID_PARTITION_VALUE, "'%s' is not a partition id", partition);
     if (partition) memcpy(optimize.partition, partition, strlen(partition));
     TRY(replicated_call(self_of(base), query, &optimize, err));
