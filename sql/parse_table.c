@@ -37,8 +37,16 @@ static enum default_kind take_default_kind(struct parser *p) {
                                             : DEFAULT_NONE;
 }
 
+// The columns of a Nested have a dot in their names.
+static const char *read_column_name(struct parser *p) {
+    const char *name = read_name(p, "a column's name");
+    return parser_take(p, ".")
+               ? arena_printf(p->arena, "%s.%s", name, read_name(p, "a column's name"))
+               : name;
+}
+
 static void read_column(struct parser *p, struct create_table *table, struct ast_list *key) {
-    struct column_declaration column = {.name = read_name(p, "a column's name")};
+    struct column_declaration column = {.name = read_column_name(p)};
     if (!(column.default_kind = take_default_kind(p))) {
         column.type = read_type(p);
         read_nullability(p, &column);
@@ -229,9 +237,7 @@ static void read_insert(struct parser *p, struct statement *out) {
         insert->table = read_table_name(p);
     }
     if (!parser_take(p, "( * )") && !parser_sees_select(p) && parser_take(p, "(")) {
-        do
-            ARENA_PUSH(p->arena, &insert->columns,
-                       ast_identifier(p->arena, read_name(p, "a column")));
+        do ARENA_PUSH(p->arena, &insert->columns, ast_identifier(p->arena, read_column_name(p)));
         while (parser_take(p, ","));
         parser_expect(p, ")");
     }

@@ -82,6 +82,7 @@ static size_t nesting_of(const struct type *type) {
 // Adds a constant to the set, or its elements if it is a list of what the set holds.
 static int add_constant(struct value_set *set, const struct type *member_type,
                         const struct column *constant, struct error *err) {
+    value_set_note_constant(set, constant);
     if (nesting_of(constant->type) <= nesting_of(member_type))
         return value_set_add(set, (struct column *const *)&constant, 1, 1, err);
     for (size_t i = 0; i < constant->type->child_count; i++)

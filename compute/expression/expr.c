@@ -6,6 +6,7 @@
 #include "base/hash.h"
 #include "compute/aggregates/aggregate.h"
 #include "compute/column/text.h"
+#include "compute/expression/set.h"
 
 // Aliases let a short query stand for a huge tree. These bound every walk over one.
 enum { MAX_WEIGHT = 500000, MAX_DEPTH = 2000 };
@@ -24,8 +25,7 @@ static struct expr *with_arguments(struct arena *arena, const struct expr *model
                   : expr->kind == EXPR_UNNEST    ? EXPR_HAS_UNNEST
                                                  : 0;
     if (expr->kind == EXPR_CALL && call_may_fail(expr->call)) expr->flags |= FUNCTION_MAY_FAIL;
-    expr->hash = combine(expr->kind, expr->kind == EXPR_CALL ? (uintptr_t)expr->call->function
-                                                             : (uintptr_t)expr->set);
+    expr->hash = combine(expr->kind, expr->kind == EXPR_CALL ? (uintptr_t)expr->call->function : 0);
     for (size_t i = 0; i < count; i++) {
         expr->hash = combine(expr->hash, arguments[i]->hash);
         expr->flags |= arguments[i]->flags;
@@ -237,7 +237,7 @@ static bool nodes_equal(const struct expr *a, const struct expr *b) {
     case EXPR_FOLD: return a->input == b->input;
     case EXPR_CONSTANT: return column_compare(a->constant, 0, b->constant, 0) == 0;
     case EXPR_CALL: return a->call->function == b->call->function;
-    case EXPR_IN: return a->set == b->set && a->negated == b->negated;
+    case EXPR_IN: return value_set_same(a->set, b->set) && a->negated == b->negated;
     case EXPR_AGGREGATE: return text_equal(a->spelling, b->spelling);
     case EXPR_UNNEST: return true;
     }

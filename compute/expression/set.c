@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/hash.h"
 #include "compute/column/cast.h"
 #include "compute/column/key_table.h"
 
@@ -12,6 +13,7 @@ struct value_set {
     struct key_table *keys;
     struct column *members; // made on demand
     const char *deferred;
+    struct hash128 digest; // of its list; zero without one
 };
 
 static void value_set_release(void *argument) {
@@ -37,6 +39,18 @@ struct value_set *value_set_create(struct arena *arena, const struct type *type)
 }
 
 size_t value_set_width(const struct value_set *set) { return set->width; }
+void value_set_note_constant(struct value_set *set, const struct column *constant) {
+    AUTO(buffer) bytes = {0};
+    buffer_append(&bytes, &set->digest, sizeof set->digest);
+    buffer_put_string(&bytes, slice_of(constant->type->name));
+    column_serialize(constant, 0, &bytes);
+    set->digest = hash128_bytes(bytes.data, bytes.size);
+}
+
+bool value_set_same(const struct value_set *a, const struct value_set *b) {
+    return a == b || (a->digest.low && hash128_equal(a->digest, b->digest));
+}
+
 void value_set_defer(struct value_set *set, const char *sql) { set->deferred = sql; }
 const char *value_set_deferred(const struct value_set *set) { return set->deferred; }
 

@@ -10,6 +10,10 @@ size_t value_set_width(const struct value_set *set);
 // values that the set's type cannot hold, equal nothing and are left out.
 MUST_CHECK int value_set_add(struct value_set *set, struct column *const *columns, size_t count,
                              size_t rows, struct error *err);
+// Records a constant that was added, in a set that is made of a list and of nothing else.
+void value_set_note_constant(struct value_set *set, const struct column *constant);
+// Whether they are one set, or were made from the same list.
+bool value_set_same(const struct value_set *a, const struct value_set *b);
 // UInt8, or NULL where the value is.
 MUST_CHECK int value_set_test(const struct value_set *set, const struct column *values,
                               bool negated, struct column **out, struct error *err);

@@ -1,6 +1,7 @@
 // Functions that pick one of their arguments in each row.
 #include "compute/column/convert.h"
 #include "compute/functions/definition.h"
+#include "compute/types/decimal.h"
 
 // Builds the result from `choices`: for each row, the argument that gives its value.
 static int assemble(const struct invocation *in, const uint32_t *choices, struct column **out,
@@ -222,7 +223,7 @@ static int execute_best(struct invocation *in, struct column **out, struct error
 static int bind_best(struct binding *binding, struct error *err) {
     AUTO_VECTOR(const struct type *) types = {0};
     bool always_some = false;
-    for (size_t i = 0; i < binding->count; i++) {
+    for (size_t i = 0; i < binding->count && !(always_some && binding->variant == FIRST); i++) {
         VECTOR_PUSH(&types, branch_type(binding, i)->bare);
         always_some |= !binding->types[i]->nullable;
     }
@@ -235,6 +236,14 @@ static int bind_best(struct binding *binding, struct error *err) {
         if (type_is_float(types.items[i])) common = type_of(TYPE_FLOAT64);
     }
     if (!common) return code;
+    if (type_is_decimal(common) && binding->variant != FIRST && binding->count == 2 &&
+        !binding->types[0]->nullable && !binding->types[1]->nullable)
+        common = type_decimal(decimal_digits(common->width), common->scale);
+    for (size_t i = types.count; i < binding->count; i++) { // never reached
+        struct column *unused = column_empty(binding->types[i] = common);
+        column_push_default(unused);
+        binding->constants[i] = bind_keep(binding, unused);
+    }
     bool nullable = false;
     for (size_t i = 0; i < binding->count; i++) {
         nullable |= binding->types[i]->nullable;

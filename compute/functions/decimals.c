@@ -90,10 +90,10 @@ static int bind_pair(struct binding *binding, struct calculation *how, struct er
         return FAIL(err, ERR_ARGUMENT_OUT_OF_BOUND,
                     "%s of %s and %s needs too many digits after the point",
                     binding->call.function->name, left->name, right->name);
-    binding->result = how->operation == DECIMAL_COMPARE ? type_of(TYPE_UINT8)
-                      : how->operation == DECIMAL_QUOTIENT
-                          ? type_integer(width, true)
-                          : type_decimal(decimal_digits(width), scale);
+    binding->result = how->operation == DECIMAL_COMPARE    ? type_of(TYPE_UINT8)
+                      : how->operation == DECIMAL_QUOTIENT ? type_integer(width, true)
+                      : left->kind != right->kind          ? (type_is_decimal(left) ? left : right)
+                                                  : type_decimal(decimal_digits(width), scale);
     return 0;
 }
 

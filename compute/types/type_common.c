@@ -44,15 +44,19 @@ static const struct type *common_decimal(const type_list *types) {
     static const unsigned integer_digits[] = {[1] = 3, [2] = 5, [4] = 10, [8] = 19};
     unsigned scale = 0, whole = 0;
     size_t width = 0;
+    bool alike = true;
     for (size_t i = 0; i < types->count; i++) {
         const struct type *type = types->items[i];
         if (type_is_float(type)) return type_of(TYPE_FLOAT64);
+        alike &= type_is_decimal(type) && type->width == types->items[0]->width &&
+                 type->scale == types->items[0]->scale;
         scale = MAX(scale, type->scale);
         if (type_is_decimal(type))
             width = MAX(width, type->width);
         else
             whole = MAX(whole, integer_digits[type->width] + (type->kind == TYPE_UINT64));
     }
+    if (alike) return types->items[0]; // as in ClickHouse, where the precision is only a label
     while (width < 16 && whole + scale > decimal_digits(width)) width *= 2;
     return type_decimal(decimal_digits(width), scale);
 }

@@ -7,6 +7,7 @@ struct column_plan {
     const struct expr *value; // its default, or NULL for its type's
     VECTOR(size_t) inputs;    // the stored columns that `value` reads
     bool ordered;
+    ptrdiff_t sibling; // a given column of the same Nested, whose sizes it must have; or -1
 };
 
 struct completion {
@@ -37,6 +38,18 @@ static void put_in_order(struct arena *arena, struct completion *completion, siz
     ARENA_PUSH(arena, &completion->order, position);
 }
 
+static ptrdiff_t find_sibling(const struct completion *completion, size_t position) {
+    const struct field *fields = completion->stored->items;
+    const char *name = fields[position].name, *dot = strchr(name, '.');
+    for (size_t i = 0; dot && fields[position].type->kind == TYPE_ARRAY &&
+                       !fields[position].type->is_map && i < completion->stored->count;
+         i++)
+        if (completion->columns[i].given >= 0 && fields[i].type->kind == TYPE_ARRAY &&
+            !fields[i].type->is_map && strncmp(fields[i].name, name, dot + 1 - name) == 0)
+            return i == position ? -1 : (ptrdiff_t)i;
+    return -1;
+}
+
 int completion_create(struct query *query, const struct schema *schema, const struct header *given,
                       const struct completion **out, struct error *err) {
     size_t count = schema->stored.count;
@@ -48,8 +61,10 @@ int completion_create(struct query *query, const struct schema *schema, const st
         TRY(plan_default(query, schema, i, &completion->columns[i], err));
     }
     for (size_t i = 0; i < given->count; i++)
-        completion->columns[schema_find(schema, given->items[i].name)->position].given = (ptrdiff_t)i;
+        completion->columns[schema_find(schema, given->items[i].name)->position].given =
+            (ptrdiff_t)i;
     for (size_t i = 0; i < count; i++) put_in_order(&query->arena, completion, i);
+    for (size_t i = 0; i < count; i++) completion->columns[i].sibling = find_sibling(completion, i);
     *out = completion;
     return 0;
 }
@@ -104,6 +119,27 @@ static int fill_gaps(const struct column_plan *plan, const struct parsed_block *
     return column_gather(both, picks, block->rows, &block->columns[position], err);
 }
 
+// A column of a Nested that has no value gets as many defaults as its sibling has elements.
+static int match_sibling(const struct completion *completion, struct block *block, size_t position,
+                         struct error *err) {
+    const struct column_plan *plan = &completion->columns[position];
+    const struct field *fields = completion->stored->items;
+    AUTO(column) *sibling = NULL, *own = NULL;
+    TRY(column_flatten(block->columns[plan->sibling], &sibling, err));
+    TRY(column_flatten(block->columns[position], &own, err));
+    if (slice_equal(buffer_slice(&own->offsets), buffer_slice(&sibling->offsets))) return 0;
+    if (plan->given >= 0 || plan->value)
+        return FAIL(err, ERR_SIZES_OF_ARRAYS_DONT_MATCH,
+                    "The arrays %s and %s of a Nested differ in size", fields[plan->sibling].name,
+                    fields[position].name);
+    AUTO(column) *defaults = column_defaults(own->type->children[0], sibling->children[0]->rows),
+                 *elements = NULL;
+    TRY(column_flatten(defaults, &elements, err));
+    column_unref(block->columns[position]);
+    block->columns[position] = column_nest(own->type, elements, sibling);
+    return 0;
+}
+
 int completion_apply(const struct completion *completion, const struct parsed_block *given,
                      struct block **out, struct error *err) {
     const struct header *stored = completion->stored;
@@ -113,7 +149,8 @@ int completion_apply(const struct completion *completion, const struct parsed_bl
         if (plan->given >= 0)
             TRY(convert(&stored->items[i], given->block->columns[plan->given], &block->columns[i],
                         err));
-        else if (!plan->value) block->columns[i] = column_defaults(stored->items[i].type, block->rows);
+        else if (!plan->value)
+            block->columns[i] = column_defaults(stored->items[i].type, block->rows);
     }
     for (size_t i = 0; i < completion->order.count; i++) {
         size_t position = completion->order.items[i];
@@ -124,6 +161,8 @@ int completion_apply(const struct completion *completion, const struct parsed_bl
         if (code) error_prefix(err, "In the default of column %s: ", stored->items[position].name);
         TRY(code);
     }
+    for (size_t i = 0; i < stored->count; i++)
+        if (completion->columns[i].sibling >= 0) TRY(match_sibling(completion, block, i, err));
     *out = MOVE(block);
     return 0;
 }

@@ -24,7 +24,7 @@ UNOPTIMISED = """optimize_arithmetic_operations_in_aggregate_functions = 0, quer
     optimize_group_by_function_keys = 0, optimize_redundant_functions_in_order_by = 0,
     optimize_rewrite_aggregate_function_with_if = 0, optimize_rewrite_array_exists_to_has = 0,
     optimize_injective_functions_inside_uniq = 0, compile_expressions = 0, use_variant_as_common_type = 0,
-    optimize_move_to_prewhere = 0, max_threads = 1"""
+    optimize_move_to_prewhere = 0, optimize_functions_to_subcolumns = 0, max_threads = 1"""
 
 
 def load(cluster: Cluster, oracle: Oracle | None, generator: Generator) -> dict[str, Engine]:
@@ -34,9 +34,7 @@ def load(cluster: Cluster, oracle: Oracle | None, generator: Generator) -> dict[
         cluster.everywhere(f"CREATE DATABASE {database}")
     engines: dict[str, Engine] = {
         "one server": lambda sql: node.query(sql, database="one"),
-        "three shards": lambda sql: node.query(
-            sql, database="sharded", distributed_product_mode="global", distributed_foreground_insert=1
-        ),
+        "three shards": lambda sql: node.query(sql, database="sharded", distributed_foreground_insert=1),
     }
     if oracle:
         engines["ClickHouse"] = oracle.query
@@ -65,6 +63,7 @@ def answer(engine: Engine, sql: str) -> list[str] | ServerError:
     # LowCardinality changes no value, and the two infer it in different places.
     _, types, *rows = re.sub(r"-?\d+\.\d{7,}|-0(?![.\d])", rounded, text).split("\n")
     types = re.sub(r"LowCardinality\((\w+|\w+\(\w+\))\)", r"\1", types)
+    types = types.replace("DateTime(\\'UTC\\')", "DateTime")  # groupUniqArray drops it there
     return [types, *(rows if " LIMIT " in sql else sorted(rows))]
 
 
@@ -72,6 +71,8 @@ def difference(engines: dict[str, Engine], sql: str) -> tuple[str, bool]:
     """How the answers differ, or ''; and whether the query fails."""
     (first_name, first), *others = [(name, answer(engine, sql)) for name, engine in engines.items()]
     for name, other in others:
+        if name == "ClickHouse" and isinstance(other, ServerError) and "(NOT_IMPLEMENTED)" in str(other):
+            return "", True
         if isinstance(first, ServerError) != isinstance(other, ServerError):
             failed, error = (first_name, first) if isinstance(first, ServerError) else (name, other)
             return f"  {failed} alone: {str(error)[:200]}", True
@@ -90,7 +91,7 @@ def smallest(engines: dict[str, Engine], generator: Generator, sql: str) -> str:
 
 
 def run(cluster: Cluster, seed: int, count: int, oracle: Oracle | None = None) -> tuple[list[str], int]:
-    """The differences, and the number of queries that failed everywhere."""
+    """The differences, and the number of queries that failed everywhere or that ClickHouse does not implement."""
     generator, reports, failures = Generator(seed), [], 0
     for number in range(count):
         if number % QUERIES_PER_LOAD == 0:
@@ -114,11 +115,11 @@ def main() -> int:
     oracle = Oracle() if options.clickhouse else None
     if oracle:
         oracle.query(f"SET {UNOPTIMISED}")
-    with Cluster(3, 1, keeper=False) as cluster:
+    with Cluster(3, 1) as cluster:
         reports, failures = run(cluster, options.seed, options.queries, oracle)
     if oracle:
         oracle.close()
-    print(f"{options.queries - len(reports) - failures} agree, {failures} fail everywhere, {len(reports)} differ")
+    print(f"{options.queries - len(reports) - failures} agree, {failures} have no answer, {len(reports)} differ")
     return 1 if reports else 0
 
 

@@ -157,7 +157,8 @@ class Generator:
     def where(self) -> str:
         if self.chance(0.1):
             value = self.expression("int", 0)
-            return f" WHERE {value} {self.pick(['IN', 'NOT IN'])} (SELECT {self.pick('kin')} FROM u WHERE id < 9)"
+            test = self.pick(["GLOBAL IN", "GLOBAL NOT IN"])
+            return f" WHERE {value} {test} (SELECT {self.pick('kin')} FROM u WHERE id < 9)"
         return f" WHERE {self.expression('bool')}" if self.chance(0.6) else ""
 
     def join(self) -> str:
@@ -168,7 +169,9 @@ class Generator:
             condition += " AND " + self.pick(["l.i < r.i", "r.k > 2", "l.id % 2 = 0", "l.s != r.s"])
         # Which row of the right side a SEMI join shows is not defined.
         self.sources = ["l."] if kind.startswith("LEFT ") else ["l.", "r."]
-        return f"t AS l {kind} JOIN u AS r" + ("" if kind == "CROSS" else f" ON {condition}")
+        # Each shard would add the right side's rows that match none of its own.
+        left = "(SELECT * FROM t)" if kind in ("RIGHT", "FULL") else "t"
+        return f"{left} AS l GLOBAL {kind} JOIN u AS r" + ("" if kind == "CROSS" else f" ON {condition}")
 
     def window(self) -> str:
         partition = f"PARTITION BY {self.key()} " if self.chance(0.7) else ""
@@ -183,7 +186,7 @@ class Generator:
                 (self.pick(["rank()", "dense_rank()", "percent_rank()", aggregate]), order),
                 (self.pick(["row_number()", "ntile(4)", "lag(<any>)", "lead(<any>, 2)"]), f"{order}, id"),
                 (self.pick(by_row), f"{order}, id ROWS {frame}"),
-                (aggregate, f"ORDER BY {self.pick('kind')}{direction} RANGE {frame}"),
+                (aggregate, f"ORDER BY {self.pick('kid')}{direction} RANGE {frame}"),
                 (aggregate, ""),
             ]
         )
@@ -195,7 +198,10 @@ class Generator:
         columns = keys + self.several(lambda: self.fill(self.pick(aggregates), 1), 3)
         rest = f"FROM {source}{self.where()}"
         if keys:
-            rest += f" GROUP BY {', '.join(keys)}" + self.pick(["", "", "", "", " WITH ROLLUP", " WITH CUBE"])
+            rest += f" GROUP BY {', '.join(keys)}"
+        # ClickHouse folds `id IS NULL` to a constant, which a subtotal then keeps.
+        if keys and not re.search(" IS |coalesce|ifNull", "".join(keys)):
+            rest += self.pick(["", "", "", " WITH ROLLUP", " WITH CUBE"])
         return columns, rest + (f" HAVING count() > {self.literal('small')}" if self.chance(0.2) else "")
 
     def query(self) -> str:
