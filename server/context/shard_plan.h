@@ -1,8 +1,9 @@
 // The half of a SELECT that runs on each shard.
 #pragma once
+#include "compute/operators/sort.h"
 #include "server/context/stream.h"
 
-// The rows of a GLOBAL JOIN's table, which each shard is sent.
+// A GLOBAL JOIN's table or a large set, which each shard is sent.
 struct shipped_table {
     const char *name;
     struct stream *rows; // not started yet
@@ -15,5 +16,6 @@ struct shard_plan {
     const struct header *header; // of what a shard answers, by position
     const struct expr *filter;   // over the table's stored columns, then its virtual ones; or NULL
     VECTOR(struct shipped_table) tables;
-    bool is_write; // an INSERT ... SELECT, which must not be tried twice
+    struct sort_order order; // in which each shard answers, and the stream must too; may be empty
+    bool is_write;           // an INSERT ... SELECT, which must not be tried twice
 };

@@ -9,6 +9,7 @@
 #include "server/distributed/connections.h"
 #include "server/distributed/sharded.h"
 #include "server/executor/select.h"
+#include "server/executor/streams.h"
 #include "sql/parser.h"
 
 enum {
@@ -38,8 +39,9 @@ struct shards_stream {
     const struct shard_plan *plan;
     VECTOR(struct external_block) externals; // the rows of the plan's tables
     VECTOR(struct shard_reader) readers;
-    struct pollfd *polled; // by reader
-    size_t turn;           // so that no shard waits for ever behind another
+    struct pollfd *polled;  // by reader
+    struct run_head *heads; // by reader: its rows that have come and not been passed on
+    size_t turn;            // so that no shard waits for ever behind another
     uint64_t sequence;
 };
 
@@ -68,6 +70,7 @@ static void release(void *argument) {
     VECTOR_FREE(&self->externals);
     for (size_t i = 0; i < self->readers.count; i++) {
         hang_up(self, &self->readers.items[i]);
+        block_destroy(self->heads[i].block);
         buffer_cleanup(&self->readers.items[i].failures);
     }
 }
@@ -213,8 +216,11 @@ static int conform(const struct header *header, struct block *block, struct erro
     return 0;
 }
 
-static int receive(struct shards_stream *self, struct shard_reader *reader, struct block **out,
-                   struct error *err) {
+static struct block **head_of(struct shards_stream *self, const struct shard_reader *reader) {
+    return &self->heads[reader - self->readers.items].block;
+}
+
+static int receive(struct shards_stream *self, struct shard_reader *reader, struct error *err) {
     AUTO(reply) reply = {0};
     if (remote_receive(reader->remote, &reply, err)) {
         TRY(note_failure(self, reader, err));
@@ -224,7 +230,8 @@ static int receive(struct shards_stream *self, struct shard_reader *reader, stru
     reader->heard_ms = clock_ms();
     if (reply.data.block && reply.data.block->rows) {
         reader->has_given_rows = true;
-        *out = MOVE(reply.data.block);
+        TRY(conform(self->stream.header, reply.data.block, err));
+        *head_of(self, reader) = MOVE(reply.data.block);
     }
     if (reply.ended) {
         host_note(host_of(reader), false);
@@ -248,43 +255,51 @@ static int check_silence(struct shards_stream *self, struct shard_reader *reader
     return try_next_replica(self, reader, err);
 }
 
-// Takes one packet or one local block. `*finished` is set once no shard has more.
-static int step(struct shards_stream *self, struct block **out, bool *finished, struct error *err) {
+// Takes one packet or one local block for a shard whose head is empty. `*finished` is set once
+// none of those has more.
+static int step(struct shards_stream *self, bool *finished, struct error *err) {
     size_t count = self->readers.count;
     struct shard_reader *local = NULL;
     bool any_remote = false;
     for (size_t i = 0; i < count; i++) {
         struct shard_reader *reader = &self->readers.items[i];
-        struct socket *socket = reader->remote ? reader->remote->channel.socket : NULL;
-        if (socket && input_available(&socket->input)) return receive(self, reader, out, err);
+        bool is_wanted = !self->heads[i].block;
+        struct socket *socket = is_wanted && reader->remote ? reader->remote->channel.socket : NULL;
+        if (!is_wanted) reader->heard_ms = clock_ms(); // it is not its turn to speak
+        if (socket && input_available(&socket->input)) return receive(self, reader, err);
         self->polled[i] = (struct pollfd){socket ? socket->fd : -1, POLLIN};
         any_remote |= socket != NULL;
-        if (reader->local) local = reader;
+        if (is_wanted && reader->local) local = reader;
     }
     *finished = !any_remote && !local;
     if (any_remote) poll(self->polled, count, local ? 0 : POLL_MS);
     for (size_t i = 0; i < count; i++) {
         size_t at = self->turn++ % count;
         struct shard_reader *reader = &self->readers.items[at];
-        if (self->polled[at].revents) return receive(self, reader, out, err);
+        if (self->polled[at].revents) return receive(self, reader, err);
         if (self->polled[at].fd >= 0) TRY(check_silence(self, reader, err));
     }
     if (!local) return 0;
-    TRY(ordered_read(local->local, out, err));
-    if (!*out) local->local = NULL;
-    return 0;
+    struct block **head = head_of(self, local);
+    TRY(ordered_read(local->local, head, err));
+    if (!*head) local->local = NULL;
+    return *head ? conform(self->stream.header, *head, err) : 0;
 }
 
+// A merge needs the next rows of every shard; otherwise those of any one will do.
 static int next(struct stream *stream, UNUSED size_t lane, struct chunk *out, struct error *err) {
     struct shards_stream *self = CONTAINER_OF(stream, struct shards_stream, stream);
-    AUTO(block) *block = NULL;
-    for (bool finished = false; !block && !finished;) {
+    struct sort_order order = self->plan->order;
+    *out = (struct chunk){NULL, self->sequence++};
+    for (bool finished = false; !out->block && !finished;) {
         TRY(query_check(self->query, err));
-        TRY(step(self, &block, &finished, err));
+        TRY(step(self, &finished, err));
+        for (size_t i = 0; !order.count && !out->block && i < self->readers.count; i++)
+            out->block = MOVE(self->heads[i].block);
     }
-    if (block) TRY(conform(stream->header, block, err));
-    *out = (struct chunk){MOVE(block), self->sequence++};
-    return 0;
+    return order.count ? merge_heads(order, stream->header, self->heads, self->readers.count,
+                                     &out->block, err)
+                       : 0;
 }
 
 static int choose_shards(const struct sharded *table, struct query *query,
@@ -321,6 +336,9 @@ int sharded_read(const struct sharded *table, struct query *query, const struct 
                        {shard, replicas_in_order(query->server, shard, &query->settings, arena)});
     }
     self->polled = ARENA_ARRAY(arena, struct pollfd, self->readers.count);
+    self->heads = ARENA_ARRAY(arena, struct run_head, self->readers.count);
+    self->stream.step = "Union";
+    if (plan->order.count) self->stream.details = "merges the sorted answers";
     self->plan = plan;
     arena_defer(arena, release, self);
     *out = &self->stream;

@@ -8,13 +8,7 @@
 #include "server/executor/streams.h"
 
 // A run is written in blocks of this share of the budget, so that one of each fits in memory.
-enum { BLOCKS_PER_BUDGET = 512, MIN_SPILLED_BLOCK_BYTES = 16384 };
-
-// What has been read of a run, from `row` on; NULL once it has ended.
-struct run_head {
-    struct block *block;
-    size_t row;
-};
+enum { BLOCKS_PER_BUDGET = 1024, MIN_SPILLED_BLOCK_BYTES = 8192 };
 
 struct order_stream {
     struct stream stream, *input;
@@ -103,42 +97,31 @@ static int consume(void *context, size_t lane, bool *done, struct error *err) {
 
 static int start_merging(struct order_stream *self, struct error *err) {
     TRY(parallel_for(self->lane_count, self->stream.lanes, spill_lane, self, err));
-    for (size_t run = 0; run < spill_list_count(self->spill); run++) {
-        VECTOR_PUSH(&self->heads, {0});
-        TRY(spill_read(self->spill, run, &self->heads.items[run].block, err));
-    }
+    for (size_t run = 0; run < spill_list_count(self->spill); run++) VECTOR_PUSH(&self->heads, {0});
     self->stream.lanes = 1;
     return 0;
 }
 
-// No row that is yet to be read can come before the least of the blocks' last rows. So all rows up
-// to that one are sorted together, which keeps the merge vectorised.
+// A round ends with the shortest head, so topping up those that run low keeps the rounds large.
+static int top_up(struct order_stream *self, size_t run, struct error *err) {
+    struct run_head *head = &self->heads.items[run];
+    AUTO(block) *more = NULL;
+    if (head->block && head->row * 2 < head->block->rows) return 0;
+    TRY(spill_read(self->spill, run, &more, err));
+    if (!more) return 0;
+    AUTO(block) *both = block_empty(self->stream.header);
+    if (head->block)
+        TRY(block_append(both, head->block, head->row, head->block->rows - head->row, err));
+    TRY(block_append(both, more, 0, more->rows, err));
+    SWAP(head->block, both);
+    head->row = 0;
+    return 0;
+}
+
 static int merge_runs(struct order_stream *self, struct block **out, struct error *err) {
-    struct block *least = NULL;
-    for (size_t run = 0; run < self->heads.count; run++) {
-        struct block *block = self->heads.items[run].block;
-        if (block && (!least || sort_compare(self->order, block, block->rows - 1, least,
-                                             least->rows - 1) < 0))
-            least = block;
-    }
-    if (!least) return 0;
-    AUTO(block) *bound = block_share(least);
-    AUTO(block) *batch = block_empty(self->stream.header);
-    for (size_t run = 0; run < self->heads.count; run++) {
-        struct run_head *head = &self->heads.items[run];
-        if (!head->block) continue;
-        size_t count =
-            sorted_prefix(self->order, head->block, head->row, bound, bound->rows - 1, true);
-        TRY(block_append(batch, head->block, head->row, count, err));
-        if ((head->row += count) < head->block->rows) continue;
-        block_destroy(head->block);
-        head->row = 0;
-        TRY(spill_read(self->spill, run, &head->block, err));
-    }
-    AUTO_DATA uint32_t *rows = NULL;
-    TRY(sort_rows(self, batch, &rows, err));
-    return block_gather(batch, rows, self->limit ? MIN(self->limit, batch->rows) : batch->rows, out,
-                        err);
+    for (size_t run = 0; run < self->heads.count; run++) TRY(top_up(self, run, err));
+    return merge_heads(self->order, self->stream.header, self->heads.items, self->heads.count, out,
+                       err);
 }
 
 static int start(struct stream *stream, struct error *err) {

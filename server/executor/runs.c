@@ -1,3 +1,4 @@
+// Working through sorted rows a block at a time.
 #include "server/executor/streams.h"
 
 struct run_reader {
@@ -19,6 +20,34 @@ size_t sorted_prefix(struct sort_order order, const struct block *block, size_t 
             high = middle;
     }
     return low - first;
+}
+
+// No row that is yet to be read can come before the least of the blocks' last rows. So all rows up
+// to that one are sorted together, which keeps the merge vectorised.
+int merge_heads(struct sort_order order, const struct header *header, struct run_head *heads,
+                size_t count, struct block **out, struct error *err) {
+    struct block *least = NULL;
+    for (size_t run = 0; run < count; run++) {
+        struct block *block = heads[run].block;
+        if (block &&
+            (!least || sort_compare(order, block, block->rows - 1, least, least->rows - 1) < 0))
+            least = block;
+    }
+    if (!least) return *out = NULL, 0;
+    AUTO(block) *bound = block_share(least);
+    AUTO(block) *batch = block_empty(header);
+    for (struct run_head *head = heads; head < heads + count; head++) {
+        if (!head->block) continue;
+        size_t taken = sorted_prefix(order, head->block, head->row, bound, bound->rows - 1, true);
+        TRY(block_append(batch, head->block, head->row, taken, err));
+        if ((head->row += taken) < head->block->rows) continue;
+        block_destroy(head->block);
+        *head = (struct run_head){0};
+    }
+    AUTO_DATA uint32_t *rows = NULL;
+    TRY(data_resize(&rows, batch->rows * sizeof *rows, err));
+    TRY(sort_permutation(order, batch, 0, rows, err));
+    return block_gather(batch, rows, batch->rows, out, err);
 }
 
 static void release(void *argument) { block_destroy(((struct run_reader *)argument)->pending); }

@@ -83,7 +83,7 @@ static const struct select_plan *without_unread(const struct select_plan *plan, 
 }
 
 static struct stream *order_and_limit(const struct select_plan *plan, bool is_result,
-                                      struct stream *stream) {
+                                      bool is_sorted, struct stream *stream) {
     struct query *query = plan->query, *root = query_root(query);
     struct sort_order order = {plan->order.items, plan->order.count};
     bool has_limit = plan->window.offset || plan->window.count != UINT64_MAX;
@@ -92,7 +92,7 @@ static struct stream *order_and_limit(const struct select_plan *plan, bool is_re
     if (plan->distinct)
         stream =
             stream_limit_by(query, stream, NULL, plan->header.count, (struct row_window){0, 1});
-    if (order.count)
+    if (order.count && !is_sorted)
         stream = stream_order(query, stream, order, plan_rows_needed(plan),
                               plan_rows_needed(plan) ? MOVE(rows_seen) : NULL);
     if (plan->limit_by.count)
@@ -133,7 +133,8 @@ static int open_single(const struct select_plan *plan, struct demand demand, str
     } else {
         TRY(open_rows(plan, &plan->outputs, out, err));
     }
-    if (share != SHARE_ALL) *out = order_and_limit(plan, demand.is_result, *out);
+    if (share != SHARE_ALL)
+        *out = order_and_limit(plan, demand.is_result, share == SHARE_OUTPUTS, *out);
     return keep_result(plan, out, err);
 }
 

@@ -77,6 +77,16 @@ struct run_reader *run_reader_create(struct query *query, struct stream *sorted,
 MUST_CHECK int run_reader_next(struct run_reader *reader, struct block **out, struct error *err);
 // The rows that come next, as far as they have been read; none only at the end.
 const struct block *run_reader_ahead(const struct run_reader *reader);
+// What has been read of a sorted run, from `row` on; NULL once it has ended.
+struct run_head {
+    struct block *block;
+    size_t row;
+};
+// The next rows of several runs, in order; NULL if all have ended. It frees the blocks that it uses
+// up, which the caller replaces with their runs' next.
+MUST_CHECK int merge_heads(struct sort_order order, const struct header *header,
+                           struct run_head *heads, size_t count, struct block **out,
+                           struct error *err);
 // How many rows of a sorted block, from `first` on sort before row `row` of `other`, or with
 // `or_equal` not after it.
 size_t sorted_prefix(struct sort_order order, const struct block *block, size_t first,

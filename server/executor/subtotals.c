@@ -4,7 +4,8 @@
 
 struct sets_lane {
     struct block *block;
-    size_t next_set;
+    size_t next_set, next_blank;
+    bool has_ended;
 };
 
 struct sets_stream {
@@ -13,6 +14,7 @@ struct sets_stream {
     struct sets_lane *lanes;
     size_t lane_count;
     _Atomic uint64_t sequence;
+    struct group_spec whole; // without the keys
 };
 
 static void release_sets(void *argument) {
@@ -26,14 +28,39 @@ static struct column *set_number(size_t number, size_t rows) {
     return column_constant(value, 0, rows);
 }
 
+// Empty states for each set without keys, which merge into its row, or are that row.
+static int next_blank_set(struct sets_stream *self, struct sets_lane *state, struct chunk *out,
+                          struct error *err) {
+    const struct select_plan *plan = self->plan;
+    while (state->next_blank < plan->sets.count &&
+           memchr(plan->sets.items[state->next_blank], true, plan->keys.count))
+        state->next_blank++;
+    if (state->next_blank == plan->sets.count) return 0;
+    AUTO(grouping) *nothing = grouping_create(&self->whole);
+    AUTO(block) *states = NULL;
+    TRY(grouping_finish(nothing, true, &states, err));
+    const struct header *header = self->stream.header;
+    *out = (struct chunk){block_create(header->count, 1), self->sequence++};
+    for (size_t i = 0; i < header->count; i++)
+        out->block->columns[i] = i < plan->keys.count ? column_defaults(header->items[i].type, 1)
+                                 : i == plan->keys.count
+                                     ? set_number(++state->next_blank, 1)
+                                     : column_ref(states->columns[i - plan->keys.count - 1]);
+    return 0;
+}
+
 static int next_set(struct stream *stream, size_t lane, struct chunk *out, struct error *err) {
     struct sets_stream *self = CONTAINER_OF(stream, struct sets_stream, stream);
     struct sets_lane *state = &self->lanes[lane];
     const struct select_plan *plan = self->plan;
     if (!state->block) {
-        TRY(self->input->next(self->input, lane, out, err));
-        *state = (struct sets_lane){MOVE(out->block)};
-        if (!state->block) return 0;
+        *out = (struct chunk){0};
+        if (!state->has_ended) TRY(self->input->next(self->input, lane, out, err));
+        state->has_ended = !out->block;
+        state->block = MOVE(out->block);
+        state->next_set = 0;
+        if (!state->block)
+            return lane == 0 && plan->lists_sets ? next_blank_set(self, state, out, err) : 0;
     }
     const struct block *block = state->block;
     const bool *set = plan->sets.items[state->next_set++];
@@ -60,6 +87,8 @@ struct stream *stream_grouping_sets(const struct select_plan *plan, struct strea
                                  plan,
                                  ARENA_ARRAY(arena, struct sets_lane, input->lanes),
                                  input->lanes};
+    self->whole = group_spec_of(plan, false);
+    self->whole.key_count = 0;
     arena_defer(arena, release_sets, self);
     return stream_label(plan->query, &self->stream, "GroupingSets", input);
 }

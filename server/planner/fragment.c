@@ -7,10 +7,13 @@
 #include "server/planner/sharding.h"
 #include "sql/print.h"
 
+enum { MAX_LISTED_MEMBERS = 1000 }; // a larger set is sent as a table
+
 struct printer {
     struct buffer text;
     const struct select_plan *plan;
     bool *sent;
+    struct shard_plan *fragment;
     bool is_after_grouping; // inputs are keys and aggregates
     bool out_of_memory;
 };
@@ -64,11 +67,25 @@ static void print_value(struct buffer *out, const struct column *column, size_t 
     close_cast(out, type);
 }
 
+static void ship_set(struct printer *printer, const struct column *members) {
+    struct query *query = printer->plan->query;
+    const char *name = arena_printf(&query->arena, "_set%u_%zu", query->distributed_depth,
+                                    printer->fragment->tables.count);
+    struct header *header = ARENA_NEW(&query->arena, header);
+    struct block *block = block_create(1, members->rows);
+    block->columns[0] = column_ref(members);
+    ARENA_PUSH(&query->arena, header, {"member", members->type});
+    ARENA_PUSH(&query->arena, &printer->fragment->tables,
+               {name, stream_of_blocks(query, header, &block, 1)});
+    buffer_puts(&printer->text, name);
+}
+
 static void print_set(struct printer *printer, const struct value_set *set) {
     struct buffer *out = &printer->text;
     if (value_set_deferred(set)) return buffer_printf(out, "(%s)", value_set_deferred(set));
     const struct column *members = value_set_members(set);
     printer->out_of_memory |= !members;
+    if (members && members->rows > MAX_LISTED_MEMBERS) return ship_set(printer, members);
     buffer_put(out, '[');
     for (size_t row = 0; members && row < members->rows; row++) {
         if (row) buffer_puts(out, ", ");
@@ -201,17 +218,18 @@ static void print_ending(struct printer *printer, enum shard_share share) {
         share == SHARE_ALL ? plan->window : (struct row_window){0, plan_rows_needed(plan)};
     if (share != SHARE_ALL &&
         (!window.count || (plan->distinct && plan->outputs.count > plan->header.count)))
-        return;
+        window.count = UINT64_MAX;
+    size_t limit_by_count = share == SHARE_ALL ? plan->limit_by.count : 0;
     for (size_t i = 0; i < plan->order.count; i++) {
         const struct sort_key *key = &plan->order.items[i];
         print_item(printer, i ? ", " : " ORDER BY ", plan->outputs.items[key->column]);
         buffer_printf(&printer->text, "%s%s", key->descending ? " DESC" : "",
                       key->nulls_first ? " NULLS FIRST" : "");
     }
-    if (plan->limit_by.count)
+    if (limit_by_count)
         buffer_printf(&printer->text, " LIMIT %" PRIu64 ", %" PRIu64, plan->limit_by_window.offset,
                       plan->limit_by_window.count);
-    for (size_t i = 0; i < plan->limit_by.count; i++)
+    for (size_t i = 0; i < limit_by_count; i++)
         print_item(printer, i ? ", " : " BY ", plan->outputs.items[plan->limit_by.items[i]]);
     if (window.count != UINT64_MAX) buffer_printf(&printer->text, " LIMIT %" PRIu64, window.count);
     if (window.offset) buffer_printf(&printer->text, " OFFSET %" PRIu64, window.offset);
@@ -228,15 +246,17 @@ int plan_for_shards(const struct select_plan *plan, enum shard_share share, bool
     struct arena *arena = &plan->query->arena;
     struct header *header = ARENA_NEW(arena, header);
     bool states = share == SHARE_STATES;
+    *out = (struct shard_plan){.stage = states ? STAGE_MERGEABLE : STAGE_COMPLETE,
+                               .header = header,
+                               .filter = plan_pads_first_table(plan) ? NULL : plan->filter};
     AUTO(printer) printer = {
-        .plan = plan, .sent = sent, .is_after_grouping = plan->groups && !states};
+        .plan = plan, .sent = sent, .fragment = out, .is_after_grouping = plan->groups && !states};
     buffer_puts(&printer.text, plan->distinct && !states ? "SELECT DISTINCT " : "SELECT ");
     struct expr_list outputs = {plan->outputs.items,
                                 share == SHARE_ALL ? plan->header.count : plan->outputs.count};
     print_outputs(&printer, states ? &plan->keys : &outputs, false, arena, header);
     if (states) print_outputs(&printer, &plan->aggregates, true, arena, header);
-    *out = (struct shard_plan){take_text(&printer), NULL, states ? STAGE_MERGEABLE : STAGE_COMPLETE,
-                               header, plan_pads_first_table(plan) ? NULL : plan->filter};
+    out->head = take_text(&printer);
     printer.is_after_grouping = false;
     if (plan->steps.count > 1) buffer_puts(&printer.text, " AS __t0");
     for (size_t i = 1; i < plan->steps.count; i++) print_join(&printer, i);
@@ -246,6 +266,8 @@ int plan_for_shards(const struct select_plan *plan, enum shard_share share, bool
     printer.is_after_grouping = plan->groups;
     if (!states) print_clause(&printer, " HAVING ", plan->having);
     if (!states) print_ending(&printer, share);
+    if (share == SHARE_OUTPUTS)
+        out->order = (struct sort_order){plan->order.items, plan->order.count};
     out->tail = take_text(&printer);
     if (!printer.out_of_memory) return 0;
     return FAIL(err, ERR_MEMORY_LIMIT_EXCEEDED, "No memory is left to send a set to the shards");

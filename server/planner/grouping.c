@@ -71,7 +71,8 @@ int bind_group_by(struct scope *scope, struct error *err) {
     struct ast_list items = {0};
     plan->with_totals = select->with_totals;
     TRY(scope_expand(scope, &select->group_by, &items, err));
-    if (select->grouping == GROUPING_SETS) return bind_sets(scope, &items, err);
+    if ((plan->lists_sets = select->grouping == GROUPING_SETS))
+        return bind_sets(scope, &items, err);
     if (items.count == 1 && !items.items[0]->alias)
         items = ast_key_parts(scope_arena(scope), items.items[0]);
     TRY(bind_keys(scope, items, &(struct positions){0}, err));

@@ -74,6 +74,7 @@ struct select_plan {
     bool groups, with_totals;
     struct expr_list keys, aggregates; // over `inputs`
     VECTOR(const bool *) sets;         // ROLLUP, CUBE and GROUPING SETS: the keys that each has
+    bool lists_sets; // as GROUPING SETS, where () has a row even if there is nothing to group
     // If it groups, the rest is over the keys, the set's number from 1 if there are sets, and the
     // aggregates. Otherwise it is over `inputs`.
     const struct expr *having; // or NULL

@@ -5,7 +5,7 @@
 
 enum shard_share {
     SHARE_STATES,  // up to the aggregates' states
-    SHARE_OUTPUTS, // up to the outputs; this server then orders and limits them
+    SHARE_OUTPUTS, // up to the outputs in order; this server merges and limits them
     SHARE_ALL,     // the whole SELECT; this server only passes their results on
 };
 

@@ -189,6 +189,7 @@ int plan_windows(struct scope *scope, const struct expr *qualify, struct select_
                                   outer->filter,
                                   .keys = outer->keys,
                                   .sets = outer->sets,
+                                  .lists_sets = outer->lists_sets,
                                   .having = outer->having,
                                   .window.count = UINT64_MAX};
     outer->steps.count = outer->steps.capacity = outer->origins.count = outer->origins.capacity =
