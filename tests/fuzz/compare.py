@@ -5,6 +5,7 @@ import math
 import re
 import sys
 from collections.abc import Callable
+from itertools import zip_longest
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
@@ -19,7 +20,8 @@ DECLARED = "(" + ", ".join(f"{name} {column[0]}" for name, column in COLUMNS.ite
 STORED = "ENGINE = MergeTree PARTITION BY k % 2 ORDER BY (k, id) SETTINGS index_granularity = 8"
 QUERIES_PER_LOAD = 500
 # ClickHouse's answer is the one that it gives without rewriting the query.
-UNOPTIMISED = """optimize_arithmetic_operations_in_aggregate_functions = 0, query_plan_enable_optimizations = 0,
+UNOPTIMISED = """optimize_arithmetic_operations_in_aggregate_functions = 0,
+    query_plan_enable_optimizations = 0,
     optimize_aggregators_of_group_by_keys = 0, optimize_injective_functions_in_group_by = 0,
     optimize_group_by_function_keys = 0, optimize_redundant_functions_in_order_by = 0,
     optimize_rewrite_aggregate_function_with_if = 0, optimize_rewrite_array_exists_to_has = 0,
@@ -41,7 +43,8 @@ def load(cluster: Cluster, oracle: Oracle | None, generator: Generator) -> dict[
     for table in ROWS:
         node.query(f"CREATE TABLE one.{table} {DECLARED} {STORED}")
         cluster.everywhere(f"CREATE TABLE shard.{table} {DECLARED} {STORED}")
-        cluster.everywhere(f"CREATE TABLE sharded.{table} {DECLARED} ENGINE = Distributed(main, shard, {table}, k)")
+        sharded = f"ENGINE = Distributed(main, shard, {table}, k)"
+        cluster.everywhere(f"CREATE TABLE sharded.{table} {DECLARED} {sharded}")
         if oracle:
             oracle.query(f"CREATE OR REPLACE TABLE {table} {DECLARED} ENGINE = Memory")
         values = generator.values(table)
@@ -77,7 +80,7 @@ def difference(engines: dict[str, Engine], sql: str) -> tuple[str, bool]:
             failed, error = (first_name, first) if isinstance(first, ServerError) else (name, other)
             return f"  {failed} alone: {str(error)[:200]}", True
         if isinstance(first, list) and isinstance(other, list) and first != other:
-            ours, theirs = next(pair for pair in zip([*first, None], [*other, None]) if pair[0] != pair[1])
+            ours, theirs = next(pair for pair in zip_longest(first, other) if pair[0] != pair[1])
             return f"  {first_name}: {ours!r}\n  {name}: {theirs!r}", False
     return "", isinstance(first, ServerError)
 
@@ -101,7 +104,8 @@ def run(cluster: Cluster, seed: int, count: int, oracle: Oracle | None = None) -
         failures += failed and not found
         if found:
             smaller = smallest(engines, generator, sql)
-            reports.append(f"seed {seed}, query {number}: {smaller}\n{difference(engines, smaller)[0] or found}")
+            found = difference(engines, smaller)[0] or found
+            reports.append(f"seed {seed}, query {number}: {smaller}\n{found}")
             print(reports[-1], flush=True)
     return reports, failures
 
@@ -119,7 +123,8 @@ def main() -> int:
         reports, failures = run(cluster, options.seed, options.queries, oracle)
     if oracle:
         oracle.close()
-    print(f"{options.queries - len(reports) - failures} agree, {failures} have no answer, {len(reports)} differ")
+    agreeing = options.queries - len(reports) - failures
+    print(f"{agreeing} agree, {failures} have no answer, {len(reports)} differ")
     return 1 if reports else 0
 
 

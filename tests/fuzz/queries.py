@@ -28,57 +28,65 @@ WORDS = ["", "a", "b", "ab", "Abc", "a,b", " x ", "10", "-3", "abab", "it\\'s"]
 SCALARS = {
     "int": """toInt64(<int> + <int>); toInt64(<int> - <int>); toInt64(<int> * <#int>); toInt32(<int>) % 7;
         intDiv(toInt64(<int>), 3); toInt64(abs(<int>)); -toInt32(<int>); toInt64(length(<text>));
-        toInt64(length(<array>)); <array>[<#small>]; <map>[<#text>]; toInt32(bitAnd(<int>, 12)); sign(<int>);
-        toYear(<date>); toDayOfWeek(<date>); toMonth(<date>); toHour(<time>); toISOWeek(<date>);
-        toWeek(<date>, <#small>); dateDiff('day', <date>, <date>); dateDiff('month', <time>, <time>);
-        toInt64(position(<text>, <#text>)); toInt32OrNull(<text>); toInt32OrZero(<text>); toInt64(<decimal>);
-        arraySum(<array>); arrayMax(<array>); arrayCount(x -> x > <int>, <array>); toInt64(indexOf(<array>, <#int>));
-        arrayFirst(x -> x < <!int>, <array>); round(toInt32(<int>), -1); toUInt8(<bool>); (<int>, <text>).1;
-        arrayFold((r, x) -> toInt64(r * 2 + x), <array>, toInt64(<!int>)); toUInt16(cityHash64(<text>) % 100)""",
-    "float": """<float> + <float>; <float> - <int>; <float> * <#float>; <int> / 4; round(<float>); floor(<float>);
-        abs(<float>); toFloat64(<int>); ceil(toFloat64(<decimal>))""",
+        toInt64(length(<array>)); <array>[<#small>]; <map>[<#text>]; toInt32(bitAnd(<int>, 12));
+        sign(<int>); toYear(<date>); toDayOfWeek(<date>); toMonth(<date>); toHour(<time>);
+        toISOWeek(<date>); toWeek(<date>, <#small>); dateDiff('day', <date>, <date>);
+        dateDiff('month', <time>, <time>); toInt64(position(<text>, <#text>)); toInt32OrNull(<text>);
+        toInt32OrZero(<text>); toInt64(<decimal>); arraySum(<array>); arrayMax(<array>);
+        arrayCount(x -> x > <int>, <array>); toInt64(indexOf(<array>, <#int>));
+        arrayFirst(x -> x < <!int>, <array>); round(toInt32(<int>), -1); toUInt8(<bool>);
+        (<int>, <text>).1; arrayFold((r, x) -> toInt64(r * 2 + x), <array>, toInt64(<!int>));
+        toUInt16(cityHash64(<text>) % 100)""",
+    "float": """<float> + <float>; <float> - <int>; <float> * <#float>; <int> / 4; round(<float>);
+        floor(<float>); abs(<float>); toFloat64(<int>); ceil(toFloat64(<decimal>))""",
     "decimal": """toDecimal128(<decimal>, 3) + <decimal>; toDecimal128(<decimal>, 3) - <int>;
-        toDecimal128(<decimal>, 3) * <#int>; toDecimal128(<decimal>, 2) * toDecimal32('1.5', 1); <decimal> / 7;
-        round(<decimal>, 1); floor(<decimal>); -abs(<decimal>); toDecimal128(<int>, 1); roundBankers(<decimal>, 1)""",
+        toDecimal128(<decimal>, 3) * <#int>; toDecimal128(<decimal>, 2) * toDecimal32('1.5', 1);
+        <decimal> / 7; round(<decimal>, 1); floor(<decimal>); -abs(<decimal>); toDecimal128(<int>, 1);
+        roundBankers(<decimal>, 1)""",
     "text": """concat(<text>, <text>); upper(<text>); lower(<text>); substring(<text>, <#small>, <#small>);
-        toString(<int>); toString(<decimal>); toString(<date>); toString(<array>); reverse(<text>); trimBoth(<text>);
-        replaceAll(<text>, 'a', <#text>); left(<text>, <#small>); splitByChar(',', <!text>)[<#small>];
+        toString(<int>); toString(<decimal>); toString(<date>); toString(<array>); reverse(<text>);
+        trimBoth(<text>); replaceAll(<text>, 'a', <#text>); left(<text>, <#small>);
+        splitByChar(',', <!text>)[<#small>];
         arrayStringConcat(arrayMap(x -> concat(toString(x), <!text>), <array>), '-'); hex(<text>);
         formatDateTime(<time>, '%y %m %d %H'); extract(<text>, '[a-z]+'); substringIndex(<text>, 'b', -1)""",
-    "date": """<date> + <#small>; <date> - INTERVAL <#small> MONTH; toDate(<time>); addWeeks(<date>, <#small>);
-        toStartOfMonth(<time>); toMonday(<time>); toDate32(<date>)""",
-    "time": """<time> + <#int>; <time> + INTERVAL <#small> DAY; toStartOfHour(<time>); toStartOfDay(<time>);
-        toStartOfInterval(<time>, INTERVAL 20 MINUTE)""",
+    "date": """<date> + <#small>; <date> - INTERVAL <#small> MONTH; toDate(<time>);
+        addWeeks(<date>, <#small>); toStartOfMonth(<time>); toMonday(<time>); toDate32(<date>)""",
+    "time": """<time> + <#int>; <time> + INTERVAL <#small> DAY; toStartOfHour(<time>);
+        toStartOfDay(<time>); toStartOfInterval(<time>, INTERVAL 20 MINUTE)""",
     "array": """arrayMap(x -> toInt32(x + <!int>), <array>); arrayFilter(x -> x != <int>, <array>);
-        arraySort(<array>); arraySort(x -> -x, <array>); arrayReverse(<array>); arrayConcat(<array>, <array>);
-        arraySlice(<array>, <#small>, 2); arrayDistinct(<array>); arrayCumSum(<array>); arrayCompact(<array>);
-        [toInt64(<!int>), <#int>]; arrayPushBack(<array>, <#int>); mapValues(<map>)""",
+        arraySort(<array>); arraySort(x -> -x, <array>); arrayReverse(<array>);
+        arrayConcat(<array>, <array>); arraySlice(<array>, <#small>, 2); arrayDistinct(<array>);
+        arrayCumSum(<array>); arrayCompact(<array>); [toInt64(<!int>), <#int>];
+        arrayPushBack(<array>, <#int>); mapValues(<map>)""",
     "map": """mapFilter((x, y) -> y > <!int>, <map>); map(<#text>, toInt32(<!int>));
         mapApply((x, y) -> (upper(x), y), <map>)""",
-    "bool": """<int> <#order> <int>; <int> <#order> <#int>; <text> <#order> <text>; <text> <#order> <#text>;
-        <float> <#order> <int>; <decimal> <#order> <decimal>; <decimal> <#order> <int>; <date> <#order> <date>;
-        <date> <#order> '2024-02-10'; <time> <#order> <time>; <bool> AND <bool>; <bool> OR <bool>; NOT (<bool>);
-        xor(<bool>, <bool>); <int> IS NULL; <text> IS NOT NULL; <int> BETWEEN <#int> AND <#int>;
+    "bool": """<int> <#order> <int>; <int> <#order> <#int>; <text> <#order> <text>;
+        <text> <#order> <#text>; <float> <#order> <int>; <decimal> <#order> <decimal>;
+        <decimal> <#order> <int>; <date> <#order> <date>; <date> <#order> '2024-02-10';
+        <time> <#order> <time>; <bool> AND <bool>; <bool> OR <bool>; NOT (<bool>); xor(<bool>, <bool>);
+        <int> IS NULL; <text> IS NOT NULL; <int> BETWEEN <#int> AND <#int>;
         <int> IN (<#int>, <#int>, <#int>); <text> NOT IN (<#text>, <#text>); <text> LIKE '%b%';
-        <text> ILIKE 'a%'; (<!int>, <!text>) <#order> (<#int>, <#text>); has(<array>, <#int>); empty(<text>);
-        arrayExists(x -> x = <int>, <array>); mapContains(<map>, <#text>); startsWith(<text>, <#text>)""",
+        <text> ILIKE 'a%'; (<!int>, <!text>) <#order> (<#int>, <#text>); has(<array>, <#int>);
+        empty(<text>); arrayExists(x -> x = <int>, <array>); mapContains(<map>, <#text>);
+        startsWith(<text>, <#text>)""",
 }
 # For every kind but arrays and maps.
-CHOICES = """if(<bool>, <same>, <same>); multiIf(<bool>, <same>, <bool>, <same>, <same>); coalesce(<same>, <same>);
-    if(<bool>, <same>, NULL); nullIf(<same>, <same>); greatest(<same>, <same>); least(<same>, <same>);
-    CASE <!int> WHEN 1 THEN <same> WHEN 2 THEN <same> ELSE <same> END"""
-WINDOW_AGGREGATES = """count(); count(<any>); sum(<int>); sum(<decimal>); min(<any>); max(<any>); avg(<int>);
-    uniqExact(<any>); countIf(<bool>); sumIf(<int>, <bool>); sum(<float>)"""
+CHOICES = """if(<bool>, <same>, <same>); multiIf(<bool>, <same>, <bool>, <same>, <same>);
+    coalesce(<same>, <same>); if(<bool>, <same>, NULL); nullIf(<same>, <same>); greatest(<same>, <same>);
+    least(<same>, <same>); CASE <!int> WHEN 1 THEN <same> WHEN 2 THEN <same> ELSE <same> END"""
+WINDOW_AGGREGATES = """count(); count(<any>); sum(<int>); sum(<decimal>); min(<any>); max(<any>);
+    avg(<int>); uniqExact(<any>); countIf(<bool>); sumIf(<int>, <bool>); sum(<float>)"""
 AGGREGATES = (
     WINDOW_AGGREGATES
     + """; count(DISTINCT <any>); sumDistinct(<int>); maxOrNull(<any>); minIf(<any>, <bool>); uniq(<int>);
-    argMax(<!text>, id); argMin(<!int>, id); arraySort(groupArray(<any>)); arraySort(groupUniqArray(<any>));
-    quantileExact(0.3)(<int>); median(<int>); sumArray(<array>); maxArray(<array>); groupBitXor(toUInt8(<int>));
-    sumMap(<map>); sumForEach(<array>); finalizeAggregation(sumState(<int>)); avgOrDefault(<float>);
-    groupArraySorted(3)(<!int>); avg(<decimal>)"""
+    argMax(<!text>, id); argMin(<!int>, id); arraySort(groupArray(<any>));
+    arraySort(groupUniqArray(<any>)); quantileExact(0.3)(<int>); median(<int>); sumArray(<array>);
+    maxArray(<array>); groupBitXor(toUInt8(<int>)); sumMap(<map>); sumForEach(<array>);
+    finalizeAggregation(sumState(<int>)); avgOrDefault(<float>); groupArraySorted(3)(<!int>);
+    avg(<decimal>)"""
 )
 PLAIN_KINDS = ["int", "int", "float", "decimal", "text", "text", "date", "time", "bool"]
-EDGES = ["UNBOUNDED PRECEDING", "3 PRECEDING", "1 PRECEDING", "CURRENT ROW", "2 FOLLOWING", "UNBOUNDED FOLLOWING"]
+EDGES = "UNBOUNDED PRECEDING,3 PRECEDING,1 PRECEDING,CURRENT ROW,2 FOLLOWING,UNBOUNDED FOLLOWING".split(",")
 
 
 def options(text: str) -> list[str]:
@@ -90,7 +98,7 @@ class Generator:
         self.random = random.Random(seed)
         self.pick = self.random.choice
         self.sources = [""]  # what stands before a column's name
-        self.pieces: list[str] = []  # every expression of the last query, for finding a small one that differs
+        self.pieces: list[str] = []  # every expression of the last query, to find a small one that differs
 
     def chance(self, probability: float) -> bool:
         return self.random.random() < probability
@@ -124,7 +132,8 @@ class Generator:
         return self.literal(kind).replace("2023", "1961") if name == "old" else self.literal(kind)
 
     def values(self, table: str) -> str:
-        return ", ".join("(" + ", ".join(self.cell(name, row) for name in COLUMNS) + ")" for row in range(ROWS[table]))
+        rows = (", ".join(self.cell(name, row) for name in COLUMNS) for row in range(ROWS[table]))
+        return ", ".join(f"({row})" for row in rows)
 
     def fill(self, template: str, depth: int, same: str = "") -> str:
         def replace(match: re.Match) -> str:
@@ -139,8 +148,10 @@ class Generator:
 
     def expression(self, kind: str, depth: int = 2) -> str:
         if kind != "bool" and (depth <= 0 or self.chance(0.25)):
-            return self.pick(self.sources) + self.pick([name for name in COLUMNS if COLUMNS[name][1] == kind])
-        templates = CHOICES if kind not in ("array", "map") and depth > 0 and self.chance(0.2) else SCALARS[kind]
+            names = [name for name in COLUMNS if COLUMNS[name][1] == kind]
+            return self.pick(self.sources) + self.pick(names)
+        chooses = kind not in ("array", "map") and depth > 0 and self.chance(0.2)
+        templates = CHOICES if chooses else SCALARS[kind]
         usable = [option for option in options(templates) if depth > 0 or "<bool>" not in option]
         self.pieces.append("(" + self.fill(self.pick(usable), depth - 1, kind) + ")")
         return self.pieces[-1]
@@ -152,7 +163,8 @@ class Generator:
         return self.expression(self.pick([*PLAIN_KINDS, "array", "map"]), self.random.randint(0, 3))
 
     def key(self) -> str:
-        return self.expression(self.pick([kind for kind in PLAIN_KINDS if kind != "float"]), self.random.randint(0, 1))
+        kinds = [kind for kind in PLAIN_KINDS if kind != "float"]
+        return self.expression(self.pick(kinds), self.random.randint(0, 1))
 
     def where(self) -> str:
         if self.chance(0.1):
@@ -163,7 +175,7 @@ class Generator:
 
     def join(self) -> str:
         kind = self.pick(["INNER", "LEFT", "RIGHT", "FULL", "LEFT SEMI", "LEFT ANTI", "CROSS"])
-        pairs = ["l.k = r.k", "l.id = r.id", "l.n = r.n", "l.i = r.n", "l.s = r.c", "l.ns = r.ns", "l.d = r.d"]
+        pairs = options("l.k = r.k; l.id = r.id; l.n = r.n; l.i = r.n; l.s = r.c; l.ns = r.ns; l.d = r.d")
         condition = " AND ".join(self.random.sample(pairs, self.pick([1, 1, 2])))
         if kind != "CROSS" and self.chance(0.3):
             condition += " AND " + self.pick(["l.i < r.i", "r.k > 2", "l.id % 2 = 0", "l.s != r.s"])
@@ -180,12 +192,12 @@ class Generator:
         start = self.random.randint(0, 4)
         frame = f"BETWEEN {EDGES[start]} AND {EDGES[self.random.randint(max(start, 1), 5)]}"
         aggregate = self.pick(options(WINDOW_AGGREGATES))
-        by_row = ["lagInFrame(<any>)", "leadInFrame(<any>, 2)", "first_value(<any>)", "nth_value(<any>, 2)", aggregate]
+        by_row = options("lagInFrame(<any>); leadInFrame(<any>, 2); first_value(<any>); nth_value(<any>, 2)")
         function, clause = self.pick(
             [
                 (self.pick(["rank()", "dense_rank()", "percent_rank()", aggregate]), order),
                 (self.pick(["row_number()", "ntile(4)", "lag(<any>)", "lead(<any>, 2)"]), f"{order}, id"),
-                (self.pick(by_row), f"{order}, id ROWS {frame}"),
+                (self.pick([*by_row, aggregate]), f"{order}, id ROWS {frame}"),
                 (aggregate, f"ORDER BY {self.pick('kid')}{direction} RANGE {frame}"),
                 (aggregate, ""),
             ]
@@ -200,7 +212,7 @@ class Generator:
         if keys:
             rest += f" GROUP BY {', '.join(keys)}"
         # ClickHouse folds `id IS NULL` to a constant, which a subtotal then keeps.
-        if keys and not re.search(" IS |coalesce|ifNull", "".join(keys)):
+        if keys and not re.search(" IS |BETWEEN|coalesce|ifNull", "".join(keys)):
             rest += self.pick(["", "", "", " WITH ROLLUP", " WITH CUBE"])
         return columns, rest + (f" HAVING count() > {self.literal('small')}" if self.chance(0.2) else "")
 
@@ -211,12 +223,14 @@ class Generator:
         if "groups" in shape:
             columns, rest = self.grouped(source)
         else:
-            columns = ["id", *self.several(self.window, 2)] if shape == "windows" else self.several(self.scalar, 3)
+            has_windows = shape == "windows"
+            columns = ["id", *self.several(self.window, 2)] if has_windows else self.several(self.scalar, 3)
             rest = f"FROM {source}{self.where()}"
         names = [f"c{position}" for position in range(len(columns))]
         selected = ", ".join(f"{column} AS {name}" for column, name in zip(columns, names))
         text = f"SELECT {'DISTINCT ' * self.chance(0.1)}{selected} {rest}"
         if self.chance(0.3) and "groups" not in shape:
             order = ", ".join(name + self.pick(["", " DESC", " NULLS FIRST"]) for name in names)
-            text += f" ORDER BY {order}{self.pick(['', '', ' LIMIT 2 BY c0'])} LIMIT {self.pick(['7', '3, 9'])}"
+            text += f" ORDER BY {order}{self.pick(['', '', ' LIMIT 2 BY c0'])}"
+            text += f" LIMIT {self.pick(['7', '3, 9'])}"
         return text + (" SETTINGS join_use_nulls = 1" if "join" in shape and self.chance(0.4) else "")
