@@ -94,7 +94,7 @@ def smallest(engines: dict[str, Engine], generator: Generator, sql: str) -> str:
 
 
 def run(cluster: Cluster, seed: int, count: int, oracle: Oracle | None = None) -> tuple[list[str], int]:
-    """The differences, and the number of queries that failed everywhere or that ClickHouse does not implement."""
+    """The differences, and how many queries failed everywhere or are not implemented in ClickHouse."""
     generator, reports, failures = Generator(seed), [], 0
     for number in range(count):
         if number % QUERIES_PER_LOAD == 0:
