@@ -11,7 +11,7 @@ __attribute__((constructor)) static void fill_powers(void) {
 int128 decimal_power(unsigned exponent) { return powers[exponent]; }
 
 void print_decimal(int128 units, unsigned scale, struct buffer *out) {
-    char digits[DECIMAL_MAX_DIGITS + 2], *end = digits + sizeof digits, *at = end;
+    char digits[DECIMAL_MAX_DIGITS + 2] = "", *end = digits + sizeof digits, *at = end;
     __uint128_t rest = units < 0 ? -(__uint128_t)units : (__uint128_t)units;
     for (; rest >> 64; rest /= 10) *--at = (char)('0' + rest % 10);
     for (uint64_t low = rest; low || end - at <= scale; low /= 10) *--at = (char)('0' + low % 10);
