@@ -143,7 +143,7 @@ static bool read_value(struct slice text, enum field_kind kind, void *value) {
     case FIELD_PART:
         return unescape(text, name.text, sizeof name.text) &&
                part_name_parse(slice_of(name.text), value);
-    case FIELD_PARTITION: return unescape(text, value, PARTITION_ID_SIZE);
+    case FIELD_PARTITION: return unescape(text, value, PARTITION_ID_SIZE) && !strchr(value, '_');
     }
     UNREACHABLE();
 }

@@ -29,8 +29,10 @@ static int apply_text(struct table_state *state, struct slice text, size_t *coun
 }
 
 static struct table_state state_after_log(size_t *counts) {
-    struct table_state state = {.generation = 1, .schema = mem_strdup("a b\n"), .deduplication_window = 5};
-    for (size_t i = 0; i < COUNT_OF(LOG); i++) cr_assert_eq(apply_text(&state, slice_of(LOG[i]), counts), 0);
+    struct table_state state = {
+        .generation = 1, .schema = mem_strdup("a b\n"), .deduplication_window = 5};
+    for (size_t i = 0; i < COUNT_OF(LOG); i++)
+        cr_assert_eq(apply_text(&state, slice_of(LOG[i]), counts), 0);
     return state;
 }
 
@@ -46,8 +48,12 @@ Test(record, a_batch_is_written_as_it_was_read) {
 }
 
 Test(record, a_newer_version_kind_or_field_is_refused) {
-    const char *const texts[] = {"2\nBATCH replica=r1 incarnation=1\n", HEAD "\nMUTATE\n",
-                                 HEAD "\nJOIN colour=red\n", HEAD "\nFAILED text=%2\n", ""};
+    const char *const texts[] = {"2\nBATCH replica=r1 incarnation=1\n",
+                                 HEAD "\nMUTATE\n",
+                                 HEAD "\nGET_PART\nNEW partition=a_b\n",
+                                 HEAD "\nJOIN colour=red\n",
+                                 HEAD "\nFAILED text=%2\n",
+                                 ""};
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         AUTO(batch) batch = {0};
         struct error err;
@@ -99,9 +105,10 @@ Test(record, damaged_snapshots_and_entries_are_refused_or_harmless) {
         if (round % 2) damage(&text, &random);
         if (snapshot_decode(buffer_slice(&text), &copy, &err)) continue;
         text.size = 0;
-        buffer_puts(&text, HEAD " sequence=3\nPART_READY name=all_0_1_1 cites=4\nPART name=all_0_1_1\n"
-                                "PART_MISSING name=all_0_1_1 cites=6\n"
-                                "HAVE name=all_0_1_1 cites=7\nPART name=all_1_1_0\n");
+        buffer_puts(&text,
+                    HEAD " sequence=3\nPART_READY name=all_0_1_1 cites=4\nPART name=all_0_1_1\n"
+                         "PART_MISSING name=all_0_1_1 cites=6\n"
+                         "HAVE name=all_0_1_1 cites=7\nPART name=all_1_1_0\n");
         if (round % 2 == 0) damage(&text, &random);
         if (apply_text(&copy, buffer_slice(&text), counts)) continue;
         text.size = 0;
