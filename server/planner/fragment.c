@@ -136,7 +136,7 @@ static void print_lambda(struct printer *printer, const struct expr *expr) {
 static void print_typed(struct printer *printer, const struct expr *expr) {
     struct buffer *out = &printer->text;
     switch (expr->kind) {
-    case EXPR_CONSTANT: return print_value(out, expr->constant, 0, true);
+    case EXPR_CONSTANT: return ASSERT(expr->constant), print_value(out, expr->constant, 0, true);
     case EXPR_INPUT: return print_input(printer, expr->input);
     case EXPR_PARAMETER: return buffer_printf(out, "__parameter%zu", expr->input);
     case EXPR_MAP:

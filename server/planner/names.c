@@ -131,10 +131,10 @@ static int expand_one(struct scope *scope, const struct ast *asterisk, struct as
     if (asterisk->table && step < 0)
         return FAIL(err, ERR_UNKNOWN_IDENTIFIER, "Unknown table `%s` before *", asterisk->table);
     // The columns of USING come first.
-    for (size_t i = 0; i < 2 * scope->names.count; i++) {
-        size_t position = i % scope->names.count;
+    for (size_t i = 0, count = scope->names.count; i < 2 * count; i++) {
+        size_t position = i < count ? i : i - count;
         const struct named *named = &scope->names.items[position];
-        bool is_wanted = (named->step < 0) == (i < scope->names.count) && named->in_asterisk &&
+        bool is_wanted = (named->step < 0) == (i < count) && named->in_asterisk &&
                          (asterisk->table ? named->step == step : !named->is_merged);
         if (is_wanted) TRY(matches(scope, asterisk, named->name, &is_wanted, err));
         if (!is_wanted) continue;
