@@ -187,6 +187,8 @@ int open_table(const struct select_plan *plan, const struct table_plan *table,
     uint64_t rows = 0;
     if (!relation) return read_subquery(plan, table, exprs, filter, out, err);
     if (relation->methods->read_shards) return read_sharded(plan, table, exprs, filter, out, err);
+    if (relation->methods->begin_read)
+        TRY(relation->methods->begin_read(relation, plan->query, err));
     if (!only_counts_rows(plan) || !relation->methods->count_rows ||
         !relation->methods->count_rows(relation, &rows))
         return read_relation(plan, relation, exprs, filter, out, err);
