@@ -134,7 +134,7 @@ static int decimal_string_row(struct invocation *in, size_t row, struct column *
         const char *point = memchr(out->data.data + start, '.', out->data.size - start);
         size_t zeros = digits - (point ? out->data.data + out->data.size - point - 1 : 0);
         if (!point && digits) buffer_put(&out->data, '.');
-        memset(buffer_extend(&out->data, zeros), '0', zeros);
+        while (zeros--) buffer_put(&out->data, '0');
     }
     column_end_row(out);
     return 0;
