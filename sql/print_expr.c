@@ -136,7 +136,8 @@ static void print_asterisk(struct buffer *out, const struct ast *node) {
 }
 
 static void print_operand(struct buffer *out, const struct ast *node, bool enclose_literal) {
-    bool enclose = node->alias || (node->is_operator && !is_bracketed(node)) ||
+    bool enclose = node->alias ||
+                   (node->is_operator && !is_bracketed(node) && !ast_is_function(node, "tuple")) ||
                    (enclose_literal && node->kind == AST_LITERAL);
     if (enclose) buffer_put(out, '(');
     print_expr(out, node);

@@ -43,6 +43,11 @@ Test(sql, a_statement_in_its_printed_form_prints_as_itself) {
         cr_assert_str_eq(reprint(&arena, statements[i]), statements[i]);
 }
 
+Test(sql, an_empty_tuple_as_an_operand_gains_no_brackets) {
+    AUTO(arena) arena = {0};
+    cr_assert_str_eq(reprint(&arena, "SELECT a <= ()"), "SELECT a <= tuple()");
+}
+
 Test(sql, the_standards_forms_become_calls) {
     AUTO(arena) arena = {0};
     cr_assert_str_eq(
