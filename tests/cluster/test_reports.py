@@ -51,7 +51,8 @@ def test_a_filter_on_a_joins_key_reaches_both_indexes(node):
 def test_a_form_brings_an_external_table_and_parameters(node):
     body = (
         '--B\r\nContent-Disposition: form-data; name="param_least"\r\n\r\n2\r\n'
-        '--B\r\nContent-Disposition: form-data; name="ids"; filename="ids.csv"\r\n\r\n1,a\n2,b\n3,c\n\r\n--B--\r\n'
+        '--B\r\nContent-Disposition: form-data; name="ids"; filename="ids.csv"\r\n\r\n'
+        '1,a\n2,b\n3,c\n\r\n--B--\r\n'
     )
     form = {"headers": {"Content-Type": "multipart/form-data; boundary=B"}, "ids_format": "CSV"}
     sql = "SELECT groupArray(name) FROM ids WHERE id >= {least:UInt8}"
@@ -78,7 +79,8 @@ def test_check_table_finds_misplaced_rows_and_shards_that_are_replicas(start):
     cluster = start(2, 1)
     a, b = cluster.nodes
     cluster.everywhere(f"CREATE TABLE test.t (id Int16) ENGINE = {replicated()} ORDER BY id")
-    cluster.everywhere("CREATE TABLE test.u (id Int16) ENGINE = ReplicatedMergeTree('/u', '{replica}') ORDER BY id")
+    one_path = "ReplicatedMergeTree('/u', '{replica}')"
+    cluster.everywhere(f"CREATE TABLE test.u (id Int16) ENGINE = {one_path} ORDER BY id")
     for name in "tu":
         a.query(f"CREATE TABLE test.{name}_all (id Int16) ENGINE = Distributed(main, test, {name}, id)")
     a.query("INSERT INTO test.t_all SELECT number - 5 FROM numbers(10)", **SYNC)
