@@ -134,5 +134,6 @@ int evaluate_lambda(const struct expr *expr, const struct block *inputs,
             return FAIL(err, ERR_SIZES_OF_ARRAYS_DONT_MATCH,
                         "The arrays passed to a lambda differ in size");
     struct application call = {expr, inputs, parameters, arguments, column_offsets(array)};
+    ASSERT(call.offsets);
     return expr->kind == EXPR_FOLD ? fold_elements(&call, out, err) : map_elements(&call, out, err);
 }

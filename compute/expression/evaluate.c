@@ -163,8 +163,10 @@ static int evaluate(struct evaluation *evaluation, const struct expr *expr, stru
                     struct error *err) {
     const struct block *block = evaluation->block;
     if (expr->kind == EXPR_INPUT) return *out = column_ref(block->columns[expr->input]), 0;
-    if (expr->kind == EXPR_PARAMETER)
+    if (expr->kind == EXPR_PARAMETER) {
+        ASSERT(evaluation->parameters);
         return *out = column_ref(evaluation->parameters->columns[expr->input]), 0;
+    }
     if (block->rows == 0) return *out = column_empty(expr->type), 0;
     if (expr->kind == EXPR_CONSTANT)
         return *out = column_constant(expr->constant, 0, block->rows), 0;
