@@ -1,8 +1,8 @@
 #include <signal.h>
 #include <stdio.h>
 
-#include "base/slice.h"
 #include "base/allocator.h"
+#include "base/slice.h"
 #include "server/cli/commands.h"
 
 #ifdef RAMET_JEMALLOC

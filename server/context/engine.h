@@ -84,7 +84,8 @@ struct table_removal {
 };
 
 // Drops and closes it. It leaves the registry as it is.
-MUST_CHECK int engine_table_drop(struct engine_table *table, const struct table_removal *removal, struct error *err);
+MUST_CHECK int engine_table_drop(struct engine_table *table, const struct table_removal *removal,
+                                 struct error *err);
 // Keeps it until the query ends, and returns it. Accepts NULL.
 struct engine_table *engine_table_hold(struct engine_table *table, struct query *query);
 struct engine_table *engine_table_ref(struct engine_table *table);

@@ -13,7 +13,8 @@ void squasher_cleanup(struct squasher *squasher) {
 void squasher_add(struct squasher *squasher, struct block *block) {
     VECTOR_PUSH(&squasher->blocks, block);
     squasher->rows += block->rows;
-    for (size_t i = 0; i < block->count; i++) squasher->bytes += column_flat_bytes(block->columns[i]);
+    for (size_t i = 0; i < block->count; i++)
+        squasher->bytes += column_flat_bytes(block->columns[i]);
 }
 
 bool squasher_is_full(const struct squasher *squasher) {

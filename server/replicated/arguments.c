@@ -69,10 +69,13 @@ int arguments_resolve(const struct config *config, const struct create_table *cr
     TRY(check_shape(arguments, err));
     struct uuid_text id = uuid_format(uuid);
     const struct macro extra[] = {{"uuid", id.text}};
-    TRY(config_expand(config, arguments->items[0]->literal.string.data, extra, 1, arena, path, err));
-    TRY(config_expand(config, arguments->items[1]->literal.string.data, extra, 1, arena, name, err));
+    TRY(config_expand(config, arguments->items[0]->literal.string.data, extra, 1, arena, path,
+                      err));
+    TRY(config_expand(config, arguments->items[1]->literal.string.data, extra, 1, arena, name,
+                      err));
     if ((*path)[0] != '/' && strstr(*path, ":/"))
-        return FAIL(err, ERR_NOT_IMPLEMENTED, "Auxiliary ZooKeepers are not implemented: %s", *path);
+        return FAIL(err, ERR_NOT_IMPLEMENTED, "Auxiliary ZooKeepers are not implemented: %s",
+                    *path);
     *path = normalize(arena, *path);
     if (!keeper_path_is_valid(*path) || !(*path)[1] || strlen(*path) >= KEEPER_PATH_MAX)
         return FAIL_HINT(err, ERR_BAD_ARGUMENTS, USAGE,

@@ -50,7 +50,8 @@ static int load_disk(struct catalog *catalog, struct error *err) {
     disk.high = cursor_u64(&in);
     disk.low = cursor_u64(&in);
     if (version == DISK_RECORD_VERSION && !in.failed) return 0;
-    return FAIL(err, ERR_UNKNOWN_FORMAT_VERSION, "The catalog's " DISK_KEY " has an unknown format");
+    return FAIL(err, ERR_UNKNOWN_FORMAT_VERSION,
+                "The catalog's " DISK_KEY " has an unknown format");
 }
 
 struct descriptors {
@@ -80,7 +81,8 @@ static int start(struct server *server, struct error *err) {
     TRY(load_disk(storage_catalog(server->storage), err));
     AUTO(descriptors) listeners = {0};
     TRY(listen_all(config, &listeners, err));
-    AUTO_FREE char *address = mem_printf("%s:%u", config->interserver_host, config->interserver_port);
+    AUTO_FREE char *address =
+        mem_printf("%s:%u", config->interserver_host, config->interserver_port);
     const struct xml *credentials = xml_find(config->root, "interserver_http_credentials");
     replicator = replicator_start(&(struct replicator_options){
         server->storage, server->keeper, address, xml_text(credentials, "user", ""),
@@ -110,8 +112,9 @@ static void warn(struct server *server, struct arena *arena, struct name_list *o
         replicated_status(table, &query->arena, &status);
         struct table_label label = engine_table_label(*each);
         if (*status.replica.warning)
-            ARENA_PUSH(arena, out, arena_printf(arena, "Table %s.%s: %s", label.database,
-                                                label.table, status.replica.warning));
+            ARENA_PUSH(arena, out,
+                       arena_printf(arena, "Table %s.%s: %s", label.database, label.table,
+                                    status.replica.warning));
     }
 }
 
@@ -130,8 +133,8 @@ static int await_staged_parts(struct server *server, UNUSED struct error *err) {
         uint64_t now_ms = clock_ms();
         if (table) table_staged_parts((*each)->parts, &staged);
         if (!staged.count) continue;
-        struct replica_request start = {REQUEST_START,
-                                        .timeout_ms = deadline_ms > now_ms ? deadline_ms - now_ms : 1};
+        struct replica_request start = {
+            REQUEST_START, .timeout_ms = deadline_ms > now_ms ? deadline_ms - now_ms : 1};
         struct error cause;
         if (replicated_call(table, NULL, &start, &cause))
             log_warning("The latest inserts into %s.%s may not be visible yet: %s",

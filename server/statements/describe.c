@@ -30,9 +30,12 @@ static int run_describe(struct query *query, const struct statement *statement, 
     const struct table_source *source = &statement->describe;
     struct stream *selected = NULL;
     struct relation *relation = NULL;
-    if (source->select) TRY(run_subquery(query, source->select, &selected, err));
-    else if (source->function) TRY(relation_open_function(query, source->function, &relation, err));
-    else TRY(relation_open(query, query_qualify(query, source->name), &relation, err));
+    if (source->select)
+        TRY(run_subquery(query, source->select, &selected, err));
+    else if (source->function)
+        TRY(relation_open_function(query, source->function, &relation, err));
+    else
+        TRY(relation_open(query, query_qualify(query, source->name), &relation, err));
     AUTO(rows) rows = {0};
     TRY(begin_rows(query,
                    "name String, type String, default_type String, default_expression String, "
@@ -63,8 +66,9 @@ static int run_show_create_table(struct query *query, const struct statement *st
     struct statement *definition = NULL;
     const struct system_table *system = find_system_table(statement->table);
     if (system) {
-        const char *text = arena_printf(&query->arena, "CREATE TABLE system.%s (%s) ENGINE = System",
-                                        system->name, system->columns);
+        const char *text =
+            arena_printf(&query->arena, "CREATE TABLE system.%s (%s) ENGINE = System", system->name,
+                         system->columns);
         TRY(parse_statement(slice_of(text), &query->arena, &definition, err));
     } else {
         struct engine_table *table = NULL;
@@ -72,8 +76,8 @@ static int run_show_create_table(struct query *query, const struct statement *st
         TRY(engine_table_definition(table, &query->arena, &definition, err));
     }
     AUTO(buffer) text = {0};
-print_statement(&text, definition, PRINT_MULTILINE | PRINT_HIDE_SECRETS);
-return show_text(query, &text, err);
+    print_statement(&text, definition, PRINT_MULTILINE | PRINT_HIDE_SECRETS);
+    return show_text(query, &text, err);
 }
 
 static int run_show_create_database(struct query *query, const struct statement *statement,
@@ -89,10 +93,10 @@ static int run_show_create_database(struct query *query, const struct statement 
 static int run_exists(struct query *query, const struct statement *statement, struct error *err) {
     AUTO(rows) rows = {0};
     TRY(begin_rows(query, "result UInt8", &rows, err));
-    rows_uint(&rows, statement->kind == STATEMENT_EXISTS_DATABASE
-                         ? database_exists(statement->name)
-                         : find_system_table(statement->table) ||
-                               databases_find(query, statement->table));
+    rows_uint(&rows,
+              statement->kind == STATEMENT_EXISTS_DATABASE
+                  ? database_exists(statement->name)
+                  : find_system_table(statement->table) || databases_find(query, statement->table));
     return query_write_result(query, rows.block, err);
 }
 

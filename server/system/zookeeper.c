@@ -8,10 +8,17 @@ enum { NODES_PER_ROUND = 256 };
 static void add_node(struct rows *rows, const char *name, struct slice parent,
                      const struct keeper_reply *node) {
     const struct keeper_stat *stat = &node->stat;
-    int64_t numbers[] = {stat->czxid,           stat->mzxid,       stat->ctime_ms / 1000,
-                         stat->mtime_ms / 1000, stat->version,     stat->cversion,
-                         stat->aversion,        stat->ephemeral_owner, stat->data_length,
-                         stat->child_count,     stat->pzxid};
+    int64_t numbers[] = {stat->czxid,
+                         stat->mzxid,
+                         stat->ctime_ms / 1000,
+                         stat->mtime_ms / 1000,
+                         stat->version,
+                         stat->cversion,
+                         stat->aversion,
+                         stat->ephemeral_owner,
+                         stat->data_length,
+                         stat->child_count,
+                         stat->pzxid};
     rows_text(rows, name);
     rows_slice(rows, node->data);
     for (size_t i = 0; i < COUNT_OF(numbers); i++) rows_int(rows, numbers[i]);
@@ -25,7 +32,8 @@ static int add_some(struct keeper *keeper, struct slice given, const char *folde
     struct keeper_op ops[NODES_PER_ROUND];
     struct keeper_reply *replies[NODES_PER_ROUND];
     for (size_t i = 0; i < count; i++)
-        ops[i] = (struct keeper_op){KEEPER_GET, .path = arena_printf(&arena, "%s/%s", folder, names[i])};
+        ops[i] =
+            (struct keeper_op){KEEPER_GET, .path = arena_printf(&arena, "%s/%s", folder, names[i])};
     keeper_call_each(keeper, ops, count, replies);
     int code = 0;
     for (size_t i = 0; i < count; i++) {
@@ -71,7 +79,8 @@ static int fill(struct query *query, const struct read_request *request, struct 
         return FAIL(err, ERR_NO_ZOOKEEPER, "The configuration has no <zookeeper>");
     const struct column *paths = named_paths(query, request);
     if (!paths)
-        return FAIL_HINT(err, ERR_BAD_ARGUMENTS, "Add WHERE path = '/clickhouse', or path IN (...).",
+        return FAIL_HINT(err, ERR_BAD_ARGUMENTS,
+                         "Add WHERE path = '/clickhouse', or path IN (...).",
                          "A query of system.zookeeper must name the nodes whose children it wants");
     AUTO(map) seen = {0};
     for (size_t i = 0; i < paths->rows; i++) {

@@ -5,7 +5,7 @@
 struct family {
     const char *name;
     bool is_transform; // of fixed-width values; otherwise a compression
-    bool takes_width; // as its parameter
+    bool takes_width;  // as its parameter
     enum compression compression;
     uint64_t max_level;
     int default_level;
@@ -54,13 +54,15 @@ static const struct family *find_family(const char *name) {
     return NULL;
 }
 
-static int apply(const struct ast *call, const struct type *type, struct codec *codec, struct error *err) {
+static int apply(const struct ast *call, const struct type *type, struct codec *codec,
+                 struct error *err) {
     if (text_equal(call->name, "Default")) return 0;
     const struct family *family = find_family(call->name);
     if (!family)
-        return FAIL_HINT(err, ERR_UNKNOWN_CODEC,
-                     "Use NONE, LZ4, LZ4HC, ZSTD, Delta, DoubleDelta, Gorilla, FPC, GCD or T64.",
-                     "Unknown codec %s", call->name);
+        return FAIL_HINT(
+            err, ERR_UNKNOWN_CODEC,
+            "Use NONE, LZ4, LZ4HC, ZSTD, Delta, DoubleDelta, Gorilla, FPC, GCD or T64.",
+            "Unknown codec %s", call->name);
     if (family->is_transform) return check_transform(family->name, type, err);
     codec->fixed_compression = true;
     codec->compression = family->compression;
@@ -75,14 +77,17 @@ int codec_from_clause(const struct ast_list *clause, const struct type *type, st
     return 0;
 }
 
-struct ast_list codec_complete_clause(struct arena *arena, const struct ast_list *clause, const struct type *type) {
+struct ast_list codec_complete_clause(struct arena *arena, const struct ast_list *clause,
+                                      const struct type *type) {
     struct ast_list complete = {0};
     for (size_t i = 0; i < clause->count; i++) {
         struct ast *call = clause->items[i], *parameter = NULL;
         const struct family *family = call->arguments.count ? NULL : find_family(call->name);
         if (family && family->takes_width && type->width) parameter = ast_uint(arena, type->width);
-        if (family && family->max_level) parameter = ast_uint(arena, family->compression == COMPRESSION_ZSTD);
-        ARENA_PUSH(arena, &complete, parameter ? ast_function(arena, call->name, &parameter, 1) : call);
+        if (family && family->max_level)
+            parameter = ast_uint(arena, family->compression == COMPRESSION_ZSTD);
+        ARENA_PUSH(arena, &complete,
+                   parameter ? ast_function(arena, call->name, &parameter, 1) : call);
     }
     return complete;
 }
@@ -90,7 +95,9 @@ struct ast_list codec_complete_clause(struct arena *arena, const struct ast_list
 void codec_print_clause(const struct ast_list *clause, struct buffer *out) {
     for (size_t i = 0; i < clause->count; i++) {
         if (i) buffer_puts(out, ", ");
-        if (clause->items[i]->arguments.count) print_expr(out, clause->items[i]);
-        else buffer_puts(out, clause->items[i]->name);
+        if (clause->items[i]->arguments.count)
+            print_expr(out, clause->items[i]);
+        else
+            buffer_puts(out, clause->items[i]->name);
     }
 }

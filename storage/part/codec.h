@@ -17,6 +17,7 @@ struct codec {
 MUST_CHECK int codec_from_clause(const struct ast_list *clause, const struct type *type,
                                  struct codec *out, struct error *err);
 // A checked clause with the parameters that it left to their defaults: ZSTD becomes ZSTD(1).
-struct ast_list codec_complete_clause(struct arena *arena, const struct ast_list *clause, const struct type *type);
+struct ast_list codec_complete_clause(struct arena *arena, const struct ast_list *clause,
+                                      const struct type *type);
 // What stands between the brackets of CODEC().
 void codec_print_clause(const struct ast_list *clause, struct buffer *out);

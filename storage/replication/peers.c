@@ -74,7 +74,8 @@ const struct merge_policy *peers_policy(const struct replica *replica, size_t sl
 
 struct contact peers_contact(const struct replica *replica, size_t slot) {
     const struct member *member = &replica->state.members[slot];
-    return (struct contact){member->name, replica->peers[slot].presence.address, member->incarnation};
+    return (struct contact){member->name, replica->peers[slot].presence.address,
+                            member->incarnation};
 }
 
 size_t peers_leader(const struct replica *replica) {

@@ -59,7 +59,7 @@ static inline bool record_is(const struct record_reader *reader, const struct re
 MUST_CHECK int record_read(const struct record_reader *reader, const struct record_type *type,
                            void *object, struct error *err);
 // Reads the current record into a new, last item of a VECTOR.
-#define RECORD_READ_INTO(v, reader, type, err)                                                            \
+#define RECORD_READ_INTO(v, reader, type, err)                                                     \
     ({                                                                                             \
         VECTOR_PUSH(v, (__typeof__(*(v)->items)){0});                                              \
         record_read(reader, type, &(v)->items[(v)->count - 1], err);                               \

@@ -35,7 +35,8 @@ static int connect_to(struct replicator *replicator, const char *address, struct
 int dialer_take(struct replicator *replicator, const char *address, struct socket **out,
                 struct error *err) {
     // An idle connection has nothing to read, unless the other side has closed it.
-    while ((*out = take_idle(replicator, address)) && socket_readable(*out, 0)) socket_destroy(*out);
+    while ((*out = take_idle(replicator, address)) && socket_readable(*out, 0))
+        socket_destroy(*out);
     return *out ? 0 : connect_to(replicator, address, out, err);
 }
 

@@ -41,7 +41,8 @@ static void serve_on_pool(void *argument) {
     struct error err;
     set_timeouts(caller->socket, TRANSFER_TIMEOUT_MS);
     caller->failed = serve_request(caller->runner, caller->socket, &caller->request, &err);
-    if (caller->failed) log_debug("Serving the replica at %s: %s", caller->socket->peer, err.message);
+    if (caller->failed)
+        log_debug("Serving the replica at %s: %s", caller->socket->peer, err.message);
     set_timeouts(caller->socket, 0);
     loop_post(caller->replicator->loop, resume, caller);
 }

@@ -92,8 +92,12 @@ void pusher_push(struct replica_host *host, struct contact peer, const struct pa
     struct error ignored;
     if (channel->backlog.size > MAX_BACKLOG_BYTES || part_open(host_part(copy), &bytes, &ignored))
         return;
-    struct message push = {MESSAGE_PUSH,   peer.incarnation,             runner->incarnation,
-                           .id = copy->id, .digest = copy->facts.digest, .text = bytes.memory};
+    struct message push = {MESSAGE_PUSH,
+                           peer.incarnation,
+                           runner->incarnation,
+                           .id = copy->id,
+                           .digest = copy->facts.digest,
+                           .text = bytes.memory};
     message_encode(&push, &channel->backlog);
     event_active(runner->replicator->flush_pushes, 0, 0);
 }
@@ -104,12 +108,14 @@ static void flush_all(UNUSED evutil_socket_t fd, UNUSED short what, void *argume
 }
 
 void pusher_start(struct replicator *replicator) {
-    replicator->flush_pushes = event_new(loop_events(replicator->loop), -1, 0, flush_all, replicator);
+    replicator->flush_pushes =
+        event_new(loop_events(replicator->loop), -1, 0, flush_all, replicator);
 }
 
 void pusher_stop(struct replicator *replicator) {
     event_free(replicator->flush_pushes);
     for (size_t i = replicator->channels.count; i-- > 0;)
-        if (!replicator->channels.items[i]->connecting) channel_destroy(replicator->channels.items[i]);
+        if (!replicator->channels.items[i]->connecting)
+            channel_destroy(replicator->channels.items[i]);
     VECTOR_FREE(&replicator->channels);
 }

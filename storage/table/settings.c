@@ -37,5 +37,6 @@ int table_settings_apply(struct table_settings *settings, const struct assignmen
 }
 
 bool table_setting_is_fixed(const char *name) {
-    return text_equal(name, "index_granularity") || text_equal(name, "index_granularity_bytes") || text_equal(name, "replicated_deduplication_window");
+    return text_equal(name, "index_granularity") || text_equal(name, "index_granularity_bytes") ||
+           text_equal(name, "replicated_deduplication_window");
 }

@@ -9,7 +9,8 @@ void disk_cleanup(struct disk *disk) {
 
 static bool is_removed_by(const struct stored_part *part, const struct disk_change *change) {
     if (part->identity == change->part.identity) return true;
-    bool is_wide = change->kind == DISK_DROP_RANGE || (change->kind == DISK_PUT && change->part.active);
+    bool is_wide =
+        change->kind == DISK_DROP_RANGE || (change->kind == DISK_PUT && change->part.active);
     return is_wide && part->active && part_name_covers(&change->part.name, &part->name);
 }
 
@@ -52,7 +53,8 @@ size_t image_count_row(const struct disk_image *image, uint32_t row, bool staged
     size_t count = 0;
     EACH (part, &image->parts) {
         if (!part->active && !staged_too) continue;
-        for (size_t i = 0; i < part->content->facts.rows; i++) count += part->content->rows[i] == row;
+        for (size_t i = 0; i < part->content->facts.rows; i++)
+            count += part->content->rows[i] == row;
     }
     return count;
 }

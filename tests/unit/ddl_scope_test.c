@@ -23,7 +23,8 @@ Test(ddl_scope, statements_on_one_object_keep_their_order) {
     cr_assert(are_ordered("RENAME TABLE d.a TO e.b", "CREATE TABLE f.c AS e.b"));
     cr_assert(are_ordered("CREATE USER u", "GRANT SELECT ON d.a TO u"));
     cr_assert(are_ordered("SYSTEM STOP MERGES", "SYSTEM START MERGES"));
-    cr_assert(are_ordered("DROP TABLE d.a", "CREATE TABLE e.b ENGINE = Memory AS SELECT * FROM d.a"));
+    cr_assert(
+        are_ordered("DROP TABLE d.a", "CREATE TABLE e.b ENGINE = Memory AS SELECT * FROM d.a"));
 }
 
 Test(ddl_scope, a_slow_statement_holds_up_no_other_object) {
