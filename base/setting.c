@@ -25,7 +25,7 @@ static bool parse_real(struct slice text, double *out) {
 
 // "10", "10G", "1Mi" or "1e10".
 static bool parse_size(struct slice text, uint64_t *out) {
-    static const char units[] = "kMGT";
+    static const char units[] = {'k', 'M', 'G', 'T'};
     if (slice_to_u64(text, out)) return true;
     double real = 0;
     if (parse_real(text, &real)) {
@@ -36,7 +36,8 @@ static bool parse_size(struct slice text, uint64_t *out) {
     bool binary = text.size && text.data[text.size - 1] == 'i';
     if (text.size < 2U + binary) return false;
     size_t digits = text.size - 1 - binary;
-    const char *unit = memchr(units, text.data[digits] == 'K' ? 'k' : text.data[digits], 4);
+    const char *unit =
+        memchr(units, text.data[digits] == 'K' ? 'k' : text.data[digits], sizeof units);
     if (!unit || !slice_to_u64(SLICE(text.data, digits), out)) return false;
     for (; unit >= units; unit--)
         if (__builtin_mul_overflow(*out, binary ? 1024 : 1000, out)) return false;
