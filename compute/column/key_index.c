@@ -13,7 +13,7 @@ enum {
 
 static const uint64_t HASH_MASK = 0xffffffff00000000;
 
-static size_t room_in(unsigned bits) { return (size_t)1 << (bits - (bits <= SPARSE_BITS ? 2 : 1)); }
+static size_t room_in(unsigned bits) { return ((size_t)1 << bits) / (bits <= SPARSE_BITS ? 4 : 2); }
 
 static int slots_reserve(struct slots *slots, size_t extra, struct error *err) {
     if (slots->items && slots->count + extra <= room_in(slots->bits)) return 0;

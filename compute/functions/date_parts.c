@@ -314,7 +314,8 @@ REGISTER(function, zone_offset) = {.name = "timezoneOffset",
 static int fraction_row(struct invocation *in, size_t row, struct column *out,
                         UNUSED struct error *err) {
     int64_t ticks = arg_int(in, 0, row, 0);
-    column_push_int(out, ticks - floor_modulo(ticks, power_of_ten(out->type->scale - in->variant)));
+    int64_t excess = floor_modulo(ticks, power_of_ten(out->type->scale - in->variant));
+    column_push_int(out, ticks < INT64_MIN + excess ? INT64_MIN : ticks - excess);
     return 0;
 }
 

@@ -61,7 +61,9 @@ int terminal_connect(struct terminal *terminal, struct error *err) {
         error_set(err, code,
                   "Start a server with `ramet server`, or name one with --host and --port.", "%s",
                   err->message);
-    return code ? code : time_zone_set_server(terminal->remote->time_zone, err);
+    if (code) return code;
+    ASSERT(terminal->remote);
+    return time_zone_set_server(terminal->remote->time_zone, err);
 }
 
 // The cells that the input left out go along as extra columns, for the server to fill.
@@ -71,7 +73,7 @@ static int send_parsed(struct remote *remote, const struct header *header,
     struct header sent = {0};
     AUTO(block) *block = block_create(2 * header->count, parsed->block->rows);
     for (size_t i = 0; i < 2 * header->count; i++) {
-        size_t at = i % header->count;
+        size_t at = i < header->count ? i : i - header->count;
         const struct block *from = i < header->count ? parsed->block : parsed->omitted;
         if (!from || !from->columns[at]) continue;
         block->columns[sent.count] = column_ref(from->columns[at]);

@@ -247,8 +247,8 @@ void send_queues_close(struct send_queues *self) {
 }
 
 static void forget_entries(struct queue *queue) {
-    while (queue->waiting.count) list_pop(&queue->waiting);
-    while (queue->broken.count) list_pop(&queue->broken);
+    while (queue->waiting.first) list_pop(&queue->waiting);
+    while (queue->broken.first) list_pop(&queue->broken);
 }
 
 void send_queues_destroy(struct send_queues *self) {
