@@ -52,15 +52,28 @@ void keeper_call_each(struct keeper *keeper, const struct keeper_op *ops, size_t
     if (count) call_all(keeper, ops, count, 1, replies);
 }
 
+// For an operation that does no harm twice: it is sent again if a lost connection hid its answer.
+static enum keeper_code call_repeatable(struct keeper *keeper, const struct keeper_op *op,
+                                        struct keeper_reply **reply) {
+    enum { MOST_TRIES = 5 };
+    for (int tries = 1;; tries++) {
+        AUTO(keeper_reply) *answer = NULL;
+        enum keeper_code code = keeper_call(keeper, op, 1, &answer);
+        if (code == KEEPER_UNKNOWN && tries < MOST_TRIES) continue;
+        if (reply) *reply = MOVE(answer);
+        return code;
+    }
+}
+
 int keeper_create_path(struct keeper *keeper, const char *path, struct error *err) {
     struct keeper_op create = {.kind = KEEPER_CREATE, .path = path};
-    enum keeper_code code = keeper_call(keeper, &create, 1, NULL);
+    enum keeper_code code = call_repeatable(keeper, &create, NULL);
     const char *last_step = strrchr(path, '/');
     // More than one round only if someone removes the parent in between.
     while (code == KEEPER_NO_NODE && last_step && last_step != path) {
         AUTO_FREE char *parent = mem_strndup(path, last_step - path);
         TRY(keeper_create_path(keeper, parent, err));
-        code = keeper_call(keeper, &create, 1, NULL);
+        code = call_repeatable(keeper, &create, NULL);
     }
     if (code == KEEPER_NO_NODE)
         return FAIL_HINT(err, ERR_KEEPER_EXCEPTION, "Create it, or remove <root>.",
@@ -86,9 +99,9 @@ int keeper_remove_tree(struct keeper *keeper, const char *path, struct error *er
     struct keeper_op remove = {.kind = KEEPER_REMOVE, .path = path, .version = KEEPER_ANY_VERSION};
     struct keeper_op list = {.kind = KEEPER_LIST, .path = path};
     enum keeper_code code;
-    while ((code = keeper_call(keeper, &remove, 1, NULL)) == KEEPER_NOT_EMPTY) {
+    while ((code = call_repeatable(keeper, &remove, NULL)) == KEEPER_NOT_EMPTY) {
         AUTO(keeper_reply) *listing = NULL;
-        code = keeper_call(keeper, &list, 1, &listing);
+        code = call_repeatable(keeper, &list, &listing);
         if (code != KEEPER_OK) break;
         for (size_t i = 0; i < listing->child_count; i += REMOVALS_PER_REQUEST) {
             size_t count = MIN(listing->child_count - i, (size_t)REMOVALS_PER_REQUEST);

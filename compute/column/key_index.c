@@ -17,6 +17,7 @@ static size_t room_in(unsigned bits) { return ((size_t)1 << bits) / (bits <= SPA
 
 static int slots_reserve(struct slots *slots, size_t extra, struct error *err) {
     if (slots->items && slots->count + extra <= room_in(slots->bits)) return 0;
+    ASSERT(slots->bits < 64);
     unsigned bits = slots->items ? slots->bits + (slots->bits < 20 ? 2 : 1) : 4;
     while (slots->count + extra > room_in(bits)) bits++;
     if (bits > 32)
