@@ -134,6 +134,7 @@ static int bind_in(struct binder *binder, const struct ast *node, bool negated,
         if (!members.items[i]->constant)
             return bind_varying_in(&binder->builder, value, &members, negated, out, err);
     struct value_set *set = value_set_create(binder->builder.arena, value->type);
+    value_set_begin_list(set);
     for (size_t i = 0; i < members.count; i++)
         TRY(add_constant(set, value->type, members.items[i]->constant, err));
     *out = expr_in(binder->builder.arena, value, set, negated);

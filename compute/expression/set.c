@@ -39,6 +39,9 @@ struct value_set *value_set_create(struct arena *arena, const struct type *type)
 }
 
 size_t value_set_width(const struct value_set *set) { return set->width; }
+
+void value_set_begin_list(struct value_set *set) { set->digest = (struct hash128){.low = 1}; }
+
 void value_set_note_constant(struct value_set *set, const struct column *constant) {
     AUTO(buffer) bytes = {0};
     buffer_append(&bytes, &set->digest, sizeof set->digest);

@@ -10,7 +10,9 @@ size_t value_set_width(const struct value_set *set);
 // values that the set's type cannot hold, equal nothing and are left out.
 MUST_CHECK int value_set_add(struct value_set *set, struct column *const *columns, size_t count,
                              size_t rows, struct error *err);
-// Records a constant that was added, in a set that is made of a list and of nothing else.
+// Marks a set as made of a list, which may be empty, and of nothing else.
+void value_set_begin_list(struct value_set *set);
+// Records a constant that was added from that list.
 void value_set_note_constant(struct value_set *set, const struct column *constant);
 // Whether they are one set, or were made from the same list.
 bool value_set_same(const struct value_set *a, const struct value_set *b);
