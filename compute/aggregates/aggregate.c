@@ -75,15 +75,22 @@ int aggregate_serialize(const struct aggregate *aggregate, struct states states,
     return 0;
 }
 
-static int read_and_merge(const struct aggregate *aggregate, void *state, struct slice bytes,
-                          void *spare, struct arena *arena, struct error *err) {
+int state_load(const struct aggregate *aggregate, void *state, struct slice bytes,
+               struct arena *arena, struct error *err) {
     if (!bytes.size) return 0;
     struct cursor in = cursor_of(bytes);
     in.failed = cursor_u8(&in) != STATE_VERSION;
-    if (!in.failed) TRY(state_read(aggregate, spare, &in, arena, err));
+    if (!in.failed) TRY(state_read(aggregate, state, &in, arena, err));
     if (in.failed || cursor_left(&in))
         return FAIL_HINT(err, ERR_INCORRECT_DATA, "States must come from this version of ramet.",
                          "Cannot read a state of the aggregate function %s", aggregate->name);
+    return 0;
+}
+
+static int read_and_merge(const struct aggregate *aggregate, void *state, struct slice bytes,
+                          void *spare, struct arena *arena, struct error *err) {
+    if (!bytes.size) return 0;
+    TRY(state_load(aggregate, spare, bytes, arena, err));
     return aggregate->methods->merge(aggregate, state, spare, arena, err);
 }
 

@@ -110,6 +110,15 @@ static int add_cast(const struct aggregate *self, const struct aggregate_input *
     return add_columns(self, in, cast, in->groups, err);
 }
 
+static int add_fields(const struct aggregate *self, const struct aggregate_input *in,
+                      struct error *err) {
+    AUTO(column) *tuple = NULL;
+    TRY(column_flatten(in->arguments[0], &tuple, err));
+    struct aggregate_input fields = *in;
+    fields.arguments = (const struct column *const *)tuple->children;
+    return add_all(self, &fields, err);
+}
+
 static int add_states(const struct aggregate *self, const struct aggregate_input *in,
                       struct error *err) {
     return aggregate_merge_serialized(inner_of(self), in->states, in->groups, in->arguments[0],
@@ -179,6 +188,11 @@ void wrap_or_default(struct bound_aggregate *outer, const struct aggregate *inne
 
 void wrap_array(struct bound_aggregate *outer, const struct aggregate *inner) {
     static const struct aggregate_methods methods = WRAPPER(add_elements);
+    wrap(outer, inner, inner->type, false, &methods);
+}
+
+void wrap_untuple(struct bound_aggregate *outer, const struct aggregate *inner) {
+    static const struct aggregate_methods methods = WRAPPER(add_fields);
     wrap(outer, inner, inner->type, false, &methods);
 }
 

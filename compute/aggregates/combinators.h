@@ -13,6 +13,8 @@ void wrap_or_default(struct bound_aggregate *outer, const struct aggregate *inne
                      const struct type *type);
 // Passes on the elements of arrays.
 void wrap_array(struct bound_aggregate *outer, const struct aggregate *inner);
+// Passes on the elements of one tuple.
+void wrap_untuple(struct bound_aggregate *outer, const struct aggregate *inner);
 // Passes on each different row once.
 void wrap_distinct(struct bound_aggregate *outer, const struct aggregate *inner);
 

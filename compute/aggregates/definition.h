@@ -80,4 +80,7 @@ MUST_CHECK int state_read(const struct aggregate *self, void *state, struct curs
                           struct arena *arena, struct error *err);
 // A state as a value of a String or AggregateFunction column, where no bytes are the empty state.
 void state_push(const struct aggregate *self, const void *state, struct column *out);
+// Reads such a value into an empty state.
+MUST_CHECK int state_load(const struct aggregate *aggregate, void *state, struct slice bytes,
+                          struct arena *arena, struct error *err);
 void state_destroy(const struct aggregate *self, void *state);

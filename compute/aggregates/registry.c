@@ -215,12 +215,18 @@ static int bind_merge(struct slice name, struct bound_aggregate *bound, struct a
     return 0;
 }
 
-// Of a Map, or of an array of keys and one of values.
+// Of a Map, or of an array of keys and one of values, which may come as a tuple.
 static int bind_map(struct slice name, struct bound_aggregate *bound, struct arena *arena,
                     struct error *err) {
     const struct type **types = NULL;
     struct bound_aggregate *inner = nest(bound, arena, &types);
     size_t count = bound->aggregate.argument_count;
+    if (count == 1 && types[0]->kind == TYPE_TUPLE && types[0]->child_count == 2) {
+        inner->aggregate.argument_types = types[0]->children;
+        inner->aggregate.argument_count = 2;
+        TRY(bind_map(name, inner, arena, err));
+        return wrap_untuple(bound, &inner->aggregate), 0;
+    }
     if (count != 1 && count != 2) return wrong_count(&bound->aggregate, err);
     for (size_t i = 0; i < count; i++)
         if (types[i]->kind != TYPE_ARRAY || types[i]->is_map != (count == 1))

@@ -3,6 +3,7 @@
 #include "compute/column/cast_number.h"
 #include "compute/column/decimals.h"
 #include "compute/column/text.h"
+#include "compute/types/state_type.h"
 
 // The element of `from` that fills an element of `to`: by name if all of its names are there.
 static size_t source_element(const struct type *from, const struct type *to, size_t index) {
@@ -27,8 +28,8 @@ static bool is_exact_number(const struct type *type) {
 }
 
 static bool can_cast(const struct type *from, const struct type *to) {
-    if (to->state && from->bare != to->bare)
-        return from->kind == TYPE_NOTHING || (type_is_string(from) && !from->state);
+    if (to->state && from->state) return states_are_alike(from->state, to->state);
+    if (to->state) return from->kind == TYPE_NOTHING || (type_is_string(from) && !from->state);
     if (from->bare == to->bare || from->kind == TYPE_NOTHING || type_is_string(to)) return true;
     if (type_is_string(from)) return to->kind != TYPE_NOTHING;
     if (from->kind == TYPE_INTERVAL && to->kind == TYPE_INTERVAL) return false;
@@ -114,7 +115,8 @@ static int cast_values(const struct column *column, const struct type *to, enum 
     bool same_bytes =
         from->width == to->width && ((from->kind == TYPE_IPV6 && to->kind == TYPE_FIXED_STRING) ||
                                      (from->kind == TYPE_FIXED_STRING && to->kind == TYPE_IPV6));
-    if (from->bare == to || same_bytes) return *out = column_view(column, to), 0;
+    if (from->bare == to || same_bytes || (from->state && to->state))
+        return *out = column_view(column, to), 0;
     if ((type_is_decimal(from) || type_is_decimal(to)) && is_exact_number(from) &&
         is_exact_number(to))
         return cast_decimal(column, to, mode, rejected, out, err);

@@ -250,6 +250,8 @@ static int read_state(struct scanner *s, bool is_simple, const struct type **out
         ARENA_PUSH(&s->arena, &arguments, is_simple ? argument : type_plain(argument));
     }
     if (is_simple && arguments.count != 1) return malformed(s, "one type");
+    if (is_simple && *state.parameters)
+        state.function = arena_printf(&s->arena, "%s(%s)", state.function, state.parameters);
     state.arguments = arguments.items;
     state.argument_count = arguments.count;
     *out = is_simple ? type_simple_state(state.function, arguments.items[0]) : type_state(&state);

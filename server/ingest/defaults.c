@@ -1,5 +1,6 @@
 #include "server/ingest/defaults.h"
 
+#include "compute/aggregates/stored.h"
 #include "compute/column/cast.h"
 
 struct column_plan {
@@ -71,8 +72,13 @@ int completion_create(struct query *query, const struct schema *schema, const st
 
 static int convert(const struct field *field, const struct column *given, struct column **out,
                    struct error *err) {
-    if (given->type == field->type) return *out = column_ref(given), 0;
-    int code = column_cast(given, field->type, CAST_INSERT, out, err);
+    int code = 0;
+    if (given->type == field->type)
+        *out = column_ref(given);
+    else
+        code = column_cast(given, field->type, CAST_INSERT, out, err);
+    // A state that cannot be read would fail every merge of its part.
+    if (!code && type_holds_states(field->type)) code = aggregate_check_states(*out, err);
     if (code) error_prefix(err, "In column %s: ", field->name);
     return code;
 }

@@ -1,5 +1,6 @@
 #include "storage/part/schema.h"
 
+#include "compute/aggregates/stored.h"
 #include "compute/expression/bind.h"
 #include "sql/parser.h"
 #include "sql/print.h"
@@ -213,6 +214,7 @@ static int add_columns(struct schema *schema, const struct create_table *create,
     for (size_t i = 0; i < count; i++) {
         TRY(resolve_column(&resolver, i, err));
         TRY(check_storable(&columns[i], columns[i].type, err));
+        TRY(aggregate_check_type(columns[i].type, err));
         TRY(codec_from_clause(&columns[i].codec_clause, columns[i].type, &columns[i].codec, err));
     }
     return 0;
