@@ -85,3 +85,14 @@ struct table_source read_table_source(struct parser *p);
 bool read_table_statement(struct parser *p, struct statement *out);
 bool read_admin_statement(struct parser *p, struct statement *out);
 void read_on_cluster(struct parser *p, struct statement *out);
+const char *read_column_name(struct parser *p);
+// What follows a column's name and type. A PRIMARY KEY there is added to `key`, if that is given.
+void read_column_details(struct parser *p, struct column_declaration *column, struct ast_list *key);
+struct column_declaration read_column(struct parser *p, struct ast_list *key);
+struct ast_list read_codecs(struct parser *p); // after the opening parenthesis
+void read_partition(struct parser *p, struct partition_clause *out);
+
+// parse_alter.c; each after its first keywords.
+void read_alter(struct parser *p, struct statement *out);
+void read_delete_from(struct parser *p, struct statement *out);
+struct ttl_list read_ttl(struct parser *p);

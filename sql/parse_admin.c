@@ -132,8 +132,8 @@ static void read_grant(struct parser *p, struct statement *out, enum statement_k
     read_on_cluster(p, out);
 }
 
-static void read_kill(struct parser *p, struct statement *out) {
-    out->kind = STATEMENT_KILL_QUERY;
+static void read_kill(struct parser *p, struct statement *out, enum statement_kind kind) {
+    out->kind = kind;
     read_on_cluster(p, out);
     if (!parser_take(p, "WHERE")) return parser_fail(p, "WHERE");
     out->kill.where = read_expr(p);
@@ -155,7 +155,9 @@ bool read_admin_statement(struct parser *p, struct statement *out) {
     } else if (parser_take(p, "DROP SETTINGS PROFILE") || parser_take(p, "DROP PROFILE")) {
         read_drop_named(p, out, STATEMENT_DROP_PROFILE);
     } else if (parser_take(p, "KILL QUERY")) {
-        read_kill(p, out);
+        read_kill(p, out, STATEMENT_KILL_QUERY);
+    } else if (parser_take(p, "KILL MUTATION")) {
+        read_kill(p, out, STATEMENT_KILL_MUTATION);
     } else if (parser_take(p, "GRANT")) {
         read_grant(p, out, STATEMENT_GRANT);
     } else if (parser_take(p, "REVOKE")) {

@@ -230,6 +230,7 @@ static struct ast *read_lambda(struct parser *p, struct ast *names) {
 
 // NULL unless an operator that binds at least as tightly as `loosest` comes next.
 static struct ast *read_infix(struct parser *p, struct ast *left, enum precedence loosest) {
+    if (parser_sees(p, "IN PARTITION")) return NULL; // of a mutation
     for (const struct infix *op = infix_operators; op->spelling; op++) {
         if (op->precedence < loosest || !parser_take(p, op->spelling)) continue;
         struct ast_list operands = {0};

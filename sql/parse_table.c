@@ -11,13 +11,13 @@ static struct table_name read_target(struct parser *p, struct statement *out) {
     return name;
 }
 
-static void read_codecs(struct parser *p, struct column_declaration *column) {
-    column->codecs = read_list_until(p, ")");
-    for (size_t i = 0; i < column->codecs.count; i++) {
-        struct ast *codec = column->codecs.items[i];
-        if (codec->kind == AST_IDENTIFIER) codec->kind = AST_FUNCTION;
-        if (codec->kind != AST_FUNCTION) parser_fail(p, "only codecs in CODEC(...)");
+struct ast_list read_codecs(struct parser *p) {
+    struct ast_list codecs = read_list_until(p, ")");
+    EACH (codec, &codecs) {
+        if ((*codec)->kind == AST_IDENTIFIER) (*codec)->kind = AST_FUNCTION;
+        if ((*codec)->kind != AST_FUNCTION) parser_fail(p, "only codecs in CODEC(...)");
     }
+    return codecs;
 }
 
 static void read_nullability(struct parser *p, struct column_declaration *column) {
@@ -38,34 +38,40 @@ static enum default_kind take_default_kind(struct parser *p) {
 }
 
 // The columns of a Nested have a dot in their names.
-static const char *read_column_name(struct parser *p) {
+const char *read_column_name(struct parser *p) {
     const char *name = read_name(p, "a column's name");
     return parser_take(p, ".")
                ? arena_printf(p->arena, "%s.%s", name, read_name(p, "a column's name"))
                : name;
 }
 
-static void read_column(struct parser *p, struct create_table *table, struct ast_list *key) {
-    struct column_declaration column = {.name = read_column_name(p)};
-    if (!(column.default_kind = take_default_kind(p))) {
-        column.type = read_type(p);
-        read_nullability(p, &column);
-        column.default_kind = take_default_kind(p);
-    }
-    if (column.default_kind) column.default_expr = read_expr(p);
-    read_nullability(p, &column);
+void read_column_details(struct parser *p, struct column_declaration *column,
+                         struct ast_list *key) {
+    read_nullability(p, column);
+    if ((column->default_kind = take_default_kind(p))) column->default_expr = read_expr(p);
+    read_nullability(p, column);
     for (;;) {
-        parser_refuse(p, "A column with", "TTL|STATISTICS|SETTINGS");
+        parser_refuse(p, "A column with", key ? "STATISTICS|SETTINGS" : "STATISTICS");
         if (parser_take(p, "COMMENT"))
-            column.comment = read_string(p, "a quoted comment");
+            column->comment = read_string(p, "a quoted comment");
         else if (parser_take(p, "CODEC ("))
-            read_codecs(p, &column);
-        else if (parser_take(p, "PRIMARY KEY"))
-            ARENA_PUSH(p->arena, key, ast_identifier(p->arena, column.name));
+            column->codecs = read_codecs(p);
+        else if (parser_take(p, "TTL"))
+            column->ttl = read_expr(p);
+        else if (key && parser_take(p, "PRIMARY KEY"))
+            ARENA_PUSH(p->arena, key, ast_identifier(p->arena, column->name));
         else
             break;
     }
-    ARENA_PUSH(p->arena, &table->columns, column);
+}
+
+struct column_declaration read_column(struct parser *p, struct ast_list *key) {
+    struct column_declaration column = {.name = read_column_name(p)};
+    struct parser ahead = *p;
+    parser_refuse(p, "A column with", "EPHEMERAL");
+    if (!take_default_kind(&ahead)) column.type = read_type(p);
+    read_column_details(p, &column, key);
+    return column;
 }
 
 static void read_columns(struct parser *p, struct create_table *table) {
@@ -75,7 +81,7 @@ static void read_columns(struct parser *p, struct create_table *table) {
         if (parser_take(p, "PRIMARY KEY"))
             table->engine.primary_key = read_expr(p);
         else
-            read_column(p, table, &key);
+            ARENA_PUSH(p->arena, &table->columns, read_column(p, &key));
     } while (parser_take(p, ",") && !parser_sees(p, ")"));
     parser_expect(p, ")");
     if (key.count && table->engine.primary_key) parser_fail(p, "only one PRIMARY KEY");
@@ -90,16 +96,22 @@ static bool take_key(struct parser *p, const char *phrase, struct ast **key) {
     return true;
 }
 
+static bool take_ttl(struct parser *p, struct ttl_list *ttl) {
+    if (ttl->count || !parser_take(p, "TTL")) return false;
+    *ttl = read_ttl(p);
+    return true;
+}
+
 static void read_engine(struct parser *p, struct engine_clause *engine) {
     if (parser_take(p, "ENGINE")) {
         parser_take(p, "=");
         engine->name = read_name(p, "an engine's name");
         if (parser_take(p, "(")) engine->arguments = read_list_until(p, ")");
     }
-    do parser_refuse(p, "A table with", "SAMPLE BY|TTL");
+    do parser_refuse(p, "A table with", "SAMPLE BY");
     while (take_key(p, "PARTITION BY", &engine->partition_by) ||
            take_key(p, "PRIMARY KEY", &engine->primary_key) ||
-           take_key(p, "ORDER BY", &engine->order_by));
+           take_key(p, "ORDER BY", &engine->order_by) || take_ttl(p, &engine->ttl));
     if (parser_take(p, "SETTINGS")) read_assignments(p, &engine->settings);
 }
 
@@ -173,33 +185,7 @@ static void read_renames(struct parser *p, struct statement *out, enum statement
     read_on_cluster(p, out);
 }
 
-// Whether the list of settings goes on behind a comma, rather than another command beginning.
-static bool take_setting_comma(struct parser *p) {
-    return !parser_sees(p, ", MODIFY") && !parser_sees(p, ", RESET") && parser_take(p, ",");
-}
-
-static void read_alter(struct parser *p, struct statement *out) {
-    out->kind = STATEMENT_ALTER;
-    out->alter.table = read_target(p, out);
-    do {
-        bool modifies = parser_take(p, "MODIFY SETTING");
-        if (!modifies && !parser_take(p, "RESET SETTING")) {
-            parser_refuse(p, "ALTER TABLE ...",
-                          "ADD COLUMN|DROP COLUMN|MODIFY COLUMN|RENAME COLUMN|DROP PARTITION|ADD|"
-                          "DROP|MODIFY|CLEAR|COMMENT|UPDATE|DELETE|ATTACH|DETACH|MOVE|REPLACE|"
-                          "FETCH|FREEZE|UNFREEZE|MATERIALIZE|REMOVE|APPLY");
-            return parser_fail(p, "MODIFY SETTING or RESET SETTING");
-        }
-        do {
-            struct assignment setting = {read_name(p, "a setting's name"), NULL};
-            if (modifies) parser_expect(p, "=");
-            if (modifies && !(setting.value = read_literal(p))) parser_fail(p, "a value");
-            ARENA_PUSH(p->arena, &out->alter.settings, setting);
-        } while (take_setting_comma(p));
-    } while (parser_take(p, ","));
-}
-
-static void read_partition(struct parser *p, struct partition_clause *out) {
+void read_partition(struct parser *p, struct partition_clause *out) {
     if (parser_take(p, "PARTITION ID"))
         out->id = read_string(p, "a quoted partition id");
     else if (parser_take(p, "PARTITION"))
@@ -220,7 +206,20 @@ static void read_optimize(struct parser *p, struct statement *out) {
     out->optimize.table = read_target(p, out);
     read_partition(p, &out->optimize.partition);
     out->optimize.final = parser_take(p, "FINAL");
-    parser_refuse(p, "OPTIMIZE ...", "DEDUPLICATE|CLEANUP");
+    out->optimize.cleanup = parser_take(p, "CLEANUP");
+    out->optimize.deduplicate = parser_take(p, "DEDUPLICATE");
+    if (out->optimize.deduplicate && parser_take(p, "BY"))
+        out->optimize.deduplicate_by = read_expr_list(p);
+    out->optimize.cleanup |= parser_take(p, "CLEANUP");
+}
+
+static void read_attachment(struct parser *p, struct statement *out, bool attaches) {
+    out->kind = attaches ? STATEMENT_ATTACH_TABLE : STATEMENT_DETACH_TABLE;
+    out->if_exists = parser_take(p, attaches ? "IF NOT EXISTS" : "IF EXISTS");
+    out->table = read_target(p, out);
+    if (attaches) return parser_refuse(p, "ATTACH TABLE with", "(|UUID|FROM|ENGINE|AS");
+    out->permanently = parser_take(p, "PERMANENTLY");
+    out->sync = parser_take(p, "SYNC") || parser_take(p, "NO DELAY");
 }
 
 // Stops before the data, if any follows.
@@ -284,6 +283,12 @@ bool read_table_statement(struct parser *p, struct statement *out) {
         read_renames(p, out, STATEMENT_EXCHANGE);
     } else if (parser_take(p, "ALTER TABLE")) {
         read_alter(p, out);
+    } else if (parser_take(p, "DELETE FROM")) {
+        read_delete_from(p, out);
+    } else if (parser_take(p, "DETACH TABLE") || parser_take(p, "DETACH VIEW")) {
+        read_attachment(p, out, false);
+    } else if (parser_take(p, "ATTACH TABLE") || parser_take(p, "ATTACH VIEW")) {
+        read_attachment(p, out, true);
     } else if (parser_take(p, "OPTIMIZE TABLE")) {
         read_optimize(p, out);
     } else if (parser_take(p, "CHECK TABLE")) {

@@ -32,3 +32,6 @@ const char *explain_kind_name(enum explain_kind kind);
 void print_join_keywords(struct buffer *out, const struct join_clause *join);
 // What stands in the parentheses after OVER.
 void print_window(struct buffer *out, const struct window_clause *window);
+// "ADD COLUMN"; for a command about a partition or a part, only the verb.
+const char *alter_kind_name(enum alter_kind kind);
+void print_alter_command(struct buffer *out, const struct alter_command *command);

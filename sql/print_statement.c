@@ -1,5 +1,5 @@
 // Statements as SQL.
-#include "sql/print.h"
+#include "sql/put.h"
 
 const char *system_action_name(enum system_action action) {
     static const char *const names[] = {
@@ -18,36 +18,6 @@ const char *system_action_name(enum system_action action) {
     return names[action];
 }
 
-// Each of these prints `before` and then its value, or nothing if the value is absent.
-
-static void put_name(struct buffer *out, const char *before, const char *name) {
-    if (!name) return;
-    buffer_puts(out, before);
-    print_identifier(out, name);
-}
-
-static void put_string(struct buffer *out, const char *before, const char *text) {
-    if (!text) return;
-    buffer_puts(out, before);
-    print_string_literal(out, slice_of(text));
-}
-
-static void put_table(struct buffer *out, const char *before, struct table_name name) {
-    if (!name.table) return;
-    buffer_puts(out, before);
-    print_table_name(out, name);
-}
-
-static void put_expr(struct buffer *out, const char *before, const struct ast *node) {
-    if (!node) return;
-    buffer_puts(out, before);
-    print_expr(out, node);
-}
-
-static void put_cluster(struct buffer *out, const struct statement *statement) {
-    put_name(out, " ON CLUSTER ", statement->cluster);
-}
-
 static void print_keys(struct buffer *out, const struct engine_clause *engine, char separator) {
     const char *const keywords[] = {"PARTITION BY", "PRIMARY KEY", "ORDER BY"};
     const struct ast *keys[] = {engine->partition_by, engine->primary_key, engine->order_by};
@@ -55,6 +25,7 @@ static void print_keys(struct buffer *out, const struct engine_clause *engine, c
         if (keys[i]) buffer_printf(out, "%c%s", separator, keywords[i]);
         put_expr(out, " ", keys[i]);
     }
+    put_ttl(out, separator == ' ' ? " TTL " : "\nTTL ", &engine->ttl);
     size_t start = out->size;
     print_settings(out, &engine->settings);
     if (out->size > start) out->data[start] = separator;
@@ -76,25 +47,6 @@ void print_engine(struct buffer *out, const struct engine_clause *engine) {
     print_keys(out, engine, ' ');
 }
 
-static void print_column(struct buffer *out, const struct column_declaration *column) {
-    static const char *const kinds[] = {"", " DEFAULT ", " MATERIALIZED ", " ALIAS "};
-    AUTO(buffer) name = {0};
-    print_identifier(&name, column->name);
-    buffer_printf(out, name.data[0] == '`' ? "%s" : "`%s`", buffer_text(&name));
-    if (column->type) buffer_printf(out, " %s", column->type);
-    put_expr(out, kinds[column->default_kind], column->default_expr);
-    put_string(out, " COMMENT ", column->comment);
-    for (size_t i = 0; i < column->codecs.count; i++) {
-        const struct ast *codec = column->codecs.items[i];
-        buffer_puts(out, i ? ", " : " CODEC(");
-        if (codec->arguments.count)
-            print_expr(out, codec);
-        else
-            print_identifier(out, codec->name);
-    }
-    if (column->codecs.count) buffer_put(out, ')');
-}
-
 static void print_create_table(struct buffer *out, const struct statement *statement, bool lines) {
     const struct create_table *table = &statement->create_table;
     char separator = lines ? '\n' : ' ';
@@ -105,7 +57,7 @@ static void print_create_table(struct buffer *out, const struct statement *state
     put_cluster(out, statement);
     for (size_t i = 0; i < table->columns.count; i++) {
         buffer_puts(out, i ? (lines ? ",\n    " : ", ") : (lines ? "\n(\n    " : " ("));
-        print_column(out, &table->columns.items[i]);
+        put_column(out, "", &table->columns.items[i]);
     }
     if (table->columns.count) buffer_puts(out, lines ? "\n)" : ")");
     put_table(out, " AS ", table->like);
@@ -136,35 +88,21 @@ static void print_insert(struct buffer *out, const struct statement *statement) 
     print_select(out, insert->select);
 }
 
-static void print_alter(struct buffer *out, const struct statement *statement) {
-    const struct assignment *settings = statement->alter.settings.items;
-    put_table(out, "ALTER TABLE ", statement->alter.table);
-    put_cluster(out, statement);
-    for (size_t i = 0; i < statement->alter.settings.count; i++) {
-        if (i) buffer_put(out, ',');
-        if (!i || !settings[i].value != !settings[i - 1].value)
-            buffer_puts(out, settings[i].value ? " MODIFY SETTING" : " RESET SETTING");
-        put_name(out, " ", settings[i].name);
-        put_expr(out, " = ", settings[i].value);
-    }
-}
-
-static void put_partition(struct buffer *out, const struct partition_clause *partition) {
-    put_string(out, " PARTITION ID ", partition->id);
-    put_expr(out, " PARTITION ", partition->value);
-}
-
 static void print_check(struct buffer *out, const struct check *check) {
     put_table(out, "CHECK TABLE ", check->table);
-    put_partition(out, &check->partition);
+    put_partition(out, " ", &check->partition);
     put_string(out, " PART ", check->part);
 }
 
 static void print_optimize(struct buffer *out, const struct statement *statement) {
     put_table(out, "OPTIMIZE TABLE ", statement->optimize.table);
     put_cluster(out, statement);
-    put_partition(out, &statement->optimize.partition);
+    put_partition(out, " ", &statement->optimize.partition);
     if (statement->optimize.final) buffer_puts(out, " FINAL");
+    if (statement->optimize.cleanup) buffer_puts(out, " CLEANUP");
+    if (statement->optimize.deduplicate) buffer_puts(out, " DEDUPLICATE");
+    if (statement->optimize.deduplicate_by.count) buffer_puts(out, " BY ");
+    print_expr_list(out, &statement->optimize.deduplicate_by);
 }
 
 static void print_system(struct buffer *out, const struct statement *statement) {
@@ -240,7 +178,7 @@ static void print_renames(struct buffer *out, const struct statement *statement)
 }
 
 static void print_kill(struct buffer *out, const struct statement *statement) {
-    buffer_puts(out, "KILL QUERY");
+    buffer_puts(out, statement->kind == STATEMENT_KILL_QUERY ? "KILL QUERY" : "KILL MUTATION");
     put_cluster(out, statement);
     buffer_puts(out, " WHERE ");
     print_expr(out, statement->kill.where);
@@ -273,12 +211,15 @@ static void print_simple(struct buffer *out, const struct statement *statement, 
                          bool names_table) {
     buffer_puts(out, verb);
     if (statement->if_exists)
-        buffer_puts(out, text_starts_with(verb, "CREATE") ? " IF NOT EXISTS" : " IF EXISTS");
+        buffer_puts(out, text_starts_with(verb, "CREATE") || text_starts_with(verb, "ATTACH")
+                             ? " IF NOT EXISTS"
+                             : " IF EXISTS");
     if (names_table)
         put_table(out, " ", statement->table);
     else
         put_name(out, " ", statement->name);
     put_cluster(out, statement);
+    if (statement->permanently) buffer_puts(out, " PERMANENTLY");
     if (statement->sync) buffer_puts(out, " SYNC");
 }
 
@@ -301,6 +242,9 @@ static void print_body(struct buffer *out, const struct statement *s, unsigned f
     case STATEMENT_DROP_USER: return print_simple(out, s, "DROP USER", false);
     case STATEMENT_GRANT:
     case STATEMENT_REVOKE: return print_grant(out, s);
+    case STATEMENT_DETACH_TABLE: return print_simple(out, s, "DETACH TABLE", true);
+    case STATEMENT_ATTACH_TABLE: return print_simple(out, s, "ATTACH TABLE", true);
+    case STATEMENT_KILL_MUTATION:
     case STATEMENT_KILL_QUERY: return print_kill(out, s);
     case STATEMENT_CREATE_PROFILE: return print_create_profile(out, s);
     case STATEMENT_DROP_PROFILE: return print_simple(out, s, "DROP SETTINGS PROFILE", false);

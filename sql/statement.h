@@ -11,12 +11,32 @@ struct column_declaration {
     struct ast *default_expr;
     struct ast_list codecs; // each a function, such as ZSTD(3) or Delta()
     const char *comment;
+    struct ast *ttl;
+    // Not SQL: see storage/part/history.h. Both are 0 in a table that has never been altered.
+    uint32_t id, added_s;
+};
+
+enum ttl_action { TTL_DELETE, TTL_GROUP_BY, TTL_RECOMPRESS, TTL_TO_DISK, TTL_TO_VOLUME };
+
+struct ttl_clause {
+    struct ast *when;
+    enum ttl_action action;
+    struct ast *where;          // DELETE, GROUP BY
+    struct ast_list list;       // GROUP BY's keys, or RECOMPRESS's codecs
+    struct assignment_list set; // GROUP BY; each value is an aggregate
+    const char *destination;    // the disk or volume
+};
+
+struct ttl_list {
+    struct ttl_clause *items;
+    size_t count, capacity;
 };
 
 struct engine_clause {
     const char *name; // absent without ENGINE
     struct ast_list arguments;
     struct ast *partition_by, *primary_key, *order_by;
+    struct ttl_list ttl;
     struct assignment_list settings;
 };
 
@@ -28,6 +48,7 @@ struct create_table {
     struct table_name like;    // AS other_table
     struct ast *like_function; // AS remote(...)
     struct engine_clause engine;
+    uint32_t version, last_column_id; // not SQL: see storage/part/history.h
     const char *comment;
     struct select *select; // AS SELECT; with the engine "View", it is a CREATE VIEW
 };
@@ -53,7 +74,8 @@ struct partition_clause {
 struct optimize {
     struct table_name table;
     struct partition_clause partition;
-    bool final;
+    bool final, cleanup, deduplicate;
+    struct ast_list deduplicate_by;
 };
 
 struct check {
@@ -62,11 +84,68 @@ struct check {
     const char *part; // or NULL
 };
 
-// ALTER TABLE ... MODIFY SETTING and RESET SETTING; the latter's assignments have no value.
+// Each comment lists the fields of `struct alter_command` that the kind uses.
+enum alter_kind {
+    // These change the structure, which replicas share.
+    ALTER_ADD_COLUMN,      // column; first or other, after which it goes
+    ALTER_DROP_COLUMN,     // name
+    ALTER_RENAME_COLUMN,   // name; other, the new one
+    ALTER_MODIFY_COLUMN,   // as ADD, but only what is given changes; or column's name and removes
+    ALTER_COMMENT_COLUMN,  // name; other, the comment
+    ALTER_MODIFY_ORDER_BY, // expr
+    ALTER_MODIFY_TTL,      // ttl
+    ALTER_REMOVE_TTL,
+    // These change only this server's table.
+    ALTER_MODIFY_SETTING, // assignments
+    ALTER_RESET_SETTING,  // assignments, without values
+    ALTER_MODIFY_COMMENT, // other
+    // These are mutations. Each may have a partition.
+    ALTER_UPDATE,             // assignments; expr, the condition
+    ALTER_DELETE,             // expr
+    ALTER_CLEAR_COLUMN,       // name
+    ALTER_MATERIALIZE_COLUMN, // name
+    ALTER_MATERIALIZE_TTL,
+    ALTER_REWRITE_PARTS,
+    // These have a partition, or else the name of a part. ALL has neither.
+    ALTER_DROP_PARTITION,
+    ALTER_DETACH_PARTITION,
+    ALTER_ATTACH_PARTITION,  // table, if it is attached FROM one
+    ALTER_REPLACE_PARTITION, // table
+    ALTER_MOVE_PARTITION,    // table; or other, a disk or with to_volume a volume
+    ALTER_DROP_DETACHED,
+    ALTER_KIND_COUNT,
+};
+
+struct alter_command {
+    enum alter_kind kind;
+    bool if_exists; // or IF NOT EXISTS
+    bool first, to_volume;
+    const char *name, *other;
+    const char *removes; // "DEFAULT", "MATERIALIZED", "ALIAS", "CODEC", "COMMENT" or "TTL"
+    struct column_declaration column;
+    struct ast *expr;
+    struct ttl_list ttl;
+    struct assignment_list assignments;
+    struct partition_clause partition;
+    struct table_name table;
+};
+
+struct alter_commands {
+    struct alter_command *items;
+    size_t count, capacity;
+};
+
 struct alter {
     struct table_name table;
-    struct assignment_list settings;
+    struct alter_commands commands;
+    bool is_delete_from; // its one command was written as DELETE FROM
 };
+
+static inline bool alters_structure(enum alter_kind kind) { return kind < ALTER_MODIFY_SETTING; }
+static inline bool alters_partition(enum alter_kind kind) { return kind >= ALTER_DROP_PARTITION; }
+static inline bool alters_rows(enum alter_kind kind) {
+    return kind >= ALTER_UPDATE && !alters_partition(kind);
+}
 
 enum system_action {
     SYSTEM_SYNC_REPLICA,
@@ -127,7 +206,7 @@ struct grant {
 };
 
 struct kill_query {
-    struct ast *where; // over system.processes
+    struct ast *where; // over system.processes, or for KILL MUTATION system.mutations
     bool test;         // only list the queries
 };
 
@@ -152,6 +231,9 @@ enum statement_kind {
     STATEMENT_EXCHANGE,
     STATEMENT_ALTER,
     STATEMENT_OPTIMIZE,
+    STATEMENT_DETACH_TABLE,
+    STATEMENT_ATTACH_TABLE,
+    STATEMENT_KILL_MUTATION,
     STATEMENT_SYSTEM,
     STATEMENT_CREATE_USER,
     STATEMENT_DROP_USER,
@@ -178,6 +260,7 @@ struct statement {
     const char *cluster; // ON CLUSTER
     bool if_exists;      // IF EXISTS, or IF NOT EXISTS in a CREATE
     bool sync;           // DROP ... SYNC, KILL QUERY ... SYNC
+    bool permanently;    // DETACH
     bool temporary;      // it creates or names a temporary table
     const char *format;  // of the result
     // SET's; or those for this statement, which for a SELECT include its own.
@@ -187,7 +270,7 @@ struct statement {
         struct insert insert;
         struct create_table create_table;
         const char *name;              // of a database; or of the user or profile to drop
-        struct table_name table;       // DROP TABLE, TRUNCATE, SHOW CREATE TABLE, EXISTS TABLE
+        struct table_name table;       // of a statement that names nothing else
         VECTOR(struct rename) renames; // RENAME; EXCHANGE has one
         struct alter alter;
         struct optimize optimize;

@@ -88,6 +88,8 @@ static int authorize_kind(struct query *query, struct statement *s, struct error
         return on_database(query, PRIVILEGE_CREATE_DATABASE, s->name, err);
     case STATEMENT_CREATE_TABLE: return authorize_create(query, &s->create_table, err);
     case STATEMENT_DROP_DATABASE: return on_database(query, PRIVILEGE_DROP_DATABASE, s->name, err);
+    case STATEMENT_ATTACH_TABLE: return on_table(query, PRIVILEGE_CREATE_TABLE, &s->table, err);
+    case STATEMENT_DETACH_TABLE:
     case STATEMENT_DROP_TABLE: return on_table(query, PRIVILEGE_DROP_TABLE, &s->table, err);
     case STATEMENT_TRUNCATE: return on_table(query, PRIVILEGE_TRUNCATE, &s->table, err);
     case STATEMENT_RENAME:
@@ -114,8 +116,9 @@ static int authorize_kind(struct query *query, struct statement *s, struct error
         return s->describe.name.table ? to_see(query, &s->describe.name, err) : 0;
     case STATEMENT_SHOW_CREATE_DATABASE:
     case STATEMENT_EXISTS_DATABASE: return to_see(query, &(struct table_name){s->name, "*"}, err);
-    case STATEMENT_SELECT:     // checked as each table is opened
-    case STATEMENT_KILL_QUERY: // checked for each query that it finds
+    case STATEMENT_SELECT:        // checked as each table is opened
+    case STATEMENT_KILL_MUTATION: // checked for each table that it touches
+    case STATEMENT_KILL_QUERY:    // checked for each query that it finds
     case STATEMENT_EXPLAIN:
     case STATEMENT_SHOW:
     case STATEMENT_SET:

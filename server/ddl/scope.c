@@ -20,6 +20,8 @@ struct ddl_scope ddl_scope_of(const struct statement *statement, struct arena *a
         scope.everything |= statement->create_table.select != NULL;
         break;
     case STATEMENT_DROP_TABLE:
+    case STATEMENT_DETACH_TABLE:
+    case STATEMENT_ATTACH_TABLE:
     case STATEMENT_TRUNCATE: add(&scope, arena, statement->table); break;
     case STATEMENT_RENAME:
     case STATEMENT_EXCHANGE:
@@ -28,7 +30,10 @@ struct ddl_scope ddl_scope_of(const struct statement *statement, struct arena *a
             add(&scope, arena, rename->to);
         }
         break;
-    case STATEMENT_ALTER: add(&scope, arena, statement->alter.table); break;
+    case STATEMENT_ALTER:
+        add(&scope, arena, statement->alter.table);
+        EACH (command, &statement->alter.commands) add(&scope, arena, command->table);
+        break;
     case STATEMENT_OPTIMIZE: add(&scope, arena, statement->optimize.table); break;
     case STATEMENT_SYSTEM:
         add(&scope, arena, statement->system.table);
@@ -40,6 +45,7 @@ struct ddl_scope ddl_scope_of(const struct statement *statement, struct arena *a
     case STATEMENT_DROP_USER:
     case STATEMENT_GRANT:
     case STATEMENT_REVOKE: scope.users = true; break;
+    case STATEMENT_KILL_MUTATION:
     case STATEMENT_KILL_QUERY: scope.is_urgent = true; break;
     default: scope.everything = true; // safe for any kind that is added later
     }

@@ -5,6 +5,7 @@
 #include "server/context/system_log.h"
 #include "server/statements/claim.h"
 #include "server/statements/definition.h"
+#include "sql/print.h"
 #include "storage/table/merging.h"
 
 static int unsupported(const struct engine_table *table, const char *what, struct error *err) {
@@ -35,7 +36,11 @@ static int run_alter(struct query *query, const struct statement *statement, str
     TRY(engine_table_definition(table, &query->arena, &definition, err));
     struct create_table *create = &definition->create_table;
     struct table_settings settings;
-    TRY(change_clause(query, &statement->alter.settings, &create->engine.settings, &settings, err));
+    EACH (command, &statement->alter.commands) {
+        if (command->kind != ALTER_MODIFY_SETTING && command->kind != ALTER_RESET_SETTING)
+            return unsupported(table, alter_kind_name(command->kind), err);
+        TRY(change_clause(query, &command->assignments, &create->engine.settings, &settings, err));
+    }
     AUTO(catalog_batch) batch = {0};
     databases_record_table(table->uuid, create, true, &batch);
     TRY(commit_statement(query, &batch, err));

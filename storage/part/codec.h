@@ -12,6 +12,12 @@ struct codec {
     bool plain; // CODEC(NONE): no light encoding either
 };
 
+// Equal for equal codecs, and 0 for a zeroed one.
+static inline uint64_t codec_signature(const struct codec *codec) {
+    return (uint64_t)codec->level << 6 | codec->compression << 2 | codec->plain << 1 |
+           codec->fixed_compression;
+}
+
 // Delta, DoubleDelta, Gorilla and their like name transforms that the light encodings choose block
 // by block, so they are checked and change nothing.
 MUST_CHECK int codec_from_clause(const struct ast_list *clause, const struct type *type,

@@ -3,10 +3,12 @@
 //     blocks     for each block of rows, each column as encoding.c lays it out
 //     indexes    for each column and each block: an extent, its uncompressed size, uint8 whether
 //                it has bounds, and if so the least and the most value as strings
-//     keys       for each block, the sorting key of its first and last row, as in RowBinary
-//     directory  the partition's id, text and value, as strings; the number of blocks and the rows
-//                of each; the extent of the keys; the number of columns and, for each, its id, its
-//                type as a string, its stored and uncompressed sizes and the extent of its index
+//     keys       the number of elements in the sorting key and their types as strings; then, for
+//                each block, the key of its first and last row, as in RowBinary
+//     directory  the partition's id, text and value, as strings; the time up to which rows have
+//                expired; the number of blocks and the rows of each; the extent of the keys; the
+//                number of columns and, for each, its id, its type as a string, its codec, its
+//                stored and uncompressed sizes and the extent of its index
 //     trailer    uint64 the directory's size, uint64 its checksum
 // An extent is an offset, a size and a uint64 checksum, which is XXH3.
 #include "storage/part/footer.h"
@@ -59,6 +61,7 @@ void footer_print(const struct part_footer *footer, struct buffer *out) {
     buffer_put_string(out, slice_of(footer->partition.id));
     buffer_put_string(out, footer->partition.text);
     buffer_put_string(out, footer->partition.value);
+    buffer_put_varint(out, footer->expired_s);
     buffer_put_varint(out, footer->block_count);
     for (size_t i = 0; i < footer->block_count; i++) buffer_put_varint(out, footer->block_rows[i]);
     print_extent(footer->key_extent, out);
@@ -67,6 +70,7 @@ void footer_print(const struct part_footer *footer, struct buffer *out) {
         const struct footer_column *column = &footer->columns[i];
         buffer_put_varint(out, column->id);
         buffer_put_string(out, column->type_name);
+        buffer_put_varint(out, column->codec);
         buffer_put_varint(out, column->stored_bytes);
         buffer_put_varint(out, column->uncompressed_bytes);
         print_extent(column->index_extent, out);
@@ -115,6 +119,7 @@ static int parse_columns(struct cursor *in, struct part_footer *footer, struct e
         struct footer_column *column = &footer->columns[i];
         column->id = cursor_varint(in);
         column->type_name = cursor_string(in);
+        column->codec = cursor_varint(in);
         column->stored_bytes = cursor_varint(in);
         column->uncompressed_bytes = cursor_varint(in);
         column->index_extent = parse_extent(in);
@@ -129,6 +134,7 @@ static int parse_directory(struct part_footer *footer, struct error *err) {
     memcpy(footer->partition.id, id.data, id.size);
     footer->partition.text = cursor_string(&in);
     footer->partition.value = cursor_string(&in);
+    footer->expired_s = cursor_varint(&in);
     TRY(parse_blocks(&in, footer, err));
     footer->key_extent = parse_extent(&in);
     TRY(parse_columns(&in, footer, err));
@@ -172,6 +178,7 @@ int column_index_parse(struct slice bytes, const struct type *type, size_t block
                        struct column_index **out, struct error *err) {
     AUTO(column_index) *index = NULL;
     TRY(data_zeroed(&index, sizeof *index + block_count * sizeof *index->blocks, err));
+    index->type = type;
     index->bounds = column_empty(type);
     struct cursor in = cursor_of(bytes);
     for (size_t i = 0; i < block_count && !in.failed; i++) {

@@ -20,6 +20,7 @@ struct block_entry {
 
 // A column's share of the footer.
 struct column_index {
+    const struct type *type; // in which the part has it
     struct column *bounds; // rows 2b and 2b + 1 are the least and most of block b, if it is bounded
     struct block_entry blocks[];
 };
@@ -27,6 +28,7 @@ struct column_index {
 struct footer_column {
     uint32_t id;
     struct slice type_name;
+    uint64_t codec; // as `codec_signature` gives it
     uint64_t stored_bytes, uncompressed_bytes;
     struct extent index_extent;
     struct column_index *_Atomic index; // once loaded
@@ -34,6 +36,7 @@ struct footer_column {
 
 struct part_footer {
     struct partition partition;
+    uint64_t expired_s; // the table's TTL was applied to its rows as of this time; or 0
     uint32_t *block_rows;
     size_t block_count;
     struct footer_column *columns;

@@ -2,10 +2,15 @@
 // query. Threads that race to load it each do, and the first to finish wins.
 #include "storage/part/reader.h"
 
+#include "compute/column/cast.h"
 #include "storage/part/frame.h"
 
 void part_reader_cleanup(struct part_reader *reader) {
     part_bytes_cleanup(&reader->bytes);
+    for (size_t i = 0; reader->blank_indexes && i < reader->schema->stored.count; i++)
+        if (reader->blank_indexes[i]) column_index_destroy(reader->blank_indexes[i]);
+    mem_free(reader->blank_indexes);
+    block_destroy(reader->keys);
     *reader = (struct part_reader){0};
 }
 
@@ -74,25 +79,32 @@ struct footer_column *part_reader_find(const struct part_reader *reader, size_t 
     return NULL;
 }
 
-static int load_index(struct part_reader *reader, size_t position, const struct column_index **out,
-                      struct error *err) {
-    const struct schema_column *wanted = reader->schema->stored_columns[position];
+struct footer_column *part_reader_find_fitting(const struct part_reader *reader, size_t position) {
     struct footer_column *column = part_reader_find(reader, position);
-    if (!column) return FAIL(err, ERR_NO_SUCH_COLUMN_IN_TABLE, "The part does not have it");
-    if (!column->index) {
-        if (!slice_is(column->type_name, wanted->type->name))
-            return FAIL(err, ERR_TYPE_MISMATCH, "The part has it as %.*s, not %s",
-                        SLICE_ARGS(column->type_name), wanted->type->name);
-        TRACK(tracker_root());
-        AUTO(buffer) bytes = {0};
-        struct column_index *index = NULL, *none = NULL;
-        TRY(read_extent(reader, column->index_extent, &bytes, err));
-        TRY(column_index_parse(buffer_slice(&bytes), wanted->type, reader->footer->block_count,
-                               &index, err));
-        if (!atomic_compare_exchange_strong(&column->index, &none, index))
-            column_index_destroy(index);
-    }
-    *out = column->index;
+    const struct type *type = reader->schema->stored.items[position].type;
+    return column && slice_is(column->type_name, type->name) ? column : NULL;
+}
+
+bool part_reader_fits(const struct part_reader *reader) {
+    for (size_t i = 0; i < reader->schema->stored.count; i++)
+        if (!part_reader_find_fitting(reader, i)) return false;
+    return reader->footer->column_count == reader->schema->stored.count;
+}
+
+static int parse_stored_type(struct slice name, const struct type **out, struct error *err) {
+    return type_parse(name, out, err) ? FAIL_MALFORMED(err) : 0;
+}
+
+static int load_index(struct part_reader *reader, struct footer_column *column,
+                      const struct type *type, struct error *err) {
+    TRACK(tracker_root());
+    AUTO(buffer) bytes = {0};
+    struct column_index *index = NULL, *none = NULL;
+    if (!slice_is(column->type_name, type->name))
+        TRY(parse_stored_type(column->type_name, &type, err));
+    TRY(read_extent(reader, column->index_extent, &bytes, err));
+    TRY(column_index_parse(buffer_slice(&bytes), type, reader->footer->block_count, &index, err));
+    if (!atomic_compare_exchange_strong(&column->index, &none, index)) column_index_destroy(index);
     return 0;
 }
 
@@ -100,23 +112,40 @@ static const char *column_name(const struct part_reader *reader, size_t position
     return reader->schema->stored.items[position].name;
 }
 
+// The part's own index of a column, or NULL if it lacks the column.
+static int stored_index(struct part_reader *reader, size_t position,
+                        const struct column_index **out, struct error *err) {
+    struct footer_column *column = part_reader_find(reader, position);
+    const struct field *field = &reader->schema->stored.items[position];
+    if (column && !column->index)
+        TRY(blame(reader, field->name, load_index(reader, column, field->type, err), err));
+    *out = column ? column->index : NULL;
+    return 0;
+}
+
 int part_reader_index(struct part_reader *reader, size_t position, const struct column_index **out,
                       struct error *err) {
-    return blame(reader, column_name(reader, position), load_index(reader, position, out, err),
-                 err);
+    TRY(stored_index(reader, position, out, err));
+    if (*out && (*out)->type == reader->schema->stored.items[position].type) return 0;
+    return adapt_index(reader, position, *out, out, err);
 }
 
 static int load_keys(struct part_reader *reader, struct error *err) {
     TRACK(tracker_root());
     struct part_footer *footer = reader->footer;
-    const struct expr_list *key = &reader->schema->sorting_key.exprs;
     AUTO(buffer) bytes = {0};
     TRY(read_extent(reader, footer->key_extent, &bytes, err));
-    AUTO(block) *keys = block_create(key->count, footer->block_count * 2);
-    for (size_t i = 0; i < key->count; i++) keys->columns[i] = column_empty(key->items[i]->type);
     struct cursor in = cursor_of(buffer_slice(&bytes));
-    for (size_t row = 0; row < keys->rows; row++)
-        for (size_t i = 0; i < key->count; i++) column_deserialize(keys->columns[i], &in);
+    uint64_t count = cursor_varint(&in);
+    if (count > cursor_left(&in)) return FAIL_MALFORMED(err);
+    AUTO(block) *keys = block_create(count, footer->block_count * 2);
+    for (size_t i = 0; i < count; i++) {
+        const struct type *type = NULL;
+        TRY(parse_stored_type(cursor_string(&in), &type, err));
+        keys->columns[i] = column_empty(type);
+    }
+    for (size_t row = 0; row < keys->rows && !in.failed; row++)
+        for (size_t i = 0; i < count; i++) column_deserialize(keys->columns[i], &in);
     if (in.failed || cursor_left(&in)) return FAIL_MALFORMED(err);
     struct block *none = NULL;
     if (atomic_compare_exchange_strong(&footer->keys, &none, keys)) keys = NULL;
@@ -125,8 +154,7 @@ static int load_keys(struct part_reader *reader, struct error *err) {
 
 int part_reader_keys(struct part_reader *reader, const struct block **out, struct error *err) {
     if (!reader->footer->keys) TRY(blame(reader, NULL, load_keys(reader, err), err));
-    *out = reader->footer->keys;
-    return 0;
+    return adapt_keys(reader, out, err);
 }
 
 int part_reader_block_bytes(struct part_reader *reader, size_t block, size_t *bytes,
@@ -143,16 +171,40 @@ int part_reader_block_bytes(struct part_reader *reader, size_t block, size_t *by
 int part_reader_stored(struct part_reader *reader, size_t position, size_t block,
                        struct buffer *out, struct error *err) {
     const struct column_index *index = NULL;
-    TRY(part_reader_index(reader, position, &index, err));
+    TRY(stored_index(reader, position, &index, err));
+    ASSERT(index);
     int code = read_extent(reader, index->blocks[block].extent, out, err);
     return blame(reader, column_name(reader, position), code, err);
 }
 
 int part_reader_column(struct part_reader *reader, size_t position, size_t block,
                        struct column **out, struct error *err) {
+    const struct field *field = &reader->schema->stored.items[position];
+    const struct column_index *index = NULL;
+    TRY(stored_index(reader, position, &index, err));
+    if (!index) return adapt_missing_column(reader, position, block, out, err);
     AUTO(buffer) bytes = {0};
+    AUTO(column) *stored = NULL;
     TRY(part_reader_stored(reader, position, block, &bytes, err));
-    int code = encoding_read(buffer_slice(&bytes), reader->schema->stored.items[position].type,
-                             reader->footer->block_rows[block], out, err);
-    return blame(reader, column_name(reader, position), code, err);
+    int code = encoding_read(buffer_slice(&bytes), index->type, reader->footer->block_rows[block],
+                             &stored, err);
+    TRY(blame(reader, field->name, code, err));
+    if (index->type == field->type) return *out = MOVE(stored), 0;
+    return blame(reader, field->name, column_cast(stored, field->type, CAST_INSERT, out, err), err);
+}
+
+int part_reader_fill(struct part_reader *reader, size_t block, const bool *wanted,
+                     struct block *columns, struct error *err) {
+    for (size_t i = 0; i < reader->schema->stored.count; i++)
+        if ((!wanted || wanted[i]) && !columns->columns[i])
+            TRY(part_reader_column(reader, i, block, &columns->columns[i], err));
+    return 0;
+}
+
+int part_reader_evaluate(struct part_reader *reader, size_t block, const struct expr *expr,
+                         struct block *columns, struct column **out, struct error *err) {
+    AUTO_FREE bool *wanted = mem_alloc(columns->count);
+    expr_mark_inputs(expr, wanted);
+    TRY(part_reader_fill(reader, block, wanted, columns, err));
+    return expr_evaluate(expr, columns, out, err);
 }

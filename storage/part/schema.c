@@ -28,8 +28,23 @@ const struct schema_column *schema_find(const struct schema *schema, const char 
     return map_get(&schema->by_name, slice_of(name));
 }
 
-// A column of a name with a dot, such as `a.b`, may be written without its quotes.
-static const struct schema_column *find_identifier(const struct schema *schema,
+struct slice nested_name(const char *column) {
+    const char *dot = strchr(column, '.');
+    return SLICE(column, dot ? dot - column : 0);
+}
+
+bool *schema_key_columns(const struct schema *schema) {
+    bool *used = mem_alloc(schema->stored.count);
+    EACH (key, &schema->sorting_key.exprs) expr_mark_inputs(*key, used);
+    EACH (key, &schema->partition_key.exprs) expr_mark_inputs(*key, used);
+    return used;
+}
+
+struct expr_builder schema_builder(struct schema *schema) {
+    return (struct expr_builder){&schema->arena, &no_query};
+}
+
+const struct schema_column *schema_find_identifier(const struct schema *schema,
                                                    const struct ast *node) {
     if (node->kind != AST_IDENTIFIER) return NULL;
     if (!node->table) return schema_find(schema, node->name);
@@ -52,7 +67,7 @@ static int bind_value(struct binder *binder, const struct schema_column *column,
 static int expand_column(struct binder *binder, const struct ast *node, const struct expr **out,
                          struct error *err) {
     struct default_binder *self = CONTAINER_OF(binder, struct default_binder, binder);
-    const struct schema_column *column = find_identifier(self->schema, node);
+    const struct schema_column *column = schema_find_identifier(self->schema, node);
     if (!column) return 0;
     if (column->default_kind != DEFAULT_ALIAS) {
         *out = expr_input(binder->builder.arena, column->position, column->type);
@@ -62,6 +77,12 @@ static int expand_column(struct binder *binder, const struct ast *node, const st
         return FAIL(err, ERR_TOO_BIG_AST, "ALIAS columns expand more than %d times",
                     MAX_EXPANDED_ALIASES);
     return bind_value(binder, column, out, err);
+}
+
+int schema_bind(const struct schema *schema, const struct ast *node,
+                const struct expr_builder *builder, const struct expr **out, struct error *err) {
+    struct default_binder binder = {{*builder, &schema->stored, expand_column}, schema, 0};
+    return bind_expr(&binder.binder, node, out, err);
 }
 
 int schema_bind_default(const struct schema *schema, const struct schema_column *column,
@@ -86,7 +107,7 @@ static int resolve_column(struct resolver *resolver, size_t index, struct error 
 
 static int resolve_references(struct resolver *resolver, const struct ast *node, uint8_t *height,
                               struct error *err) {
-    const struct schema_column *used = find_identifier(resolver->schema, node);
+    const struct schema_column *used = schema_find_identifier(resolver->schema, node);
     if (used) {
         size_t index = used - resolver->schema->columns;
         TRY(resolve_column(resolver, index, err));
@@ -159,6 +180,20 @@ static int copy_expr(struct arena *arena, const struct ast *node, struct ast **o
     return parse_expression(buffer_slice(&text), arena, out, err);
 }
 
+int schema_copy_expr(struct schema *schema, const struct ast *node, struct ast **out,
+                     struct error *err) {
+    return copy_expr(&schema->arena, node, out, err);
+}
+
+int schema_copy_list(struct schema *schema, const struct ast_list *list, struct ast_list *out,
+                     struct error *err) {
+    EACH (node, list) {
+        ARENA_PUSH(&schema->arena, out, NULL);
+        TRY(copy_expr(&schema->arena, *node, &out->items[out->count - 1], err));
+    }
+    return 0;
+}
+
 static int copy_codecs(struct arena *arena, const struct ast_list *codecs, struct ast_list *out,
                        struct error *err) {
     for (size_t i = 0; i < codecs->count; i++) {
@@ -186,6 +221,9 @@ static int declare_column(struct schema *schema, const struct column_declaration
     struct ast *value = NULL;
     if (declared->default_expr) TRY(copy_expr(arena, declared->default_expr, &value, err));
     column->default_expr = value;
+    struct ast *ttl = NULL;
+    if (declared->ttl) TRY(copy_expr(arena, declared->ttl, &ttl, err));
+    column->ttl = ttl;
     if (!column->type && !value)
         return FAIL(err, ERR_SYNTAX_ERROR, "Column %s needs a type or a default", column->name);
     return copy_codecs(arena, &declared->codecs, &column->codec_clause, err);
@@ -201,7 +239,7 @@ static int add_columns(struct schema *schema, const struct create_table *create,
     schema->stored_columns = stored;
     for (size_t i = 0; i < count; i++) {
         TRY(declare_column(schema, &create->columns.items[i], &columns[i], err));
-        columns[i].id = i + 1;
+        columns[i].id = create->version ? create->columns.items[i].id : i + 1;
         if (columns[i].default_kind == DEFAULT_ALIAS) continue;
         stored[columns[i].position = schema->stored.count] = &columns[i];
         ARENA_PUSH(arena, &schema->stored, (struct field){columns[i].name, columns[i].type});
@@ -252,12 +290,23 @@ static int add_key(struct schema *schema, const char *clause, const struct ast *
     return 0;
 }
 
+// VersionedCollapsingMergeTree sorts by its version too.
+static void append_version(struct schema *schema) {
+    struct schema_key *key = &schema->sorting_key;
+    const struct field *field = &schema->stored.items[schema->folding.version];
+    const struct expr *version = expr_input(&schema->arena, schema->folding.version, field->type);
+    if (expr_list_find(&key->exprs, version) >= 0) return;
+    ARENA_PUSH(&schema->arena, &key->exprs, version);
+    ARENA_PUSH(&schema->arena, &key->syntax, ast_identifier(&schema->arena, field->name));
+}
+
 static int add_keys(struct schema *schema, const struct engine_clause *engine, struct error *err) {
     const struct ast *order_by = engine->order_by ? engine->order_by : engine->primary_key;
     const struct ast *primary_key = engine->primary_key ? engine->primary_key : order_by;
     TRY(add_key(schema, "PARTITION BY", engine->partition_by, &schema->partition_key, err));
     TRY(add_key(schema, "ORDER BY", order_by, &schema->sorting_key, err));
     TRY(add_key(schema, "PRIMARY KEY", primary_key, &schema->primary_key, err));
+    if (schema->folding.kind == FOLD_VERSIONED) append_version(schema);
     const struct expr_list *primary = &schema->primary_key.exprs;
     const struct expr_list *sorting = &schema->sorting_key.exprs;
     for (size_t i = 0; i < primary->count; i++)
@@ -272,12 +321,34 @@ static int add_keys(struct schema *schema, const struct engine_clause *engine, s
     return 0;
 }
 
+// A column of a key is filled with one value, whatever its default: old parts must stay sorted.
+static int add_fillers(struct schema *schema, const struct create_table *create,
+                       struct error *err) {
+    AUTO_FREE bool *in_key = schema_key_columns(schema);
+    for (size_t i = 0; i < schema->column_count; i++) {
+        struct schema_column *column = (struct schema_column *)&schema->columns[i];
+        if (column->default_kind == DEFAULT_ALIAS || !column->default_expr ||
+            in_key[column->position])
+            continue;
+        struct function_context *context = arena_copy(&schema->arena, &no_query, sizeof no_query);
+        context->now_us = create->columns.items[i].added_s * 1000000ULL;
+        TRY(schema_bind_default(schema, column, &(struct expr_builder){&schema->arena, context},
+                                &column->filler, err));
+    }
+    return 0;
+}
+
 int schema_create(const struct create_table *create, struct schema **out, struct error *err) {
     TRACK(tracker_root());
     AUTO(schema) *schema = NEW(schema);
     schema->refs = 1;
     TRY(add_columns(schema, create, err));
+    TRY(folding_declare(schema, &create->engine, err));
     TRY(add_keys(schema, &create->engine, err));
+    TRY(folding_assign_roles(schema, err));
+    TRY(add_fillers(schema, create, err));
+    TRY(ttl_declare(schema, create, err));
+    schema->version = create->version;
     *out = MOVE(schema);
     return 0;
 }
@@ -299,7 +370,7 @@ const char *default_kind_name(enum default_kind kind) {
 void schema_describe(const struct schema *schema, struct buffer *out) {
     for (size_t i = 0; i < schema->column_count; i++) {
         const struct schema_column *column = &schema->columns[i];
-        buffer_printf(out, "column %u: ", column->id);
+        buffer_puts(out, "column ");
         print_identifier(out, column->name);
         buffer_printf(out, " %s", column->type->name);
         if (column->default_expr) {
@@ -315,4 +386,7 @@ void schema_describe(const struct schema *schema, struct buffer *out) {
     describe_key("partition key", &schema->partition_key, out);
     describe_key("sorting key", &schema->sorting_key, out);
     describe_key("primary key", &schema->primary_key, out);
+    buffer_printf(out, "engine: %s ", fold_engine_name(schema->folding.kind));
+    print_expr_list(out, &schema->folding.arguments);
+    buffer_put(out, '\n');
 }

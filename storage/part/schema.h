@@ -3,7 +3,8 @@
 #include "base/map.h"
 #include "compute/expression/expr.h"
 #include "sql/statement.h"
-#include "storage/part/codec.h"
+#include "storage/part/folding.h"
+#include "storage/part/ttl.h"
 
 struct schema_column {
     uint32_t id; // permanent: parts know a column by it, never by name
@@ -14,7 +15,11 @@ struct schema_column {
     const char *comment;            // or ""
     struct ast_list codec_clause;
     struct codec codec;
-    size_t position; // in `stored`, unless it is an ALIAS
+    const struct ast *ttl; // or NULL
+    size_t position;       // in `stored`, unless it is an ALIAS
+    // Its default, over `stored`, for the parts that are older than the column and for expired
+    // values; `now()` in it is the time when the column was added. NULL for the type's default.
+    const struct expr *filler;
 };
 
 struct schema_key {
@@ -29,6 +34,9 @@ struct schema {
     const struct schema_column *const *stored_columns;
     struct schema_key partition_key, sorting_key;
     struct schema_key primary_key; // a prefix of the sorting key
+    struct folding folding;
+    struct ttl ttl;
+    uint32_t version; // counts the table's ALTERs
     struct map by_name;
     struct arena arena;
     atomic_size_t refs;
@@ -43,11 +51,29 @@ DEFINE_CLEANUP(schema, schema_unref)
 
 // NULL if there is none.
 const struct schema_column *schema_find(const struct schema *schema, const char *name);
+// A column of a name with a dot, such as `a.b`, may be written without its quotes.
+const struct schema_column *schema_find_identifier(const struct schema *schema,
+                                                   const struct ast *node);
+// What stands before the dot in the name of a column of a Nested; empty for any other.
+struct slice nested_name(const char *column);
+// By stored column, whether the sorting or the partition key reads it. Free it with `mem_free`.
+bool *schema_key_columns(const struct schema *schema);
+// An expression over `stored`. ALIAS columns in it are expanded.
+MUST_CHECK int schema_bind(const struct schema *schema, const struct ast *node,
+                           const struct expr_builder *builder, const struct expr **out,
+                           struct error *err);
 // The default of `column`, of its type, over `stored`. ALIAS columns in it are expanded.
 MUST_CHECK int schema_bind_default(const struct schema *schema, const struct schema_column *column,
                                    const struct expr_builder *builder, const struct expr **out,
                                    struct error *err);
 // "DEFAULT", "MATERIALIZED", "ALIAS" or "".
 const char *default_kind_name(enum default_kind kind);
-// Appends the columns and keys as lines of text, equal exactly when two schemas can share parts.
+// Appends the columns, keys and engine as lines of text, equal when two tables can be replicas.
 void schema_describe(const struct schema *schema, struct buffer *out);
+
+// For the files that help `schema_create`: these build and copy into the schema's arena.
+struct expr_builder schema_builder(struct schema *schema);
+MUST_CHECK int schema_copy_expr(struct schema *schema, const struct ast *node, struct ast **out,
+                                struct error *err);
+MUST_CHECK int schema_copy_list(struct schema *schema, const struct ast_list *list,
+                                struct ast_list *out, struct error *err);

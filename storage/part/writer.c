@@ -7,6 +7,7 @@
 enum { MIN_PARALLEL_ROWS = 1024 };
 
 struct column_writer {
+    struct codec codec;
     struct buffer index;
     // The block in hand.
     struct buffer encoded;
@@ -35,10 +36,24 @@ struct part_writer *part_writer_create(struct part_store *store, const struct sc
     footer->column_count = count;
     for (size_t i = 0; i < count; i++) {
         const struct schema_column *column = schema->stored_columns[i];
-        footer->columns[i] =
-            (struct footer_column){.id = column->id, .type_name = slice_of(column->type->name)};
+        writer->columns[i].codec = column->codec;
+        footer->columns[i] = (struct footer_column){column->id, slice_of(column->type->name),
+                                                    codec_signature(&column->codec)};
     }
+    buffer_put_varint(&writer->keys, schema->sorting_key.exprs.count);
+    EACH (key, &schema->sorting_key.exprs)
+        buffer_put_string(&writer->keys, slice_of((*key)->type->name));
     return writer;
+}
+
+void part_writer_set_expiry(struct part_writer *writer, uint64_t time_s,
+                            const struct codec *codec) {
+    writer->footer->expired_s = time_s;
+    for (size_t i = 0; codec && i < writer->footer->column_count; i++) {
+        if (writer->schema->stored_columns[i]->codec_clause.count) continue;
+        writer->columns[i].codec = *codec;
+        writer->footer->columns[i].codec = codec_signature(codec);
+    }
 }
 
 void part_writer_destroy(struct part_writer *writer) {
@@ -99,21 +114,27 @@ struct encoding_job {
     void *context;
 };
 
-static int encode_column(void *context, size_t position, struct error *err) {
-    const struct encoding_job *job = context;
-    const struct schema_column *declared = job->writer->schema->stored_columns[position];
-    struct column_writer *column = &job->writer->columns[position];
-    AUTO(column) *values = NULL;
+static int encode(struct part_writer *writer, size_t position, const struct column *values,
+                  struct error *err) {
+    const struct type *declared = writer->schema->stored.items[position].type;
+    struct column_writer *column = &writer->columns[position];
     AUTO(column) *flat = NULL;
-    TRY(job->produce(job->context, position, &values, err));
     TRY(column_flatten(values, &flat, err));
-    ASSERT(flat->rows == job->rows && flat->type->nullable == declared->type->nullable &&
-           flat->type->physical == declared->type->physical);
-    TRY(encoding_write(flat, &declared->codec, &column->encoded, &column->bounds, err));
+    ASSERT(flat->type->nullable == declared->nullable &&
+           flat->type->physical == declared->physical);
+    TRY(encoding_write(flat, &column->codec, &column->encoded, &column->bounds, err));
     column->entry = (struct block_entry){.extent.checksum = checksum_of(&column->encoded),
                                          .uncompressed_bytes = column_bytes(flat),
                                          .bounded = column->bounds.known};
     return 0;
+}
+
+static int encode_column(void *context, size_t position, struct error *err) {
+    const struct encoding_job *job = context;
+    AUTO(column) *values = NULL;
+    TRY(job->produce(job->context, position, &values, err));
+    ASSERT(values->rows == job->rows);
+    return encode(job->writer, position, values, err);
 }
 
 int part_writer_add(struct part_writer *writer, size_t rows, const struct block *key_ends,
@@ -125,23 +146,40 @@ int part_writer_add(struct part_writer *writer, size_t rows, const struct block 
     return finish_block(writer, rows, key_ends, 0, err);
 }
 
-int part_writer_copy(struct part_writer *writer, struct part_reader *source, size_t block,
-                     struct error *err) {
-    for (size_t i = 0; i < writer->footer->column_count; i++) {
-        struct column_writer *column = &writer->columns[i];
-        const struct column_index *index = NULL;
-        TRY(part_reader_index(source, i, &index, err));
-        TRY(part_reader_stored(source, i, block, &column->encoded, err));
-        column->entry = index->blocks[block];
-        if (!column->entry.bounded) continue;
-        struct slice least = column_get_string(index->bounds, block * 2);
-        struct slice most = column_get_string(index->bounds, block * 2 + 1);
-        buffer_append(&column->bounds.least, least.data, least.size);
-        buffer_append(&column->bounds.most, most.data, most.size);
+static int copy_column(struct part_writer *writer, struct part_reader *source, size_t position,
+                       size_t block, struct error *err) {
+    const struct footer_column *stored = part_reader_find_fitting(source, position);
+    if (!stored || stored->codec != writer->footer->columns[position].codec) {
+        AUTO(column) *values = NULL;
+        TRY(part_reader_column(source, position, block, &values, err));
+        return encode(writer, position, values, err);
     }
+    struct column_writer *column = &writer->columns[position];
+    const struct column_index *index = NULL;
+    TRY(part_reader_index(source, position, &index, err));
+    TRY(part_reader_stored(source, position, block, &column->encoded, err));
+    column->entry = index->blocks[block];
+    if (!column->entry.bounded) return 0;
+    struct slice least = column_get_string(index->bounds, block * 2);
+    struct slice most = column_get_string(index->bounds, block * 2 + 1);
+    buffer_append(&column->bounds.least, least.data, least.size);
+    buffer_append(&column->bounds.most, most.data, most.size);
+    return 0;
+}
+
+int part_writer_amend(struct part_writer *writer, struct part_reader *source, size_t block,
+                      const struct block *changed, struct error *err) {
+    for (size_t i = 0; i < writer->footer->column_count; i++)
+        TRY(changed && changed->columns[i] ? encode(writer, i, changed->columns[i], err)
+                                           : copy_column(writer, source, i, block, err));
     const struct block *keys = NULL;
     TRY(part_reader_keys(source, &keys, err));
     return finish_block(writer, source->footer->block_rows[block], keys, block * 2, err);
+}
+
+int part_writer_copy(struct part_writer *writer, struct part_reader *source, size_t block,
+                     struct error *err) {
+    return part_writer_amend(writer, source, block, NULL, err);
 }
 
 static int append_section(struct part_writer *writer, const struct buffer *bytes,

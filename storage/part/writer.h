@@ -32,9 +32,17 @@ typedef int column_producer_fn(void *context, size_t position, struct column **o
 MUST_CHECK int part_writer_add(struct part_writer *writer, size_t rows,
                                const struct block *key_ends, column_producer_fn *produce,
                                void *context, size_t max_threads, struct error *err);
-// Adds a block of another part of the same schema as it is stored, checking its checksums.
+// Adds a block of another part, whose reader has a schema with the same columns and keys. A column
+// is copied as it is stored, with its checksum checked, unless its type or codec is another.
 MUST_CHECK int part_writer_copy(struct part_writer *writer, struct part_reader *source,
                                 size_t block, struct error *err);
+// Likewise, but with each column of `changed` that is not NULL, and in no key, in place of its own.
+MUST_CHECK int part_writer_amend(struct part_writer *writer, struct part_reader *source,
+                                 size_t block, const struct block *changed, struct error *err);
+// Before the first block: the part's rows have had the TTL applied as of `time_s`, and `codec`, if
+// it is not NULL, is for the columns that declare none.
+void part_writer_set_expiry(struct part_writer *writer, uint64_t time_s, const struct codec *codec);
+// 0 until it has a block.
 uint64_t part_writer_size(const struct part_writer *writer);
 // The part has at least one row, and belongs to no table yet.
 MUST_CHECK int part_writer_finish(struct part_writer *writer, struct part **out, struct error *err);

@@ -62,8 +62,9 @@ static int top_index(struct scan *scan, struct part_reader *reader, const struct
                      struct error *err) {
     if (!scan->block_reader.within_bound) return 0;
     size_t position = scan->block_reader.positions[scan->request.top->column];
-    return position < reader->schema->stored.count ? part_reader_index(reader, position, out, err)
-                                                   : 0;
+    bool fits =
+        position < reader->schema->stored.count && part_reader_find_fitting(reader, position);
+    return fits ? part_reader_index(reader, position, out, err) : 0;
 }
 
 static int plan_part(struct scan *scan, const struct pruner *pruner, struct part_reader *reader,

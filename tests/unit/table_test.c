@@ -96,7 +96,11 @@ static off_t check_flip(off_t at) {
     restart(fixture);
     AUTO(block) *block = NULL;
     struct error err;
-    cr_assert_neq(fixture_scan(fixture, NULL, &block, NULL, &err), 0, "offset %ld", at);
+    bool merged = false; // a scan reads all but the keys, which a merge does
+    cr_assert(fixture_scan(fixture, NULL, &block, NULL, &err) ||
+                  table_optimize(fixture->table, &(struct optimize_request){.final = true}, &merged,
+                                 &err),
+              "offset %ld", at);
     cr_assert(strstr(err.message, "all_1_1_0"), "%s", err.message);
     return size;
 }
