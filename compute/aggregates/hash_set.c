@@ -9,8 +9,7 @@ static size_t slot_count(const struct hash_set *set) {
     return set->slots ? (size_t)1 << set->bits : 0;
 }
 
-ALWAYS_INLINE void add_slots(struct hash_set *set, const struct hash_set *from, size_t words,
-                             uint64_t unwanted) {
+ALWAYS_INLINE void add_slots(struct hash_set *set, const struct hash_set *from, size_t words) {
     // Collects a run of keys first: whether a slot is free cannot be predicted.
     enum { RUN = 256 };
     uint64_t keys[RUN * 2];
@@ -19,42 +18,38 @@ ALWAYS_INLINE void add_slots(struct hash_set *set, const struct hash_set *from, 
         for (size_t i = first; i < MIN(total, first + RUN); i++) {
             const uint64_t *slot = from->slots + i * words;
             memcpy(keys + count * words, slot, words * sizeof *slot);
-            count += slot[0] && !(slot[0] & unwanted);
+            count += slot[0] != 0;
         }
         for (size_t i = 0; i < count; i++) hash_set_add(set, keys + i * words, words);
     }
 }
 
-static void add_all(struct hash_set *set, const struct hash_set *from, size_t words,
-                    uint64_t unwanted) {
+static void add_all(struct hash_set *set, const struct hash_set *from, size_t words) {
     struct hash_set local = *set;
     if (words == 1)
-        add_slots(&local, from, 1, unwanted);
+        add_slots(&local, from, 1);
     else
-        add_slots(&local, from, 2, unwanted);
+        add_slots(&local, from, 2);
     local.has_zero |= from->has_zero;
     *set = local;
-}
-
-static int rebuild(struct hash_set *set, size_t words, unsigned bits, uint64_t unwanted,
-                   struct error *err) {
-    AUTO(hash_set) other = {.bits = bits};
-    TRY(data_zeroed(&other.slots, (words * sizeof *other.slots) << bits, err));
-    add_all(&other, set, words, unwanted);
-    SWAP(*set, other);
-    return 0;
 }
 
 int hash_set_reserve(struct hash_set *set, size_t words, size_t count, struct error *err) {
     if (((size_t)5 << set->bits) / 8 >= count) return 0;
     // Small sets grow fourfold, which halves the work of moving their keys.
-    unsigned bits = set->bits + (set->bits < 18 ? 2 : 1);
+    unsigned bits = set->bits + (set->bits < 16 ? 2 : 1);
     while (((size_t)5 << bits) / 8 < count) bits++;
-    return rebuild(set, words, bits, 0, err);
+    AUTO(hash_set) larger = {.bits = bits};
+    TRY(data_zeroed(&larger.slots, (words * sizeof *larger.slots) << bits, err));
+    add_all(&larger, set, words);
+    SWAP(*set, larger);
+    return 0;
 }
 
-int hash_set_thin(struct hash_set *set, uint64_t mask, struct error *err) {
-    return set->slots ? rebuild(set, 1, set->bits, mask, err) : 0;
+void hash_set_list(const struct hash_set *set, unsigned shift, struct buffer *out) {
+    if (set->has_zero) buffer_put_u64(out, 0);
+    for (size_t i = 0; i < slot_count(set); i++)
+        if (set->slots[i]) buffer_put_u64(out, set->slots[i] >> shift);
 }
 
 int hash_set_merge(struct hash_set *set, struct hash_set *from, size_t words, struct error *err) {
@@ -63,7 +58,7 @@ int hash_set_merge(struct hash_set *set, struct hash_set *from, size_t words, st
     // Nearly full is still cheaper than growing.
     if (set->count + from->count > slot_count(set) / 8 * 7)
         TRY(hash_set_reserve(set, words, set->count + from->count, err));
-    add_all(set, from, words, 0);
+    add_all(set, from, words);
     hash_set_cleanup(from);
     return 0;
 }

@@ -18,8 +18,8 @@ MUST_CHECK int hash_set_reserve(struct hash_set *set, size_t words, size_t count
 // Empties `from`, which is left to be cleaned up.
 MUST_CHECK int hash_set_merge(struct hash_set *set, struct hash_set *from, size_t words,
                               struct error *err);
-// Keeps only the one-word keys that have no bit of `mask`.
-MUST_CHECK int hash_set_thin(struct hash_set *set, uint64_t mask, struct error *err);
+// Appends each one-word key, shifted right, as a uint64.
+void hash_set_list(const struct hash_set *set, unsigned shift, struct buffer *out);
 void hash_set_write(const struct hash_set *set, size_t words, struct buffer *out);
 MUST_CHECK int hash_set_read(struct hash_set *set, size_t words, struct cursor *in,
                              struct error *err);

@@ -1,36 +1,38 @@
-// Quantiles. The exact ones keep every value; the others, beyond a limit, a random sample.
+// Quantiles. The exact ones keep every value, written as a string of uint64 ranks. The others keep
+// a reservoir, a uniform sample of bounded size, written as the number of values that it stands for
+// and a number_list.h of ranks. Chance is seeded by that number, so equal steps give equal states.
 #include "base/random.h"
 #include "compute/aggregates/combinators.h"
 #include "compute/aggregates/definition.h"
 #include "compute/aggregates/levels.h"
+#include "compute/aggregates/number_list.h"
 #include "compute/aggregates/rank.h"
 
-enum { EXACT = 1, MANY = 2, SAMPLE_LIMIT = 1 << 17, MOST_HALVINGS = 48 };
+enum { EXACT = 1, MANY = 2, RESERVOIR_SIZE = 8192 };
 
 struct sample {
     struct buffer ranks;
-    uint64_t halvings; // each value is in the sample with the probability 2^-halvings
-    struct random random;
+    uint64_t seen; // unused by the exact ones
 };
 
 static size_t size_of(const struct sample *sample) { return sample->ranks.size / sizeof(uint64_t); }
 
-static void halve(struct sample *sample) {
-    uint64_t *ranks = (uint64_t *)sample->ranks.data;
-    size_t kept = 0;
-    for (size_t i = 0; i < size_of(sample); i++)
-        if (random_next(&sample->random) & 1) ranks[kept++] = ranks[i];
-    sample->ranks.size = kept * sizeof *ranks;
-    sample->halvings++;
+static uint64_t *ranks_of(const struct sample *sample) {
+    return (uint64_t *)(void *)sample->ranks.data;
 }
 
-static void keep_within_limit(const struct aggregate *self, struct sample *sample) {
-    while (size_of(sample) > SAMPLE_LIMIT && !(bound_of(self)->variant & EXACT)) halve(sample);
+static bool is_exact(const struct aggregate *self) { return bound_of(self)->variant & EXACT; }
+
+ALWAYS_INLINE void offer(struct sample *sample, uint64_t rank) {
+    if (++sample->seen <= RESERVOIR_SIZE) return buffer_put_u64(&sample->ranks, rank);
+    uint64_t place = random_below(&(struct random){sample->seen}, sample->seen);
+    if (place < RESERVOIR_SIZE) ranks_of(sample)[place] = rank;
 }
 
 static int add(const struct aggregate *self, const struct aggregate_input *in,
                UNUSED struct error *err) {
     enum type_kind kind = rank_kind(self->argument_types[0]);
+    bool keeps_all = is_exact(self);
     struct number_reader reader;
     number_reader_init(&reader, in->arguments[0], kind);
     for (size_t first = 0; first < in->rows; first += NUMBER_BATCH) {
@@ -39,33 +41,45 @@ static int add(const struct aggregate *self, const struct aggregate_input *in,
         for (size_t i = 0; i < count; i++) {
             struct sample *sample = state_for(in, first + i);
             if (bits_are_nan(kind, values[i])) continue;
-            if (sample->halvings && random_next(&sample->random) >> (64 - sample->halvings))
-                continue;
-            buffer_put_u64(&sample->ranks, rank_of_bits(kind, values[i]));
-            keep_within_limit(self, sample);
+            if (keeps_all)
+                buffer_put_u64(&sample->ranks, rank_of_bits(kind, values[i]));
+            else
+                offer(sample, rank_of_bits(kind, values[i]));
         }
     }
     return 0;
 }
 
+// `other` has seen no more values than `sample`.
+static void merge_reservoirs(struct sample *sample, const struct sample *other) {
+    if (other->seen <= RESERVOIR_SIZE) {
+        for (size_t i = 0; i < size_of(other); i++) offer(sample, ranks_of(other)[i]);
+        return;
+    }
+    sample->seen += MIN(other->seen, INT64_MAX - sample->seen);
+    struct random random = {sample->seen};
+    for (size_t i = 0; i < RESERVOIR_SIZE; i++)
+        if (random_below(&random, sample->seen) < other->seen)
+            ranks_of(sample)[i] = ranks_of(other)[i];
+}
+
 static int merge(const struct aggregate *self, void *state, void *from, UNUSED struct arena *arena,
                  struct error *err) {
     struct sample *sample = state, *other = from;
-    if (size_of(other) > size_of(sample)) SWAP(*sample, *other);
-    while (sample->halvings != other->halvings)
-        halve(sample->halvings < other->halvings ? sample : other);
+    if (other->seen > sample->seen || size_of(other) > size_of(sample)) SWAP(*sample, *other);
+    if (!is_exact(self)) return merge_reservoirs(sample, other), 0;
     if (other->ranks.size) TRY(buffer_reserve(&sample->ranks, other->ranks.size, err));
     buffer_append(&sample->ranks, other->ranks.data, other->ranks.size);
-    keep_within_limit(self, sample);
     return 0;
 }
 
 // The value that sorting would put at `wanted`. Random pivots take linear time on any input.
 static uint64_t select_rank(struct sample *sample, size_t wanted) {
-    uint64_t *ranks = (uint64_t *)sample->ranks.data;
+    uint64_t *ranks = ranks_of(sample);
+    struct random random = {wanted};
     ptrdiff_t low = 0, high = (ptrdiff_t)size_of(sample) - 1, target = (ptrdiff_t)wanted;
     while (low < high) {
-        uint64_t pivot = ranks[low + random_below(&sample->random, high - low + 1)];
+        uint64_t pivot = ranks[low + random_below(&random, high - low + 1)];
         ptrdiff_t left = low, right = high;
         for (; left <= right; left++, right--) {
             while (ranks[left] < pivot) left++;
@@ -88,7 +102,7 @@ static void push_quantile(const struct aggregate *self, struct sample *sample, d
     size_t count = size_of(sample);
     if (count == 0) {
         column_push_float(out, type_is_float(out->type) ? NAN : 0);
-    } else if (bound_of(self)->variant & EXACT) {
+    } else if (is_exact(self)) {
         rank_push(out, select_rank(sample, MIN((size_t)(level * (double)count), count - 1)));
     } else {
         enum type_kind kind = rank_kind(self->argument_types[0]);
@@ -111,20 +125,28 @@ static int finish(const struct aggregate *self, void *state, struct column *out,
     return 0;
 }
 
-static void write_state(UNUSED const struct aggregate *self, const void *state,
-                        struct buffer *out) {
+static void write_state(const struct aggregate *self, const void *state, struct buffer *out) {
     const struct sample *sample = state;
-    buffer_put_varint(out, sample->halvings);
-    buffer_put_string(out, buffer_slice(&sample->ranks));
+    if (is_exact(self)) return buffer_put_string(out, buffer_slice(&sample->ranks));
+    AUTO(buffer) copy = {0};
+    buffer_append(&copy, sample->ranks.data, sample->ranks.size);
+    buffer_put_varint(out, sample->seen);
+    number_list_write(&copy, out);
 }
 
-static int read_state(UNUSED const struct aggregate *self, void *state, struct cursor *in,
+static int read_state(const struct aggregate *self, void *state, struct cursor *in,
                       UNUSED struct arena *arena, UNUSED struct error *err) {
     struct sample *sample = state;
-    sample->halvings = cursor_varint(in);
-    struct slice ranks = cursor_string(in);
-    in->failed |= sample->halvings > MOST_HALVINGS || ranks.size % sizeof(uint64_t);
-    buffer_append(&sample->ranks, ranks.data, ranks.size);
+    if (is_exact(self)) {
+        struct slice ranks = cursor_string(in);
+        in->failed |= ranks.size % sizeof(uint64_t) != 0;
+        buffer_append(&sample->ranks, ranks.data, ranks.size);
+        return 0;
+    }
+    sample->seen = cursor_varint(in);
+    number_list_read(in, RESERVOIR_SIZE, &sample->ranks);
+    in->failed |=
+        sample->seen > INT64_MAX || size_of(sample) != MIN(sample->seen, (uint64_t)RESERVOIR_SIZE);
     return 0;
 }
 
@@ -148,16 +170,21 @@ int bind_levels(struct bound_aggregate *bound, struct arena *arena, struct error
     return 0;
 }
 
+int bind_as_float(struct bound_aggregate *bound,
+                  int (*bind)(struct bound_aggregate *, struct arena *, struct error *),
+                  struct arena *arena, struct error *err) {
+    struct bound_aggregate *inner = arena_copy(arena, bound, sizeof *bound);
+    inner->aggregate.argument_types = type_array(type_of(TYPE_FLOAT64))->children;
+    TRY(bind(inner, arena, err));
+    return wrap_cast(bound, &inner->aggregate), 0;
+}
+
 static int bind(struct bound_aggregate *bound, struct arena *arena, struct error *err) {
     static const struct aggregate_methods methods = {add,         merge,      finish,
                                                      write_state, read_state, destroy};
     const struct type *type = bound->aggregate.argument_types[0];
-    if (type->physical == TYPE_DECIMAL) { // too wide for a rank
-        struct bound_aggregate *inner = arena_copy(arena, bound, sizeof *bound);
-        inner->aggregate.argument_types = type_array(type_of(TYPE_FLOAT64))->children;
-        TRY(bind(inner, arena, err));
-        return wrap_cast(bound, &inner->aggregate), 0;
-    }
+    if (type->physical == TYPE_DECIMAL) // too wide for a rank
+        return bind_as_float(bound, bind, arena, err);
     if (!type_is_numeric(type) && !type_is_temporal(type))
         return aggregate_refuse(bound, 0, "a number or a time", err);
     TRY(bind_levels(bound, arena, err));
@@ -175,7 +202,7 @@ static int bind(struct bound_aggregate *bound, struct arena *arena, struct error
                                         .most_parameters = (variant_)&MANY ? SIZE_MAX : 1,         \
                                         .variant = variant_,                                       \
                                         .bind = bind}
-QUANTILE(quantile, "median,quantileTDigest,medianTDigest", 0);
-QUANTILE(quantiles, "quantilesTDigest", MANY);
+QUANTILE(quantile, "median", 0);
+QUANTILE(quantiles, NULL, MANY);
 QUANTILE(quantileExact, "medianExact", EXACT);
 QUANTILE(quantilesExact, NULL, EXACT | MANY);
