@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include "base/hash.h"
+#include "base/pool.h"
 
 enum {
     SPARSE_BITS = 16,   // up to this size a table is kept a quarter full, to spare branch misses
@@ -136,4 +137,77 @@ int string_index_lookup(struct string_index *index, const struct column *strings
         ids[i] = (uint32_t)slots[at] - 1;
     }
     return 0;
+}
+
+// The slots are sized for all keys at once, so threads only race to claim a free one.
+struct filling {
+    struct slots *slots;
+    const struct column *strings; // or else
+    const uint64_t *words;
+    size_t width, count;
+    uint32_t *ids;
+};
+
+// A `width` of 0 stands for strings.
+ALWAYS_INLINE uint32_t claim_slot(const struct filling *filling, size_t width, size_t row,
+                                  uint64_t hash) {
+    size_t mask = ((size_t)1 << filling->slots->bits) - 1;
+    for (size_t at = hash >> (64 - filling->slots->bits);; at = (at + 1) & mask) {
+        uint64_t *place = &filling->slots->items[at];
+        uint64_t slot = __atomic_load_n(place, __ATOMIC_RELAXED);
+        if (!slot && __atomic_compare_exchange_n(place, &slot, hash | (row + 1), false,
+                                                 __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+            return row;
+        if ((slot & HASH_MASK) != hash) continue;
+        size_t other = (uint32_t)slot - 1;
+        if (width ? words_equal(filling->words + other * width, filling->words + row * width, width)
+                  : slice_equal(column_string(filling->strings, other),
+                                column_string(filling->strings, row)))
+            return other;
+    }
+}
+
+ALWAYS_INLINE void claim_slots(const struct filling *filling, size_t width, size_t first,
+                               size_t end) {
+    enum { RUN = 64 };
+    uint64_t hashes[RUN];
+    for (; first < end; first += RUN) {
+        size_t count = MIN(end - first, (size_t)RUN);
+        for (size_t i = 0; i < count; i++) {
+            hashes[i] =
+                HASH_MASK & (width ? hash_words(filling->words + (first + i) * width, width)
+                                   : string_key_hash(column_string(filling->strings, first + i)));
+            __builtin_prefetch(&filling->slots->items[hashes[i] >> (64 - filling->slots->bits)], 1);
+        }
+        for (size_t i = 0; i < count; i++)
+            filling->ids[first + i] = claim_slot(filling, width, first + i, hashes[i]);
+    }
+}
+
+static int fill_piece(void *context, size_t piece, UNUSED struct error *err) {
+    const struct filling *filling = context;
+    size_t first = piece * KEY_PIECE, end = MIN(first + KEY_PIECE, filling->count);
+    if (filling->width == 1)
+        claim_slots(filling, 1, first, end);
+    else
+        claim_slots(filling, filling->width, first, end);
+    return 0;
+}
+
+static int fill(struct filling filling, size_t threads, struct error *err) {
+    TRY(slots_reserve(filling.slots, filling.count, err));
+    return parallel_for((filling.count + KEY_PIECE - 1) / KEY_PIECE, threads, fill_piece, &filling,
+                        err);
+}
+
+int word_index_fill(struct word_index *index, size_t count, size_t threads, uint32_t *ids,
+                    struct error *err) {
+    const uint64_t *words = (const void *)index->keys.data;
+    return fill((struct filling){&index->slots, NULL, words, index->width, count, ids}, threads,
+                err);
+}
+
+int string_index_fill(struct string_index *index, size_t count, size_t threads, uint32_t *ids,
+                      struct error *err) {
+    return fill((struct filling){&index->slots, index->keys, NULL, 0, count, ids}, threads, err);
 }

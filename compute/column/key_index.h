@@ -5,7 +5,10 @@
 #pragma once
 #include "compute/column/key_table.h"
 
-enum { KEY_BATCH = 1024 }; // the most keys in one call
+enum {
+    KEY_BATCH = 1024,      // the most keys in one lookup
+    KEY_PIECE = 16 * 1024, // what a thread takes at a time in filling
+};
 
 struct slots {
     uint64_t *items;
@@ -35,3 +38,10 @@ MUST_CHECK int string_index_lookup(struct string_index *index, const struct colu
                                    const uint32_t *rows, size_t first, size_t count, bool insert,
                                    uint32_t *ids, struct error *err);
 uint64_t string_key_hash(struct slice key);
+
+// These fill an empty index on several threads from `count` keys that are already its `keys`,
+// repeats included. A key's number is the place of one of its copies.
+MUST_CHECK int word_index_fill(struct word_index *index, size_t count, size_t threads,
+                               uint32_t *ids, struct error *err);
+MUST_CHECK int string_index_fill(struct string_index *index, size_t count, size_t threads,
+                                 uint32_t *ids, struct error *err);

@@ -5,6 +5,7 @@
 #include "compute/column/key_table.h"
 
 #include "base/hash.h"
+#include "base/pool.h"
 #include "compute/column/key_index.h"
 
 struct key_part {
@@ -206,6 +207,48 @@ int key_table_insert(struct key_table *table, struct column *const *keys, size_t
 int key_table_find(const struct key_table *table, struct column *const *keys, size_t rows,
                    uint32_t *ids, struct error *err) {
     return lookup((struct key_table *)table, keys, rows, false, ids, err);
+}
+
+static int fill_strings(struct key_part *part, const struct column *flat, size_t threads,
+                        uint32_t *ids, struct error *err) {
+    column_unref(MOVE(part->strings.keys));
+    TRY(as_strings(flat, &part->strings.keys, err));
+    return string_index_fill(&part->strings, flat->rows, threads, ids, err);
+}
+
+struct packing {
+    struct key_table *table;
+    const struct block *fixed;
+};
+
+static int pack_piece(void *context, size_t piece, UNUSED struct error *err) {
+    const struct packing *packing = context;
+    struct word_index *index = &packing->table->words;
+    size_t first = piece * KEY_PIECE;
+    pack(packing->table, packing->fixed->columns, first,
+         MIN(packing->fixed->rows - first, (size_t)KEY_PIECE),
+         (uint64_t *)(void *)index->keys.data + first * index->width);
+    return 0;
+}
+
+int key_table_fill(struct key_table *table, struct column *const *keys, size_t rows, size_t threads,
+                   uint32_t *ids, struct error *err) {
+    if (rows == 0 || table->key_size <= 2) return key_table_insert(table, keys, rows, ids, err);
+    if (is_lone_string(table)) return fill_strings(table->parts, keys[0], threads, ids, err);
+    AUTO(block) *fixed = block_create(table->part_count, rows);
+    for (size_t i = 0; i < table->part_count; i++) {
+        struct column **values = &fixed->columns[i];
+        if (is_fixed(&table->parts[i])) {
+            *values = column_ref(keys[i]);
+        } else {
+            TRY(column_create(type_of(TYPE_UINT32), rows, values, err));
+            TRY(fill_strings(&table->parts[i], keys[i], threads, column_data_mut(*values), err));
+        }
+    }
+    TRY(buffer_reserve(&table->words.keys, rows * table->words.width * sizeof(uint64_t), err));
+    TRY(parallel_for((rows + KEY_PIECE - 1) / KEY_PIECE, threads, pack_piece,
+                     &(struct packing){table, fixed}, err));
+    return word_index_fill(&table->words, rows, threads, ids, err);
 }
 
 // The values that a part's string index has numbered.

@@ -20,6 +20,10 @@ MUST_CHECK int key_table_insert(struct key_table *table, struct column *const *k
 // Likewise, but writes KEY_ABSENT for them.
 MUST_CHECK int key_table_find(const struct key_table *table, struct column *const *keys,
                               size_t rows, uint32_t *ids, struct error *err);
+// Fills an empty table from flat columns on several threads. The numbers are then below `rows`, but
+// have gaps, and the table can only be searched. If no key repeats, each has its row's number.
+MUST_CHECK int key_table_fill(struct key_table *table, struct column *const *keys, size_t rows,
+                              size_t threads, uint32_t *ids, struct error *err);
 // The keys by number. The table may be destroyed, but not changed, while the block lives.
 MUST_CHECK int key_table_keys(const struct key_table *table, struct block **out, struct error *err);
 // Writes a byte for each key that is the same for equal keys in all tables of the same types, and

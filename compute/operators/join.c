@@ -1,19 +1,17 @@
 #include "compute/operators/join.h"
 
-#include "compute/column/key_table.h"
-#include "compute/operators/sort.h"
+#include "compute/operators/join_index.h"
 
 enum { MAX_PAIRS = 65536 };
 
-// The right rows of key k are `rows[starts[k]]` to `rows[starts[k + 1] - 1]`.
 struct join_table {
     const struct join_spec *spec;
-    struct block *right; // with a last row of defaults, at `count`
+    struct block *right; // its values, though not its keys, have a last row of defaults at `count`
     size_t count;
-    struct key_table *keys; // NULL without equality keys
-    uint32_t *starts, *rows;
     atomic_uchar *matched; // by right row
     size_t next_unmatched;
+    size_t index_count;
+    struct join_index indexes[]; // by alternative
 };
 
 struct pairs {
@@ -27,72 +25,33 @@ static size_t first_value(const struct join_spec *spec) {
     return spec->key_count + (spec->asof != ASOF_NONE);
 }
 
-// Gives KEY_ABSENT to the rows with a NULL among their keys.
-static int exclude_nulls(const struct join_spec *spec, const struct block *block, uint32_t *ids,
-                         struct error *err) {
-    for (size_t i = 0; i < first_value(spec); i++) {
-        AUTO(column) *flat = NULL;
-        if (!block->columns[i]->type->nullable) continue;
-        TRY(column_flatten(block->columns[i], &flat, err));
-        for (size_t row = 0; row < block->rows; row++)
-            ids[row] |= -(uint32_t)column_nulls(flat)[row];
-    }
-    return 0;
-}
-
-static int index_rows(struct join_table *table, const uint32_t *ids, size_t key_count,
-                      struct error *err) {
-    const struct join_spec *spec = table->spec;
-    AUTO_DATA uint32_t *order = NULL;
-    if (spec->asof && table->count) {
-        TRY(data_resize(&order, table->count * sizeof *order, err));
-        TRY(sort_permutation((struct sort_order){&(struct sort_key){spec->key_count}, 1},
-                             table->right, 0, order, err));
-    }
-    TRY(data_zeroed(&table->starts, (key_count + 2) * sizeof *table->starts, err));
-    TRY(data_resize(&table->rows, table->count * sizeof *table->rows, err));
-    for (size_t row = 0; row < table->count; row++)
-        if (ids[row] != KEY_ABSENT) table->starts[ids[row] + 2]++;
-    for (size_t key = 2; key <= key_count; key++) table->starts[key] += table->starts[key - 1];
-    for (size_t i = 0; i < table->count; i++) {
-        size_t row = order ? order[i] : i;
-        if (ids[row] != KEY_ABSENT) table->rows[table->starts[ids[row] + 1]++] = row;
-    }
-    return 0;
-}
-
-int join_table_create(const struct join_spec *spec, struct block **right, struct join_table **out,
-                      struct error *err) {
-    AUTO(join_table) *table = NEW(join_table);
+int join_table_create(const struct join_spec *spec, struct block **right, size_t threads,
+                      struct join_table **out, struct error *err) {
+    size_t index_count = MAX(spec->alternatives.count, (size_t)1);
+    AUTO(join_table) *table = mem_alloc(sizeof *table + index_count * sizeof *table->indexes);
     table->spec = spec;
     table->right = MOVE(*right);
     table->count = table->right->rows;
+    table->index_count = index_count;
     if (table->count >= INT32_MAX)
         return FAIL(err, ERR_TOO_MANY_ROWS, "The right side of a join has over 2^31 rows");
-    AUTO_DATA uint32_t *ids = NULL;
-    TRY(data_zeroed(&ids, table->count * sizeof *ids, err));
-    if (spec->key_count) {
-        AUTO_FREE const struct type **types = mem_alloc(spec->key_count * sizeof *types);
-        for (size_t i = 0; i < spec->key_count; i++) types[i] = spec->right->items[i].type;
-        table->keys = key_table_create(types, spec->key_count);
-        TRY(key_table_insert(table->keys, table->right->columns, table->count, ids, err));
+    struct join_key key = {.has_asof = spec->asof != ASOF_NONE};
+    for (size_t i = 0; i < index_count; i++, key.first += key.count) {
+        key.count = spec->alternatives.count ? spec->alternatives.items[i] : spec->key_count;
+        TRY(join_index_init(&table->indexes[i], key, table->right, threads, err));
     }
-    TRY(exclude_nulls(spec, table->right, ids, err));
-    TRY(index_rows(table, ids, table->keys ? key_table_count(table->keys) : 1, err));
     if (spec->keeps_right || spec->matches == MATCHES_ONE_PER_KEY)
         TRY(data_zeroed(&table->matched, table->count, err));
-    for (size_t i = 0; i < table->right->count; i++) column_push_default(table->right->columns[i]);
-    table->right->rows++;
+    for (size_t i = first_value(spec); i < table->right->count; i++)
+        column_push_default(table->right->columns[i]);
     *out = MOVE(table);
     return 0;
 }
 
 void join_table_destroy(struct join_table *table) {
     if (!table) return;
+    for (size_t i = 0; i < table->index_count; i++) join_index_cleanup(&table->indexes[i]);
     block_destroy(table->right);
-    key_table_destroy(table->keys);
-    data_free(table->starts);
-    data_free(table->rows);
     data_free(table->matched);
     mem_free(table);
 }
@@ -157,64 +116,113 @@ void join_probe_cleanup(struct join_probe *probe) {
 int join_probe_start(struct join_probe *probe, const struct join_table *table, struct block **left,
                      struct error *err) {
     const struct block *block = probe->left = MOVE(*left);
-    TRY(data_zeroed(&probe->ids, block->rows * sizeof *probe->ids, err));
+    TRY(data_resize(&probe->ids, table->index_count * block->rows * sizeof *probe->ids, err));
     if (table->spec->condition) TRY(data_zeroed(&probe->matched, block->rows, err));
-    if (table->keys) TRY(key_table_find(table->keys, block->columns, block->rows, probe->ids, err));
-    return exclude_nulls(table->spec, block, probe->ids, err);
+    for (size_t i = 0; i < table->index_count; i++)
+        TRY(join_index_find(&table->indexes[i], block, probe->ids + i * block->rows, err));
+    return 0;
 }
 
-// Narrows a key's candidates, which are in ASOF order, to the nearest that qualifies, if any.
-static void narrow_to_nearest(const struct join_table *table, const struct join_probe *probe,
-                              size_t *begin, size_t *end) {
+// Of a key's candidates, which are in ASOF order, the nearest that qualifies, if any.
+static struct join_span nearest_of(const struct join_table *table, const struct join_probe *probe,
+                                   struct join_span span) {
     enum asof_order asof = table->spec->asof;
     const struct column *left = probe->left->columns[table->spec->key_count];
     const struct column *right = table->right->columns[table->spec->key_count];
     int passed =
         asof == ASOF_LESS || asof == ASOF_GREATER_OR_EQUAL ? 0 : 1; // equal ones too, or not
-    size_t low = *begin, high = *end;
+    size_t low = span.begin, high = span.end;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (column_compare(left, probe->row, right, table->rows[middle]) >= passed)
+        if (column_compare(left, probe->row, right, table->indexes->rows[middle]) >= passed)
             low = middle + 1;
         else
             high = middle;
     }
-    bool looks_back = asof >= ASOF_GREATER_OR_EQUAL, exists = low != (looks_back ? *begin : *end);
-    *begin = low - (looks_back && exists);
-    *end = *begin + exists;
+    bool looks_back = asof >= ASOF_GREATER_OR_EQUAL;
+    bool exists = low != (looks_back ? span.begin : span.end);
+    low -= looks_back && exists;
+    return (struct join_span){low, low + exists};
 }
 
 // Whether a match is wanted in the result.
-static bool accept(struct join_table *table, uint32_t id, uint32_t right_row) {
-    if (table->spec->keeps_right)
+static bool accept(struct join_table *table, uint32_t right_row) {
+    const struct join_spec *spec = table->spec;
+    if (spec->keeps_right)
         atomic_store_explicit(&table->matched[right_row], 1, memory_order_relaxed);
-    if (table->spec->matches != MATCHES_ONE_PER_KEY) return table->spec->matches != MATCHES_NONE;
-    return !atomic_exchange(&table->matched[table->rows[table->starts[id]]], 1);
+    if (spec->matches != MATCHES_ONE_PER_KEY) return spec->matches != MATCHES_NONE;
+    bool has_one_key = spec->key_count && !spec->alternatives.count;
+    return !atomic_exchange(
+        &table->matched[has_one_key ? table->indexes->ids[right_row] : right_row], 1);
 }
 
-// Without a condition the pairs are final, and an unmatched row keeps its place among them.
-static void find_pairs(struct join_probe *probe, struct join_table *table, struct pairs *pairs) {
-    const struct join_spec *spec = table->spec;
-    bool is_final = !spec->condition, wants_all = spec->matches == MATCHES_ALL;
-    for (; probe->row < probe->left->rows && pairs->count < MAX_PAIRS;
-         probe->row++, probe->taken = 0) {
-        uint32_t id = probe->ids[probe->row];
-        size_t begin = id == KEY_ABSENT ? 0 : table->starts[id],
-               end = id == KEY_ABSENT ? 0 : table->starts[id + 1];
-        if (spec->asof) narrow_to_nearest(table, probe, &begin, &end);
-        if (begin == end && is_final && spec->keeps_left) {
-            pairs->left[pairs->count] = probe->row;
-            pairs->right[pairs->count++] = table->count;
-        }
-        if (!wants_all)
-            end = is_final ? MIN(end, begin + 1) : probe->matched[probe->row] ? begin : end;
-        for (; begin + probe->taken < end; probe->taken++) {
-            if (pairs->count == MAX_PAIRS) return;
-            uint32_t right_row = pairs->right[pairs->count] = table->rows[begin + probe->taken];
-            pairs->left[pairs->count] = probe->row;
-            pairs->count += !is_final || accept(table, id, right_row);
-        }
+// Whether an earlier alternative has made the pair a candidate.
+static bool is_repeated(const struct join_probe *probe, const struct join_table *table,
+                        uint32_t right_row) {
+    for (size_t i = 0; i < probe->alternative; i++) {
+        uint32_t id = probe->ids[i * probe->left->rows + probe->row];
+        if (id != KEY_ABSENT && id == table->indexes[i].ids[right_row]) return true;
     }
+    return false;
+}
+
+// Adds the row's candidates under one alternative. Without a condition the pairs are final, and an
+// unmatched row keeps its place among them. False if they are full before the last.
+ALWAYS_INLINE bool add_candidates(struct join_probe *probe, struct join_table *table,
+                                  struct pairs *pairs) {
+    const struct join_spec *spec = table->spec;
+    const struct join_index *index = &table->indexes[probe->alternative];
+    bool is_final = !spec->condition;
+    struct join_span span =
+        join_index_span(index, probe->ids[probe->alternative * probe->left->rows + probe->row]);
+    if (spec->asof) span = nearest_of(table, probe, span);
+    if (span.begin == span.end && is_final && spec->keeps_left) {
+        pairs->left[pairs->count] = probe->row;
+        pairs->right[pairs->count++] = table->count;
+    }
+    if (spec->matches != MATCHES_ALL)
+        span.end = is_final                     ? MIN(span.end, span.begin + 1)
+                   : probe->matched[probe->row] ? span.begin
+                                                : span.end;
+    for (; span.begin + probe->taken < span.end; probe->taken++) {
+        if (pairs->count == MAX_PAIRS) return false;
+        uint32_t right_row = join_index_row(index, span.begin + probe->taken);
+        pairs->left[pairs->count] = probe->row;
+        pairs->right[pairs->count] = right_row;
+        pairs->count += is_final ? accept(table, right_row) : !is_repeated(probe, table, right_row);
+    }
+    probe->taken = 0;
+    return true;
+}
+
+// The common case: no right key repeats, and nothing but the keys decides.
+static bool is_lookup(const struct join_table *table) {
+    const struct join_spec *spec = table->spec;
+    return !table->indexes->starts && !spec->condition && !table->matched &&
+           spec->matches != MATCHES_NONE;
+}
+
+static void look_up_pairs(struct join_probe *probe, const struct join_table *table,
+                          struct pairs *pairs) {
+    size_t count = 0, rows = probe->left->rows;
+    uint32_t defaults = table->count;
+    bool keeps_left = table->spec->keeps_left;
+    for (size_t row = 0; row < rows; row++) {
+        uint32_t id = probe->ids[row];
+        pairs->left[count] = row;
+        pairs->right[count] = MIN(id, defaults);
+        count += keeps_left | (id != KEY_ABSENT);
+    }
+    pairs->count = count;
+    probe->row = rows;
+}
+
+static void find_pairs(struct join_probe *probe, struct join_table *table, struct pairs *pairs) {
+    if (is_lookup(table)) return look_up_pairs(probe, table, pairs);
+    for (; probe->row < probe->left->rows && pairs->count < MAX_PAIRS;
+         probe->row++, probe->alternative = 0)
+        for (; probe->alternative < table->index_count; probe->alternative++)
+            if (!add_candidates(probe, table, pairs)) return;
 }
 
 static int test_pairs(struct join_probe *probe, struct join_table *table, struct pairs *pairs,
@@ -236,7 +244,7 @@ static int test_pairs(struct join_probe *probe, struct join_table *table, struct
         probe->matched[left] = 1;
         pairs->left[pairs->count] = left;
         pairs->right[pairs->count] = right;
-        pairs->count += accept(table, probe->ids[left], right);
+        pairs->count += accept(table, right);
     }
     return 0;
 }

@@ -15,10 +15,18 @@ enum join_matches {
     MATCHES_NONE, // a match only keeps the left row from being unmatched
 };
 
+// For ON a OR b: the keys are those of each alternative in turn, and a pair is a candidate if it
+// agrees in all the keys of any one. The whole OR is in the condition.
+struct join_alternatives {
+    size_t *items; // how many keys each has
+    size_t count, capacity;
+};
+
 // It outlives the tables made from it.
 struct join_spec {
     const struct header *left, *right;
-    size_t key_count; // of equality; with none, every pair is a candidate
+    size_t key_count;                      // of equality; with none, every pair is a candidate
+    struct join_alternatives alternatives; // or none
     enum asof_order asof;
     const struct expr *condition; // over the result's columns; or NULL
     enum join_matches matches;
@@ -28,7 +36,7 @@ struct join_spec {
 struct join_table;
 
 // Takes over `*right`, which is flat and has no other owner.
-MUST_CHECK int join_table_create(const struct join_spec *spec, struct block **right,
+MUST_CHECK int join_table_create(const struct join_spec *spec, struct block **right, size_t threads,
                                  struct join_table **out, struct error *err);
 void join_table_destroy(struct join_table *table); // accepts NULL
 // Once every left block is done: the next of the right side's unmatched rows; NULL at the end.
@@ -38,9 +46,9 @@ MUST_CHECK int join_table_next_unmatched(struct join_table *table, struct block 
 // One left block's way through a table. Threads may probe one table at once. Zeroed, it is done.
 struct join_probe {
     struct block *left;
-    uint32_t *ids;
+    uint32_t *ids; // of each row's key, for each alternative in turn
     uint8_t *matched;
-    size_t row, taken; // of that row's candidates
+    size_t row, alternative, taken; // of that row's candidates there
 };
 
 void join_probe_cleanup(struct join_probe *probe);

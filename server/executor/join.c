@@ -1,8 +1,11 @@
-// A hash join. All lanes gather the right side; then all probe its table with the left. If the
+// A hash join. All lanes gather the right side, index it, and then probe it with the left. If the
 // right side outgrows the memory, both sides are sorted on disk and merged instead.
 #include "base/pool.h"
+#include "compute/operators/join_index.h"
 #include "server/executor/spill.h"
 #include "server/executor/streams.h"
+
+enum { MIN_PARALLEL_ROWS = 65536 };
 
 struct right_lane {
     struct block *gathered;
@@ -19,6 +22,7 @@ struct hash_join {
     struct query *query;
     const struct join_spec *spec;
     struct memory_budget budget;
+    atomic_size_t right_rows;
     atomic_bool is_too_large;
     struct right_lane *right_lanes;
     struct left_lane *left_lanes;
@@ -52,9 +56,11 @@ static int gather(void *context, size_t lane, bool *done, struct error *err) {
     TRY(query_check(self->query, err));
     TRY(self->right->next(self->right, lane, &chunk, err));
     state->ended = !chunk.block;
-    if (chunk.block) TRY(block_append(state->gathered, chunk.block, 0, chunk.block->rows, err));
-    // Without keys there is nothing to sort by.
-    if (self->spec->key_count && memory_budget_is_spent(&self->budget)) self->is_too_large = true;
+    size_t rows = chunk.block ? chunk.block->rows : 0;
+    if (rows) TRY(block_append(state->gathered, chunk.block, 0, rows, err));
+    struct memory_budget budget = self->budget;
+    budget.size -= MIN(budget.size, (self->right_rows += rows) * JOIN_INDEX_ROW_BYTES);
+    if (join_can_merge(self->spec) && memory_budget_is_spent(&budget)) self->is_too_large = true;
     *done = state->ended || self->is_too_large;
     return 0;
 }
@@ -74,19 +80,28 @@ static int start_merging(struct hash_join *self, struct error *err) {
     return stream_start(self->merged, err);
 }
 
+static int unite_column(void *context, size_t column, struct error *err) {
+    struct hash_join *self = context;
+    for (size_t lane = 1; lane < self->right_count; lane++) {
+        AUTO(column) *other = MOVE(self->right_lanes[lane].gathered->columns[column]);
+        TRY(column_append(self->right_lanes->gathered->columns[column], other, 0, other->rows,
+                          err));
+    }
+    return 0;
+}
+
 static int start(struct stream *stream, struct error *err) {
     struct hash_join *self = CONTAINER_OF(stream, struct hash_join, stream);
     TRY(stream_start(self->right, err));
     self->budget = memory_budget_start(self->query, 0);
-    self->budget.size /= 2; // the table over the rows takes as much again
     TRY(parallel_lanes(self->right->lanes, gather, self, err));
     if (self->is_too_large) return start_merging(self, err);
+    size_t threads = query_threads(self->query);
     struct block **all = &self->right_lanes[0].gathered;
-    for (size_t lane = 1; lane < self->right_count; lane++) {
-        AUTO(block) *other = MOVE(self->right_lanes[lane].gathered);
-        TRY(block_append(*all, other, 0, other->rows, err));
-    }
-    TRY(join_table_create(self->spec, all, &self->table, err));
+    TRY(parallel_for((*all)->count, self->right_rows < MIN_PARALLEL_ROWS ? 1 : threads,
+                     unite_column, self, err));
+    (*all)->rows = self->right_rows;
+    TRY(join_table_create(self->spec, all, threads, &self->table, err));
     TRY(stream_start(self->left, err));
     self->lanes_running = stream->lanes = self->left->lanes;
     return 0;

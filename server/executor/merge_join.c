@@ -29,7 +29,7 @@ static int take_piece(struct merge_join *self, struct error *err) {
     TRY(run_reader_next(self->right, &piece, err));
     if (!piece) piece = block_empty(self->spec->right);
     self->piece_ended = false;
-    return join_table_create(self->spec, &piece, &self->table, err);
+    return join_table_create(self->spec, &piece, 1, &self->table, err);
 }
 
 // Starts a probe with the next left rows that belong to the piece, or finds that there are none.

@@ -71,6 +71,7 @@ static int open_join(struct stage *stage, struct stream **out, struct error *err
     enum join_strictness strictness = step->clause->strictness;
     struct join_spec *spec = ARENA_NEW(&query->arena, join_spec);
     spec->asof = step->asof;
+    spec->alternatives = stage->filters.alternatives;
     spec->key_count = step->left_keys.count - (step->asof != ASOF_NONE);
     TRY(plan_conjoin(stage->plan, &step->conditions, &spec->condition, err));
     layout_mark(&stage->layout, NULL, spec->condition);
@@ -92,7 +93,8 @@ static int open_join(struct stage *stage, struct stream **out, struct error *err
                     : strictness == JOIN_ANTI                      ? MATCHES_NONE
                     : strictness == JOIN_ANY && kind == JOIN_INNER ? MATCHES_ONE_PER_KEY
                                                                    : MATCHES_FIRST;
-    *out = spec->key_count && text_starts_with(query->settings.join_algorithm, "full_sorting_merge")
+    *out = join_can_merge(spec) &&
+                   text_starts_with(query->settings.join_algorithm, "full_sorting_merge")
                ? stream_merge_join(query, spec, sides[0], sides[1])
                : stream_join(query, spec, sides[0].stream, sides[1].stream);
     return 0;

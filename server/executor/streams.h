@@ -50,6 +50,10 @@ struct join_side {
     struct stream *stream;
     bool is_sorted;
 };
+// Whether there is one list of keys to sort by.
+static inline bool join_can_merge(const struct join_spec *spec) {
+    return spec->key_count && !spec->alternatives.count;
+}
 struct stream *stream_merge_join(struct query *query, const struct join_spec *spec,
                                  struct join_side left, struct join_side right);
 const struct header *join_header(struct arena *arena, const struct join_spec *spec);

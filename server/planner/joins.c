@@ -1,6 +1,7 @@
 #include "server/planner/joins.h"
 
 enum side { LEFT = 1, RIGHT = 2 };
+enum { MAX_ALTERNATIVES = 32 }; // each has an index of its own
 
 bool input_is_left(const struct select_plan *plan, size_t index, size_t input) {
     const struct origin *origin = &plan->origins.items[input];
@@ -146,6 +147,52 @@ static void sink_conditions(const struct select_plan *plan, size_t index,
     }
 }
 
+static void list_disjuncts(struct arena *arena, const struct expr *expr, struct expr_list *out) {
+    if (!expr_is_call(expr, "or")) ARENA_PUSH(arena, out, expr);
+    for (size_t i = 0; expr_is_call(expr, "or") && i < expr->argument_count; i++)
+        list_disjuncts(arena, expr->arguments[i], out);
+}
+
+// Gives a join without keys those of an OR, if each of its alternatives has some.
+static bool take_alternatives(const struct select_plan *plan, size_t index,
+                              const struct expr *condition, struct step_filters *out) {
+    struct arena *arena = &plan->query->arena;
+    struct step step = out->step;
+    struct join_alternatives alternatives = {0};
+    struct expr_list disjuncts = {0};
+    list_disjuncts(arena, condition, &disjuncts);
+    if (disjuncts.count < 2 || disjuncts.count > MAX_ALTERNATIVES) return false;
+    for (size_t i = 0; i < disjuncts.count; i++) {
+        struct expr_list conjuncts = {0};
+        size_t keys = 0;
+        expr_conjuncts(arena, disjuncts.items[i], &conjuncts);
+        for (size_t j = 0; j < conjuncts.count; j++)
+            keys += take_as_keys(plan, index, &step, conjuncts.items[j]);
+        if (!keys) return false;
+        ARENA_PUSH(arena, &alternatives, keys);
+    }
+    out->step = step;
+    out->alternatives = alternatives;
+    return true;
+}
+
+static void find_alternatives(const struct select_plan *plan, size_t index,
+                              struct step_filters *out) {
+    struct expr_list *conditions = &out->step.conditions;
+    for (size_t i = 0; i < conditions->count; i++)
+        if (take_alternatives(plan, index, conditions->items[i], out)) return;
+    // In an inner join a filter may serve too. It is then tested twice, which costs little.
+    for (size_t i = 0; filterable_sides(&out->step) == (LEFT | RIGHT) && i < out->after.count;
+         i++) {
+        const struct expr *filter = out->after.items[i];
+        if (filter->flags & (FUNCTION_MAY_FAIL | FUNCTION_VOLATILE | EXPR_HAS_UNNEST) ||
+            !take_alternatives(plan, index, filter, out))
+            continue;
+        ARENA_PUSH(&plan->query->arena, conditions, filter);
+        return;
+    }
+}
+
 void step_place_filters(const struct select_plan *plan, size_t index, const struct expr *filter,
                         struct step_filters *out) {
     struct arena *arena = &plan->query->arena;
@@ -175,4 +222,5 @@ void step_place_filters(const struct select_plan *plan, size_t index, const stru
     mirror(arena, &out->right, right_count,
            (struct key_swap){&step->right_keys, &step->left_keys, equal_keys}, &out->left);
     sink_conditions(plan, index, out);
+    if (!step->left_keys.count) find_alternatives(plan, index, out);
 }

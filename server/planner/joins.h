@@ -14,6 +14,7 @@ struct step_filters {
     struct step step;             // a copy, which may have gained keys
     struct expr_list left, right; // tested on that side, before the step
     struct expr_list after;
+    struct join_alternatives alternatives; // if the keys came from an OR
 };
 void step_place_filters(const struct select_plan *plan, size_t index, const struct expr *filter,
                         struct step_filters *out);
