@@ -4,6 +4,7 @@
 #include "storage/merge/merge.h"
 
 #include "compute/operators/sort.h"
+#include "storage/merge/expiry.h"
 #include "storage/merge/output.h"
 
 struct source {
@@ -144,7 +145,7 @@ static int pass_block(struct merger *merger, struct source *leader, struct error
 }
 
 static int run_round(struct merger *merger, struct source *leader, struct error *err) {
-    bool alone = !leader->block;
+    bool alone = !leader->block && !merger->output.refiner;
     for (size_t i = 0; i < merger->count; i++) {
         TRY(find_share(merger, &merger->sources[i], leader, err));
         alone &= !merger->sources[i].share;
@@ -153,24 +154,50 @@ static int run_round(struct merger *merger, struct source *leader, struct error 
     return merge_output_flush(&merger->output, false, err);
 }
 
-static int run(struct merger *merger, struct part **out, struct error *err) {
+int merge_check(const struct merge_request *request, struct error *err) {
+    if (request->progress->cancelled) return FAIL(err, ERR_ABORTED, "The merge was cancelled");
+    return request->runner.check ? request->runner.check(request->runner.context, err) : 0;
+}
+
+static int open_sources(struct merger *merger, struct expiry_plan *expiry, struct error *err) {
     const struct merge_request *request = merger->output.request;
+    AUTO_VECTOR(struct part_reader *) readers = {0};
     for (size_t i = 0; i < merger->count; i++) {
         struct source *source = &merger->sources[i];
         TRY(part_reader_open(&source->reader, request->sources->items[i], request->schema, err));
         TRY(part_reader_keys(&source->reader, &source->key_ends, err));
+        VECTOR_PUSH(&readers, &source->reader);
     }
-    const struct part_reader *first = &merger->sources[0].reader;
-    merger->output.writer =
-        part_writer_create(first->part->store, request->schema, &first->footer->partition);
+    return expiry_plan(readers.items, readers.count, request->recipe.time_s, expiry, err);
+}
+
+static int open_output(struct merge_output *output, const struct part_reader *first,
+                       struct expiry_plan expiry, struct error *err) {
+    const struct merge_request *request = output->request;
+    const struct schema *schema = request->schema;
+    struct refiner_options options = {schema->folding.kind != FOLD_NONE, expiry.touches_rows,
+                                      request->recipe.time_s};
+    output->writer = part_writer_create(first->part->store, schema, &first->footer->partition);
+    if (schema->ttl.rules.count)
+        part_writer_set_expiry(output->writer, options.time_s, expiry.codec);
+    if (!options.folds && !options.expires && !request->recipe.deduplicate) return 0;
+    return refiner_create(request, output->writer, options, &output->refiner, err);
+}
+
+static int run(struct merger *merger, struct part **out, struct error *err) {
+    struct merge_output *output = &merger->output;
+    struct expiry_plan expiry = {0};
+    TRY(open_sources(merger, &expiry, err));
+    if (!expiry.keeps_rows) return 0;
+    TRY(open_output(output, &merger->sources[0].reader, expiry, err));
     for (struct source *leader; (leader = find_leader(merger));) {
-        if (request->progress->cancelled) return FAIL(err, ERR_ABORTED, "The merge was cancelled");
-        if (request->runner.check) TRY(request->runner.check(request->runner.context, err));
+        TRY(merge_check(output->request, err));
         TRY(run_round(merger, leader, err));
-        request->progress->bytes_written = part_writer_size(merger->output.writer);
+        output->request->progress->bytes_written = part_writer_size(output->writer);
     }
-    TRY(merge_output_flush(&merger->output, true, err));
-    return part_writer_finish(merger->output.writer, out, err);
+    TRY(merge_output_flush(output, true, err));
+    if (output->refiner) TRY(refiner_flush(output->refiner, err));
+    return part_writer_size(output->writer) ? part_writer_finish(output->writer, out, err) : 0;
 }
 
 int merge_parts(const struct merge_request *request, struct part **out, struct part **damaged,

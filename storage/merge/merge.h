@@ -1,7 +1,9 @@
-// Merges sorted parts into one. The result's bytes depend only on the sources, the schema and the
-// block limits; rows with equal keys keep the order of their sources. It holds one block of each
-// source in memory, and copies whole blocks where keys do not interleave.
+// Merges sorted parts into one, or mutates one. The result's bytes depend only on the sources, the
+// schema, the recipe and the block limits; rows with equal keys keep the order of their sources. A
+// merge holds one block of each source in memory. Unless its rows are folded or expire, it copies
+// whole blocks where keys do not interleave.
 #pragma once
+#include "storage/merge/recipe.h"
 #include "storage/part/writer.h"
 
 // Shared with the threads that watch or cancel the merge.
@@ -23,8 +25,15 @@ struct merge_request {
     struct block_limits limits;
     struct merge_runner runner;
     struct merge_progress *progress;
+    struct recipe recipe;
 };
 
-// The result belongs to no table yet. If a source is damaged, `*damaged` points to it.
+// The result belongs to no table yet; it is left NULL if no row remains. If a source is damaged,
+// `*damaged` points to it.
 MUST_CHECK int merge_parts(const struct merge_request *request, struct part **out,
                            struct part **damaged, struct error *err);
+// Likewise for a recipe that has mutations.
+MUST_CHECK int mutate_part(const struct merge_request *request, struct part **out,
+                           struct part **damaged, struct error *err);
+// Fails once the merge is to end early.
+MUST_CHECK int merge_check(const struct merge_request *request, struct error *err);

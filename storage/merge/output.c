@@ -1,5 +1,7 @@
 #include "storage/merge/output.h"
 
+#include "base/pool.h"
+
 void source_block_destroy(struct source_block *block) {
     block_destroy(block->columns);
     block_destroy(block->keys);
@@ -37,6 +39,7 @@ void merge_output_cleanup(struct merge_output *output) {
     for (size_t i = 0; i < output->blocks.count; i++) source_block_destroy(output->blocks.items[i]);
     VECTOR_FREE(&output->blocks);
     buffer_cleanup(&output->queue);
+    if (output->refiner) refiner_destroy(output->refiner);
     if (output->writer) part_writer_destroy(output->writer);
 }
 
@@ -58,6 +61,7 @@ struct assembly {
     struct merge_output *output;
     size_t rows;
     const uint32_t *shuffle; // NULL if they are in order as they lie
+    struct block *whole;     // for the refiner
 };
 
 static int assemble_column(void *context, size_t position, struct column **out, struct error *err) {
@@ -118,15 +122,31 @@ static void retire_rows(struct merge_output *output) {
     output->blocks.count = kept;
 }
 
+static int assemble_into_whole(void *context, size_t position, struct error *err) {
+    const struct assembly *assembly = context;
+    return assemble_column(context, position, &assembly->whole->columns[position], err);
+}
+
+static int hand_over(struct assembly *assembly, struct source_block *const *sources,
+                     struct error *err) {
+    struct merge_output *output = assembly->output;
+    size_t rows = assembly->rows, threads = MAX(output->request->runner.max_threads, 1UL);
+    if (!output->refiner) {
+        AUTO(block) *ends = key_ends(sources[0], sources[rows - 1]);
+        return part_writer_add(output->writer, rows, ends, assemble_column, assembly, threads, err);
+    }
+    AUTO(block) *whole = assembly->whole =
+        block_create(output->request->schema->stored.count, rows);
+    TRY(parallel_for(whole->count, threads, assemble_into_whole, assembly, err));
+    return refiner_add(output->refiner, whole, err);
+}
+
 static int write_block(struct merge_output *output, struct source_block *const *sources,
                        size_t rows, struct error *err) {
     AUTO_DATA uint32_t *shuffle = NULL;
     TRY(data_resize(&shuffle, rows * sizeof *shuffle, err));
     bool moves = plan_shuffle(output, sources, rows, shuffle);
-    struct assembly assembly = {output, rows, moves ? shuffle : NULL};
-    AUTO(block) *ends = key_ends(sources[0], sources[rows - 1]);
-    TRY(part_writer_add(output->writer, rows, ends, assemble_column, &assembly,
-                        MAX(output->request->runner.max_threads, 1UL), err));
+    TRY(hand_over(&(struct assembly){output, rows, moves ? shuffle : NULL}, sources, err));
     retire_rows(output);
     output->request->progress->rows += rows;
     return 0;

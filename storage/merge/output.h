@@ -1,7 +1,7 @@
 // The half of a merge that assembles blocks. It is told from which source block each next row
 // comes, and decodes a column of that block only when it writes the same column of its own.
 #pragma once
-#include "storage/merge/merge.h"
+#include "storage/merge/refiner.h"
 #include "storage/part/reader.h"
 
 // A block of a source, whose rows go to the output in their order.
@@ -20,10 +20,11 @@ MUST_CHECK int source_block_open(struct part_reader *reader, size_t index,
 void source_block_destroy(struct source_block *block);
 DEFINE_CLEANUP(source_block, source_block_destroy)
 
-// Zeroed but for the first two fields.
+// Zeroed but for the first three fields.
 struct merge_output {
     const struct merge_request *request;
     struct part_writer *writer;
+    struct refiner *refiner;              // between it and the writer, if rows change
     VECTOR(struct source_block *) blocks; // owned; those with rows still to be written
     struct buffer queue;                  // a `struct source_block *` for each row that waits
     size_t queued_bytes;

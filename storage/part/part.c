@@ -29,6 +29,7 @@ void part_unref(struct part *part) {
     if (!part->recorded) part_store_release(part);
     if (part->footer) part_footer_destroy(part->footer);
     buffer_cleanup(&part->blob);
+    buffer_cleanup(&part->deadlines);
     mem_free(part->partition_text);
     mem_free(part);
 }

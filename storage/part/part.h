@@ -35,7 +35,8 @@ struct part {
     atomic_bool blob_stored;    // the catalog holds its bytes
     atomic_bool damaged;        // a read has found wrong bytes
     atomic_bool under_review;   // a thread is deciding whether to set it aside
-    struct mutex mutex;         // LOCK_PARTS; guards the next two, which are set once
+    struct mutex mutex;         // LOCK_PARTS; guards the rest
+    struct buffer deadlines;    // of the table's TTL: see storage/merge/expiry.c
     struct buffer blob;         // of an inline part, once loaded
     struct part_footer *footer; // once loaded
 };

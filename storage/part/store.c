@@ -1,7 +1,8 @@
 // In the catalog:
 //     part/OWNER/ID  uint8 version; the name as a string, empty while staged; uint64 x 2 the
 //                    origin; uint64 x 2 the digest; as varints the size, rows, uncompressed size,
-//                    blocks and time of creation; the partition's id and text as strings
+//                    blocks and time of creation; the partition's id and text, and the deadlines of
+//                    its TTL, as strings
 //     blob/ID        the bytes of an inline part
 //     garbage/ID     empty: this file has lost its record on purpose, and may be deleted
 // Bytes are deleted only after the removal of their record is durable.
@@ -52,6 +53,11 @@ char *part_store_path(const struct part_store *store, const char *subfolder, str
     return mem_printf("%s/%s/%s.part", store->folder, subfolder, uuid_format(id).text);
 }
 
+static void put_deadlines(struct part *part, struct buffer *record) {
+    LOCK(&part->mutex);
+    buffer_put_string(record, buffer_slice(&part->deadlines));
+}
+
 void part_record(struct part *part, struct uuid owner, const struct part_name *name,
                  struct catalog_batch *batch) {
     AUTO(buffer) record = {0};
@@ -64,6 +70,7 @@ void part_record(struct part *part, struct uuid owner, const struct part_name *n
     for (size_t i = 0; i < COUNT_OF(numbers); i++) buffer_put_varint(&record, numbers[i]);
     buffer_put_string(&record, slice_of(part->partition));
     buffer_put_string(&record, slice_of(part->partition_text));
+    put_deadlines(part, &record);
     catalog_put(batch, record_key(owner, part->id).text, buffer_slice(&record));
     if (part_is_inline(part) && !atomic_exchange(&part->blob_stored, true))
         catalog_put(batch, key_of("blob", part->id).text, buffer_slice(&part->blob));
@@ -114,6 +121,8 @@ static int load_record(void *context, const char *key, struct slice value, struc
     part->created_s = cursor_varint(&in);
     part->blob_stored = part_is_inline(part);
     struct slice partition = cursor_string(&in), text = cursor_string(&in);
+    struct slice deadlines = cursor_string(&in);
+    if (deadlines.size) buffer_append(&part->deadlines, deadlines.data, deadlines.size);
     if (in.failed || partition.size >= sizeof part->partition ||
         (part->named && !part_name_parse(name, &part->name)))
         return FAIL(err, ERR_CORRUPTED_DATA, "The catalog's %s is malformed", key);

@@ -4,10 +4,8 @@
 #include <stdlib.h>
 
 #include "base/log.h"
-#include "storage/part/spool.h"
+#include "storage/part/clone.h"
 #include "storage/replicator/internal.h"
-
-enum { COPY_BYTES = 1 << 20 };
 
 struct damage {
     struct runner *runner;
@@ -18,19 +16,10 @@ struct damage {
 static void damage_cleanup(struct damage *damage) { VECTOR_FREE(&damage->salvaged); }
 
 // A part is activated only once, so an outdated one returns as a copy, which also verifies it.
-static int duplicate(struct runner *runner, struct part *part, struct part **out,
-                     struct error *err) {
+static int duplicate(struct part *part, struct part **out, struct error *err) {
     AUTO(part_bytes) bytes = {0};
-    AUTO(buffer) chunk = {0};
-    AUTO(part_spool) *spool = part_spool_create(storage_parts(runner->replicator->storage));
     TRY(part_open(part, &bytes, err));
-    TRY(buffer_reserve(&chunk, MIN(part->size, (uint64_t)COPY_BYTES), err));
-    for (uint64_t offset = 0; offset < part->size; offset += COPY_BYTES) {
-        size_t size = MIN(part->size - offset, (uint64_t)COPY_BYTES);
-        TRY(part_bytes_read(&bytes, offset, chunk.data, size, err));
-        TRY(part_spool_write(spool, SLICE(chunk.data, size), err));
-    }
-    return part_spool_finish(spool, &part->digest, out, err);
+    return part_copy_in(part->store, &bytes, part->size, &part->digest, out, err);
 }
 
 static bool is_salvaged(const struct damage *damage, const struct part_name *name) {
@@ -52,7 +41,7 @@ static void salvage(struct damage *damage, struct part_list *outdated) {
         struct part *copy = NULL;
         struct error ignored; // narrower parts, or another replica, may have its rows
         if (part_name_covers(&damage->name, name) && !is_salvaged(damage, name) &&
-            !duplicate(damage->runner, *each, &copy, &ignored))
+            !duplicate(*each, &copy, &ignored))
             VECTOR_PUSH(&damage->salvaged, (struct salvaged_part){*name, host_hold(copy, NULL, 0)});
     }
 }

@@ -1,0 +1,201 @@
+#include "storage/merge/expiry.h"
+
+#include "storage/merge/fold.h"
+
+static size_t survey_size(const struct schema *schema) {
+    return schema->ttl.rules.count * sizeof(struct deadlines);
+}
+
+// A part remembers them as the hash of the rules, followed by the array.
+bool expiry_recall(const struct schema *schema, struct part *part, struct deadlines *out) {
+    LOCK(&part->mutex);
+    struct cursor in = cursor_of(buffer_slice(&part->deadlines));
+    if (cursor_u64(&in) != schema->ttl.hash || cursor_left(&in) != survey_size(schema))
+        return false;
+    if (out && cursor_left(&in)) memcpy(out, in.at, cursor_left(&in));
+    return true;
+}
+
+static void remember(const struct schema *schema, struct part *part,
+                     const struct deadlines *deadlines) {
+    TRACK(tracker_root());
+    LOCK(&part->mutex);
+    buffer_cleanup(&part->deadlines);
+    buffer_put_u64(&part->deadlines, schema->ttl.hash);
+    buffer_append(&part->deadlines, deadlines, survey_size(schema));
+}
+
+static int survey_block(struct part_reader *reader, size_t block, struct deadlines *found,
+                        struct error *err) {
+    const struct schema *schema = reader->schema;
+    AUTO(block) *columns = block_create(schema->stored.count, reader->footer->block_rows[block]);
+    EACH (rule, &schema->ttl.rules) {
+        AUTO(column) *values = NULL;
+        AUTO(column) *flat = NULL;
+        TRY(part_reader_evaluate(reader, block, rule->deadline, columns, &values, err));
+        TRY(column_flatten(values, &flat, err));
+        // Rows that were rolled up or reset are still there, and still past their time.
+        bool leaves_rows = rule->action != TTL_DELETE || rule->column >= 0;
+        int64_t done_s = leaves_rows ? (int64_t)reader->footer->expired_s : INT64_MIN;
+        const int64_t *times = column_data(flat);
+        for (size_t row = 0; row < flat->rows; row++) {
+            int64_t time = times[row] ? times[row] : NO_DEADLINE;
+            found->earliest = MIN(found->earliest, time);
+            found->latest = MAX(found->latest, time);
+            if (time > done_s || !done_s) found->next = MIN(found->next, time);
+        }
+        found++;
+    }
+    return 0;
+}
+
+int expiry_survey(struct part_reader *reader, struct deadlines *out, struct error *err) {
+    const struct schema *schema = reader->schema;
+    size_t count = schema->ttl.rules.count;
+    if (!count || expiry_recall(schema, reader->part, out)) return 0;
+    for (size_t i = 0; i < count; i++)
+        out[i] = (struct deadlines){NO_DEADLINE, INT64_MIN, NO_DEADLINE};
+    for (size_t block = 0; block < reader->footer->block_count; block++)
+        TRY(survey_block(reader, block, out, err));
+    for (size_t i = 0; i < count; i++)
+        if (ttl_waits_for_all(&schema->ttl.rules.items[i]) && out[i].next != NO_DEADLINE)
+            out[i].next = out[i].latest;
+    remember(schema, reader->part, out);
+    return 0;
+}
+
+int expiry_plan(struct part_reader *const *sources, size_t count, uint64_t time_s,
+                struct expiry_plan *out, struct error *err) {
+    const struct ttl *ttl = &sources[0]->schema->ttl;
+    size_t rules = ttl->rules.count;
+    AUTO_FREE struct deadlines *all = mem_alloc(count * rules * sizeof *all);
+    for (size_t i = 0; i < count; i++) TRY(expiry_survey(sources[i], all + i * rules, err));
+    *out = (struct expiry_plan){.keeps_rows = true};
+    int64_t now = (int64_t)time_s, recompressed_from = INT64_MIN;
+    for (size_t r = 0; r < rules; r++) {
+        const struct ttl_rule *rule = &ttl->rules.items[r];
+        int64_t earliest = NO_DEADLINE, latest = INT64_MIN;
+        for (size_t i = 0; i < count; i++) {
+            earliest = MIN(earliest, all[i * rules + r].earliest);
+            latest = MAX(latest, all[i * rules + r].latest);
+        }
+        out->touches_rows |= !ttl_waits_for_all(rule) && earliest <= now;
+        if (latest > now) continue;
+        if (rule->action == TTL_DELETE && rule->column < 0) out->keeps_rows = false;
+        if (rule->action != TTL_RECOMPRESS || latest < recompressed_from) continue;
+        recompressed_from = latest;
+        out->codec = &rule->codec;
+    }
+    return 0;
+}
+
+// A block's rows, split by whether a rule is due for them.
+struct split {
+    uint32_t *due, *others;
+    size_t due_count, other_count;
+};
+
+static void split_cleanup(struct split *split) {
+    data_free(split->due);
+    data_free(split->others);
+}
+
+static int split_rows(const struct ttl_rule *rule, uint64_t time_s, const struct block *block,
+                      struct split *out, struct error *err) {
+    AUTO(column) *values = NULL;
+    AUTO(column) *flat = NULL;
+    TRY(expr_evaluate(rule->deadline, block, &values, err));
+    TRY(column_flatten(values, &flat, err));
+    TRY(data_resize(&out->due, block->rows * sizeof *out->due, err));
+    TRY(data_resize(&out->others, block->rows * sizeof *out->others, err));
+    const int64_t *times = column_data(flat);
+    for (size_t row = 0; row < block->rows; row++)
+        if (times[row] && times[row] <= (int64_t)time_s)
+            out->due[out->due_count++] = row;
+        else
+            out->others[out->other_count++] = row;
+    return 0;
+}
+
+static int keep_rows(struct block **block, const uint32_t *rows, size_t count, struct error *err) {
+    AUTO(block) *whole = MOVE(*block);
+    return block_gather(whole, rows, count, block, err);
+}
+
+// The old values, with the defaults behind them, are picked from.
+static int reset_values(const struct schema_column *column, struct split *split,
+                        struct block *block, struct error *err) {
+    AUTO(column) *defaults = column->filler ? NULL : column_defaults(column->type, block->rows);
+    if (column->filler) TRY(expr_evaluate(column->filler, block, &defaults, err));
+    struct column **values = &block->columns[column->position];
+    AUTO(column) *both = column_empty(column->type);
+    TRY(column_append(both, *values, 0, block->rows, err));
+    TRY(column_append(both, defaults, 0, block->rows, err));
+    uint32_t *picks = split->others;
+    for (size_t row = 0; row < block->rows; row++) picks[row] = row;
+    for (size_t i = 0; i < split->due_count; i++) picks[split->due[i]] += block->rows;
+    column_unref(MOVE(*values));
+    return column_gather(both, picks, block->rows, values, err);
+}
+
+int expiry_delete(const struct schema *schema, uint64_t time_s, struct block **block,
+                  struct error *err) {
+    EACH (rule, &schema->ttl.rules) {
+        AUTO(split) split = {0};
+        if (rule->action == TTL_DELETE && (*block)->rows)
+            TRY(split_rows(rule, time_s, *block, &split, err));
+        if (!split.due_count) continue;
+        TRY(rule->column < 0
+                ? keep_rows(block, split.others, split.other_count, err)
+                : reset_values(schema->stored_columns[rule->column], &split, *block, err));
+    }
+    return 0;
+}
+
+// One row for each group of `rows`: its first, but for the columns that the rule sets.
+static int aggregate_groups(const struct schema *schema, const struct ttl_rule *rule,
+                            const struct block *rows, struct block **out, struct error *err) {
+    AUTO(block) *keys = NULL;
+    AUTO(runs) runs = {0};
+    AUTO_DATA uint32_t *groups = NULL;
+    TRY(expr_evaluate_all(&schema->sorting_key.exprs, rows, &keys, err));
+    TRY(runs_find(keys, rule->key_count, &runs, err));
+    TRY(runs_number_rows(&runs, &groups, err));
+    AUTO(block) *results = block_create(rule->aggregates.count, runs.count);
+    for (size_t i = 0; i < results->count; i++) {
+        const struct expr *call = rule->aggregates.items[i];
+        struct expr_list list = {(const struct expr **)call->arguments, call->argument_count, 0};
+        AUTO(block) *arguments = NULL;
+        TRY(expr_evaluate_all(&list, rows, &arguments, err));
+        TRY(fold_aggregate(call->aggregate, arguments->columns, groups, rows->rows, runs.count,
+                           &results->columns[i], err));
+    }
+    TRY(block_gather(rows, runs.starts, runs.count, out, err));
+    EACH (assignment, &rule->set) {
+        struct column **column = &(*out)->columns[assignment->position];
+        column_unref(MOVE(*column));
+        TRY(expr_evaluate(assignment->value, results, column, err));
+    }
+    return 0;
+}
+
+int expiry_roll_up(const struct schema *schema, const struct ttl_rule *rule, uint64_t time_s,
+                   struct block **block, struct error *err) {
+    AUTO(split) split = {0};
+    TRY(split_rows(rule, time_s, *block, &split, err));
+    if (!split.due_count) return 0;
+    AUTO(block) *due = NULL;
+    AUTO(block) *rolled = NULL;
+    TRY(block_gather(*block, split.due, split.due_count, &due, err));
+    TRY(aggregate_groups(schema, rule, due, &rolled, err));
+    TRY(keep_rows(block, split.others, split.other_count, err));
+    AUTO(block) *all = block_empty(&schema->stored);
+    AUTO(block) *keys = NULL;
+    AUTO(runs) sorted = {0};
+    TRY(block_append(all, rolled, 0, rolled->rows, err));
+    TRY(block_append(all, *block, 0, (*block)->rows, err));
+    TRY(expr_evaluate_all(&schema->sorting_key.exprs, all, &keys, err));
+    TRY(runs_sort(keys, &sorted, err));
+    block_destroy(MOVE(*block));
+    return block_gather(all, sorted.order, all->rows, block, err);
+}

@@ -1,0 +1,56 @@
+#include "storage/part/clone.h"
+
+#include <unistd.h>
+
+#include "base/file.h"
+#include "storage/part/spool.h"
+
+enum { COPY_BYTES = 1 << 20 };
+
+int part_copy_in(struct part_store *store, const struct part_bytes *bytes, uint64_t size,
+                 const struct hash128 *digest, struct part **out, struct error *err) {
+    AUTO(buffer) chunk = {0};
+    AUTO(part_spool) *spool = part_spool_create(store);
+    TRY(buffer_reserve(&chunk, MIN(size, (uint64_t)COPY_BYTES), err));
+    for (uint64_t offset = 0; offset < size; offset += COPY_BYTES) {
+        size_t count = MIN(size - offset, (uint64_t)COPY_BYTES);
+        TRY(part_bytes_read(bytes, offset, chunk.data, count, err));
+        TRY(part_spool_write(spool, SLICE(chunk.data, count), err));
+    }
+    return part_spool_finish(spool, digest, out, err);
+}
+
+int part_clone(struct part *part, struct part **out, struct error *err) {
+    AUTO(part_bytes) bytes = {0};
+    TRY(part_open(part, &bytes, err));
+    if (!bytes.path) return part_copy_in(part->store, &bytes, part->size, &part->digest, out, err);
+    AUTO(part) *clone = part_create(part->store, uuid_random());
+    clone->digest = part->digest;
+    clone->size = part->size;
+    clone->rows = part->rows;
+    clone->uncompressed_bytes = part->uncompressed_bytes;
+    clone->block_count = part->block_count;
+    clone->created_s = part->created_s;
+    memcpy(clone->partition, part->partition, sizeof clone->partition);
+    clone->partition_text = mem_strdup(part->partition_text);
+    AUTO_FREE char *path = part_path(clone);
+    if (link(bytes.path, path) != 0)
+        return FAIL_ERRNO(err, ERR_SYSTEM_ERROR, "Cannot link %s to %s", bytes.path, path);
+    *strrchr(path, '/') = '\0';
+    TRY(folder_sync(path, err));
+    *out = MOVE(clone);
+    return 0;
+}
+
+int part_translate(struct part_reader *reader, const struct schema *schema, struct part **out,
+                   struct error *err) {
+    bool is_same = part_reader_fits(reader);
+    for (size_t i = 0; i < schema->stored.count; i++)
+        is_same &= schema->stored_columns[i]->id == reader->schema->stored_columns[i]->id;
+    if (is_same) return part_clone(reader->part, out, err);
+    AUTO(part_writer) *writer =
+        part_writer_create(reader->part->store, schema, &reader->footer->partition);
+    for (size_t block = 0; block < reader->footer->block_count; block++)
+        TRY(part_writer_copy(writer, reader, block, err));
+    return part_writer_finish(writer, out, err);
+}
