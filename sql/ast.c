@@ -112,3 +112,12 @@ struct slice ast_setting_text(struct arena *arena, const struct ast *literal) {
 bool is_view(const struct create_table *create) {
     return create->engine.name && text_equal(create->engine.name, "View");
 }
+
+bool keeps_select(const struct create_table *create) {
+    return is_view(create) || create->materialized;
+}
+
+bool fills_table(const struct create_table *create) {
+    return create->materialized ? create->materialized->populate
+                                : create->select && !is_view(create);
+}

@@ -81,6 +81,14 @@ bool parser_sees_select(const struct parser *p); // behind any opening parenthes
 struct select *read_select(struct parser *p);
 struct table_source read_table_source(struct parser *p);
 
+// parse_view.c
+struct refresh_clause *read_refresh(struct parser *p); // these three after their keywords
+struct index_declaration read_index(struct parser *p);
+struct projection_declaration read_projection(struct parser *p);
+// What stands before a materialized view's columns, and what stands before its AS.
+void read_view_head(struct parser *p, struct materialized *view);
+void read_view_tail(struct parser *p, struct create_table *create);
+
 // parse_table.c and parse_admin.c: each reads the statement if it is of its kinds.
 bool read_table_statement(struct parser *p, struct statement *out);
 bool read_admin_statement(struct parser *p, struct statement *out);

@@ -36,8 +36,9 @@ static void read_system(struct parser *p, struct statement *out) {
     }
     read_on_cluster(p, out);
     if (command->action == SYSTEM_DROP_REPLICA) return read_drop_replica(p, command);
-    bool needs_table = !is_switch && command->action != SYSTEM_FLUSH_LOGS &&
-                       command->action != SYSTEM_RELOAD_CONFIG;
+    bool needs_table =
+        (!is_switch || command->action == SYSTEM_VIEW) && command->action != SYSTEM_FLUSH_LOGS &&
+        command->action != SYSTEM_FLUSH_ASYNC_INSERTS && command->action != SYSTEM_RELOAD_CONFIG;
     if (needs_table || (parser_sees_name(p) && !is_reserved_word(p->token.text)))
         command->table = read_table_name(p);
     // Flushing all logs covers those that are named.

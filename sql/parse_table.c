@@ -77,9 +77,13 @@ struct column_declaration read_column(struct parser *p, struct ast_list *key) {
 static void read_columns(struct parser *p, struct create_table *table) {
     struct ast_list key = {0};
     do {
-        parser_refuse(p, "A table with", "INDEX|PROJECTION|CONSTRAINT|FOREIGN KEY");
+        parser_refuse(p, "A table with", "CONSTRAINT|FOREIGN KEY");
         if (parser_take(p, "PRIMARY KEY"))
             table->engine.primary_key = read_expr(p);
+        else if (parser_take(p, "INDEX"))
+            ARENA_PUSH(p->arena, &table->indexes, read_index(p));
+        else if (parser_take(p, "PROJECTION"))
+            ARENA_PUSH(p->arena, &table->projections, read_projection(p));
         else
             ARENA_PUSH(p->arena, &table->columns, read_column(p, &key));
     } while (parser_take(p, ",") && !parser_sees(p, ")"));
@@ -123,6 +127,7 @@ static void read_create_table(struct parser *p, struct statement *out, bool or_r
     table->name = read_table_name(p);
     if (parser_take(p, "UUID")) table->uuid = read_string(p, "a quoted UUID");
     read_on_cluster(p, out);
+    if (table->materialized) read_view_head(p, table->materialized);
     if (parser_take(p, "(")) read_columns(p, table);
     struct parser after = *p;
     if (parser_take(&after, "AS") && !parser_sees_select(&after)) {
@@ -132,6 +137,7 @@ static void read_create_table(struct parser *p, struct statement *out, bool or_r
             table->like_function = read_call(p, MOVE(table->like.table));
     }
     read_engine(p, &table->engine);
+    if (table->materialized) read_view_tail(p, table);
     parser_refuse(p, "CREATE TABLE ...", "EMPTY|CLONE AS");
     if (parser_take(p, "COMMENT")) table->comment = read_string(p, "a quoted comment");
     if (parser_take(p, "AS")) table->select = read_select(p);
@@ -143,6 +149,14 @@ static void read_create_view(struct parser *p, struct statement *out, bool or_re
     if (!out->create_table.select || out->create_table.engine.name)
         parser_fail(p, "AS SELECT, and no ENGINE");
     out->create_table.engine.name = "View";
+}
+
+static void read_materialized_view(struct parser *p, struct statement *out, bool or_replace) {
+    out->create_table.materialized = ARENA_NEW(p->arena, materialized);
+    read_create_table(p, out, or_replace);
+    if (!out->create_table.select || out->create_table.like.table ||
+        out->create_table.like_function)
+        parser_fail(p, "AS SELECT");
 }
 
 static void read_create_database(struct parser *p, struct statement *out) {
@@ -265,9 +279,13 @@ bool read_table_statement(struct parser *p, struct statement *out) {
         read_create_view(p, out, false);
     } else if (parser_take(p, "CREATE OR REPLACE VIEW")) {
         read_create_view(p, out, true);
+    } else if (parser_take(p, "CREATE MATERIALIZED VIEW")) {
+        read_materialized_view(p, out, false);
+    } else if (parser_take(p, "CREATE OR REPLACE MATERIALIZED VIEW")) {
+        read_materialized_view(p, out, true);
     } else if (parser_take(p, "CREATE DATABASE")) {
         read_create_database(p, out);
-    } else if (parser_take(p, "DROP TABLE") || parser_take(p, "DROP VIEW") ||
+    } else if (parser_take(p, "DROP TABLE") || (out->names_view = parser_take(p, "DROP VIEW")) ||
                (out->temporary = parser_take(p, "DROP TEMPORARY TABLE"))) {
         read_drop(p, out, STATEMENT_DROP_TABLE);
     } else if (parser_take(p, "DROP DATABASE")) {

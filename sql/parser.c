@@ -68,7 +68,7 @@ static void refuse_statement(struct parser *p) {
     for (size_t i = 0; i < COUNT_OF(verbs); i++) {
         if (!parser_take(p, verbs[i])) continue;
         parser_refuse(p, verbs[i],
-                      "MATERIALIZED VIEW|TEMPORARY TABLE|DICTIONARY|FUNCTION|ROLE|"
+                      "TEMPORARY TABLE|DICTIONARY|FUNCTION|ROLE|"
                       "USER|QUOTA|ROW POLICY|SETTINGS PROFILE|INDEX|DATABASE|NAMED");
         return parser_fail(p, "TABLE, DATABASE or USER");
     }
@@ -106,7 +106,7 @@ static void adopt_select_settings(struct parser *p, struct statement *statement)
         statement->kind == STATEMENT_SELECT    ? statement->select
         : statement->kind == STATEMENT_INSERT  ? statement->insert.select
         : statement->kind == STATEMENT_EXPLAIN ? statement->explain.select
-        : statement->kind == STATEMENT_CREATE_TABLE && !is_view(&statement->create_table)
+        : statement->kind == STATEMENT_CREATE_TABLE && !keeps_select(&statement->create_table)
             ? statement->create_table.select
             : NULL;
     struct select *first = select;

@@ -10,6 +10,13 @@ const char *system_action_name(enum system_action action) {
         [SYSTEM_FLUSH_LOGS] = "FLUSH LOGS",
         [SYSTEM_FLUSH_DISTRIBUTED] = "FLUSH DISTRIBUTED",
         [SYSTEM_RELOAD_CONFIG] = "RELOAD CONFIG",
+        [SYSTEM_REFRESH_VIEW] = "REFRESH VIEW",
+        [SYSTEM_WAIT_VIEW] = "WAIT VIEW",
+        [SYSTEM_CANCEL_VIEW] = "CANCEL VIEW",
+        [SYSTEM_FLUSH_ASYNC_INSERTS] = "FLUSH ASYNC INSERT QUEUE",
+        [SYSTEM_VIEW] = "VIEW",
+        [SYSTEM_VIEWS] = "VIEWS",
+        [SYSTEM_MOVES] = "MOVES",
         [SYSTEM_MERGES] = "MERGES",
         [SYSTEM_FETCHES] = "FETCHES",
         [SYSTEM_REPLICATION_QUEUES] = "REPLICATION QUEUES",
@@ -47,27 +54,46 @@ void print_engine(struct buffer *out, const struct engine_clause *engine) {
     print_keys(out, engine, ' ');
 }
 
+static void print_elements(struct buffer *out, const struct create_table *table,
+                           const char *before) {
+    EACH (index, &table->indexes) {
+        buffer_printf(out, "%sINDEX ", before);
+        print_index(out, index);
+    }
+    EACH (projection, &table->projections) {
+        buffer_printf(out, "%sPROJECTION ", before);
+        print_projection(out, projection);
+    }
+}
+
 static void print_create_table(struct buffer *out, const struct statement *statement, bool lines) {
     const struct create_table *table = &statement->create_table;
     char separator = lines ? '\n' : ' ';
     buffer_printf(out, "CREATE %s%s%s", table->or_replace ? "OR REPLACE " : "",
-                  statement->temporary ? "TEMPORARY " : "", is_view(table) ? "VIEW" : "TABLE");
+                  statement->temporary ? "TEMPORARY " : "",
+                  table->materialized ? "MATERIALIZED VIEW"
+                  : is_view(table)    ? "VIEW"
+                                      : "TABLE");
     put_table(out, statement->if_exists ? " IF NOT EXISTS " : " ", table->name);
     put_string(out, " UUID ", table->uuid);
     put_cluster(out, statement);
+    if (table->materialized) print_view_head(out, table->materialized, separator);
     for (size_t i = 0; i < table->columns.count; i++) {
         buffer_puts(out, i ? (lines ? ",\n    " : ", ") : (lines ? "\n(\n    " : " ("));
         put_column(out, "", &table->columns.items[i]);
     }
+    print_elements(out, table, lines ? ",\n    " : ", ");
     if (table->columns.count) buffer_puts(out, lines ? "\n)" : ")");
     put_table(out, " AS ", table->like);
     put_expr(out, " AS ", table->like_function);
-    if (table->engine.name && !is_view(table)) {
+    if (table->engine.name && !is_view(table) &&
+        !(table->materialized && table->materialized->to.table)) {
         buffer_printf(out, "%cENGINE = ", separator);
         print_engine(out, &(struct engine_clause){.name = table->engine.name,
                                                   .arguments = table->engine.arguments});
     }
     print_keys(out, &table->engine, separator);
+    if (table->materialized) print_view_tail(out, table->materialized, separator);
     put_string(out, lines ? "\nCOMMENT " : " COMMENT ", table->comment);
     if (!table->select) return;
     buffer_printf(out, "%cAS ", separator);
@@ -230,7 +256,8 @@ static void print_body(struct buffer *out, const struct statement *s, unsigned f
     case STATEMENT_CREATE_DATABASE: return print_simple(out, s, "CREATE DATABASE", false);
     case STATEMENT_CREATE_TABLE: return print_create_table(out, s, flags & PRINT_MULTILINE);
     case STATEMENT_DROP_DATABASE: return print_simple(out, s, "DROP DATABASE", false);
-    case STATEMENT_DROP_TABLE: return print_simple(out, s, "DROP TABLE", true);
+    case STATEMENT_DROP_TABLE:
+        return print_simple(out, s, s->names_view ? "DROP VIEW" : "DROP TABLE", true);
     case STATEMENT_TRUNCATE: return print_simple(out, s, "TRUNCATE TABLE", true);
     case STATEMENT_RENAME:
     case STATEMENT_EXCHANGE: return print_renames(out, s);

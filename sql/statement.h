@@ -1,6 +1,7 @@
 // The syntax tree of statements. It lives in an arena. An absent clause is NULL, empty or false.
 #pragma once
 #include "sql/ast.h"
+#include "sql/view.h"
 
 enum default_kind { DEFAULT_NONE, DEFAULT_VALUE, DEFAULT_MATERIALIZED, DEFAULT_ALIAS };
 
@@ -50,7 +51,10 @@ struct create_table {
     struct engine_clause engine;
     uint32_t version, last_column_id; // not SQL: see storage/part/history.h
     const char *comment;
-    struct select *select; // AS SELECT; with the engine "View", it is a CREATE VIEW
+    struct select *select;             // AS SELECT; with the engine "View", it is a CREATE VIEW
+    struct materialized *materialized; // it is a CREATE MATERIALIZED VIEW
+    VECTOR(struct index_declaration) indexes;
+    VECTOR(struct projection_declaration) projections;
 };
 
 struct insert {
@@ -154,10 +158,17 @@ enum system_action {
     SYSTEM_DROP_REPLICA,
     SYSTEM_FLUSH_LOGS,
     SYSTEM_FLUSH_DISTRIBUTED,
+    SYSTEM_REFRESH_VIEW,
+    SYSTEM_WAIT_VIEW,
+    SYSTEM_CANCEL_VIEW,
+    SYSTEM_FLUSH_ASYNC_INSERTS,
     SYSTEM_RELOAD_CONFIG,
     SYSTEM_MERGES, // this and the following are stopped and started
     SYSTEM_FETCHES,
     SYSTEM_REPLICATION_QUEUES,
+    SYSTEM_VIEW,
+    SYSTEM_VIEWS,
+    SYSTEM_MOVES,
     SYSTEM_DISTRIBUTED_SENDS,
 };
 
@@ -261,6 +272,7 @@ struct statement {
     bool if_exists;      // IF EXISTS, or IF NOT EXISTS in a CREATE
     bool sync;           // DROP ... SYNC, KILL QUERY ... SYNC
     bool permanently;    // DETACH
+    bool names_view;     // DROP VIEW
     bool temporary;      // it creates or names a temporary table
     const char *format;  // of the result
     // SET's; or those for this statement, which for a SELECT include its own.
@@ -287,3 +299,7 @@ struct statement {
 };
 
 bool is_view(const struct create_table *create);
+// Whether its SELECT is a part of its definition, as in both kinds of view.
+bool keeps_select(const struct create_table *create);
+// Whether the statement fills the new table from its SELECT.
+bool fills_table(const struct create_table *create);

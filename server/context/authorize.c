@@ -56,7 +56,7 @@ static int authorize_create(struct query *query, struct create_table *create, st
         TRY(query_authorize(query, PRIVILEGE_REMOTE, EVERYTHING, err));
     return on_table(query,
                     PRIVILEGE_CREATE_TABLE | (create->or_replace ? PRIVILEGE_DROP_TABLE : 0) |
-                        (create->select && !is_view(create) ? PRIVILEGE_INSERT : 0),
+                        (fills_table(create) ? PRIVILEGE_INSERT : 0),
                     &create->name, err);
 }
 

@@ -213,7 +213,13 @@ static void print_definition(const struct create_table *create, struct buffer *o
                               .columns = create->columns,
                               .engine = create->engine,
                               .comment = create->comment,
-                              .select = is_view(create) ? create->select : NULL};
+                              .select = keeps_select(create) ? create->select : NULL,
+                              .indexes = create->indexes,
+                              .projections = create->projections};
+    struct materialized view =
+        create->materialized ? *create->materialized : (struct materialized){0};
+    view.populate = view.empty = false;
+    if (create->materialized) statement.create_table.materialized = &view;
     print_statement(out, &statement, 0);
 }
 
@@ -255,6 +261,9 @@ void databases_publish_tables(const struct table_change *changes, size_t count) 
     }
     for (size_t i = 0; i < count; i++)
         if (changes[i].create) enter(changes[i].table, changes[i].create);
+    for (size_t i = 0; i < REGISTRY_COUNT(service); i++)
+        if (REGISTRY_AT(service, i)->tables_changed)
+            REGISTRY_AT(service, i)->tables_changed(changes, count);
 }
 
 static int unknown_format(const char *key, struct error *err) {

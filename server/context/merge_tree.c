@@ -123,6 +123,10 @@ static int write_table(struct relation *relation, struct query *query, struct si
         .always_remember = token && query->is_distributed_batch,
         .context = query};
     self->options.deduplicate |= self->options.always_remember;
+    self->options.used_token = &self->sink.token;
+    self->sink.drops_repeats = self->options.deduplicate &&
+                               (self->options.always_remember || table_is_replicated(self->table) ||
+                                table_settings(self->table).non_replicated_deduplication_window);
     *out = &self->sink;
     return 0;
 }

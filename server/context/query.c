@@ -45,7 +45,7 @@ static void destroy_part(void *argument) {
     mem_free(part);
 }
 
-struct query *query_create_part(struct query *parent) {
+struct query *query_create_brief(struct query *parent) {
     struct query *part = NEW(query);
     memcpy(part, parent, sizeof *part);
     part->parent = parent;
@@ -56,12 +56,17 @@ struct query *query_create_part(struct query *parent) {
     part->arena = (struct arena){0};
     part->builder = (struct expr_builder){&part->arena, &part->functions};
     part->stage = STAGE_COMPLETE;
+    return part;
+}
+
+struct query *query_create_part(struct query *parent) {
+    struct query *part = query_create_brief(parent);
     arena_defer(&parent->arena, destroy_part, part);
     return part;
 }
 
 void query_destroy(struct query *query) {
-    ASSERT(!query->parent);
+    if (query->parent) return destroy_part(query);
     block_destroy(query->totals);
     temporary_list_cleanup(&query->externals);
     arena_cleanup(&query->arena);

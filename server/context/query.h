@@ -11,6 +11,7 @@
 
 struct catalog_batch;
 struct engine_table;
+struct relation;
 
 enum { NAME_SIZE = 256 }; // of a database, a user or a query id, with its NUL
 
@@ -82,6 +83,9 @@ struct query {
     bool defines_view;                 // so its SELECT is only checked, without parameters
     bool only_explains;                // its streams are described, and never started
     size_t planned_selects;
+    // In a materialized view's SELECT, the inserted block that is read in place of its source.
+    struct table_name replaced_table;
+    struct relation *replacement;
 
     // Where it came from. The strings are never NULL.
     enum query_interface interface;
@@ -89,7 +93,8 @@ struct query {
     bool is_initial;
     uint32_t distributed_depth;
     enum query_stage stage;
-    // Set with a block that a Distributed table may send again: a plain table remembers its token.
+    // Set with a block that a Distributed table or a view may send again: a plain table remembers
+    // its token.
     bool is_distributed_batch;
 
     // Set by the DDL queue. A statement moves `commit_with` into the catalog batch that has its
@@ -119,6 +124,8 @@ MUST_CHECK int profiles_check(const struct config *config, struct error *err);
 struct query *query_create(struct server *server, struct session *session, struct client *client);
 // A part of `parent` with settings, a context and an arena of its own, freed with `parent`.
 struct query *query_create_part(struct query *parent);
+// Likewise, but it is the caller's to destroy, before `parent`.
+struct query *query_create_brief(struct query *parent);
 void query_destroy(struct query *query);
 DEFINE_CLEANUP(query, query_destroy)
 // The whole statement that `query` is, or is a part of.

@@ -14,6 +14,9 @@ DECLARE_REGISTRY(table_function);
 int relation_open(struct query *query, struct table_name name, struct relation **out,
                   struct error *err) {
     name = query_qualify(query, name);
+    if (query->replacement && text_equal(name.database, query->replaced_table.database) &&
+        text_equal(name.table, query->replaced_table.table))
+        return *out = query->replacement, 0;
     if (is_temporary(name)) {
         struct engine_table *temporary = NULL;
         TRY(temporary_get(query, name.table, &temporary, err));

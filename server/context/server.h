@@ -11,6 +11,7 @@ struct event_base;
 struct keeper;
 struct query;
 struct storage;
+struct table_change;
 
 // Immutable while services run, but for `stopping`.
 struct server {
@@ -44,6 +45,8 @@ struct service {
     void (*warn)(struct server *server, struct arena *arena, struct name_list *out);
     // Runs on the statement's thread. `failure` is NULL except with QUERY_FAILED.
     void (*observe)(const struct query *query, enum query_event event, const struct error *failure);
+    // Tells of tables that are loaded, created, redefined or removed, under LOCK_DATABASES.
+    void (*tables_changed)(const struct table_change *changes, size_t count);
 };
 DECLARE_REGISTRY(service);
 

@@ -19,6 +19,12 @@ X(BOOL, join_use_nulls, "0", "Whether an outer join gives NULL, not defaults, wh
 X(TEXT, join_algorithm, "direct,parallel_hash,hash", "With full_sorting_merge first, joins merge sorted sides; otherwise they hash the right one, and merge only if it outgrows the memory.")
 X(UINT, max_bytes_before_external_group_by, "0", "GROUP BY spills to disk beyond this; 0 for a quarter of the memory that is left.")
 X(UINT, max_bytes_before_external_sort, "0", "ORDER BY spills to disk beyond this; 0 for a quarter of the memory that is left.")
+X(BOOL, use_skip_indexes, "1", "Whether skip indexes rule out blocks.")
+X(TEXT, force_data_skipping_indices, "", "Refuses a query whose filter cannot use each of these indexes.")
+X(TEXT, ignore_data_skipping_indices, "", "Skip indexes to leave unused, with commas between.")
+X(BOOL, optimize_use_projections, "1", "Whether a projection is read where that reads less.")
+X(BOOL, force_optimize_projection, "0", "Refuses a query that reads no projection.")
+X(TEXT, force_optimize_projection_name, "", "Refuses a query that does not read this projection.")
 X(BOOL, log_queries, "1", "Whether the query is written to system.query_log.")
 X(TEXT, log_comment, "", "A comment for system.query_log.")
 
@@ -31,6 +37,14 @@ X(BOOL, insert_allow_materialized_columns, "0", "Whether an INSERT may name MATE
 X(BOOL, optimize_throw_if_noop, "0", "Whether an OPTIMIZE that finds nothing to merge fails.")
 X(BOOL, insert_deduplicate, "1", "Whether a replicated table drops a block that it has seen.")
 X(TEXT, insert_deduplication_token, "", "Identifies an insert, in place of its content.")
+X(BOOL, materialized_views_ignore_errors, "0", "Whether a view that fails is only logged, and the insert goes on.")
+X(BOOL, async_insert, "0", "Whether a small insert shares its part with those of other clients.")
+X(UINT, async_insert_busy_timeout_ms, "200", "The most milliseconds that such an insert waits for others.")
+X(BOOL, async_insert_use_adaptive_busy_timeout, "1", "Whether that wait ends early when no more inserts come.")
+X(UINT, async_insert_busy_timeout_min_ms, "50", "For how many milliseconds none must have come.")
+X(BOOL, async_insert_deduplicate, "0", "Whether such an insert is written alone after all, so that a repeat is recognised.")
+X(UINT, async_insert_max_data_size, "10485760", "The most bytes that such inserts gather; a larger one is written alone.")
+X(UINT, async_insert_max_query_number, "450", "The most inserts that share a part.")
 
 // Replication and ON CLUSTER
 X(TEXT, insert_quorum, "0", "How many replicas must hold a block first; auto for a majority.")

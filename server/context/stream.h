@@ -1,6 +1,7 @@
 // Blocks on their way out of a table or an operator, and on their way into a table. Both kinds live
 // in the query's arena, and free what they hold through `arena_defer`.
 #pragma once
+#include "base/hash.h"
 #include "server/context/query.h"
 
 struct chunk {
@@ -70,4 +71,8 @@ struct sink {
     int (*write)(struct sink *sink, const struct block *block, struct error *err);
     // May be NULL. Called after the last block, unless the statement failed.
     int (*finish)(struct sink *sink, struct error *err);
+    // A `write` may set these: the token by which the table knows that block, and whether it would
+    // leave out a repeat of it.
+    struct hash128 token;
+    bool drops_repeats;
 };

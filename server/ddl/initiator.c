@@ -79,7 +79,7 @@ static int print_for_hosts(struct query *query, struct statement statement, char
     struct create_table *create = &statement.create_table;
     if (statement.kind == STATEMENT_CREATE_TABLE) {
         struct stream *rows = NULL;
-        query->defines_view = is_view(create);
+        query->defines_view = keeps_select(create);
         if (create->select) TRY(run_subquery(query, create->select, &rows, err));
         if (!create->uuid)
             create->uuid = arena_strdup(&query->arena, uuid_format(uuid_random()).text);

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 
 #include "base/hash.h"
+#include "base/random.h"
+#include "compute/column/digest.h"
 #include "server/distributed/incoming.h"
 #include "server/distributed/queue.h"
 #include "server/distributed/sharded.h"
@@ -33,6 +35,21 @@ static void round_cleanup(struct round *round) {
     arena_cleanup(&round->arena);
 }
 
+// A block that is sent again under its token must be split as before, even by rand().
+static int assign_shards(const struct sharded_sink *self, const struct block *block,
+                         struct arena *arena, uint32_t *shards, struct error *err) {
+    const char *token = self->query->settings.insert_deduplication_token;
+    if (!*token || !(expr_is_call(self->key, "rand") || expr_is_call(self->key, "rand64")))
+        return sharding_assign(self->table.cluster, self->key, block, shards, err);
+    struct random random = {hash_bytes(token, strlen(token)) + self->block_index};
+    AUTO(block) *keys = block_create(1, block->rows);
+    TRY(column_create(type_of(TYPE_UINT64), block->rows, &keys->columns[0], err));
+    uint64_t *values = column_data_mut(keys->columns[0]);
+    for (size_t row = 0; row < block->rows; row++) values[row] = random_next(&random);
+    return sharding_assign(self->table.cluster, expr_input(arena, 0, type_of(TYPE_UINT64)), keys,
+                           shards, err);
+}
+
 static int split(const struct sharded_sink *self, const struct block *block, struct round *round,
                  struct error *err) {
     size_t shard_count = self->table.cluster->shards.count;
@@ -45,7 +62,7 @@ static int split(const struct sharded_sink *self, const struct block *block, str
     }
     AUTO_DATA uint32_t *shards = NULL;
     TRY(data_resize(&shards, 2 * block->rows * sizeof *shards, err));
-    TRY(sharding_assign(self->table.cluster, self->key, block, shards, err));
+    TRY(assign_shards(self, block, &round->arena, shards, err));
     uint32_t *rows = shards + block->rows;
     size_t *starts = ARENA_ARRAY(&round->arena, size_t, shard_count + 2);
     for (size_t row = 0; row < block->rows; row++) starts[shards[row] + 2]++;
@@ -59,23 +76,6 @@ static int split(const struct sharded_sink *self, const struct block *block, str
     return 0;
 }
 
-static struct hash128 digest_of(const struct block *piece) {
-    AUTO(hasher) *hasher = hasher_create();
-    AUTO(buffer) bytes = {0};
-    for (size_t i = 0; i < piece->count; i++) {
-        const struct column *column = piece->columns[i];
-        bool is_plain =
-            column->shape == COLUMN_FLAT && !column->type->child_count && !column->type->nullable;
-        bytes.size = 0;
-        for (size_t row = 0; !is_plain && row < piece->rows; row++)
-            column_serialize(column, row, &bytes);
-        if (is_plain) hasher_add(hasher, column->offsets.data, column->offsets.size);
-        hasher_add(hasher, is_plain ? column->data.data : bytes.data,
-                   is_plain ? column->data.size : bytes.size);
-    }
-    return hasher_result(hasher);
-}
-
 // Each piece is a statement of its own on its shard, and must be deduplicated there as it would be
 // within this statement: by the user's token or its content, and by its place.
 static struct batch make_batch(const struct sharded_sink *self, const struct block *piece,
@@ -84,17 +84,21 @@ static struct batch make_batch(const struct sharded_sink *self, const struct blo
     struct batch batch = {self->packet, &self->header, piece};
     struct wire_settings *settings = &batch.packet.settings;
     settings->capacity = 0; // so that adding copies the list
-    ARENA_PUSH(arena, settings,
-               {BATCH_ID_SETTING, slice_of(arena_strdup(arena, uuid_format(uuid_random()).text))});
+
     const char *token = query->settings.insert_deduplication_token;
     if (!*token && query_inserts_a_select(query)) {
         ARENA_PUSH(arena, settings, {"insert_deduplicate", slice_of("0")});
     } else if (self->block_index) {
-        struct hash128 digest = *token ? hash128_bytes(token, strlen(token)) : digest_of(piece);
+        struct hash128 digest = *token ? hash128_bytes(token, strlen(token)) : block_digest(piece);
         token = arena_printf(arena, "%" PRIx64 "-%" PRIx64 "-%" PRIu64, digest.low, digest.high,
                              self->block_index);
     }
     if (*token) ARENA_PUSH(arena, settings, {"insert_deduplication_token", slice_of(token)});
+    // What was sent here under a token that must be remembered goes on under it.
+    const char *id = *token && query->is_distributed_batch
+                         ? token
+                         : arena_strdup(arena, uuid_format(uuid_random()).text);
+    ARENA_PUSH(arena, settings, {BATCH_ID_SETTING, slice_of(id)});
     return batch;
 }
 

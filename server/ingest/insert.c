@@ -2,18 +2,25 @@
 
 #include "base/pool.h"
 #include "compute/column/cast.h"
+#include "server/access/rights.h"
 #include "server/context/statement.h"
+#include "server/engines/materialized.h"
 #include "server/executor/select.h"
+#include "server/ingest/async.h"
+#include "server/ingest/by_name.h"
 #include "server/ingest/defaults.h"
+#include "server/ingest/outlet.h"
 #include "server/ingest/squash.h"
 #include "sql/print.h"
 
 struct ingest {
     struct query *query;
+    struct table_name name; // absent if it feeds no view
     const struct header *given;
+    const struct fitting *fitting; // in place of `completion`, for a view's SELECT
     const struct completion *completion;
     struct squasher squasher;
-    struct sink *sink;
+    struct outlet outlet;
     bool input_ended;
     atomic_bool abandoned; // a write has failed, so reading ahead is in vain
 };
@@ -62,8 +69,7 @@ static int list_columns(struct query *query, const struct schema *schema,
 static int begin(struct ingest *ingest, struct relation *target, const struct ast_list *names,
                  struct error *err) {
     struct query *query = ingest->query;
-    if (!target->methods->write)
-        return FAIL(err, ERR_NOT_IMPLEMENTED, "This table can be read but not written");
+    TRY(outlet_open(&ingest->outlet, query, ingest->name, target, err));
     struct header *given = ARENA_NEW(&query->arena, header);
     TRY(list_columns(query, target->schema, names, given, err));
     ingest->given = given;
@@ -71,13 +77,14 @@ static int begin(struct ingest *ingest, struct relation *target, const struct as
     ingest->squasher = (struct squasher){.header = &target->schema->stored,
                                          .min_rows = query->settings.min_insert_block_size_rows,
                                          .min_bytes = query->settings.min_insert_block_size_bytes};
-    return target->methods->write(target, query, &ingest->sink, err);
+    return 0;
 }
 
 static int accept_rows(struct ingest *ingest, const struct parsed_block *rows, struct error *err) {
     if (!rows->block->rows) return 0;
     struct block *block = NULL;
-    TRY(completion_apply(ingest->completion, rows, &block, err));
+    TRY(ingest->fitting ? fitting_apply(ingest->fitting, rows->block, &block, err)
+                        : completion_apply(ingest->completion, rows, &block, err));
     squasher_add(&ingest->squasher, block);
     return 0;
 }
@@ -86,22 +93,15 @@ static int take_block(struct ingest *ingest, struct block **out, struct error *e
     return squasher_take(&ingest->squasher, query_threads(ingest->query), out, err);
 }
 
-static int write_block(struct ingest *ingest, const struct block *block, struct error *err) {
-    TRY(query_check(ingest->query, err));
-    TRY(ingest->sink->write(ingest->sink, block, err));
-    query_count_written(ingest->query, block->rows, block_bytes(block));
-    return 0;
-}
-
 static int write_gathered(struct ingest *ingest, struct error *err) {
     AUTO(block) *block = NULL;
     TRY(take_block(ingest, &block, err));
-    return block ? write_block(ingest, block, err) : 0;
+    return block ? outlet_write(&ingest->outlet, block, err) : 0;
 }
 
 static int finish(struct ingest *ingest, struct error *err) {
     TRY(write_gathered(ingest, err));
-    return ingest->sink->finish ? ingest->sink->finish(ingest->sink, err) : 0;
+    return outlet_finish(&ingest->outlet, err);
 }
 
 static int consume_selected(void *context, struct block **block, struct error *err) {
@@ -133,6 +133,15 @@ int insert_stream(struct query *query, struct relation *target, struct stream *s
     return ingest_stream(&ingest, stream, err);
 }
 
+int insert_by_name(struct query *query, struct table_name name, struct relation *target,
+                   struct stream *stream, struct error *err) {
+    AUTO(ingest) ingest = {query, name};
+    TRY(begin(&ingest, target, &(struct ast_list){0}, err));
+    TRY(fitting_create(query, stream->header, target->schema, false, &ingest.fitting, err));
+    TRY(stream_drain(query, stream, consume_selected, &ingest, err));
+    return finish(&ingest, err);
+}
+
 // Reads until there is a whole block to write, or the data ends.
 static int gather(struct ingest *ingest, struct error *err) {
     while (!squasher_is_full(&ingest->squasher) && !ingest->input_ended && !ingest->abandoned) {
@@ -162,7 +171,7 @@ static int write_while_reading(struct ingest *ingest, struct error *err) {
     TRY(take_block(ingest, &block, err));
     struct read_ahead ahead = {.ingest = ingest};
     pthread_t reader = thread_start("read-ahead", run_read_ahead, &ahead);
-    int code = write_block(ingest, block, err);
+    int code = outlet_write(&ingest->outlet, block, err);
     ingest->abandoned = code != 0;
     block_destroy(MOVE(block));
     pthread_join(reader, NULL);
@@ -170,9 +179,21 @@ static int write_while_reading(struct ingest *ingest, struct error *err) {
     return code ? code : ahead.code;
 }
 
-static int ingest_data(struct ingest *ingest, const char *format, struct error *err) {
+static bool joins_others(const struct ingest *ingest, const struct relation *target) {
+    return ingest->input_ended && ingest->squasher.rows && ingest->name.table &&
+           ingest->squasher.bytes < ingest->query->settings.async_insert_max_data_size &&
+           async_insert_applies(ingest->query, target);
+}
+
+static int ingest_data(struct ingest *ingest, struct relation *target, const char *format,
+                       struct error *err) {
     TRY(query_open_data(ingest->query, ingest->given, format, err));
     TRY(gather(ingest, err));
+    if (joins_others(ingest, target)) {
+        AUTO(block) *block = NULL;
+        TRY(take_block(ingest, &block, err));
+        return async_insert(ingest->query, ingest->name, target, block, err);
+    }
     while (!ingest->input_ended) TRY(write_while_reading(ingest, err));
     return finish(ingest, err);
 }
@@ -201,17 +222,34 @@ static int open_select(struct query *query, const struct insert *insert, struct 
                                   is_stored, err);
 }
 
+// An insert into a view with TO gives the view's columns to its target.
+static int open_named(struct ingest *ingest, struct ast_list *columns, struct relation **out,
+                      struct error *err) {
+    struct arena *arena = &ingest->query->arena;
+    TRY(relation_open(ingest->query, ingest->name, out, err));
+    if (!view_forwards(*out, &ingest->name)) return 0;
+    if (!columns->count)
+        EACH (field, &(*out)->schema->stored)
+            ARENA_PUSH(arena, columns, ast_identifier(arena, field->name));
+    TRY(query_authorize(ingest->query, PRIVILEGE_INSERT, ingest->name, err));
+    return view_open_target(ingest->query, &ingest->name, out, err);
+}
+
 static int run_insert(struct query *query, const struct statement *statement, struct error *err) {
     const struct insert *insert = &statement->insert;
     struct relation *target = NULL;
+    struct ast_list columns = insert->columns;
+    AUTO(ingest) ingest = {query, insert->table};
     TRY(insert->function ? relation_open_function(query, insert->function, &target, err)
-                         : relation_open(query, insert->table, &target, err));
-    AUTO(ingest) ingest = {.query = query};
-    TRY(begin(&ingest, target, &insert->columns, err));
-    if (!insert->select) return ingest_data(&ingest, insert->format, err);
+                         : open_named(&ingest, &columns, &target, err));
+    TRY(begin(&ingest, target, &columns, err));
+    if (!insert->select) return ingest_data(&ingest, target, insert->format, err);
     struct stream *stream = NULL;
     bool is_stored = false;
-    TRY(open_select(query, insert, target, ingest.given, &stream, &is_stored, err));
+    // Rows that stayed on the shards would pass the table's views by.
+    TRY(ingest.outlet.fanout
+            ? run_subquery(query, insert->select, &stream, err)
+            : open_select(query, insert, target, ingest.given, &stream, &is_stored, err));
     return is_stored ? stream_drain(query, stream, NULL, NULL, err)
                      : ingest_stream(&ingest, stream, err);
 }

@@ -53,6 +53,7 @@ static int bind_view(struct scope *scope, struct relation *view, const struct as
                      struct error *err) {
     struct select_plan holder = {.query = query_create_part(scope->plan->query)};
     const struct select *select = NULL;
+    holder.query->replacement = NULL; // an ordinary view shows whole tables
     TRY(view->methods->expand(view, holder.query, call, &select, err));
     // It sees no WITH of the query that uses it.
     struct scope apart = {.select = &(struct select){.from = NULL},

@@ -37,7 +37,7 @@ static int check_shape(const struct ast_list *arguments, struct error *err) {
 int arguments_prepare(struct query *query, struct create_table *create, struct error *err) {
     struct replicator *replicator = NULL;
     TRY(replication_require(&replicator, err));
-    if (create->select && query->ddl_id)
+    if (fills_table(create) && query->ddl_id)
         return FAIL_HINT(err, ERR_NOT_IMPLEMENTED, "Create the table, then run INSERT ... SELECT.",
                          "CREATE ... ON CLUSTER ... AS SELECT is not implemented for a replicated "
                          "table: every replica would insert the rows");

@@ -5,6 +5,7 @@
 #include "server/ingest/insert.h"
 #include "server/statements/claim.h"
 #include "server/statements/definition.h"
+#include "server/statements/materialized.h"
 
 static int choose_uuid(struct query *query, struct create_table *create, struct uuid *out,
                        struct error *err) {
@@ -26,6 +27,8 @@ static int fill(struct query *query, const struct table_spec *spec, struct engin
     // Recorded first, so that its parts are cleared away if the server dies meanwhile.
     databases_record_table(spec->uuid, spec->create, false, spec->batch);
     TRY(catalog_commit(storage_catalog(query->server->storage), spec->batch, err));
+    if (spec->create->materialized)
+        return insert_by_name(query, (struct table_name){0}, &table->relation, rows, err);
     return insert_stream(query, &table->relation, rows, err);
 }
 
@@ -65,10 +68,11 @@ static int run_create(struct query *query, const struct statement *statement, st
     }
     TRY(choose_uuid(query, create, &spec.uuid, err));
     struct stream *rows = NULL;
-    query->defines_view = is_view(create);
+    query->defines_view = !fills_table(create);
     if (create->select) TRY(run_subquery(query, create->select, &rows, err));
     TRY(definition_complete(query, create, rows ? rows->header : NULL, err));
-    if (is_view(create)) rows = NULL;
+    if (rows && create->materialized) TRY(view_check(query, create, rows->header, err));
+    if (!fills_table(create)) rows = NULL;
     struct engine_table *table = NULL;
     TRY(engine_table_open(&spec, &table, err));
     engine_table_hold(table, query);
@@ -78,4 +82,10 @@ static int run_create(struct query *query, const struct statement *statement, st
     return code;
 }
 
-REGISTER(statement_handler, create_table) = {.kind = STATEMENT_CREATE_TABLE, .run = run_create};
+static int prepare_create(struct query *query, struct statement *statement, struct error *err) {
+    struct create_table *create = &statement->create_table;
+    return create->materialized ? view_prepare(query, create, err) : 0;
+}
+
+REGISTER(statement_handler, create_table) = {
+    .kind = STATEMENT_CREATE_TABLE, .prepare = prepare_create, .run = run_create};

@@ -59,7 +59,8 @@ static int copy_model(struct query *query, struct create_table *create, struct e
     struct statement *model = NULL;
     TRY(engine_table_definition(table, &query->arena, &model, err));
     if (!create->columns.count) create->columns = model->create_table.columns;
-    if (!is_view(&model->create_table))
+    if (!is_view(&model->create_table) &&
+        !(model->create_table.materialized && model->create_table.materialized->to.table))
         inherit_engine(&query->arena, &model->create_table.engine, &create->engine);
     return 0;
 }
@@ -138,6 +139,8 @@ int definition_complete(struct query *query, struct create_table *create,
     if (create->like_function)
         return FAIL_HINT(err, ERR_NOT_IMPLEMENTED, "Use AS SELECT * FROM the function.",
                          "CREATE TABLE ... AS a table function is not implemented");
+    if (create->indexes.count || create->projections.count)
+        return FAIL(err, ERR_NOT_IMPLEMENTED, "INDEX and PROJECTION are not implemented");
     if (create->like.table) TRY(copy_model(query, create, err));
     if (selected && !create->columns.count) declare_columns(&query->arena, selected, create);
     TRY(flatten_nested(&query->arena, create, err));

@@ -10,6 +10,15 @@ static int drop(struct query *query, struct engine_table *table, bool ends_state
     return 0;
 }
 
+static int require_view(struct query *query, struct engine_table *table, struct error *err) {
+    struct statement *definition = NULL;
+    TRY(engine_table_definition(table, &query->arena, &definition, err));
+    const struct create_table *create = &definition->create_table;
+    if (keeps_select(create)) return 0;
+    return FAIL_HINT(err, ERR_INCORRECT_QUERY, "Use DROP TABLE.", "Table %s.%s is not a view",
+                     create->name.database, create->name.table);
+}
+
 static int run_drop_table(struct query *query, const struct statement *statement,
                           struct error *err) {
     AUTO(claim) claim = {0};
@@ -17,6 +26,7 @@ static int run_drop_table(struct query *query, const struct statement *statement
     if (statement->if_exists && !databases_find(query, statement->table)) return 0;
     struct engine_table *table = NULL;
     TRY(databases_get(query, statement->table, &table, err));
+    if (statement->names_view) TRY(require_view(query, table, err));
     return drop(query, table, true, err);
 }
 

@@ -2,6 +2,7 @@
 #include "server/context/databases.h"
 #include "server/context/statement.h"
 #include "server/context/system_table.h"
+#include "server/ingest/dependents.h"
 #include "sql/print.h"
 #include "storage/part/reader.h"
 
@@ -52,7 +53,21 @@ static void finish_row(struct rows *rows) {
     while (rows->column) rows_default(rows);
 }
 
-static int add_table(struct engine_table *table, struct rows *rows, struct error *err) {
+static void add_dependents(struct query *query, struct table_name name, struct rows *rows) {
+    struct table_list views = dependents_of(query, name);
+    struct column *databases = rows_cell(rows), *names = rows_cell(rows);
+    EACH (view, &views) {
+        struct table_label label = engine_table_label(*view);
+        if (!query_may_see(query, label.database, label.table)) continue;
+        column_push_string(databases->children[0], slice_of(label.database));
+        column_push_string(names->children[0], slice_of(label.table));
+    }
+    column_push_nested(databases);
+    column_push_nested(names);
+}
+
+static int add_table(struct query *query, struct engine_table *table, struct rows *rows,
+                     struct error *err) {
     AUTO(arena) arena = {0};
     AUTO(buffer) text = {0};
     struct statement *definition = NULL;
@@ -62,7 +77,7 @@ static int add_table(struct engine_table *table, struct rows *rows, struct error
     rows_text(rows, create->name.database);
     rows_text(rows, create->name.table);
     rows_text(rows, create->name.table);
-    rows_text(rows, table->engine->name);
+    rows_text(rows, create->materialized ? "MaterializedView" : table->engine->name);
     rows_uuid(rows, table->uuid);
     rows_uint(rows, false);
     rows_uint(rows, table->changed_s);
@@ -82,13 +97,16 @@ static int add_table(struct engine_table *table, struct rows *rows, struct error
     add_sizes(table, rows);
     rows_text(rows, create->comment);
     rows_uint(rows, table->parts || table->engine->measure);
+    add_dependents(query, create->name, rows);
+    if (create->select) print_select(&text, create->select);
+    rows_printed(rows, &text);
     return 0;
 }
 
 static int fill_tables(struct query *query, const struct read_request *request, struct rows *rows,
                        struct error *err) {
     struct table_list tables = databases_visible_tables(query, request, "name");
-    for (size_t i = 0; i < tables.count; i++) TRY(add_table(tables.items[i], rows, err));
+    for (size_t i = 0; i < tables.count; i++) TRY(add_table(query, tables.items[i], rows, err));
     for (size_t i = 0; i < REGISTRY_COUNT(system_table); i++) {
         const struct system_table *table = REGISTRY_AT(system_table, i);
         if (!table->open_to_all && !query_may_see(query, "system", table->name)) continue;
@@ -106,7 +124,8 @@ REGISTER(system_table, tables) = {
     "partition_key String, sorting_key String, primary_key String, sampling_key String, "
     "storage_policy String, total_rows Nullable(UInt64), total_bytes Nullable(UInt64), "
     "total_bytes_uncompressed Nullable(UInt64), active_parts Nullable(UInt64), "
-    "total_marks Nullable(UInt64), comment String, has_own_data UInt8",
+    "total_marks Nullable(UInt64), comment String, has_own_data UInt8, "
+    "dependencies_database Array(String), dependencies_table Array(String), as_select String",
     fill_tables, .open_to_all = true};
 
 struct column_sizes {

@@ -184,6 +184,7 @@ static struct hash128 token_of(const struct insertion *insertion) {
 static int commit(struct insertion *insertion, struct error *err) {
     struct table *table = insertion->table;
     struct commit_request request = {&insertion->parts, token_of(insertion), insertion->options};
+    if (insertion->options->used_token) *insertion->options->used_token = request.token;
     TRY(table_enter(table, err));
     int code = table->committer ? table->committer->commit(table->committer, table, &request, err)
                                 : plain_commit(table, &request, err);

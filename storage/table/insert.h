@@ -11,6 +11,7 @@ struct insert_options {
     // What makes the block a repeat of an earlier one: this token if it is set, else its content.
     const char *token;
     bool deduplicate;
+    struct hash128 *used_token; // if not NULL, is set to the token of the commit
     bool always_remember; // the token is a Distributed batch's, which a plain table remembers too
     void *context;        // for the committer; the server passes its `struct query`
 };

@@ -1,0 +1,73 @@
+#include "server/statements/materialized.h"
+
+#include "server/access/rights.h"
+#include "server/context/statement.h"
+#include "server/context/temporary.h"
+#include "server/engines/materialized.h"
+#include "server/ingest/by_name.h"
+#include "server/ingest/dependents.h"
+
+static int settle_definer(struct query *query, struct materialized *view, struct error *err) {
+    if (query->trusted) return 0;
+    if (view->definer && !text_equal(view->definer, query->user))
+        TRY(query_authorize(query, PRIVILEGE_CREATE_USER | PRIVILEGE_DROP_USER,
+                            (struct table_name){"*", "*"}, err));
+    if (!view->definer) view->definer = query->user;
+    if (text_equal(view->definer, "default")) view->definer = NULL;
+    return 0;
+}
+
+int view_prepare(struct query *query, struct create_table *create, struct error *err) {
+    struct materialized *view = create->materialized;
+    TRY(settle_definer(query, view, err));
+    if (view->refresh)
+        EACH (name, &view->refresh->depends_on) *name = query_qualify(query, *name);
+    if (!view->to.table) return 0;
+    view->to = query_qualify(query, view->to);
+    bool replaces = view->refresh && !view->refresh->append;
+    return query_authorize(
+        query, PRIVILEGE_SELECT | PRIVILEGE_INSERT | (replaces ? PRIVILEGE_TRUNCATE : 0), view->to,
+        err);
+}
+
+static int check_source(const struct create_table *create, struct error *err) {
+    struct table_source source = view_source(create->select);
+    if (source.function)
+        return FAIL_HINT(err, ERR_QUERY_IS_NOT_SUPPORTED_IN_MATERIALIZED_VIEW,
+                         "Add REFRESH to run the SELECT on a schedule.",
+                         "No insert goes to the table function %s, so the view would stay empty",
+                         source.function->name);
+    if (is_temporary(source.name) ||
+        (source.name.database && text_equal(source.name.database, "system")))
+        return FAIL(err, ERR_QUERY_IS_NOT_SUPPORTED_IN_MATERIALIZED_VIEW,
+                    "A materialized view cannot follow the temporary or system table %s",
+                    source.name.table);
+    return 0;
+}
+
+static int open_target(struct query *query, const struct create_table *create,
+                       const struct schema **out, struct error *err) {
+    struct table_name name = create->materialized->to;
+    struct relation *target = NULL;
+    if (!name.table) return schema_of_statement(query, create, out, err);
+    if (is_temporary(name) || (text_equal(name.database, create->name.database) &&
+                               text_equal(name.table, create->name.table)))
+        return FAIL(err, ERR_BAD_ARGUMENTS,
+                    "The target of a view can be neither a temporary table nor the view itself");
+    TRY(view_open_target(query, &name, &target, err));
+    *out = target->schema;
+    if (target->methods->write) return 0;
+    return FAIL(err, ERR_BAD_ARGUMENTS, "The target %s.%s can be read but not written",
+                name.database, name.table);
+}
+
+int view_check(struct query *query, const struct create_table *create,
+               const struct header *selected, struct error *err) {
+    const struct schema *target = NULL;
+    const struct fitting *fitting = NULL;
+    if (create->materialized->refresh)
+        return FAIL(err, ERR_NOT_IMPLEMENTED, "REFRESH is not implemented");
+    if (!create->materialized->refresh) TRY(check_source(create, err));
+    TRY(open_target(query, create, &target, err));
+    return fitting_create(query, selected, target, true, &fitting, err);
+}
