@@ -127,13 +127,23 @@ struct table_name read_table_name(struct parser *p) {
     return (struct table_name){first, read_name(p, "a table's name")};
 }
 
+// Whether the token may come next in a type's text, which ends at a NUL and must hold no comment.
+static bool fits_type(const struct parser *p, const struct buffer *text) {
+    struct slice token = p->token.text;
+    if (p->token.kind == TOKEN_END || p->token.kind == TOKEN_UNCLOSED ||
+        memchr(token.data, 0, token.size))
+        return false;
+    if (p->token.kind != TOKEN_SYMBOL) return true;
+    bool follows_minus = text->size && text->data[text->size - 1] == '-';
+    return token.size == 1 && strchr("()[],=+-", *token.data) && !follows_minus;
+}
+
 // Copies a type's arguments, to the matching parenthesis, with uniform spacing.
 static void read_type_arguments(struct parser *p, struct buffer *out) {
     size_t depth = 0;
     bool after_word = false;
     do {
-        if (p->token.kind == TOKEN_END || p->token.kind == TOKEN_UNCLOSED)
-            return parser_fail(p, ")");
+        if (!fits_type(p, out)) return parser_fail(p, ")");
         bool is_word = p->token.kind != TOKEN_SYMBOL;
         depth += parser_sees(p, "(") - parser_sees(p, ")");
         if ((is_word && after_word) || parser_sees(p, "=")) buffer_put(out, ' ');

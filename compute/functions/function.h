@@ -11,6 +11,7 @@ struct function_context {
     uint64_t now_us; // `now()` is constant within a query
     uint64_t uptime_s;
     uint32_t shard_number, shard_count; // 0 outside a distributed query
+    void *query; // for the functions that the server defines; NULL in a table's definition
 };
 
 struct argument {

@@ -34,6 +34,7 @@ struct query *query_create(struct server *server, struct session *session, struc
                                   query->id,
                                   .now_us = query->started_us,
                                   .uptime_s = (query->polled_ms - server->started_ms) / 1000};
+    query->functions.query = query;
     query->builder = (struct expr_builder){&query->arena, &query->functions};
     return query;
 }
@@ -54,6 +55,7 @@ struct query *query_create_brief(struct query *parent) {
     part->externals = (struct temporary_list){0};
     part->parameters.capacity = 0; // so that adding one copies the list
     part->arena = (struct arena){0};
+    part->functions.query = part;
     part->builder = (struct expr_builder){&part->arena, &part->functions};
     part->stage = STAGE_COMPLETE;
     return part;

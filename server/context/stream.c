@@ -51,6 +51,8 @@ struct stream *stream_of_blocks(struct query *query, const struct header *header
     return &self->stream;
 }
 
+static const uint64_t MAX_ROUND_BYTES = 256 << 20;
+
 struct ordered_reader {
     struct query *query;
     struct stream *stream;
@@ -59,7 +61,7 @@ struct ordered_reader {
     size_t chunks_per_lane;
     struct chunk *ready; // a round's, of which `taken` are gone
     size_t count, taken;
-    atomic_size_t claimed, filled; // during a round
+    atomic_size_t claimed, filled, bytes; // during a round
 };
 
 static void release_reader(void *argument) {
@@ -78,17 +80,24 @@ struct ordered_reader *ordered_reader_create(struct query *query, struct stream 
     return reader;
 }
 
+// A round holds no more than a small share of the query's memory.
+static bool round_is_full(struct ordered_reader *reader) {
+    uint64_t limit = tracker_limit(reader->query->tracker);
+    return reader->bytes > (limit ? MIN(limit / 16, MAX_ROUND_BYTES) : MAX_ROUND_BYTES) ||
+           reader->claimed++ >= reader->stream->lanes * reader->chunks_per_lane;
+}
+
 static int pull_one(void *context, size_t lane, bool *done, struct error *err) {
     struct ordered_reader *reader = context;
-    *done =
-        reader->ended[lane] || reader->claimed++ >= reader->stream->lanes * reader->chunks_per_lane;
+    *done = reader->ended[lane] || round_is_full(reader);
     if (*done) return 0;
     AUTO(chunk) chunk = {0};
     TRY(query_check(reader->query, err));
     TRY(reader->stream->next(reader->stream, lane, &chunk, err));
     reader->ended[lane] = !chunk.block;
-    if (chunk.block && chunk.block->rows)
-        reader->ready[reader->filled++] = (struct chunk){MOVE(chunk.block), chunk.sequence};
+    if (!chunk.block || !chunk.block->rows) return 0;
+    reader->bytes += block_bytes(chunk.block);
+    reader->ready[reader->filled++] = (struct chunk){MOVE(chunk.block), chunk.sequence};
     return 0;
 }
 
@@ -108,7 +117,7 @@ int ordered_read(struct ordered_reader *reader, struct block **out, struct error
     while (reader->taken == reader->count && !has_ended(reader)) {
         reader->chunks_per_lane =
             MIN(reader->chunks_per_lane + 1, lanes > 1 ? (size_t)MAX_CHUNKS_PER_LANE : 1);
-        reader->claimed = reader->filled = reader->taken = reader->count = 0;
+        reader->claimed = reader->filled = reader->bytes = reader->taken = reader->count = 0;
         TRY(parallel_lanes(lanes, pull_one, reader, err));
         reader->count = reader->filled;
         qsort(reader->ready, reader->count, sizeof *reader->ready, compare_sequences);

@@ -1,5 +1,7 @@
 // The engines Set and Join. Their rows are kept in parts, as a MergeTree without keys keeps them,
 // and each query builds the set or the join's table that it needs.
+#include "server/engines/lookup.h"
+
 #include "server/context/merge_tree.h"
 #include "server/executor/streams.h"
 #include "storage/table/plain.h"
@@ -10,6 +12,7 @@ struct lookup_table {
     struct engine_table base;
     struct relation_methods methods;
     VECTOR(size_t) keys; // of a Join(ANY, ...): stored columns, for which only the first row counts
+    bool is_left;
 };
 
 static int read_first_rows(struct relation *relation, struct query *query,
@@ -36,6 +39,21 @@ static int read_first_rows(struct relation *relation, struct query *query,
     return 0;
 }
 
+int lookup_join_keys(const struct relation *relation, struct table_name name, struct arena *arena,
+                     struct header *keys, struct error *err) {
+    const struct lookup_table *self =
+        relation->methods->read == read_first_rows
+            ? CONTAINER_OF(relation, struct lookup_table, base.relation)
+            : NULL;
+    if (!self || !self->is_left)
+        return FAIL(err, ERR_INCOMPATIBLE_TYPE_OF_JOIN,
+                    "joinGet needs the engine Join(ANY, LEFT, ...), which %s.%s does not have",
+                    name.database, name.table);
+    for (size_t i = 0; i < self->keys.count; i++)
+        ARENA_PUSH(arena, keys, relation->schema->stored.items[self->keys.items[i]]);
+    return 0;
+}
+
 static bool is_word(const struct ast *node, const char *words) {
     for (struct slice rest = slice_of(words); node->kind == AST_IDENTIFIER && rest.size;)
         if (slice_is_nocase(slice_split(&rest, '|'), node->name)) return true;
@@ -52,6 +70,7 @@ static int read_join_arguments(const struct table_spec *spec, struct lookup_tabl
                     "Join takes a strictness, a kind and keys, as in Join(ANY, LEFT, id)");
     bool keeps_first = is_word(arguments->items[STRICTNESS], "ANY") &&
                        is_word(arguments->items[KIND], "LEFT|INNER");
+    self->is_left = is_word(arguments->items[KIND], "LEFT");
     for (size_t i = FIRST_KEY; i < arguments->count; i++) {
         const struct ast *key = arguments->items[i];
         ptrdiff_t position =

@@ -1,4 +1,4 @@
-// Building the streams of a plan: what select.c, steps.c, table.c and shards.c share.
+// Building the streams of a plan: what select.c, steps.c, table.c, shards.c and totals.c share.
 #pragma once
 #include "server/executor/streams.h"
 #include "server/planner/sharding.h"
@@ -6,7 +6,7 @@
 struct demand {
     const bool *columns; // which of the result's are read; NULL for all
     bool states;         // stop at the aggregates' states
-    bool is_result;      // it goes to the client, who is told the totals and the rows before LIMIT
+    bool is_result;      // it goes to the client, who is told the rows before LIMIT
 };
 
 // select.c
@@ -22,6 +22,11 @@ MUST_CHECK int open_steps(const struct select_plan *plan, size_t index,
 MUST_CHECK int open_table(const struct select_plan *plan, const struct table_plan *table,
                           const struct expr_list *exprs, const struct expr *filter,
                           struct stream **out, struct error *err);
+
+// totals.c: marks the SELECTs whose totals can reach the result, and says whether there are any.
+bool totals_request(struct select_plan *plan);
+// The same rows. After the last, it sets the query's `totals`.
+struct stream *totals_deliver(const struct select_plan *plan, struct stream *result);
 
 // shards.c: with `insert`, which is "INSERT INTO t ", the shards store their answers.
 MUST_CHECK int open_shards(const struct select_plan *plan, enum shard_share share,

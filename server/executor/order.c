@@ -1,14 +1,16 @@
 // ORDER BY. Each lane gathers rows, keeping only its best if there is a limit; then all are sorted
 // together, and the output gathers them a block at a time. A lane that outgrows the memory
-// writes its rows to disk as a sorted run, and the runs are merged.
+// writes its rows to disk as a sorted run, and the runs are merged, in several passes if they are
+// many.
 #include <math.h>
 
 #include "base/pool.h"
 #include "server/executor/spill.h"
 #include "server/executor/streams.h"
 
-// A run is written in blocks of this share of the budget, so that one of each fits in memory.
-enum { BLOCKS_PER_BUDGET = 1024, MIN_SPILLED_BLOCK_BYTES = 8192 };
+// A run is written in blocks of this share of the budget. Merging holds each run's next rows
+// several times over.
+enum { BLOCKS_PER_BUDGET = 1024, MIN_SPILLED_BLOCK_BYTES = 8192, COPIES = 8, MIN_MERGED_RUNS = 8 };
 
 struct order_stream {
     struct stream stream, *input;
@@ -22,8 +24,9 @@ struct order_stream {
     size_t sorted_count, block_size;
     atomic_size_t next_block;
     struct memory_budget budget;
-    struct spill *spill; // a list for each run
-    VECTOR(struct run_head) heads;
+    struct spill *spill;           // a list for each run
+    VECTOR(struct run_head) heads; // of the runs being merged, from `first_run` on
+    size_t first_run;
 };
 
 static void release(void *argument) {
@@ -59,6 +62,25 @@ static int keep_best(const struct order_stream *self, struct block **block, stru
     return 0;
 }
 
+static size_t spilled_block_bytes(const struct order_stream *self) {
+    return MAX(self->budget.size / BLOCKS_PER_BUDGET, (uint64_t)MIN_SPILLED_BLOCK_BYTES);
+}
+
+// Appends `count` rows of `block` to a run: those listed, or for NULL its first.
+static int write_rows(struct order_stream *self, size_t run, const struct block *block,
+                      const uint32_t *rows, size_t count, struct error *err) {
+    size_t row_bytes = block_bytes(block) / block->rows + 1;
+    size_t step = MIN(spilled_block_bytes(self) / row_bytes + 1, self->block_size);
+    for (size_t first = 0; first < count; first += step) {
+        AUTO(block) *piece = NULL;
+        size_t size = MIN(step, count - first);
+        TRY(rows ? block_gather(block, rows + first, size, &piece, err)
+                 : block_slice(block, first, size, &piece, err));
+        TRY(spill_write(self->spill, run, piece, err));
+    }
+    return 0;
+}
+
 static int spill_lane(void *context, size_t lane, struct error *err) {
     struct order_stream *self = context;
     if (!self->gathered[lane]->rows) return 0;
@@ -66,16 +88,8 @@ static int spill_lane(void *context, size_t lane, struct error *err) {
     AUTO_DATA uint32_t *rows = NULL;
     self->gathered[lane] = block_empty(self->stream.header);
     TRY(sort_rows(self, block, &rows, err));
-    size_t run = spill_add_lists(self->spill, 1),
-           count = self->limit ? MIN(self->limit, block->rows) : block->rows;
-    size_t bytes = MAX(self->budget.size / BLOCKS_PER_BUDGET, (uint64_t)MIN_SPILLED_BLOCK_BYTES);
-    size_t step = MIN(bytes / (block_bytes(block) / block->rows + 1) + 1, self->block_size);
-    for (size_t first = 0; first < count; first += step) {
-        AUTO(block) *piece = NULL;
-        TRY(block_gather(block, rows + first, MIN(step, count - first), &piece, err));
-        TRY(spill_write(self->spill, run, piece, err));
-    }
-    return 0;
+    return write_rows(self, spill_add_lists(self->spill, 1), block, rows,
+                      self->limit ? MIN(self->limit, block->rows) : block->rows, err);
 }
 
 static int consume(void *context, size_t lane, bool *done, struct error *err) {
@@ -91,15 +105,8 @@ static int consume(void *context, size_t lane, bool *done, struct error *err) {
     TRY(block_append(*gathered, chunk.block, 0, chunk.block->rows, err));
     if (self->limit && (*gathered)->rows >= 2 * self->limit) TRY(keep_best(self, gathered, err));
     // The memory may be another operator's, and tiny runs would only make the merge larger.
-    bool helps = block_bytes(*gathered) >= self->budget.size / 8 / self->lane_count;
+    bool helps = block_bytes(*gathered) >= self->budget.size / 4 / self->lane_count;
     return helps && memory_budget_is_spent(&self->budget) ? spill_lane(self, lane, err) : 0;
-}
-
-static int start_merging(struct order_stream *self, struct error *err) {
-    TRY(parallel_for(self->lane_count, self->stream.lanes, spill_lane, self, err));
-    for (size_t run = 0; run < spill_list_count(self->spill); run++) VECTOR_PUSH(&self->heads, {0});
-    self->stream.lanes = 1;
-    return 0;
 }
 
 // A round ends with the shortest head, so topping up those that run low keeps the rounds large.
@@ -107,7 +114,7 @@ static int top_up(struct order_stream *self, size_t run, struct error *err) {
     struct run_head *head = &self->heads.items[run];
     AUTO(block) *more = NULL;
     if (head->block && head->row * 2 < head->block->rows) return 0;
-    TRY(spill_read(self->spill, run, &more, err));
+    TRY(spill_read(self->spill, self->first_run + run, &more, err));
     if (!more) return 0;
     AUTO(block) *both = block_empty(self->stream.header);
     if (head->block)
@@ -122,6 +129,34 @@ static int merge_runs(struct order_stream *self, struct block **out, struct erro
     for (size_t run = 0; run < self->heads.count; run++) TRY(top_up(self, run, err));
     return merge_heads(self->order, self->stream.header, self->heads.items, self->heads.count, out,
                        err);
+}
+
+// Merges the next `count` runs into a new last one.
+static int unite_runs(struct order_stream *self, size_t count, struct error *err) {
+    size_t united = spill_add_lists(self->spill, 1);
+    while (self->heads.count < count) VECTOR_PUSH(&self->heads, {0});
+    for (;;) {
+        AUTO(block) *block = NULL;
+        TRY(query_check(self->query, err));
+        TRY(merge_runs(self, &block, err));
+        if (!block) break;
+        TRY(write_rows(self, united, block, NULL, block->rows, err));
+    }
+    self->first_run += count;
+    self->heads.count = 0;
+    return 0;
+}
+
+static int start_merging(struct order_stream *self, struct error *err) {
+    TRY(parallel_for(self->lane_count, self->stream.lanes, spill_lane, self, err));
+    size_t most =
+        MAX(self->budget.size / COPIES / spilled_block_bytes(self), (uint64_t)MIN_MERGED_RUNS);
+    size_t left = spill_list_count(self->spill);
+    for (; left > most; left = spill_list_count(self->spill) - self->first_run)
+        TRY(unite_runs(self, MIN(most, left - most + 1), err));
+    while (self->heads.count < left) VECTOR_PUSH(&self->heads, {0});
+    self->stream.lanes = 1;
+    return 0;
 }
 
 static int start(struct stream *stream, struct error *err) {

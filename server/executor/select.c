@@ -10,12 +10,10 @@ static int open_rows(const struct select_plan *plan, const struct expr_list *exp
 }
 
 static int check_totals(const struct select_plan *plan, struct error *err) {
-    unsigned flags = plan->having ? plan->having->flags : 0;
-    for (size_t i = 0; i < plan->header.count; i++) flags |= plan->outputs.items[i]->flags;
-    if (!(flags & EXPR_HAS_UNNEST) && !(plan->having && plan->sets.count)) return 0;
-    return FAIL(
-        err, ERR_NOT_IMPLEMENTED,
-        "WITH TOTALS with arrayJoin, or with both HAVING and subtotals, is not implemented");
+    if (!plan->having || !(plan->sets.count || plan->having->flags & EXPR_HAS_UNNEST)) return 0;
+    return FAIL(err, ERR_NOT_IMPLEMENTED,
+                "WITH TOTALS with both HAVING and subtotals, or with arrayJoin in HAVING, is not "
+                "implemented");
 }
 
 static int open_groups(const struct select_plan *plan, struct demand demand, struct stream **out,
@@ -26,7 +24,7 @@ static int open_groups(const struct select_plan *plan, struct demand demand, str
     for (size_t i = 0; i < plan->aggregates.count; i++)
         for (size_t j = 0; j < plan->aggregates.items[i]->argument_count; j++)
             ARENA_PUSH(arena, &exprs, plan->aggregates.items[i]->arguments[j]);
-    bool is_sharded = plan_is_sharded(plan), has_totals = plan->with_totals && demand.is_result;
+    bool is_sharded = plan_is_sharded(plan), has_totals = plan->totals != NULL;
     TRY(is_sharded ? open_shards(plan, SHARE_STATES, NULL, out, err)
                    : open_rows(plan, &exprs, out, err));
     bool regroups = has_totals || plan->sets.count;
@@ -143,8 +141,6 @@ int open_union(const struct select_plan *plan, struct demand demand, struct stre
     if (!plan->union_all) return open_single(plan, demand, out, err);
     AUTO_VECTOR(struct stream *) streams = {0};
     for (const struct select_plan *member = plan; member; member = member->union_all) {
-        if (member->with_totals && demand.is_result)
-            return FAIL(err, ERR_NOT_IMPLEMENTED, "WITH TOTALS in a UNION is not implemented");
         TRY(open_single(member, (struct demand){demand.columns}, out, err));
         VECTOR_PUSH(&streams, *out);
     }
@@ -168,8 +164,12 @@ int select_open(struct query *query, const struct select *select, struct stream 
     TRY(plan_select(query, select, open_plan, &plan, err));
     if (query->stage == STAGE_COLUMNS)
         return *out = stream_of_blocks(query, &plan->header, NULL, 0), 0;
-    return open_union(plan, (struct demand){NULL, query->stage == STAGE_MERGEABLE, !query->parent},
-                      out, err);
+    struct demand demand = {NULL, query->stage == STAGE_MERGEABLE, !query->parent};
+    bool has_totals =
+        demand.is_result && !demand.states && !query->distributed_depth && totals_request(plan);
+    TRY(open_union(plan, demand, out, err));
+    if (has_totals) *out = totals_deliver(plan, *out);
+    return 0;
 }
 
 // Only rows that are independent of each other can be left where they are.

@@ -12,10 +12,6 @@ struct stage {
     size_t column_count;
 };
 
-static void append(struct arena *arena, struct expr_list *to, const struct expr_list *from) {
-    for (size_t i = 0; i < from->count; i++) ARENA_PUSH(arena, to, from->items[i]);
-}
-
 // Adds the inputs that are needed from one side, which come next in the step's output.
 static void add_needed(struct stage *stage, bool left, struct expr_list *exprs) {
     const struct select_plan *plan = stage->plan;
@@ -111,11 +107,7 @@ static int open_array_join(struct stage *stage, struct stream **out, struct erro
 
 static int open_window(struct stage *stage, struct stream **out, struct error *err) {
     const struct window_plan *window = stage->filters.step.window;
-    struct expr_list exprs = {0};
-    append(stage->layout.arena, &exprs, &window->keys);
-    for (size_t i = 0; i < window->outputs.count; i++)
-        append(stage->layout.arena, &exprs, &window->outputs.items[i].arguments);
-    TRY(open_side(stage, true, exprs, out, err));
+    TRY(open_side(stage, true, window_inputs(stage->layout.arena, window), out, err));
     place_new_inputs(stage, window->outputs.count);
     *out = stream_window(stage->plan->query, *out, window);
     return 0;

@@ -28,7 +28,7 @@ struct group_spec group_spec_of(const struct select_plan *plan, bool has_set_num
 // Each row once for each grouping set, with the keys that it leaves out blank, and the set's
 // number.
 struct stream *stream_grouping_sets(const struct select_plan *plan, struct stream *input);
-// The same rows. Starting it sets the query's `totals`.
+// The same rows. Starting it sets the plan's `totals`.
 struct stream *stream_totals(const struct select_plan *plan, struct stream *input);
 
 // order.c: with a `limit` above 0, only that many rows are sure to be right. `rows_seen`, if given,
@@ -62,17 +62,21 @@ const struct header *join_header(struct arena *arena, const struct join_spec *sp
 // With `ties`, it goes on while rows equal the last by those keys.
 struct stream *stream_limit(struct query *query, struct stream *input, struct row_window window,
                             struct sort_order ties, _Atomic uint64_t *rows_seen);
-// The rows in `window` among those with the same values in the columns `keys`, or for NULL in
-// the first `key_count`.
+// One input after another, under `header`.
+struct stream *stream_concat(struct query *query, const struct header *header,
+                             struct stream *const *inputs, size_t count);
+// ranks.c: the rows in `window` among those with the same values in the columns `keys`, or for NULL
+// in the first `key_count`.
 struct stream *stream_limit_by(struct query *query, struct stream *input, const size_t *keys,
                                size_t key_count, struct row_window window);
+// late_ranks.c: likewise, on disk. The input has two more columns, which the output lacks: the
+// row's number, a UInt64, and a UInt8 that is 1 if the row is to be kept in any case.
+struct stream *stream_late_ranks(struct query *query, struct stream *input, const size_t *keys,
+                                 size_t key_count, struct row_window window);
 // INTERSECT and EXCEPT: each row of `other` matches one equal row of `input`, or with `matches_all`
 // every such row.
 struct stream *stream_set_operation(struct query *query, struct stream *input,
                                     enum set_operator kind, bool matches_all, struct stream *other);
-// One input after another, under `header`.
-struct stream *stream_concat(struct query *query, const struct header *header,
-                             struct stream *const *inputs, size_t count);
 
 // runs.c: reads a stream that is sorted by `order` in flat blocks that never divide equal keys.
 struct run_reader *run_reader_create(struct query *query, struct stream *sorted,

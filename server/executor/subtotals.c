@@ -149,8 +149,8 @@ static int start_totals(struct stream *stream, struct error *err) {
                 ? column_ref(values->columns[i - blanks])
                 : column_defaults(
                       i < plan->keys.count ? plan->keys.items[i]->type : type_of(TYPE_UINT32), 1);
-    return expr_evaluate_all(&(struct expr_list){plan->outputs.items, plan->header.count}, row,
-                             &query_root(plan->query)->totals, err);
+    *plan->totals = MOVE(row);
+    return 0;
 }
 
 static int next_kept(struct stream *stream, size_t lane, struct chunk *out, struct error *err) {

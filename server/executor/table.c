@@ -163,9 +163,6 @@ static int read_subquery(const struct select_plan *plan, const struct table_plan
     const struct expr *moved_filter = layout_move(&layout, filter);
     if (!table->set_operator) TRY(push_filter(&subquery, &moved_filter, err));
     layout_mark(&layout, exprs, moved_filter ? filter : NULL);
-    if (subquery->with_totals)
-        return FAIL(err, ERR_NOT_IMPLEMENTED,
-                    "WITH TOTALS in a subquery of FROM is not implemented");
     TRY(open_union(subquery,
                    (struct demand){table->set_operator ? NULL : layout.used + table->first}, out,
                    err));

@@ -72,19 +72,23 @@ static int bind_interpolate(struct scope *scope, struct error *err) {
     return 0;
 }
 
-static int bind_fill(struct scope *scope, const struct order_item *item, const struct type *type,
+static int bind_fill(struct scope *scope, const struct order_item *item, const struct expr *key,
                      struct error *err) {
     struct select_plan *plan = scope->plan;
-    if (plan->fill)
-        return FAIL(err, ERR_NOT_IMPLEMENTED, "WITH FILL on several keys is not implemented");
+    const struct type *type = key->type;
     if (type->physical > TYPE_FLOAT64 || type->kind == TYPE_ENUM8 || type->kind == TYPE_ENUM16)
         return FAIL(err, ERR_INVALID_WITH_FILL_EXPRESSION,
                     "WITH FILL takes a number, a date or a time, not %s", type->name);
-    plan->fill = ARENA_NEW(scope_arena(scope), fill_plan);
-    plan->fill->key = plan->order.count;
-    TRY(bind_fill_bound(scope, item->fill_from, type, &plan->fill->from, err));
-    TRY(bind_fill_bound(scope, item->fill_to, type, &plan->fill->to, err));
-    return bind_advance(scope, item, type, &plan->fill->advance, err);
+    if (is_ordered_by(plan, expr_list_find(&plan->outputs, key)))
+        return FAIL(err, ERR_INVALID_WITH_FILL_EXPRESSION,
+                    "A key of WITH FILL comes twice in ORDER BY");
+    struct fill_key fill = {plan->order.count};
+    TRY(bind_fill_bound(scope, item->fill_from, type, &fill.from, err));
+    TRY(bind_fill_bound(scope, item->fill_to, type, &fill.to, err));
+    TRY(bind_advance(scope, item, type, &fill.advance, err));
+    if (!plan->fill) plan->fill = ARENA_NEW(scope_arena(scope), fill_plan);
+    ARENA_PUSH(scope_arena(scope), &plan->fill->keys, fill);
+    return 0;
 }
 
 static int bind_order_by(struct scope *scope, struct error *err) {
@@ -96,7 +100,7 @@ static int bind_order_by(struct scope *scope, struct error *err) {
         const struct order_item *item = &select->order_by.items[select->order_by_all ? 0 : i];
         const struct expr *key = item->expr ? NULL : plan->outputs.items[i];
         if (item->expr) TRY(bind_item(scope, item->expr, &key, err));
-        if (item->with_fill) TRY(bind_fill(scope, item, key->type, err));
+        if (item->with_fill) TRY(bind_fill(scope, item, key, err));
         if (key->constant && !item->with_fill && !select->with_ties) continue;
         ARENA_PUSH(
             arena, &plan->order,

@@ -55,11 +55,19 @@ struct row_window {
     uint64_t offset, count; // `count` is UINT64_MAX for all
 };
 
+static inline bool window_holds(struct row_window window, uint64_t row) {
+    return row >= window.offset && row - window.offset < window.count;
+}
+
 // ORDER BY ... WITH FILL
+struct fill_key {
+    size_t position;                // in `order`
+    const struct column *from, *to; // or NULL
+    const struct expr *advance;     // from a value, input 0, to the next
+};
+
 struct fill_plan {
-    size_t key;                      // in `order`; those before it divide the rows into runs
-    const struct column *from, *to;  // or NULL
-    const struct expr *advance;      // from a value, input 0, to the next
+    VECTOR(struct fill_key) keys;    // the sorting keys before the first divide the rows into runs
     const struct expr **interpolate; // by output: its value from the row before, or NULL
 };
 
@@ -72,6 +80,8 @@ struct select_plan {
     const struct expr *filter;     // over `inputs`, or NULL
 
     bool groups, with_totals;
+    struct block *
+        *totals; // if they are wanted, where the executor leaves their keys and aggregates
     struct expr_list keys, aggregates; // over `inputs`
     VECTOR(const bool *) sets;         // ROLLUP, CUBE and GROUPING SETS: the keys that each has
     bool lists_sets; // as GROUPING SETS, where () has a row even if there is nothing to group

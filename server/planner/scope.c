@@ -3,6 +3,7 @@
 #include "compute/aggregates/aggregate.h"
 #include "compute/operators/window.h"
 #include "sql/parser.h"
+#include "sql/print.h"
 
 // Twice the parser's limit, as aliases may deepen a tree that it accepted.
 enum { MAX_DEPTH = 2 * PARSER_MAX_DEPTH };
@@ -191,6 +192,20 @@ static int bind_plain_call(struct scope *scope, const struct ast *node, const st
     return FAIL(err, ERR_NUMBER_OF_ARGUMENTS_DOESNT_MATCH, "arrayJoin takes one argument");
 }
 
+// The table of joinGet becomes a string with its database, which views and shards then keep.
+static void qualify_joined_table(struct scope *scope, struct ast *table) {
+    struct ast *name = table;
+    struct error not_a_name;
+    if (table->kind == AST_LITERAL && table->literal.kind == LITERAL_STRING &&
+        parse_expression(table->literal.string, scope_arena(scope), &name, &not_a_name))
+        return;
+    if (name->kind != AST_IDENTIFIER || name->database) return;
+    AUTO(buffer) text = {0};
+    print_table_name(
+        &text, query_qualify(scope->plan->query, (struct table_name){name->table, name->name}));
+    *table = *ast_string(scope_arena(scope), buffer_slice(&text));
+}
+
 static int bind_call(struct scope *scope, const struct ast *node, const struct expr **out,
                      struct error *err) {
     struct ast *const *operands = node->arguments.items;
@@ -200,6 +215,8 @@ static int bind_call(struct scope *scope, const struct ast *node, const struct e
         const struct select *select = select_behind_in(scope, operands[1]);
         return select ? bind_in_subquery(scope, node, select, out, err) : 0;
     }
+    if (text_starts_with(node->name, "joinGet") && node->arguments.count)
+        qualify_joined_table(scope, operands[0]);
     if (node->is_operator && text_equal(node->name, QUERY_PARAMETER))
         return bind_parameter(scope, (struct ast *)node, out, err);
     if (slice_is_nocase(slice_of(node->name), "exists") && node->arguments.count == 1 &&

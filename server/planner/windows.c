@@ -108,6 +108,15 @@ int bind_window_call(struct scope *scope, const struct ast *node, const struct e
     return 0;
 }
 
+struct expr_list window_inputs(struct arena *arena, const struct window_plan *window) {
+    struct expr_list inputs = window->keys;
+    inputs.capacity = 0; // so that adding copies it
+    for (size_t i = 0; i < window->outputs.count; i++)
+        for (size_t j = 0; j < window->outputs.items[i].arguments.count; j++)
+            ARENA_PUSH(arena, &inputs, window->outputs.items[i].arguments.items[j]);
+    return inputs;
+}
+
 struct cut {
     struct scope *scope;
     struct expr_list inner; // what the inner plan computes
@@ -164,11 +173,9 @@ int plan_windows(struct scope *scope, const struct expr *qualify, struct select_
     struct arena *arena = scope_arena(scope);
     struct select_plan *inner = scope->plan,
                        *outer = *out = arena_copy(arena, inner, sizeof *inner);
-    if (inner->with_totals ||
-        (plan_is_sharded(inner) && inner->query->settings.distributed_group_by_no_merge))
+    if (plan_is_sharded(inner) && inner->query->settings.distributed_group_by_no_merge)
         return FAIL(err, ERR_NOT_IMPLEMENTED,
-                    "Window functions together with WITH TOTALS or distributed_group_by_no_merge "
-                    "are not implemented");
+                    "Window functions with distributed_group_by_no_merge are not implemented");
     struct cut cut = {scope};
     struct expr_list filter = {&qualify, qualify != NULL};
     lift_list(&cut, &inner->outputs);
@@ -187,6 +194,7 @@ int plan_windows(struct scope *scope, const struct expr *qualify, struct select_
                                   outer->inputs,
                                   outer->origins,
                                   outer->filter,
+                                  .with_totals = outer->with_totals,
                                   .keys = outer->keys,
                                   .sets = outer->sets,
                                   .lists_sets = outer->lists_sets,
@@ -197,6 +205,7 @@ int plan_windows(struct scope *scope, const struct expr *qualify, struct select_
     outer->inputs = (struct header){0};
     outer->keys = (struct expr_list){0};
     outer->having = NULL;
+    outer->with_totals = false;
     ARENA_PUSH(arena, &outer->steps, {STEP_TABLE, {.subquery = inner, .count = cut.inner.count}});
     for (size_t i = 0; i < cut.inner.count; i++) {
         ARENA_PUSH(arena, &inner->header, {"", cut.inner.items[i]->type});

@@ -16,3 +16,6 @@ struct window_plan {
     VECTOR(struct sort_key) order; // over `keys`, all of them
     VECTOR(struct window_output) outputs;
 };
+
+// The keys, then each function's arguments.
+struct expr_list window_inputs(struct arena *arena, const struct window_plan *window);

@@ -21,6 +21,8 @@ def node(start):
     "sql",
     [
         f"SELECT count(), sum(cityHash64(s, c)) FROM (SELECT s, sum(n) AS c FROM {WIDE} GROUP BY s)",
+        f"SELECT count(), sum(cityHash64(s)) FROM (SELECT DISTINCT s, n % 2 FROM {WIDE})",
+        f"SELECT n FROM {WIDE} LIMIT 1, 2 BY intDiv(n, 2) % 600000, left(s, 0) LIMIT 3 OFFSET 1100000",
         f"SELECT n FROM {WIDE} ORDER BY s DESC, n OFFSET 2999997",
         f"SELECT count(), sum(cityHash64(a.n, b.s)) FROM {WIDE} a FULL JOIN {WIDE} b ON a.n * 2 = b.n",
     ],
@@ -111,3 +113,14 @@ def test_a_query_on_shards_ends_everywhere_and_never_short(start, ending):
     runner.join()
     assert outcome == [394 if ending == "cancel" else 279]
     eventually(lambda: b.number(running), 0)
+
+
+def test_shards_use_their_own_join_tables_and_send_no_totals_as_rows(start):
+    cluster = start(2, 1)
+    cluster.everywhere("CREATE TABLE test.j (k UInt8, v String) ENGINE = Join(ANY, LEFT, k)")
+    cluster.everywhere("INSERT INTO test.j SELECT 0, hostName()")
+    node = cluster.nodes[0]
+    sql = "SELECT joinGet(j, 'v', 0), joinGet(j, 'v', dummy) FROM cluster(main, system.one) ORDER BY ALL"
+    assert node.rows(sql, database="test") == [["s1r1", "s1r1"], ["s2r1", "s2r1"]]
+    with_totals = "view(SELECT dummy, count() AS c FROM system.one GROUP BY dummy WITH TOTALS)"
+    assert node.query(f"SELECT c FROM cluster(main, {with_totals})") == "1\n1"
