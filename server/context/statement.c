@@ -101,6 +101,11 @@ void report_refused(struct query *query, struct slice text, const struct error *
 
 int run_statement(struct query *query, struct statement *statement, struct slice text,
                   struct error *err) {
+    return run_statement_with(query, statement, text, NULL, err);
+}
+
+int run_statement_with(struct query *query, struct statement *statement, struct slice text,
+                       statement_fn *run, struct error *err) {
     TRACK(query->tracker);
     describe(query, text);
     int code = query_settings_assign(&query->settings, &statement->settings, err);
@@ -111,7 +116,7 @@ int run_statement(struct query *query, struct statement *statement, struct slice
         query->statement = NULL;
     } else {
         notify(query, QUERY_STARTED, NULL);
-        code = dispatch(query, statement, err);
+        code = run ? run(query, statement, err) : dispatch(query, statement, err);
         leave(query);
     }
     notify(query, code ? QUERY_FAILED : QUERY_FINISHED, code ? err : NULL);

@@ -21,6 +21,9 @@ struct statement_handler {
 // statement as written, without data. The statement lives in the query's arena.
 MUST_CHECK int run_statement(struct query *query, struct statement *statement, struct slice text,
                              struct error *err);
+// Likewise, but `run` stands for its handler, and checks the rights itself.
+MUST_CHECK int run_statement_with(struct query *query, struct statement *statement,
+                                  struct slice text, statement_fn *run, struct error *err);
 // Parses the one statement of `input`, within `max_query_size`, and leaves `input` at an INSERT's
 // data. `*text` is the statement as written. A failure is logged.
 MUST_CHECK int read_statement(struct query *query, struct input *input, struct statement **out,

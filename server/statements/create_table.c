@@ -6,6 +6,8 @@
 #include "server/statements/claim.h"
 #include "server/statements/definition.h"
 #include "server/statements/materialized.h"
+#include "server/statements/rebuild.h"
+#include "sql/print.h"
 
 static int choose_uuid(struct query *query, struct create_table *create, struct uuid *out,
                        struct error *err) {
@@ -23,18 +25,17 @@ static int choose_uuid(struct query *query, struct create_table *create, struct 
 }
 
 static int fill(struct query *query, const struct table_spec *spec, struct engine_table *table,
-                struct stream *rows, struct error *err) {
+                struct stream *rows, bool by_name, struct error *err) {
     // Recorded first, so that its parts are cleared away if the server dies meanwhile.
     databases_record_table(spec->uuid, spec->create, false, spec->batch);
     TRY(catalog_commit(storage_catalog(query->server->storage), spec->batch, err));
-    if (spec->create->materialized)
-        return insert_by_name(query, (struct table_name){0}, &table->relation, rows, err);
+    if (by_name) return insert_by_name(query, (struct table_name){0}, &table->relation, rows, err);
     return insert_stream(query, &table->relation, rows, err);
 }
 
 static int establish(struct query *query, const struct table_spec *spec, struct engine_table *table,
                      struct stream *rows, struct error *err) {
-    if (rows) TRY(fill(query, spec, table, rows, err));
+    if (rows) TRY(fill(query, spec, table, rows, spec->create->materialized, err));
     databases_record_table(spec->uuid, spec->create, true, spec->batch);
     struct table_removal removal = {query->server, query, spec->batch, .ends_statement = true};
     TRY(spec->replaces ? engine_table_drop(spec->replaces, &removal, err)
@@ -78,6 +79,59 @@ static int run_create(struct query *query, const struct statement *statement, st
     engine_table_hold(table, query);
     engine_table_unref(table);
     int code = establish(query, &spec, table, rows, err);
+    if (code) abandon(query, table);
+    return code;
+}
+
+bool engine_can_rebuild(const char *name) {
+    const struct engine *engine = NULL;
+    struct error unknown;
+    if (engine_find(name, &engine, &unknown) || text_starts_with(name, "Replicated")) return false;
+    return engine->is_merge_tree || engine->measure;
+}
+
+static bool is_defined_as(struct query *query, struct engine_table *table,
+                          const struct statement *expected) {
+    struct statement *actual = NULL;
+    struct error ignored;
+    if (databases_find(query, expected->create_table.name) != table ||
+        engine_table_definition(table, &query->arena, &actual, &ignored))
+        return false;
+    AUTO(buffer) then = {0}, now = {0};
+    print_statement(&then, expected, 0);
+    print_statement(&now, actual, 0);
+    return slice_equal(buffer_slice(&then), buffer_slice(&now));
+}
+
+// The name is claimed only for the swap, so that a DROP need not wait for the rows.
+static int fill_and_swap(struct query *query, const struct table_spec *spec,
+                         const struct statement *definition, struct engine_table *table,
+                         struct stream *rows, struct error *err) {
+    const struct table_name *name = &spec->create->name;
+    TRY(fill(query, spec, table, rows, true, err));
+    AUTO(claim) claim = {0};
+    TRY(claim_take(&claim, query, name, 1, err));
+    TRY(query_check(query, err));
+    if (!is_defined_as(query, spec->replaces, definition))
+        return FAIL(err, ERR_TABLE_IS_DROPPED,
+                    "Table %s.%s was changed while its rows were computed", name->database,
+                    name->table);
+    return establish(query, spec, table, NULL, err);
+}
+
+int table_rebuild(struct query *query, struct engine_table *old, struct uuid uuid,
+                  struct stream *rows, struct error *err) {
+    struct statement *definition = NULL;
+    TRY(engine_table_definition(old, &query->arena, &definition, err));
+    const struct create_table *create = &definition->create_table;
+    if (!engine_can_rebuild(create->engine.name))
+        return FAIL(err, ERR_NOT_IMPLEMENTED, "The rows of a %s table cannot be replaced at once",
+                    create->engine.name);
+    AUTO(catalog_batch) batch = {0};
+    struct table_spec spec = {query->server, create, .uuid = uuid, query, &batch, old};
+    AUTO(engine_table) *table = NULL;
+    TRY(engine_table_open(&spec, &table, err));
+    int code = fill_and_swap(query, &spec, definition, table, rows, err);
     if (code) abandon(query, table);
     return code;
 }

@@ -6,6 +6,8 @@
 #include "server/engines/materialized.h"
 #include "server/ingest/by_name.h"
 #include "server/ingest/dependents.h"
+#include "server/statements/rebuild.h"
+#include "server/statements/schedule.h"
 
 static int settle_definer(struct query *query, struct materialized *view, struct error *err) {
     if (query->trusted) return 0;
@@ -45,6 +47,25 @@ static int check_source(const struct create_table *create, struct error *err) {
     return 0;
 }
 
+static int check_refresh(struct query *query, const struct create_table *create,
+                         struct error *err) {
+    const struct materialized *view = create->materialized;
+    struct schedule schedule;
+    struct engine_table *target = NULL;
+    struct statement *definition = NULL;
+    TRY(schedule_of(view->refresh, &schedule, err));
+    if (view->refresh->append) return 0;
+    if (view->to.table) {
+        TRY(databases_get_opened(query, view->to, &target, err));
+        TRY(engine_table_definition(target, &query->arena, &definition, err));
+    }
+    const char *engine = (definition ? &definition->create_table : create)->engine.name;
+    if (engine_can_rebuild(engine)) return 0;
+    return FAIL_HINT(err, ERR_BAD_ARGUMENTS,
+                     "Add APPEND, or give each server a plain table of its own.",
+                     "A refresh cannot replace the rows of a %s table", engine);
+}
+
 static int open_target(struct query *query, const struct create_table *create,
                        const struct schema **out, struct error *err) {
     struct table_name name = create->materialized->to;
@@ -65,9 +86,8 @@ int view_check(struct query *query, const struct create_table *create,
                const struct header *selected, struct error *err) {
     const struct schema *target = NULL;
     const struct fitting *fitting = NULL;
-    if (create->materialized->refresh)
-        return FAIL(err, ERR_NOT_IMPLEMENTED, "REFRESH is not implemented");
-    if (!create->materialized->refresh) TRY(check_source(create, err));
+    TRY(create->materialized->refresh ? check_refresh(query, create, err)
+                                      : check_source(create, err));
     TRY(open_target(query, create, &target, err));
     return fitting_create(query, selected, target, true, &fitting, err);
 }
