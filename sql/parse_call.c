@@ -186,6 +186,14 @@ static bool take_distinct(struct parser *p) {
            parser_take(p, "DISTINCT");
 }
 
+// These functions skip NULLs anyway, but not a tuple that holds one.
+static bool read_null_treatment(struct parser *p, const char *name) {
+    if (!is_named(name, "first_value") && !is_named(name, "last_value") && !is_named(name, "any") &&
+        !is_named(name, "anyLast"))
+        parser_refuse(p, "This function with", "RESPECT NULLS|IGNORE NULLS");
+    return !parser_take(p, "IGNORE NULLS") && parser_take(p, "RESPECT NULLS");
+}
+
 struct ast *read_call(struct parser *p, const char *name) {
     struct ast *call = read_special_call(p, name);
     if (call) return call;
@@ -203,9 +211,11 @@ struct ast *read_call(struct parser *p, const char *name) {
         name = arena_printf(p->arena, "%sIf", name);
         ARENA_PUSH(p->arena, &arguments, close_call(p, read_expr(p)));
     }
-    parser_refuse(p, "A function with", "RESPECT NULLS|IGNORE NULLS");
+    bool respects_nulls = read_null_treatment(p, name);
+    if (respects_nulls && arguments.count)
+        arguments.items[0] = CALL(p, "tuple", arguments.items[0]);
     call = make_call(p, name, arguments.items, arguments.count);
     call->parameters = parameters;
     if (parser_take(p, "OVER")) call->window = read_over(p);
-    return call;
+    return respects_nulls ? CALL(p, "tupleElement", call, ast_uint(p->arena, 1)) : call;
 }

@@ -228,11 +228,43 @@ static struct ast *read_lambda(struct parser *p, struct ast *names) {
     return as_operator(CALL(p, "lambda", names, read_expr(p)));
 }
 
+static bool sees_quantifier(const struct parser *p, const char *function) {
+    struct parser ahead = *p;
+    return (text_equal(function, "equals") || text_equal(function, "notEquals") ||
+            text_starts_with(function, "less") || text_starts_with(function, "greater")) &&
+           (parser_take(&ahead, "ANY (") || parser_take(&ahead, "ALL (")) &&
+           (parser_sees(&ahead, "SELECT") || parser_sees(&ahead, "WITH"));
+}
+
+// `x = ANY (SELECT ...)` and the like become what they are in ClickHouse: IN, or a comparison with
+// the subquery's least or greatest value.
+static struct ast *read_quantified(struct parser *p, struct ast *left, const char *function) {
+    bool is_all = parser_sees(p, "ALL"), is_equals = text_equal(function, "equals");
+    bool is_order = !is_equals && !text_equal(function, "notEquals");
+    parser_advance(p);
+    parser_expect(p, "(");
+    struct ast *subquery = read_subquery(p);
+    parser_expect(p, ")");
+    if (is_order || is_all == is_equals) {
+        struct ast *least = CALL(p, "min", ast_asterisk(p->arena));
+        struct ast *greatest = CALL(p, "max", ast_asterisk(p->arena));
+        struct select *outer = subquery->select =
+            select_all_from(p->arena, (struct table_source){.select = subquery->select});
+        outer->columns.items[0] =
+            is_all == text_starts_with(function, "greater") ? greatest : least;
+        if (!is_order)
+            outer->having =
+                CALL(p, "and", CALL(p, "equals", least, greatest), make_call(p, "count", NULL, 0));
+    }
+    return as_operator(CALL(p, is_order ? function : is_equals ? "in" : "notIn", left, subquery));
+}
+
 // NULL unless an operator that binds at least as tightly as `loosest` comes next.
 static struct ast *read_infix(struct parser *p, struct ast *left, enum precedence loosest) {
     if (parser_sees(p, "IN PARTITION")) return NULL; // of a mutation
     for (const struct infix *op = infix_operators; op->spelling; op++) {
         if (op->precedence < loosest || !parser_take(p, op->spelling)) continue;
+        if (sees_quantifier(p, op->function)) return read_quantified(p, left, op->function);
         struct ast_list operands = {0};
         ARENA_PUSH(p->arena, &operands, left);
         do ARENA_PUSH(p->arena, &operands, read_expr_from(p, op->precedence + 1));

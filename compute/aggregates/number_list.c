@@ -7,10 +7,17 @@ static int compare(const void *a, const void *b) {
     return (first > second) - (first < second);
 }
 
-void number_list_write(struct buffer *numbers, struct buffer *out) {
-    uint64_t *items = (uint64_t *)(void *)numbers->data;
-    size_t count = numbers->size / sizeof *items;
-    if (count > 1) qsort(items, count, sizeof *items, compare);
+void number_list_sort(struct buffer *numbers) {
+    if (numbers->size)
+        qsort(numbers->data, numbers->size / sizeof(uint64_t), sizeof(uint64_t), compare);
+}
+
+void number_list_write(const struct buffer *numbers, struct buffer *out) {
+    AUTO(buffer) sorted = {0};
+    buffer_append(&sorted, numbers->data, numbers->size);
+    number_list_sort(&sorted);
+    const uint64_t *items = (const void *)sorted.data;
+    size_t count = sorted.size / sizeof *items;
     buffer_put_varint(out, count);
     for (size_t i = 0; i < count; i++) buffer_put_varint(out, items[i] - (i ? items[i - 1] : 0));
 }

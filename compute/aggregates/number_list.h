@@ -3,7 +3,8 @@
 #pragma once
 #include "base/buffer.h"
 
-// `numbers` is a buffer of uint64, which it sorts.
-void number_list_write(struct buffer *numbers, struct buffer *out);
+// `numbers` is a buffer of uint64.
+void number_list_sort(struct buffer *numbers);
+void number_list_write(const struct buffer *numbers, struct buffer *out);
 // Appends them in ascending order. More than `most` fail the cursor.
 void number_list_read(struct cursor *in, size_t most, struct buffer *numbers);

@@ -8,7 +8,14 @@
 #include "compute/aggregates/number_list.h"
 #include "compute/aggregates/rank.h"
 
-enum { EXACT = 1, MANY = 2, RESERVOIR_SIZE = 8192 };
+enum variant {
+    EXACT = 1 << 0,
+    MANY = 1 << 1,
+    INTERPOLATED = 1 << 2,
+    EXCLUSIVE = 1 << 3, // the levels 0 and 1 lie one place beyond the least and the greatest value
+    LOW = 1 << 4,       // of two middle values, the median is the lower
+};
+enum { RESERVOIR_SIZE = 8192 };
 
 struct sample {
     struct buffer ranks;
@@ -100,13 +107,19 @@ static uint64_t select_rank(struct sample *sample, size_t wanted) {
 static void push_quantile(const struct aggregate *self, struct sample *sample, double level,
                           struct column *out) {
     size_t count = size_of(sample);
+    int variant = bound_of(self)->variant;
     if (count == 0) {
         column_push_float(out, type_is_float(out->type) ? NAN : 0);
-    } else if (is_exact(self)) {
-        rank_push(out, select_rank(sample, MIN((size_t)(level * (double)count), count - 1)));
+    } else if (!(variant & INTERPOLATED)) {
+        size_t place =
+            variant & LOW && level == 0.5 ? (count - 1) / 2 : (size_t)(level * (double)count);
+        rank_push(out, select_rank(sample, MIN(place, count - 1)));
     } else {
         enum type_kind kind = rank_kind(self->argument_types[0]);
-        double position = level * (double)(count - 1), weight = position - floor(position);
+        double last = (double)(count - 1);
+        double position =
+            variant & EXCLUSIVE ? fmin(fmax(level * (last + 2) - 1, 0), last) : level * last;
+        double weight = position - floor(position);
         double value = (double)rank_value(kind, select_rank(sample, (size_t)position));
         if (weight > 0)
             value = value * (1 - weight) +
@@ -128,10 +141,8 @@ static int finish(const struct aggregate *self, void *state, struct column *out,
 static void write_state(const struct aggregate *self, const void *state, struct buffer *out) {
     const struct sample *sample = state;
     if (is_exact(self)) return buffer_put_string(out, buffer_slice(&sample->ranks));
-    AUTO(buffer) copy = {0};
-    buffer_append(&copy, sample->ranks.data, sample->ranks.size);
     buffer_put_varint(out, sample->seen);
-    number_list_write(&copy, out);
+    number_list_write(&sample->ranks, out);
 }
 
 static int read_state(const struct aggregate *self, void *state, struct cursor *in,
@@ -188,7 +199,7 @@ static int bind(struct bound_aggregate *bound, struct arena *arena, struct error
     if (!type_is_numeric(type) && !type_is_temporal(type))
         return aggregate_refuse(bound, 0, "a number or a time", err);
     TRY(bind_levels(bound, arena, err));
-    if (type_is_number(type) && !(bound->variant & EXACT)) type = type_of(TYPE_FLOAT64);
+    if (type_is_number(type) && bound->variant & INTERPOLATED) type = type_of(TYPE_FLOAT64);
     bound_set(bound, bound->variant & MANY ? type_array(type) : type, sizeof(struct sample),
               &methods);
     return 0;
@@ -202,7 +213,12 @@ static int bind(struct bound_aggregate *bound, struct arena *arena, struct error
                                         .most_parameters = (variant_)&MANY ? SIZE_MAX : 1,         \
                                         .variant = variant_,                                       \
                                         .bind = bind}
-QUANTILE(quantile, "median", 0);
-QUANTILE(quantiles, NULL, MANY);
-QUANTILE(quantileExact, "medianExact", EXACT);
-QUANTILE(quantilesExact, NULL, EXACT | MANY);
+#define QUANTILES(kind, median, variant)                                                           \
+    QUANTILE(quantile##kind, median, variant);                                                     \
+    QUANTILE(quantiles##kind, NULL, (variant) | MANY)
+QUANTILES(, "median", INTERPOLATED);
+QUANTILES(Exact, "medianExact", EXACT);
+QUANTILES(ExactLow, "medianExactLow", EXACT | LOW);
+QUANTILES(ExactHigh, "medianExactHigh", EXACT);
+QUANTILES(ExactInclusive, NULL, EXACT | INTERPOLATED);
+QUANTILES(ExactExclusive, NULL, EXACT | INTERPOLATED | EXCLUSIVE);

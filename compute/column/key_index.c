@@ -68,6 +68,10 @@ ALWAYS_INLINE void lookup_words(struct word_index *index, size_t width, const ui
         const uint64_t *key = keys + i * width;
         if (prefetch && i + PREFETCH_AHEAD < count)
             __builtin_prefetch(&slots[hash_words(key + PREFETCH_AHEAD * width, width) >> shift]);
+        if (prefetch && !insert && i + PREFETCH_AHEAD / 2 < count) { // its slot has arrived by now
+            uint32_t number = slots[hash_words(key + PREFETCH_AHEAD / 2 * width, width) >> shift];
+            __builtin_prefetch(stored + (number - (number > 0)) * width);
+        }
         uint64_t hash = hash_words(key, width) & HASH_MASK;
         size_t at = hash >> shift;
         while (slots[at] && ((slots[at] & HASH_MASK) != hash ||

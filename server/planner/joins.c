@@ -56,15 +56,33 @@ static int left_operand(const struct select_plan *plan, size_t index, const stru
     return first == LEFT && second == RIGHT ? 0 : first == RIGHT && second == LEFT ? 1 : -1;
 }
 
+// In a tuple, NULL is a key like any other.
+static int wrap_last_keys(const struct select_plan *plan, struct step *step, struct error *err) {
+    struct expr_list *sides[] = {&step->left_keys, &step->right_keys};
+    for (size_t i = 0; i < COUNT_OF(sides); i++) {
+        const struct expr **key = &sides[i]->items[sides[i]->count - 1], *bare = *key;
+        if (bare->type->nullable)
+            TRY(expr_call(&plan->query->builder, "tuple", &bare, 1, key, err));
+    }
+    return 0;
+}
+
 // An equality whose sides have no type in common, as Int64 and UInt64, stays a condition.
 static bool take_as_keys(const struct select_plan *plan, size_t index, struct step *step,
                          const struct expr *condition) {
-    int left = expr_is_call(condition, "equals") ? left_operand(plan, index, condition) : -1;
-    struct error no_common_type;
-    return left >= 0 &&
-           !join_add_keys(plan, step, expr_before_step(plan, index, condition->arguments[left]),
-                          expr_before_step(plan, index, condition->arguments[!left]),
-                          &no_common_type);
+    bool joins_nulls = expr_is_call(condition, "isNotDistinctFrom");
+    int left = joins_nulls || expr_is_call(condition, "equals")
+                   ? left_operand(plan, index, condition)
+                   : -1;
+    struct error ignored;
+    if (left < 0 ||
+        join_add_keys(plan, step, expr_before_step(plan, index, condition->arguments[left]),
+                      expr_before_step(plan, index, condition->arguments[!left]), &ignored))
+        return false;
+    if (!joins_nulls || !wrap_last_keys(plan, step, &ignored)) return true;
+    step->left_keys.count--;
+    step->right_keys.count--;
+    return false;
 }
 
 static int take_asof(const struct select_plan *plan, size_t index, struct step *step,

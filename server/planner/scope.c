@@ -76,6 +76,13 @@ static int bind_name(struct scope *scope, const struct ast *node, const struct e
         return *out = column->expr, 0;
     if (is_bare && !alias) alias = find_outer_alias(scope, node->name);
     if (alias && !alias->expanding) return bind_alias(scope, alias, out, err);
+    for (const struct scope *outer = scope->outer; outer; outer = outer->outer)
+        if (outer->is_in_subquery && scope_find_column(outer, node))
+            return FAIL_HINT(
+                err, ERR_NOT_IMPLEMENTED, "Write it as a JOIN, or with IN.",
+                "A correlated subquery, which uses `%s` of the query around it, is not "
+                "implemented",
+                node->name);
     return bind_fail_unknown(node, &scope->plan->inputs, err);
 }
 

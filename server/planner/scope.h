@@ -41,7 +41,8 @@ struct scope {
     VECTOR(struct named) names;
     VECTOR(struct deferred_set) deferred_sets;
     VECTOR(struct window_use *) window_uses;
-    bool asks_grouping; // grouping() has been met
+    bool is_in_subquery; // one within an expression is being planned
+    bool asks_grouping;  // grouping() has been met
     // With group_by_use_nulls, outside aggregate functions and WHERE: the keys that become
     // Nullable.
     const struct expr_list *nullable_keys;

@@ -6,7 +6,9 @@
 static int open_nested(struct scope *scope, const struct select *select, struct stream **out,
                        struct error *err) {
     struct select_plan *plan = NULL;
-    TRY(plan_nested(scope, select, &plan, err));
+    struct scope home = *scope;
+    home.is_in_subquery = true;
+    TRY(plan_nested(&home, select, &plan, err));
     return scope->open(plan, out, err);
 }
 
@@ -99,6 +101,7 @@ int bind_in_subquery(struct scope *scope, const struct ast *in, const struct sel
     if (plan_is_sharded(scope->plan) && !text_starts_with(in->name, "global"))
         TRY(shipping_start(scope, &shipping, err));
     if (plan_is_sharded(scope->plan)) home.shipping = shipping.must_be_global ? NULL : &shipping;
+    home.is_in_subquery = true;
     TRY(plan_nested(&home, select, &plan, err));
     struct value_set *set = value_set_create(arena, value->type);
     if (plan->header.count != 1 && plan->header.count != value_set_width(set))

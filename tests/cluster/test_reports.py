@@ -124,3 +124,8 @@ def test_shards_use_their_own_join_tables_and_send_no_totals_as_rows(start):
     assert node.rows(sql, database="test") == [["s1r1", "s1r1"], ["s2r1", "s2r1"]]
     with_totals = "view(SELECT dummy, count() AS c FROM system.one GROUP BY dummy WITH TOTALS)"
     assert node.query(f"SELECT c FROM cluster(main, {with_totals})") == "1\n1"
+
+
+def test_a_correlated_subquery_is_refused_by_name(node):
+    with refused(48, saying="correlated"):
+        node.query("SELECT 1 FROM numbers(3) AS n WHERE EXISTS (SELECT 1 WHERE n.number = 1)")
