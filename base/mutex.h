@@ -6,6 +6,7 @@
 
 // The whole lock order, outermost first.
 enum lock_rank {
+    LOCK_RELOAD,    // one reading of the configuration
     LOCK_DDL,       // one statement that changes the catalog
     LOCK_STREAM,    // a query stream that lanes share
     LOCK_DATABASES, // the names of databases and tables

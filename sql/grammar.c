@@ -68,12 +68,17 @@ void parser_fail(struct parser *p, const char *expected) {
         column = p->text.data[i] == '\n' ? 1 : column + ((p->text.data[i] & 0xc0) != 0x80);
         line += p->text.data[i] == '\n';
     }
-    struct slice shown = SLICE(p->token.text.data, MIN(p->token.text.size, (size_t)60));
-    if (p->token.kind == TOKEN_END) shown = slice_of("end of query");
+    // A quoted text may be a password. Some clients take a bare word in parentheses for the
+    // error's name.
+    const char *shown =
+        p->token.kind == TOKEN_END                                         ? "end of query"
+        : p->token.kind == TOKEN_STRING || p->token.kind == TOKEN_UNCLOSED ? "quoted text"
+        : p->token.text.size > 60                                          ? "a long word"
+                                  : arena_printf(p->arena, "'%.*s'", SLICE_ARGS(p->token.text));
     if (p->token.kind == TOKEN_UNCLOSED) expected = "the end of this quote or comment";
     parser_reject(p, ERR_SYNTAX_ERROR,
-                  "Syntax error: failed at position %zu (%.*s) (line %zu, col %zu). Expected %s",
-                  position + 1, SLICE_ARGS(shown), line, column, expected);
+                  "Syntax error: failed at position %zu (%s) (line %zu, col %zu). Expected %s",
+                  position + 1, shown, line, column, expected);
 }
 
 void parser_refuse(struct parser *p, const char *context, const char *phrases) {
@@ -94,8 +99,43 @@ struct parser *parser_descend(struct parser *p) {
 
 void parser_ascend(struct parser **p) { (*p)->depth--; }
 
+struct ast *take_parameter(struct parser *p, const char **name, const char **type) {
+    struct parser ahead = *p;
+    if (!p->parameters || !parser_take(&ahead, "{") || ahead.token.kind != TOKEN_WORD) return NULL;
+    *name = read_name(&ahead, "a parameter's name");
+    if (!parser_take(&ahead, ":") || ahead.token.kind != TOKEN_WORD) return NULL;
+    *type = read_type(&ahead);
+    for (size_t i = p->parameters->count; i-- > 0;)
+        if (text_equal(p->parameters->items[i].name, *name) && parser_take(&ahead, "}"))
+            return *p = ahead,
+                   arena_copy(p->arena, p->parameters->items[i].value, sizeof(struct ast));
+    return NULL;
+}
+
+// The value of the parameter of this type that comes next, or NULL.
+static const char *take_text_parameter(struct parser *p, const char *wanted_type) {
+    struct parser ahead = *p;
+    const char *name = NULL, *type = NULL;
+    const struct ast *value = take_parameter(&ahead, &name, &type);
+    if (!value || !text_equal(type, wanted_type)) return NULL;
+    *p = ahead;
+    struct slice text = value->literal.string;
+    if (value->literal.kind == LITERAL_STRING && strlen(text.data) == text.size &&
+        (text.size || text_equal(type, "String")))
+        return text.data;
+    parser_reject(p, ERR_BAD_QUERY_PARAMETER, "The query parameter `%s` is not a %s", name, type);
+    return "";
+}
+
+static bool sees_identifier_parameter(const struct parser *p) {
+    if (!parser_sees(p, "{")) return false;
+    struct token colon = token_after(p, token_after(p, p->token));
+    return slice_is(colon.text, ":") && slice_is(token_after(p, colon).text, "Identifier");
+}
+
 bool parser_sees_name(const struct parser *p) {
-    return p->token.kind == TOKEN_WORD || p->token.kind == TOKEN_QUOTED_NAME;
+    return p->token.kind == TOKEN_WORD || p->token.kind == TOKEN_QUOTED_NAME ||
+           sees_identifier_parameter(p);
 }
 
 static const char *take_text(struct parser *p, bool acceptable, const char *what) {
@@ -106,19 +146,23 @@ static const char *take_text(struct parser *p, bool acceptable, const char *what
 }
 
 const char *read_name(struct parser *p, const char *what) {
-    if (parser_sees(p, "{"))
-        parser_reject(p, ERR_NOT_IMPLEMENTED,
-                      "A query parameter in place of a name is not implemented");
+    if (sees_identifier_parameter(p)) {
+        const char *name = take_text_parameter(p, "Identifier");
+        if (name) return name;
+        parser_reject(p, ERR_UNKNOWN_QUERY_PARAMETER, "The query parameter `%.*s` is not set",
+                      SLICE_ARGS(token_after(p, p->token).text));
+    }
     bool is_empty = p->token.kind == TOKEN_QUOTED_NAME && p->token.text.size == 2;
     return take_text(p, parser_sees_name(p) && !is_empty, what);
 }
 
 const char *read_string(struct parser *p, const char *what) {
-    return take_text(p, p->token.kind == TOKEN_STRING, what);
+    const char *given = take_text_parameter(p, "String");
+    return given ? given : take_text(p, p->token.kind == TOKEN_STRING, what);
 }
 
 const char *read_name_or_string(struct parser *p, const char *what) {
-    return p->token.kind == TOKEN_STRING ? read_string(p, what) : read_name(p, what);
+    return parser_sees_name(p) ? read_name(p, what) : read_string(p, what);
 }
 
 struct table_name read_table_name(struct parser *p) {

@@ -14,6 +14,8 @@ struct parser {
     const char *consumed; // the end of the last one taken
     struct arena *arena;
     struct error *err;
+    const struct assignment_list *parameters; // the values for {name:Type}; may be NULL
+    struct assignment_list substituted;
     bool failed;
     size_t depth;
     uint32_t tallest; // the greatest height among the nodes of the current SELECT
@@ -38,6 +40,8 @@ void parser_ascend(struct parser **p);
 #define NESTED(p)                                                                                  \
     __attribute__((cleanup(parser_ascend), unused)) struct parser *nested_ = parser_descend(p)
 
+// If {name:Type} comes next and has a value, takes it, and returns the value and the two words.
+struct ast *take_parameter(struct parser *p, const char **name, const char **type);
 bool parser_sees_name(const struct parser *p);
 const char *read_name(struct parser *p, const char *what);
 const char *read_string(struct parser *p, const char *what);
@@ -49,6 +53,7 @@ const char *read_alias(struct parser *p, bool without_as);
 
 // parse_literal.c. NULL unless a literal comes next.
 struct ast *read_literal(struct parser *p);
+struct ast *read_setting_value(struct parser *p);
 void read_assignments(struct parser *p, struct assignment_list *out);
 
 // parse_expr.c
@@ -104,3 +109,14 @@ void read_partition(struct parser *p, struct partition_clause *out);
 void read_alter(struct parser *p, struct statement *out);
 void read_delete_from(struct parser *p, struct statement *out);
 struct ttl_list read_ttl(struct parser *p);
+
+// parse_grant.c and parse_entity.c
+bool read_access_statement(struct parser *p, struct statement *out);
+bool read_entity_statement(struct parser *p, struct statement *out);
+struct role_set read_role_set(struct parser *p);
+struct table_name read_grant_scope(struct parser *p); // its names may be "*"
+
+// show.c: behind SHOW.
+void read_show(struct parser *p, struct statement *out);
+// parser.c: behind INTO OUTFILE or FROM INFILE.
+void read_client_file(struct parser *p, struct client_file *out);

@@ -115,7 +115,16 @@ static struct ast *read_columns_matcher(struct parser *p) {
     return read_asterisk(p, NULL, NULL, pattern);
 }
 
+// One without a value stays in the tree, for a view to fill in.
 static struct ast *read_parameter(struct parser *p) {
+    const char *given_name = NULL, *given_type = NULL;
+    struct ast *value = take_parameter(p, &given_name, &given_type);
+    if (value) {
+        value = CALL(p, "CAST", value, ast_string(p->arena, slice_of(given_type)));
+        ARENA_PUSH(p->arena, &p->substituted, {given_name, value});
+        return value;
+    }
+    parser_expect(p, "{");
     struct ast *name = ast_string(p->arena, slice_of(read_name(p, "a parameter's name")));
     parser_expect(p, ":");
     struct ast *type = ast_string(p->arena, slice_of(read_type(p)));
@@ -148,7 +157,7 @@ static struct ast *read_primary(struct parser *p) {
     if (parser_take(p, "(")) return read_parenthesised(p);
     if (parser_take(p, "*")) return read_asterisk(p, NULL, NULL, NULL);
     if (parser_take(p, "COLUMNS (")) return read_columns_matcher(p);
-    if (parser_take(p, "{")) return read_parameter(p);
+    if (parser_sees(p, "{") && !parser_sees_name(p)) return read_parameter(p);
     if (parser_take(p, "[")) {
         struct ast_list items = read_list_until(p, "]");
         return as_operator(make_call(p, "array", items.items, items.count));

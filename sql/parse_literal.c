@@ -81,12 +81,18 @@ struct ast *read_literal(struct parser *p) {
     return node;
 }
 
+struct ast *read_setting_value(struct parser *p) {
+    const char *name = NULL, *type = NULL;
+    struct ast *value = take_parameter(p, &name, &type);
+    if (!value && !(value = read_literal(p))) parser_fail(p, "a number or a quoted value");
+    return value;
+}
+
 void read_assignments(struct parser *p, struct assignment_list *out) {
     do {
         struct assignment assignment = {read_name(p, "a setting's name"), NULL};
         parser_expect(p, "=");
-        if (!parser_take(p, "DEFAULT") && !(assignment.value = read_literal(p)))
-            parser_fail(p, "a number or a quoted value");
+        if (!parser_take(p, "DEFAULT")) assignment.value = read_setting_value(p);
         ARENA_PUSH(p->arena, out, assignment);
     } while (parser_take(p, ","));
 }

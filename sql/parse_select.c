@@ -166,7 +166,6 @@ struct select *read_select(struct parser *p) {
     }
     if (parser_sees(p, "UNION"))
         parser_reject(p, ERR_EXPECTED_ALL_OR_DISTINCT, "Write UNION ALL or UNION DISTINCT");
-    parser_refuse(p, "", "INTO OUTFILE");
     p->depth = depth;
     return first;
 }

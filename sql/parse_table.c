@@ -254,7 +254,7 @@ static void read_insert(struct parser *p, struct statement *out) {
         while (parser_take(p, ","));
         parser_expect(p, ")");
     }
-    parser_refuse(p, "INSERT ...", "FROM INFILE");
+    if (parser_take(p, "FROM INFILE")) read_client_file(p, &out->file);
     if (parser_take(p, "SETTINGS")) read_assignments(p, &out->settings);
     if (parser_take(p, "VALUES"))
         insert->format = "Values";
@@ -262,6 +262,8 @@ static void read_insert(struct parser *p, struct statement *out) {
         insert->format = read_name(p, "a format's name");
     else if (parser_sees_select(p))
         insert->select = read_select(p);
+    else if (out->file.path)
+        insert->format = ""; // the file's name tells
     else
         parser_fail(p, "VALUES, FORMAT or SELECT");
 }

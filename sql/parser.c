@@ -4,26 +4,15 @@
 #include "sql/grammar.h"
 #include "sql/print.h"
 
-static void read_show_list(struct parser *p, struct statement *out) {
-    static const char *const lists[] = {"TABLES",   "DATABASES", "PROCESSLIST", "CLUSTERS",
-                                        "SETTINGS", "USERS",     "FUNCTIONS",   "MERGES"};
-    struct show *show = &out->show;
-    out->kind = STATEMENT_SHOW;
-    for (size_t i = 0; i < COUNT_OF(lists) && !show->what; i++)
-        if (parser_take(p, lists[i])) show->what = lists[i];
-    if (!show->what)
-        return parser_reject(p, ERR_NOT_IMPLEMENTED, "SHOW %s is not implemented",
-                             read_name(p, "what to show"));
-    if (text_equal(show->what, "TABLES") && (parser_take(p, "FROM") || parser_take(p, "IN")))
-        show->database = read_name(p, "a database's name");
-    show->not_like = parser_take(p, "NOT");
-    show->like_ignores_case = parser_take(p, "ILIKE");
-    if (show->like_ignores_case || parser_take(p, "LIKE"))
-        show->like = ast_string(p->arena, slice_of(read_string(p, "a quoted pattern")));
-    else if (show->not_like)
-        parser_fail(p, "LIKE");
-    parser_refuse(p, "SHOW ...", "WHERE");
-    if (parser_take(p, "LIMIT")) show->limit = read_expr(p);
+void read_client_file(struct parser *p, struct client_file *out) {
+    out->path = read_string(p, "a quoted file name");
+    for (int turn = 0; turn < 3; turn++) {
+        out->also_prints |= parser_take(p, "AND STDOUT");
+        out->appends |= !out->truncates && parser_take(p, "APPEND");
+        out->truncates |= !out->appends && parser_take(p, "TRUNCATE");
+        if (parser_take(p, "COMPRESSION")) out->compression = read_string(p, "a quoted method");
+    }
+    parser_refuse(p, "COMPRESSION ...", "LEVEL");
 }
 
 // The DATABASE name or [TABLE] name of SHOW CREATE and EXISTS.
@@ -63,19 +52,18 @@ static void refuse_statement(struct parser *p) {
     static const char *const verbs[] = {"CREATE OR REPLACE", "CREATE", "DROP", "ALTER", "RENAME"};
     parser_refuse(p, "",
                   "KILL MUTATION|ATTACH|DETACH|DELETE|UPDATE|BACKUP|RESTORE|UNDROP|"
-                  "CHECK ALL TABLES|CHECK DATABASE|CHECK GRANT|"
+                  "CHECK ALL TABLES|CHECK DATABASE|"
                   "REPLACE TABLE|BEGIN|COMMIT|ROLLBACK|WATCH");
     for (size_t i = 0; i < COUNT_OF(verbs); i++) {
         if (!parser_take(p, verbs[i])) continue;
-        parser_refuse(p, verbs[i],
-                      "TEMPORARY TABLE|DICTIONARY|FUNCTION|ROLE|"
-                      "USER|QUOTA|ROW POLICY|SETTINGS PROFILE|INDEX|DATABASE|NAMED");
+        parser_refuse(p, verbs[i], "TEMPORARY TABLE|DICTIONARY|FUNCTION|INDEX|DATABASE|NAMED");
         return parser_fail(p, "TABLE, DATABASE or USER");
     }
     parser_fail(p, "a statement such as SELECT, INSERT INTO or CREATE TABLE");
 }
 
 static void read_body(struct parser *p, struct statement *out) {
+    if (read_access_statement(p, out)) return;
     if (parser_sees_select(p)) {
         out->kind = STATEMENT_SELECT;
         out->select = read_select(p);
@@ -87,10 +75,12 @@ static void read_body(struct parser *p, struct statement *out) {
     } else if (parser_take(p, "USE")) {
         out->kind = STATEMENT_USE;
         out->name = read_name(p, "a database's name");
-    } else if (parser_take(p, "SHOW CREATE")) {
+    } else if (parser_take(p, "SHOW CREATE") ||
+               ((parser_sees(p, "SHOW TABLE") || parser_sees(p, "SHOW DATABASE")) &&
+                parser_take(p, "SHOW"))) {
         read_object(p, out, STATEMENT_SHOW_CREATE_TABLE, STATEMENT_SHOW_CREATE_DATABASE);
     } else if (parser_take(p, "SHOW")) {
-        read_show_list(p, out);
+        read_show(p, out);
     } else if (parser_take(p, "EXISTS")) {
         read_object(p, out, STATEMENT_EXISTS_TABLE, STATEMENT_EXISTS_DATABASE);
     } else if (parser_take(p, "DESCRIBE") || parser_take(p, "DESC")) {
@@ -128,16 +118,26 @@ static const char *start_of_data(const struct parser *p) {
 
 int parse_leading_statement(struct slice text, struct arena *arena, struct statement **out,
                             size_t *used, struct error *err) {
+    return parse_with_parameters(text, NULL, arena, out, used, err);
+}
+
+int parse_with_parameters(struct slice text, const struct assignment_list *parameters,
+                          struct arena *arena, struct statement **out, size_t *used,
+                          struct error *err) {
     struct parser parser = parser_start(text, arena, err), *p = &parser;
+    p->parameters = parameters;
     if (p->token.kind == TOKEN_END) return FAIL(err, ERR_SYNTAX_ERROR, "Empty query");
     struct statement *statement = *out = ARENA_NEW(arena, statement);
     read_body(p, statement);
-    if (!p->failed && statement->kind == STATEMENT_INSERT && statement->insert.format) {
+    statement->parameters = p->substituted;
+    if (!p->failed && statement->kind == STATEMENT_INSERT && statement->insert.format &&
+        !statement->file.path) {
         *used = start_of_data(p) - text.data;
         return 0;
     }
     adopt_select_settings(p, statement);
     if (parser_take(p, "SETTINGS")) read_assignments(p, &statement->settings);
+    if (parser_take(p, "INTO OUTFILE")) read_client_file(p, &statement->file);
     if (parser_take(p, "FORMAT")) statement->format = read_name(p, "a format's name");
     if (parser_take(p, "SETTINGS")) read_assignments(p, &statement->settings);
     if (p->token.kind != TOKEN_END && !parser_sees(p, ";")) parser_fail(p, "the end of the query");
@@ -163,9 +163,11 @@ int parse_statement(struct slice text, struct arena *arena, struct statement **o
                       err);
 }
 
-int parse_leading_expression(struct slice text, struct arena *arena, struct ast **out, size_t *used,
+int parse_leading_expression(struct slice text, const struct assignment_list *parameters,
+                             struct arena *arena, struct ast **out, size_t *used,
                              struct error *err) {
     struct parser parser = parser_start(text, arena, err);
+    parser.parameters = parameters;
     *out = read_expr(&parser);
     *used = parser.token.text.data - text.data;
     return parser.failed ? error_nonzero(err->code) : 0;
@@ -173,6 +175,6 @@ int parse_leading_expression(struct slice text, struct arena *arena, struct ast 
 
 int parse_expression(struct slice text, struct arena *arena, struct ast **out, struct error *err) {
     size_t used = 0;
-    TRY(parse_leading_expression(text, arena, out, &used, err));
+    TRY(parse_leading_expression(text, NULL, arena, out, &used, err));
     return expect_end(text, used, arena, "the end of the expression", err);
 }

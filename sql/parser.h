@@ -11,11 +11,17 @@ enum { PARSER_MAX_DEPTH = 1000, PARSER_MAX_JOINS = 100 };
 // semicolon and the blanks and comments behind it, or at the data of an INSERT.
 MUST_CHECK int parse_leading_statement(struct slice text, struct arena *arena,
                                        struct statement **out, size_t *used, struct error *err);
+// The same, with string or NULL literals for {name:Type}. The last of a name counts.
+MUST_CHECK int parse_with_parameters(struct slice text, const struct assignment_list *parameters,
+                                     struct arena *arena, struct statement **out, size_t *used,
+                                     struct error *err);
 // These take the whole text.
 MUST_CHECK int parse_statement(struct slice text, struct arena *arena, struct statement **out,
                                struct error *err);
 MUST_CHECK int parse_expression(struct slice text, struct arena *arena, struct ast **out,
                                 struct error *err);
 // Parses the expression at the start of `text`, and sets `*used` to the start of the next token.
-MUST_CHECK int parse_leading_expression(struct slice text, struct arena *arena, struct ast **out,
-                                        size_t *used, struct error *err);
+// `parameters` may be NULL.
+MUST_CHECK int parse_leading_expression(struct slice text, const struct assignment_list *parameters,
+                                        struct arena *arena, struct ast **out, size_t *used,
+                                        struct error *err);

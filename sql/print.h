@@ -22,6 +22,11 @@ enum print_flag {
 };
 // Prints any kind of statement, without an INSERT's data.
 void print_statement(struct buffer *out, const struct statement *statement, unsigned flags);
+// Pieces of that.
+void print_access_statement(struct buffer *out, const struct statement *statement, unsigned flags);
+void print_show(struct buffer *out, const struct show *show);
+void print_grant_scope(struct buffer *out, struct table_name on); // `db.*`
+void print_entity_name(struct buffer *out, struct entity_name name);
 // " SETTINGS a = 1, b = 'x'", or nothing for an empty list.
 void print_settings(struct buffer *out, const struct assignment_list *settings);
 void print_table_source(struct buffer *out, const struct table_source *source);

@@ -1,5 +1,6 @@
 // Statements as SQL.
 #include "sql/put.h"
+#include "sql/secrets.h"
 
 const char *system_action_name(enum system_action action) {
     static const char *const names[] = {
@@ -9,6 +10,7 @@ const char *system_action_name(enum system_action action) {
         [SYSTEM_DROP_REPLICA] = "DROP REPLICA",
         [SYSTEM_FLUSH_LOGS] = "FLUSH LOGS",
         [SYSTEM_FLUSH_DISTRIBUTED] = "FLUSH DISTRIBUTED",
+        [SYSTEM_RELOAD_USERS] = "RELOAD USERS",
         [SYSTEM_RELOAD_CONFIG] = "RELOAD CONFIG",
         [SYSTEM_REFRESH_VIEW] = "REFRESH VIEW",
         [SYSTEM_WAIT_VIEW] = "WAIT VIEW",
@@ -142,57 +144,6 @@ static void print_system(struct buffer *out, const struct statement *statement) 
     if (command->mode) buffer_printf(out, " %s", command->mode);
 }
 
-static void print_create_user(struct buffer *out, const struct statement *statement, bool hide) {
-    const struct create_user *user = &statement->create_user;
-    buffer_puts(out, statement->if_exists ? "CREATE USER IF NOT EXISTS" : "CREATE USER");
-    put_name(out, user->or_replace ? " OR REPLACE " : " ", user->name);
-    put_cluster(out, statement);
-    if (user->password_kind != PASSWORD_NONE)
-        put_string(out,
-                   user->password_kind == PASSWORD_PLAIN ? " IDENTIFIED BY "
-                                                         : " IDENTIFIED WITH sha256_hash BY ",
-                   hide ? "[HIDDEN]" : user->password);
-    put_string(out, " SALT ", hide ? NULL : user->salt);
-    put_string(out, " SETTINGS PROFILE ", user->profile);
-}
-
-static void print_create_profile(struct buffer *out, const struct statement *statement) {
-    const struct create_profile *profile = &statement->create_profile;
-    buffer_printf(out, "CREATE SETTINGS PROFILE%s", statement->if_exists ? " IF NOT EXISTS" : "");
-    put_name(out, profile->or_replace ? " OR REPLACE " : " ", profile->name);
-    put_cluster(out, statement);
-    print_settings(out, &profile->settings);
-}
-
-static void put_name_or_any(struct buffer *out, const char *before, const char *name) {
-    if (text_equal(name, "*"))
-        buffer_printf(out, "%s*", before);
-    else
-        put_name(out, before, name);
-}
-
-static void print_grant(struct buffer *out, const struct statement *statement) {
-    const struct grant *grant = &statement->grant;
-    bool grants = statement->kind == STATEMENT_GRANT;
-    buffer_puts(out, grants ? "GRANT" : "REVOKE");
-    put_cluster(out, statement);
-    for (size_t i = 0; i < grant->privileges.count; i++)
-        buffer_printf(out, "%s%s", i ? ", " : " ", grant->privileges.items[i]);
-    if (grant->on.database) put_name_or_any(out, " ON ", grant->on.database);
-    put_name_or_any(out, grant->on.database ? "." : " ON ", grant->on.table);
-    for (size_t i = 0; i < grant->users.count; i++)
-        put_name(out, i ? ", " : grants ? " TO " : " FROM ", grant->users.items[i]);
-    if (grant->with_grant_option) buffer_puts(out, " WITH GRANT OPTION");
-}
-
-static void print_show(struct buffer *out, const struct show *show) {
-    buffer_printf(out, "SHOW %s", show->what);
-    put_name(out, " FROM ", show->database);
-    if (show->not_like) buffer_puts(out, " NOT");
-    put_expr(out, show->like_ignores_case ? " ILIKE " : " LIKE ", show->like);
-    put_expr(out, " LIMIT ", show->limit);
-}
-
 static void print_renames(struct buffer *out, const struct statement *statement) {
     bool renames = statement->kind == STATEMENT_RENAME;
     buffer_puts(out, renames ? "RENAME TABLE" : "EXCHANGE TABLES");
@@ -265,16 +216,19 @@ static void print_body(struct buffer *out, const struct statement *s, unsigned f
     case STATEMENT_CHECK: return print_check(out, &s->check);
     case STATEMENT_OPTIMIZE: return print_optimize(out, s);
     case STATEMENT_SYSTEM: return print_system(out, s);
-    case STATEMENT_CREATE_USER: return print_create_user(out, s, flags & PRINT_HIDE_SECRETS);
-    case STATEMENT_DROP_USER: return print_simple(out, s, "DROP USER", false);
+    case STATEMENT_CREATE_ENTITY:
+    case STATEMENT_ALTER_ENTITY:
+    case STATEMENT_DROP_ENTITY:
+    case STATEMENT_SHOW_CREATE_ENTITY:
+    case STATEMENT_SHOW_GRANTS:
+    case STATEMENT_CHECK_GRANT:
+    case STATEMENT_SET_ROLE:
     case STATEMENT_GRANT:
-    case STATEMENT_REVOKE: return print_grant(out, s);
+    case STATEMENT_REVOKE: return print_access_statement(out, s, flags);
     case STATEMENT_DETACH_TABLE: return print_simple(out, s, "DETACH TABLE", true);
     case STATEMENT_ATTACH_TABLE: return print_simple(out, s, "ATTACH TABLE", true);
     case STATEMENT_KILL_MUTATION:
     case STATEMENT_KILL_QUERY: return print_kill(out, s);
-    case STATEMENT_CREATE_PROFILE: return print_create_profile(out, s);
-    case STATEMENT_DROP_PROFILE: return print_simple(out, s, "DROP SETTINGS PROFILE", false);
     case STATEMENT_EXPLAIN: return print_explain(out, &s->explain);
     case STATEMENT_SET: return put_assignments(out, "SET", &s->settings);
     case STATEMENT_USE: return print_simple(out, s, "USE", false);
@@ -291,12 +245,15 @@ static void print_body(struct buffer *out, const struct statement *s, unsigned f
 }
 
 void print_statement(struct buffer *out, const struct statement *statement, unsigned flags) {
-    print_body(out, statement, flags);
+    AUTO(buffer) body = {0};
+    bool hides = flags & PRINT_HIDE_SECRETS && statement->kind != STATEMENT_CREATE_ENTITY;
+    print_body(hides ? &body : out, statement, flags);
+    if (hides) hide_secrets(buffer_slice(&body), out);
     if (statement->kind == STATEMENT_INSERT || statement->kind == STATEMENT_SET) return;
     // Without a FORMAT between, a table's engine would take the statement's settings for its own.
     bool needs_format =
-        (statement->kind == STATEMENT_CREATE_TABLE || statement->kind == STATEMENT_CREATE_PROFILE ||
-         statement->kind == STATEMENT_CREATE_USER) &&
+        (statement->kind == STATEMENT_CREATE_TABLE || statement->kind == STATEMENT_CREATE_ENTITY ||
+         statement->kind == STATEMENT_ALTER_ENTITY) &&
         statement->settings.count;
     const char *format = statement->format ? statement->format : needs_format ? "TSV" : NULL;
     put_name(out, " FORMAT ", format);

@@ -1,31 +1,121 @@
 #include "sql/secrets.h"
 
+#include <stdio.h>
+
 #include "sql/lexer.h"
 
-enum { FIRST_SECRET_ARGUMENT = 3 }; // remote('host', db.table, 'user', 'password')
+static const char HIDDEN[] = "'[HIDDEN]'";
+
+// A call whose arguments may hold a password, from `first_secret` on.
+struct open_call {
+    size_t depth, argument, first_secret;
+};
+
+struct finder {
+    const char *at, *end;
+    struct token previous, before_previous;
+    bool about_user, identified;
+    size_t depth; // of parentheses
+    VECTOR(struct open_call) calls;
+};
+
+static void finder_cleanup(struct finder *finder) { VECTOR_FREE(&finder->calls); }
+
+static bool is_among(struct token token, const char *words) {
+    for (struct slice rest = slice_of(words); rest.size;) {
+        struct slice word = slice_split(&rest, '|');
+        if (word.size == token.text.size && !strncasecmp(word.data, token.text.data, word.size))
+            return true;
+    }
+    return false;
+}
+
+static bool contains(struct token token, const char *word) {
+    for (size_t at = 0, size = strlen(word); at + size <= token.text.size; at++)
+        if (!strncasecmp(token.text.data + at, word, size)) return true;
+    return false;
+}
+
+// Most of these are not implemented, but a refused statement is logged too.
+static size_t first_secret_of(struct token name) {
+    if (name.kind == TOKEN_QUOTED_NAME) name.text = SLICE(name.text.data + 1, name.text.size - 2);
+    if (is_among(name, "remote|remoteSecure")) return 3; // remote('h', d.t, 'user', 'password')
+    bool is_foreign = is_among(name, "mysql|postgresql|MaterializedPostgreSQL|mongodb|redis|s3|"
+                                     "s3Cluster|S3Queue|gcs|azureBlobStorage|url|odbc|jdbc|"
+                                     "iceberg|deltaLake");
+    return is_foreign ? 0 : SIZE_MAX;
+}
+
+static void note_symbol(struct finder *self, struct token token) {
+    struct open_call *call = self->calls.count ? &self->calls.items[self->calls.count - 1] : NULL;
+    bool is_own = call && call->depth == self->depth;
+    if (slice_is(token.text, ",") && is_own) call->argument++;
+    if (slice_is(token.text, ")")) {
+        self->calls.count -= is_own;
+        self->depth -= self->depth > 0;
+    }
+    if (!slice_is(token.text, "(")) return;
+    struct open_call opened = {++self->depth, 0, first_secret_of(self->previous)};
+    if (call && call->argument >= call->first_secret) opened.first_secret = 0;
+    if (opened.first_secret != SIZE_MAX) VECTOR_PUSH(&self->calls, opened);
+}
+
+static bool is_secret(const struct finder *self, struct token token) {
+    bool is_quoted = token.kind != TOKEN_WORD && token.kind != TOKEN_NUMBER;
+    if (self->about_user && is_among(self->previous, "BY|SALT|PASSWORD") &&
+        !is_among(self->before_previous, "ORDER|GROUP|PARTITION"))
+        return true;
+    if (!is_quoted) return false;
+    if (self->identified)
+        return !is_among(self->previous, "IP|NAME|REGEXP|LIKE|UNTIL|PROFILE|ROLE|CLUSTER|=");
+    if (slice_is(self->previous.text, "=") &&
+        (contains(self->before_previous, "password") || contains(self->before_previous, "secret_")))
+        return true;
+    const struct open_call *call =
+        self->calls.count ? &self->calls.items[self->calls.count - 1] : NULL;
+    return call && call->argument >= call->first_secret;
+}
+
+// The next token that may be a password; TOKEN_END after the last.
+static struct token next_secret(struct finder *self) {
+    for (struct token token; (token = token_next(self->at, self->end)).kind != TOKEN_END;) {
+        self->at = token.text.data + token.text.size;
+        bool found = token.kind != TOKEN_SYMBOL && is_secret(self, token);
+        if (token.kind == TOKEN_SYMBOL) note_symbol(self, token);
+        if (slice_is(token.text, ";")) self->identified = self->about_user = false;
+        if (token.kind == TOKEN_WORD) {
+            self->identified |= is_among(token, "IDENTIFIED");
+            self->about_user |=
+                self->identified ||
+                (is_among(token, "USER") && is_among(self->previous, "CREATE|REPLACE|ALTER"));
+        }
+        self->before_previous = self->previous;
+        self->previous = token;
+        if (found) return token;
+    }
+    return (struct token){TOKEN_END};
+}
 
 bool hide_secrets(struct slice text, struct buffer *out) {
-    const char *at = text.data, *end = at + text.size, *copied = at;
-    bool identified = false, in_remote = false;
-    size_t depth = 0, argument = 0; // within remote(...)
-    for (struct token token; (token = token_next(at, end)).kind != TOKEN_END;) {
-        at = token.text.data + token.text.size;
-        if (token.kind == TOKEN_WORD) {
-            identified |= slice_is_nocase(token.text, "IDENTIFIED");
-            if (!depth)
-                in_remote = slice_is(token.text, "remote") || slice_is(token.text, "remoteSecure");
-        } else if (token.kind == TOKEN_SYMBOL) {
-            if (in_remote)
-                depth += slice_is(token.text, "(") - (depth && slice_is(token.text, ")"));
-            argument = depth ? argument + (depth == 1 && slice_is(token.text, ",")) : 0;
-            in_remote = depth > 0;
-        } else if (identified ||
-                   (argument >= FIRST_SECRET_ARGUMENT && token.kind != TOKEN_NUMBER)) {
-            buffer_append(out, copied, token.text.data - copied);
-            buffer_puts(out, "'[HIDDEN]'");
-            copied = at;
-        }
+    AUTO(finder) finder = {text.data, text.data + text.size};
+    const char *copied = text.data;
+    for (struct token token; (token = next_secret(&finder)).kind != TOKEN_END; copied = finder.at) {
+        buffer_append(out, copied, token.text.data - copied);
+        buffer_puts(out, HIDDEN);
     }
-    buffer_append(out, copied, end - copied);
+    buffer_append(out, copied, finder.end - copied);
     return copied != text.data;
+}
+
+void hide_secrets_in_error(struct slice text, struct error *err) {
+    AUTO(finder) finder = {text.data, text.data + text.size};
+    for (struct token token; (token = next_secret(&finder)).kind != TOKEN_END;) {
+        const char *quote = token.kind == TOKEN_STRING ? "" : "'", *at = err->message;
+        AUTO_FREE char *quoted = mem_printf("%s%.*s%s", quote, SLICE_ARGS(token.text), quote);
+        AUTO(buffer) message = {0};
+        for (const char *found; (found = strstr(at, quoted)); at = found + strlen(quoted))
+            buffer_printf(&message, "%.*s%s", (int)(found - at), at, HIDDEN);
+        buffer_puts(&message, at);
+        snprintf(err->message, sizeof err->message, "%s", buffer_text(&message));
+    }
 }

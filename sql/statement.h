@@ -1,5 +1,6 @@
 // The syntax tree of statements. It lives in an arena. An absent clause is NULL, empty or false.
 #pragma once
+#include "sql/access.h"
 #include "sql/ast.h"
 #include "sql/view.h"
 
@@ -162,6 +163,7 @@ enum system_action {
     SYSTEM_WAIT_VIEW,
     SYSTEM_CANCEL_VIEW,
     SYSTEM_FLUSH_ASYNC_INSERTS,
+    SYSTEM_RELOAD_USERS,
     SYSTEM_RELOAD_CONFIG,
     SYSTEM_MERGES, // this and the following are stopped and started
     SYSTEM_FETCHES,
@@ -181,39 +183,12 @@ struct system_command {
     const char *keeper_path;
 };
 
-enum password_kind {
-    PASSWORD_NONE,
-    PASSWORD_PLAIN,  // BY 'text', with plaintext_password, sha256_password or no method
-    PASSWORD_SHA256, // WITH sha256_hash BY 'hex' [SALT 'text']
-};
-
-struct create_user {
-    const char *name;
-    bool or_replace;
-    enum password_kind password_kind;
-    const char *password, *salt;
-    const char *profile; // SETTINGS PROFILE
-};
-
-struct create_profile {
-    const char *name;
-    bool or_replace;
-    struct assignment_list settings;
-};
-
 enum explain_kind { EXPLAIN_PLAN, EXPLAIN_AST, EXPLAIN_SYNTAX, EXPLAIN_PIPELINE, EXPLAIN_ESTIMATE };
 
 struct explain {
     enum explain_kind kind;
     struct assignment_list options;
     struct select *select;
-};
-
-struct grant {
-    VECTOR(const char *) privileges; // upper case: "SELECT", "CREATE TABLE", "ALL"
-    struct table_name on;            // "*" stands for any
-    VECTOR(const char *) users;
-    bool with_grant_option;
 };
 
 struct kill_query {
@@ -224,10 +199,17 @@ struct kill_query {
 // SHOW TABLES, SHOW DATABASES and the others that list names.
 struct show {
     const char *what;     // upper case: "TABLES", "DATABASES", "PROCESSLIST", "CLUSTERS"...
-    const char *database; // FROM
+    struct table_name of; // FROM or ON; either part may be absent
+    const char *name;     // of SHOW CLUSTER and SHOW SETTING
     struct ast *like;     // a string literal
-    bool not_like, like_ignores_case;
-    struct ast *limit;
+    bool is_full, not_like, like_ignores_case;
+    struct ast *where, *limit;
+};
+
+// INTO OUTFILE or FROM INFILE. The client deals with it, so it is never printed.
+struct client_file {
+    const char *path, *compression;
+    bool appends, truncates, also_prints;
 };
 
 enum statement_kind {
@@ -246,16 +228,19 @@ enum statement_kind {
     STATEMENT_ATTACH_TABLE,
     STATEMENT_KILL_MUTATION,
     STATEMENT_SYSTEM,
-    STATEMENT_CREATE_USER,
-    STATEMENT_DROP_USER,
-    STATEMENT_CREATE_PROFILE,
-    STATEMENT_DROP_PROFILE,
+    STATEMENT_CREATE_ENTITY,
+    STATEMENT_ALTER_ENTITY,
+    STATEMENT_DROP_ENTITY,
     STATEMENT_GRANT,
     STATEMENT_REVOKE,
     STATEMENT_KILL_QUERY,
     STATEMENT_SET,
+    STATEMENT_SET_ROLE,
     STATEMENT_USE,
+    STATEMENT_CHECK_GRANT,
     STATEMENT_SHOW,
+    STATEMENT_SHOW_GRANTS,
+    STATEMENT_SHOW_CREATE_ENTITY,
     STATEMENT_SHOW_CREATE_TABLE,
     STATEMENT_SHOW_CREATE_DATABASE,
     STATEMENT_DESCRIBE,
@@ -277,21 +262,24 @@ struct statement {
     const char *format;  // of the result
     // SET's; or those for this statement, which for a SELECT include its own.
     struct assignment_list settings;
+    struct assignment_list parameters; // each {name:Type} that got a value, as the cast it became
+    struct client_file file;
     union {
         struct select *select;
         struct insert insert;
         struct create_table create_table;
-        const char *name;              // of a database; or of the user or profile to drop
+        const char *name;              // of a database
         struct table_name table;       // of a statement that names nothing else
         VECTOR(struct rename) renames; // RENAME; EXCHANGE has one
         struct alter alter;
         struct optimize optimize;
         struct check check;
         struct system_command system;
-        struct create_user create_user;
-        struct create_profile create_profile;
+        struct entity_statement entity;
+        struct role_set roles; // SET ROLE; not given for DEFAULT
+        struct show_grants show_grants;
         struct explain explain;
-        struct grant grant; // GRANT, REVOKE
+        struct grant grant; // GRANT, REVOKE, CHECK GRANT
         struct kill_query kill;
         struct show show;
         struct table_source describe;

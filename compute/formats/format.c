@@ -1,5 +1,5 @@
 // Finds formats by name, and drives their writers.
-#include "compute/formats/definition.h"
+#include "compute/formats/rows.h"
 
 DECLARE_REGISTRY(format);
 
@@ -52,6 +52,28 @@ const char *format_name(const struct format *format) { return format->name; }
 
 const char *format_content_type(const struct format *format) {
     return format->content_type ? format->content_type : PLAIN_TEXT;
+}
+
+bool format_parses_in_parallel(const struct format *format) {
+    return format->syntax && format->syntax->seams[0];
+}
+
+struct format_names format_names(struct arena *arena) {
+    struct format_names names = {0};
+    for (size_t i = 0; i < REGISTRY_COUNT(format); i++) {
+        const struct format *format = REGISTRY_AT(format, i);
+        const char *all =
+            arena_printf(arena, "%s,%s", format->name, format->aliases ? format->aliases : "");
+        for (struct slice rest = slice_of(all); rest.size;) {
+            const char *name = arena_text(arena, slice_split(&rest, ','));
+            size_t at = VECTOR_SEEK(&names, item, strcmp(*item, name) < 0);
+            if (at < names.count && text_equal(names.items[at], name)) continue;
+            ARENA_PUSH(arena, &names, name);
+            memmove(names.items + at + 1, names.items + at, (names.count - 1 - at) * sizeof name);
+            names.items[at] = name;
+        }
+    }
+    return names;
 }
 
 int csv_delimiter(const struct format_settings *settings, char *out, struct error *err) {

@@ -4,6 +4,7 @@
 #include "base/setting.h"
 #include "compute/column/block.h"
 
+struct assignment_list;
 struct format;
 struct format_reader;
 struct format_writer;
@@ -21,6 +22,14 @@ MUST_CHECK int format_find_input(const char *name, const struct format **out, st
 MUST_CHECK int format_find_output(const char *name, const struct format **out, struct error *err);
 const char *format_name(const struct format *format);
 const char *format_content_type(const struct format *format);
+bool format_parses_in_parallel(const struct format *format);
+
+struct format_names {
+    const char **items;
+    size_t count, capacity;
+};
+// Every name and alias, sorted.
+struct format_names format_names(struct arena *arena);
 
 // Everything named here outlives the reader.
 struct read_options {
@@ -30,6 +39,7 @@ struct read_options {
     size_t max_threads; // that may parse at once
     // For the expressions in Values, such as `now()`; NULL outside a query.
     const struct function_context *context;
+    const struct assignment_list *parameters; // for their {name:Type}; may be NULL
 };
 
 // Rows as read. `omitted` is NULL, or has a column for each of `block`'s: NULL, or flat UInt8 with

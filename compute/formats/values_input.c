@@ -95,7 +95,8 @@ static int read_expression(struct chunk *chunk, struct error *err) {
     AUTO(arena) arena = {0};
     struct ast *node = NULL;
     size_t used = 0;
-    TRY(parse_leading_expression(SLICE(in->at, cursor_left(in)), &arena, &node, &used, err));
+    TRY(parse_leading_expression(SLICE(in->at, cursor_left(in)), chunk->layout->options->parameters,
+                                 &arena, &node, &used, err));
     in->at += used;
     const struct function_context alone = {.now_us = wall_clock_us()};
     const struct function_context *context = chunk->layout->options->context;

@@ -49,7 +49,7 @@ enum { PER_QUERY = FUNCTION_PER_QUERY, PER_SERVER = FUNCTION_PER_QUERY | FUNCTIO
                               .variant = variant_,                                                 \
                               .bind = bind_}
 FACT(version, NULL, "", PER_SERVER, bind_text_fact, VERSION);
-FACT(hostName, "displayName,FQDN,fullHostName", "", PER_SERVER, bind_text_fact, HOST_NAME);
+FACT(hostName, "FQDN,fullHostName", "", PER_SERVER, bind_text_fact, HOST_NAME);
 FACT(currentUser, "user,current_user", "", PER_QUERY, bind_text_fact, USER);
 FACT(currentDatabase, "DATABASE,SCHEMA,current_database", "", PER_QUERY, bind_text_fact, DATABASE);
 FACT(queryID, "query_id,currentQueryID", "", PER_SERVER, bind_text_fact, QUERY_ID);

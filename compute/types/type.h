@@ -117,6 +117,8 @@ const struct type *type_datetime(const struct time_zone *zone);
 const struct type *type_datetime64(unsigned scale, const struct time_zone *zone);
 // Reads a name as SQL writes it, aliases such as BIGINT included.
 MUST_CHECK int type_parse(struct slice name, const struct type **out, struct error *err);
+// The names of one family of types between commas, its own first; NULL past the last family.
+const char *type_family(size_t index);
 // For names in our own source.
 const struct type *type_named(const char *name);
 // The narrowest type that holds the values of all, or ERR_NO_COMMON_TYPE.

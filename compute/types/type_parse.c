@@ -41,6 +41,29 @@ static const char missing_names[] =
     "Decimal256,Time,Time64,Int128,Int256,UInt128,UInt256,BFloat16,JSON,Dynamic,Variant,Point,Ring,"
     "Polygon,MultiPolygon,LineString";
 
+const char *type_family(size_t index) {
+    static const char *const with_arguments[] = {"Nullable",
+                                                 "LowCardinality",
+                                                 "Array",
+                                                 "Tuple",
+                                                 "Map",
+                                                 "Nested",
+                                                 "AggregateFunction",
+                                                 "SimpleAggregateFunction",
+                                                 "Decimal,NUMERIC,DEC,FIXED",
+                                                 "Decimal32",
+                                                 "Decimal64",
+                                                 "Decimal128",
+                                                 "Enum",
+                                                 "Enum8",
+                                                 "Enum16",
+                                                 "DateTime64",
+                                                 "FixedString,BINARY"};
+    for (size_t kind = 0; kind < COUNT_OF(simple_names); kind++)
+        if (simple_names[kind] && !index--) return simple_names[kind];
+    return index < COUNT_OF(with_arguments) ? with_arguments[index] : NULL;
+}
+
 static bool listed(struct slice list, struct slice word) {
     while (list.size) {
         struct slice name = slice_split(&list, ',');

@@ -1,53 +1,49 @@
-// What a user may do: GRANTs and REVOKEs in order, of which the last that applies decides.
+// What a user or a role may do: a tree whose root stands for *.*, with databases, tables and
+// columns below it. Whatever has no node has its parent's privileges. It lives in an arena.
 #pragma once
-#include "base/buffer.h"
-#include "base/vector.h"
-#include "sql/statement.h"
+#include "base/error.h"
+#include "server/access/privilege.h"
+#include "sql/access.h"
 
-// Stored in the catalog: a bit never changes its meaning.
-enum privilege {
-    PRIVILEGE_SELECT = 1 << 0,
-    PRIVILEGE_INSERT = 1 << 1,
-    PRIVILEGE_ALTER = 1 << 2,
-    PRIVILEGE_CREATE_DATABASE = 1 << 3,
-    PRIVILEGE_CREATE_TABLE = 1 << 4,
-    PRIVILEGE_DROP_DATABASE = 1 << 5,
-    PRIVILEGE_DROP_TABLE = 1 << 6,
-    PRIVILEGE_TRUNCATE = 1 << 7,
-    PRIVILEGE_OPTIMIZE = 1 << 8,
-    PRIVILEGE_SHOW = 1 << 9,
-    PRIVILEGE_SYSTEM = 1 << 10,
-    PRIVILEGE_CREATE_USER = 1 << 11,
-    PRIVILEGE_DROP_USER = 1 << 12,
-    PRIVILEGE_REMOTE = 1 << 13,
-    PRIVILEGE_CLUSTER = 1 << 14,
-    PRIVILEGE_ALL = INT32_MAX, // with those that are yet to come
-};
-
-struct rule {
-    char *database, *table; // "*" for any
-    uint32_t privileges;
-    bool allows;
-    bool with_grant_option;
-};
-
-// A zeroed list allows nothing.
+// A zeroed root allows nothing.
 struct rights {
+    const char *name;
+    privilege_set held, grantable;  // the latter are also held
+    VECTOR(struct rights) children; // by name
+};
+
+// A database, one of its tables and one of its columns, or fewer of them.
+struct grant_scope {
+    const char *names[LEVEL_COLUMN];
+    enum grant_level level; // how many there are
+};
+
+// "*" in `on`, which has its database, and a NULL `column` stand for all.
+struct grant_scope grant_scope_of(struct table_name on, const char *column);
+
+// One step of GRANT or REVOKE.
+struct rule {
+    struct grant_scope scope;
+    privilege_set privileges;
+    bool revokes;
+    bool with_option; // a REVOKE then takes only the grant option
+};
+
+struct rule_list {
     struct rule *items;
     size_t count, capacity;
 };
 
-void rights_cleanup(struct rights *rights);
-// Copies the rule's names.
-void rights_add(struct rights *rights, struct rule rule);
-// The rule that a GRANT or REVOKE with a database makes. It borrows the statement's names.
-MUST_CHECK int rule_of_statement(const struct statement *statement, struct rule *out,
-                                 struct error *err);
-// The privileges held on all of `on`, whose names may be "*".
-uint32_t rights_held(const struct rights *rights, struct table_name on, bool with_grant_option);
-// Whether any is held on any of `on`.
-bool rights_touch(const struct rights *rights, struct table_name on);
-const char *privilege_name(uint32_t privileges); // of the first of them
+// The rules of a statement whose scopes have their databases. They borrow its names.
+MUST_CHECK int rules_of_grant(const struct grant *grant, bool revokes, struct arena *arena,
+                              struct rule_list *out, struct error *err);
+// It borrows the rule's names.
+void rights_apply(struct rights *rights, const struct rule *rule, struct arena *arena);
+// Adds what `other` allows, and borrows its names.
+void rights_add(struct rights *rights, const struct rights *other, struct arena *arena);
+// The fewest rules that build it from nothing.
+struct rule_list rights_rules(const struct rights *rights, struct arena *arena);
 
-void rights_encode(const struct rights *rights, struct buffer *out);
-void rights_decode(struct cursor *in, struct rights *out);
+// The privileges that are held on all of the scope, and those that are on any of it.
+privilege_set rights_on_all(const struct rights *rights, struct grant_scope scope, bool to_grant);
+privilege_set rights_on_any(const struct rights *rights, struct grant_scope scope);

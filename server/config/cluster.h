@@ -24,6 +24,7 @@ struct cluster {
     const char *name;
     const char *secret;                  // or ""
     VECTOR(struct cluster_shard) shards; // at least one
+    bool has_callers_login;              // remote() was given a user
 };
 
 struct cluster_list {
@@ -37,3 +38,8 @@ MUST_CHECK int clusters_read(const struct xml *remote_servers, uint16_t own_port
 // Works out `on_this_machine` and `is_local`.
 void cluster_host_locate(struct cluster_host *host, uint16_t own_port);
 bool cluster_has_this_server(const struct cluster *cluster);
+
+// Whether its hosts run a query under a login that is not that of the user who asks.
+static inline bool cluster_lends_login(const struct cluster *cluster) {
+    return !*cluster->secret && !cluster->has_callers_login;
+}

@@ -77,7 +77,8 @@ static int read_users(struct config *config, const char *path, struct error *err
     const char *slash = path && !(name && *name == '/') ? strrchr(path, '/') : NULL;
     const char *file = arena_printf(&config->arena, "%.*s%s", slash ? (int)(slash + 1 - path) : 0,
                                     slash ? path : "", name ? name : "users.xml");
-    TRY(name || (path && file_exists(file))
+    if (name || (path && file_exists(file))) config->users_path = file;
+    TRY(config->users_path
             ? xml_load(file, &config->arena, &users, err)
             : xml_parse(slice_of(LOOPBACK_USER), "The default user", &config->arena, &users, err));
     config->users = users;
@@ -95,13 +96,28 @@ static int read_data_folder(struct config *config, struct error *err) {
     return 0;
 }
 
-int config_load(const char *path, struct config **out, struct error *err) {
+static void keep_fixed(struct config *config, const struct config *old) {
+    if (!text_equal(config->data_folder, old->data_folder) || config->http_port != old->http_port ||
+        config->tcp_port != old->tcp_port || config->interserver_port != old->interserver_port)
+        log_warning("A changed <path> or port takes effect only at the next start");
+    config->data_folder = old->data_folder;
+    config->host_name = old->host_name;
+    config->default_database = old->default_database;
+    config->listen_hosts = old->listen_hosts;
+    config->http_port = old->http_port;
+    config->tcp_port = old->tcp_port;
+    config->interserver_port = old->interserver_port;
+}
+
+static int load(const char *path, const struct config *old, struct config **out,
+                struct error *err) {
     AUTO(config) *config = NEW(config);
     struct arena *arena = &config->arena;
     struct xml *root = NULL;
     TRY(path ? xml_load(path, arena, &root, err)
              : xml_parse(slice_of(ALONE), "The default configuration", arena, &root, err));
     config->root = root;
+    config->path = arena_strdup(arena, path);
     char *machine = arena_alloc(arena, HOST_NAME_MAX + 1);
     gethostname(machine, HOST_NAME_MAX);
     config->host_name = xml_text(root, "host_name", machine);
@@ -114,11 +130,22 @@ int config_load(const char *path, struct config **out, struct error *err) {
     TRY(read_logger(xml_find(root, "logger"), &config->log, err));
     TRY(read_data_folder(config, err));
     TRY(read_network(config, machine, err));
+    if (old) keep_fixed(config, old);
     TRY(read_users(config, path, err));
+    if (old && old->users_path && config->users != root && !config->users_path)
+        return FAIL(err, ERR_FILE_DOESNT_EXIST, "%s is gone", old->users_path);
     TRY(clusters_read(xml_find(root, "remote_servers"), config->tcp_port, arena, &config->clusters,
                       err));
     *out = MOVE(config);
     return 0;
+}
+
+int config_load(const char *path, struct config **out, struct error *err) {
+    return load(path, NULL, out, err);
+}
+
+int config_reload(const struct config *old, struct config **out, struct error *err) {
+    return load(old->path, old, out, err);
 }
 
 void config_destroy(struct config *config) {

@@ -9,6 +9,8 @@ struct macro {
 };
 
 struct config {
+    const char *path;        // of the main file, or NULL
+    const char *users_path;  // or NULL
     const struct xml *root;  // each module reads its own section, such as <merge_tree>
     const struct xml *users; // the root of users.xml
     const char *data_folder; // absolute, with a final slash
@@ -25,6 +27,9 @@ struct config {
 
 // With a NULL `path`, the configuration of a server that runs alone on loopback.
 MUST_CHECK int config_load(const char *path, struct config **out, struct error *err);
+// Reads the files of `old`, which outlives the result, again. The data folder, the host's name and
+// the addresses that it listens on stay as they are.
+MUST_CHECK int config_reload(const struct config *old, struct config **out, struct error *err);
 void config_destroy(struct config *config);
 DEFINE_CLEANUP(config, config_destroy)
 

@@ -332,6 +332,8 @@ static void close_tables(UNUSED struct server *server) {
 static int open_tables(struct server *server, struct error *err) {
     struct catalog *catalog = storage_catalog(server->storage);
     databases_publish("system");
+    databases_publish("information_schema");
+    databases_publish("INFORMATION_SCHEMA");
     databases_publish(server->config->default_database);
     int code = catalog_scan(catalog, database_prefix, load_database, NULL, err);
     if (!code) code = catalog_scan(catalog, table_prefix, load_table, server, err);

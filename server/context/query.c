@@ -5,9 +5,54 @@
 #include "base/clock.h"
 #include "base/pool.h"
 #include "compute/types/escape.h"
+#include "server/access/access.h"
+#include "server/access/authority.h"
 #include "server/context/temporary.h"
+#include "sql/parser.h"
 
 enum { POLL_INTERVAL_MS = 50, MAX_THREADS = 256, MAX_BLOCK_SIZE = 1 << 24 };
+
+static void release_entities(void *entities) { entities_unref(entities); }
+
+// A user who is not there, or is another than `id`, has no rights.
+static int find_authority(struct query *query, struct uuid id, struct role_set *roles,
+                          struct error *err) {
+    struct statement *set = NULL;
+    int code =
+        *query->roles ? parse_statement(slice_of(query->roles), &query->arena, &set, err) : 0;
+    if (!code && set && set->kind == STATEMENT_SET_ROLE) *roles = set->roles;
+    struct entities *entities = access_entities();
+    if (!entities) entities = entities_create(NULL);
+    arena_defer(&query->arena, release_entities, entities);
+    const struct entity *user = entities_find(entities, ENTITY_USER, query->user);
+    if (user && !uuid_is_nil(id) && !uuid_equal(id, user->id)) user = NULL;
+    query->authority = authority_create(entities, user, *roles, &query->arena);
+    return code;
+}
+
+int query_become(struct query *query, const char *user, const char *roles, struct error *err) {
+    struct role_set set = {0};
+    query->user = query->functions.user = arena_strdup(&query->arena, user);
+    query->roles = arena_strdup(&query->arena, roles);
+    query->trusted = false;
+    TRY(find_authority(query, (struct uuid){0}, &set, err));
+    const struct entity *found = query->authority->user, *role = NULL;
+    EACH (name, &set.names) {
+        TRY(entities_get(query->authority->entities, ENTITY_ROLE, *name, &role, err));
+        if (!set.all && !(found && entity_find_role(found, *name)))
+            return FAIL(err, ERR_SET_NON_GRANTED_ROLE, "The role `%s` is not granted to `%s`",
+                        *name, user);
+    }
+    return 0;
+}
+
+static void add_session_parameters(struct query *query, const struct session *session) {
+    struct error checked_by_set;
+    for (struct cursor in = cursor_of(buffer_slice(&session->parameters)); cursor_left(&in);) {
+        const char *name = arena_text(&query->arena, cursor_string(&in));
+        (void)!query_add_parameter(query, name, cursor_string(&in), &checked_by_set);
+    }
+}
 
 struct query *query_create(struct server *server, struct session *session, struct client *client) {
     struct query *query = NEW(query);
@@ -36,6 +81,10 @@ struct query *query_create(struct server *server, struct session *session, struc
                                   .uptime_s = (query->polled_ms - server->started_ms) / 1000};
     query->functions.query = query;
     query->builder = (struct expr_builder){&query->arena, &query->functions};
+    query->roles = arena_strdup(&query->arena, session->roles);
+    struct error printed_by_us;
+    (void)!find_authority(query, session->user_id, &(struct role_set){0}, &printed_by_us);
+    add_session_parameters(query, session);
     return query;
 }
 
@@ -167,9 +216,12 @@ int query_open_reader(struct query *query, struct input *input, const struct hea
                       const char *format, struct format_reader **out, struct error *err) {
     const struct format *found = NULL;
     struct read_options *options = ARENA_NEW(&query->arena, read_options);
-    *options = (struct read_options){header, &query->settings.format,
+    *options = (struct read_options){header,
+                                     &query->settings.format,
                                      MAX(query->settings.max_insert_block_size, (uint64_t)1),
-                                     query_threads(query), .context = &query->functions};
+                                     query_threads(query),
+                                     .context = &query->functions,
+                                     .parameters = &query->parameters};
     TRY(format_find_input(format, &found, err));
     return format_reader_create(found, input, options, out, err);
 }

@@ -9,24 +9,29 @@
 #include "server/context/settings.h"
 #include "sql/statement.h"
 
+struct authority;
 struct catalog_batch;
 struct engine_table;
 struct relation;
 
 enum { NAME_SIZE = 256 }; // of a database, a user or a query id, with its NUL
+enum { ROLES_SIZE = 1024 };
 
 struct temporary_list {
     struct engine_table **items;
     size_t count, capacity;
 };
 
-// What lasts from one statement to the next. Until it has temporary tables, assignment copies it.
+// What lasts from one statement to the next. Until it has run one, assignment copies it.
 struct session {
     char user[NAME_SIZE];
-    bool trusted; // the server's own work, which no grant limits
+    struct uuid user_id;    // so that a later user of that name is another; nil for any
+    char roles[ROLES_SIZE]; // the SET ROLE statement in force, or ""
+    bool trusted;           // the server's own work, which no grant limits
     char database[NAME_SIZE];
     struct query_settings settings;
     struct temporary_list temporaries;
+    struct buffer parameters; // of SET param_name = value: names and values, each with its size
 };
 void session_cleanup(struct session *session);
 
@@ -65,6 +70,12 @@ struct query {
     struct query_settings settings;
     const char *user, *database;
     bool trusted;
+    const struct authority *authority; // of `user`, as the query began
+    const char *roles;                 // as in the session
+    size_t row_filters_met;            // how many tables the statement has read through a policy
+    // In the part that reads a table through its row policies: that table.
+    const struct table_source *filtered_source;
+    bool may_use_sources;  // in the part behind a table that was created AS file() or remote()
     const char *id, *text; // `text` has no passwords and no data
     const struct statement *statement;
     struct function_context functions;
@@ -91,6 +102,7 @@ struct query {
     enum query_interface interface;
     const char *address, *client_name, *initial_id, *initial_user;
     bool is_initial;
+    uint16_t port;
     uint32_t distributed_depth;
     enum query_stage stage;
     // Set with a block that a Distributed table or a view may send again: a plain table remembers
@@ -109,16 +121,8 @@ void session_init_trusted(struct session *session, const struct server *server);
 // `password`, the cluster's secret has vouched for the user.
 MUST_CHECK int session_login(struct session *session, const struct server *server, const char *user,
                              const char *password, const char *address, struct error *err);
-// These set what a profile does, whatever `readonly` is: one made in SQL or in users.xml, or a
-// list.
-MUST_CHECK int settings_apply_profile(struct query_settings *settings, const struct server *server,
-                                      const char *name, struct error *err);
-MUST_CHECK int settings_define(struct query_settings *settings, const struct assignment_list *list,
-                               struct error *err);
 // Checks that the database exists.
 MUST_CHECK int session_use(struct session *session, const char *database, struct error *err);
-// Applies every profile of users.xml to a scratch session, so that a mistake shows at start.
-MUST_CHECK int profiles_check(const struct config *config, struct error *err);
 
 // Takes a copy of the session's state. `session` and `client` outlive the query.
 struct query *query_create(struct server *server, struct session *session, struct client *client);
@@ -128,6 +132,10 @@ struct query *query_create_part(struct query *parent);
 struct query *query_create_brief(struct query *parent);
 void query_destroy(struct query *query);
 DEFINE_CLEANUP(query, query_destroy)
+// From now on it has the rights of that user, under a SET ROLE statement or "" for the default
+// roles. It fails if a role is not theirs.
+MUST_CHECK int query_become(struct query *query, const char *user, const char *roles,
+                            struct error *err);
 // The whole statement that `query` is, or is a part of.
 struct query *query_root(struct query *query);
 

@@ -2,7 +2,6 @@
 
 #include "compute/column/cast.h"
 #include "compute/expression/set.h"
-#include "server/access/rights.h"
 #include "server/context/databases.h"
 #include "server/context/statement.h"
 #include "server/context/system_table.h"
@@ -25,8 +24,7 @@ int relation_open(struct query *query, struct table_name name, struct relation *
     struct query *root = query_root(query);
     ARENA_PUSH(&root->arena, &root->tables,
                arena_printf(&root->arena, "%s.%s", name.database, name.table));
-    const struct system_table *table =
-        text_equal(name.database, "system") ? system_table_find(name.table) : NULL;
+    const struct system_table *table = system_table_find(name);
     return table ? system_table_open(query, table, out, err)
                  : databases_open_table(query, name, out, err);
 }
@@ -41,6 +39,7 @@ int relation_open_function(struct query *query, const struct ast *call, struct r
     struct engine_table *view = databases_find(query, name);
     if (view && view->relation.methods->expand) {
         TRY(query_authorize(query, PRIVILEGE_SELECT, name, err));
+        TRY(query_refuse_row_filter(query, name, "a view with parameters", err));
         return relation_open(query, name, out, err);
     }
     return FAIL(err, ERR_UNKNOWN_FUNCTION, "The table function %s is unknown or not implemented",

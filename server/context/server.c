@@ -5,9 +5,11 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/mutex.h"
 #include "compute/types/time_zone.h"
 #include "keeper-client/keeper.h"
 #include "server/access/access.h"
+#include "server/context/profiles.h"
 #include "server/context/query.h"
 #include "storage/table/storage.h"
 
@@ -15,6 +17,7 @@ struct running_server {
     struct server server;
     int lock_fd;
     VECTOR(const struct service *) started;
+    VECTOR(struct config *) reloaded; // tables and running queries may point into any of them
 };
 
 // The kernel releases the lock when the process ends, however it ends.
@@ -41,7 +44,7 @@ static uint64_t machine_memory(void) {
     return MIN(physical, allowed);
 }
 
-static int limit_memory(const struct xml *root, struct error *err) {
+static int read_memory_limit(const struct xml *root, uint64_t *out, struct error *err) {
     static const struct setting ratio_setting = {"max_server_memory_usage_to_ram_ratio",
                                                  SETTING_FLOAT};
     uint64_t limit = 0;
@@ -50,7 +53,7 @@ static int limit_memory(const struct xml *root, struct error *err) {
     TRY(setting_set(&ratio_setting, &ratio, slice_of(xml_text(root, ratio_setting.name, "0.9")),
                     err));
     double machine = (double)machine_memory();
-    tracker_set_limit(tracker_root(), limit ? limit : (uint64_t)(machine * MAX(ratio, 0.0)));
+    *out = limit ? limit : (uint64_t)(machine * MAX(ratio, 0.0));
     return 0;
 }
 
@@ -89,6 +92,30 @@ static int start_services(struct running_server *running, struct error *err) {
     return 0;
 }
 
+static int load_users(struct server *server, const struct config *config, struct error *err) {
+    const char *common = xml_text(config->root, "default_profile", "default");
+    if (!text_equal(common, "default") && !xml_find(xml_find(config->users, "profiles"), common))
+        return FAIL(err, ERR_THERE_IS_NO_PROFILE,
+                    "<default_profile> names `%s`, which users.xml lacks", common);
+    return access_load(config->users, storage_catalog(server->storage), profiles_check, err);
+}
+
+int server_reload(struct server *server, struct error *err) {
+    STATIC_MUTEX(reloading, LOCK_RELOAD);
+    LOCK(&reloading);
+    TRACK(tracker_root());
+    AUTO(config) *config = NULL;
+    uint64_t memory_limit = 0;
+    TRY(config_reload(server->config, &config, err));
+    TRY(read_memory_limit(config->root, &memory_limit, err));
+    TRY(load_users(server, config, err));
+    tracker_set_limit(tracker_root(), memory_limit);
+    server->config = config;
+    VECTOR_PUSH(&CONTAINER_OF(server, struct running_server, server)->reloaded, MOVE(config));
+    log_info("The configuration has been reloaded");
+    return 0;
+}
+
 int server_start(const struct config *config, struct event_base *events, struct server **out,
                  struct error *err) {
     struct running_server *running = NEW(running_server);
@@ -97,13 +124,14 @@ int server_start(const struct config *config, struct event_base *events, struct 
     AUTO(server) *server = &running->server;
     uint64_t merge_threads = 0;
     TRY(time_zone_set_server(xml_text(config->root, "timezone", NULL), err));
-    TRY(limit_memory(config->root, err));
-    TRY(profiles_check(config, err));
+    uint64_t memory_limit = 0;
+    TRY(read_memory_limit(config->root, &memory_limit, err));
+    tracker_set_limit(tracker_root(), memory_limit);
     TRY(xml_uint(config->root, "background_pool_size", &merge_threads, err));
     TRY(lock_data_folder(config->data_folder, &running->lock_fd, err));
     TRY(storage_open(&(struct storage_options){config->data_folder, merge_threads},
                      &server->storage, err));
-    TRY(access_open(config->users, storage_catalog(server->storage), &server->access, err));
+    TRY(load_users(server, config, err));
     const struct xml *zookeeper = xml_find(config->root, "zookeeper");
     if (zookeeper && zookeeper->children.count) TRY(open_keeper(zookeeper, &server->keeper, err));
     TRY(start_services(running, err));
@@ -117,9 +145,11 @@ void server_stop(struct server *server) {
     for (size_t i = running->started.count; i-- > 0;)
         if (running->started.items[i]->stop) running->started.items[i]->stop(server);
     if (server->keeper) keeper_close(server->keeper);
-    if (server->access) access_close(server->access);
+    access_close();
     if (server->storage) storage_close(server->storage);
     fd_cleanup(&running->lock_fd);
+    EACH (config, &running->reloaded) config_destroy(*config);
+    VECTOR_FREE(&running->reloaded);
     VECTOR_FREE(&running->started);
     mem_free(running);
 }

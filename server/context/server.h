@@ -6,7 +6,6 @@
 #include "base/registry.h"
 #include "server/config/config.h"
 
-struct access;
 struct event_base;
 struct keeper;
 struct query;
@@ -15,10 +14,9 @@ struct table_change;
 
 // Immutable while services run, but for `stopping`.
 struct server {
-    const struct config *config;
+    const struct config *_Atomic config; // a reload replaces it, and keeps the former ones alive
     struct storage *storage;
-    struct keeper *keeper; // NULL without <zookeeper>
-    struct access *access;
+    struct keeper *keeper;     // NULL without <zookeeper>
     struct event_base *events; // libevent's loop, thread-safe; it runs once all have started
     uint64_t started_ms;
     atomic_bool stopping; // set before the first service stops
@@ -50,6 +48,9 @@ struct service {
 };
 DECLARE_REGISTRY(service);
 
+// Reads the configuration's files again, and takes up what needs no restart. After a failure
+// nothing has changed.
+MUST_CHECK int server_reload(struct server *server, struct error *err);
 // Locks the data folder, opens the storage and the ZooKeeper session, and starts every service.
 MUST_CHECK int server_start(const struct config *config, struct event_base *events,
                             struct server **out, struct error *err);

@@ -1,9 +1,12 @@
 #include "server/context/settings.h"
 
+#include <math.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/map.h"
+#include "server/context/profiles.h"
 
 static const struct setting own_settings[] = {
 #define X(...) SETTING_ENTRY(query_settings, __VA_ARGS__)
@@ -91,28 +94,70 @@ static bool same_value(const struct setting *setting, const void *a, const void 
     return slice_equal(buffer_slice(&a_text), buffer_slice(&b_text));
 }
 
-static bool is_locked(const struct query_settings *settings, const struct setting *setting) {
+int query_setting_get(struct slice name, const struct setting **out, struct error *err) {
+    return (*out = query_setting_find(name)) ? 0 : error_nonzero(fail_unknown(name, err));
+}
+
+struct constraint query_setting_constraint(const struct query_settings *settings,
+                                           const struct setting *setting) {
+    for (size_t i = 0; settings->constraints && i < settings->constraints->count; i++)
+        if (settings->constraints->items[i].setting == setting)
+            return settings->constraints->items[i];
+    return (struct constraint){setting, -INFINITY, INFINITY};
+}
+
+bool query_setting_is_locked(const struct query_settings *settings, const struct setting *setting) {
+    enum writability writability = query_setting_constraint(settings, setting).writability;
+    if (writability == CONSTANT) return true;
     if (text_equal(setting->name, "readonly")) return settings->readonly != 0;
     if (text_equal(setting->name, "allow_ddl")) return !settings->allow_ddl || settings->readonly;
-    return settings->readonly == 1;
+    return settings->readonly == 1 && writability != CHANGEABLE_IN_READONLY;
+}
+
+int query_settings_define(struct query_settings *settings, struct slice name, struct slice value,
+                          struct error *err) {
+    const struct setting *setting = NULL;
+    TRY(query_setting_get(name, &setting, err));
+    if (setting->offset == offsetof(struct query_settings, max_threads) && slice_is(value, "auto"))
+        value = slice_of("0");
+    TRY(setting_set(setting, settings, value, err));
+    size_t position = setting - all_settings;
+    settings->changed[position / 64] |= (uint64_t)1 << position % 64;
+    return 0;
+}
+
+static int check_change(const struct query_settings *settings, const struct setting *setting,
+                        const struct query_settings *attempt, struct error *err) {
+    struct constraint constraint = query_setting_constraint(settings, setting);
+    if (constraint.writability == CONSTANT)
+        return FAIL(err, ERR_SETTING_CONSTRAINT_VIOLATION, "Setting %s should not be changed",
+                    setting->name);
+    if (query_setting_is_locked(settings, setting))
+        return FAIL(err, ERR_READONLY, "Cannot modify '%s' setting in readonly mode",
+                    setting->name);
+    AUTO(buffer) text = {0};
+    setting_print(setting, attempt, &text);
+    double value = strtod(buffer_text(&text), NULL);
+    if (value < constraint.min)
+        return FAIL(err, ERR_SETTING_CONSTRAINT_VIOLATION,
+                    "Setting %s shouldn't be less than %.17g", setting->name, constraint.min);
+    bool lifts_limit = value <= 0 && text_starts_with(setting->name, "max_") && constraint.max > 0;
+    if ((lifts_limit ? INFINITY : value) <= constraint.max) return 0;
+    return FAIL_HINT(err, ERR_SETTING_CONSTRAINT_VIOLATION, lifts_limit ? "0 means no limit." : "",
+                     "Setting %s shouldn't be greater than %.17g", setting->name, constraint.max);
 }
 
 int query_settings_set(struct query_settings *settings, struct slice name, struct slice value,
                        struct error *err) {
+    if (slice_is(name, "profile")) return profile_choose(settings, value, err);
+    if (!settings->constraints && !settings->readonly && settings->allow_ddl)
+        return query_settings_define(settings, name, value, err);
+    struct query_settings attempt = *settings;
+    TRY(query_settings_define(&attempt, name, value, err));
     const struct setting *setting = query_setting_find(name);
-    if (!setting) return fail_unknown(name, err);
-    if (setting->offset == offsetof(struct query_settings, max_threads) && slice_is(value, "auto"))
-        value = slice_of("0");
-    if (is_locked(settings, setting)) {
-        struct query_settings attempt = *settings;
-        TRY(setting_set(setting, &attempt, value, err));
-        if (same_value(setting, settings, &attempt)) return 0;
-        return FAIL(err, ERR_READONLY, "Cannot modify '%s' setting in readonly mode",
-                    setting->name);
-    }
-    TRY(setting_set(setting, settings, value, err));
-    size_t position = setting - all_settings;
-    settings->changed[position / 64] |= (uint64_t)1 << position % 64;
+    if (!same_value(setting, settings, &attempt))
+        TRY(check_change(settings, setting, &attempt, err));
+    *settings = attempt;
     return 0;
 }
 
@@ -122,11 +167,12 @@ int query_settings_assign(struct query_settings *settings,
     for (size_t i = 0; i < assignments->count; i++) {
         const struct assignment *assignment = &assignments->items[i];
         struct slice name = slice_of(assignment->name);
-        const struct setting *setting = query_setting_find(name);
-        if (!setting) return fail_unknown(name, err);
+        const struct setting *setting = NULL;
+        if (text_starts_with(assignment->name, PARAMETER_PREFIX)) continue;
+        if (!assignment->value) TRY(query_setting_get(name, &setting, err));
         TRY(query_settings_set(settings, name,
-                               assignment->value ? ast_setting_text(&arena, assignment->value)
-                                                 : slice_of(setting->default_value),
+                               setting ? slice_of(setting->default_value)
+                                       : ast_setting_text(&arena, assignment->value),
                                err));
     }
     return 0;

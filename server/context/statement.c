@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/mutex.h"
+#include "compute/expression/bind.h"
 #include "sql/parser.h"
 #include "sql/print.h"
 #include "sql/secrets.h"
@@ -117,10 +118,24 @@ int run_statement_with(struct query *query, struct statement *statement, struct 
     } else {
         notify(query, QUERY_STARTED, NULL);
         code = run ? run(query, statement, err) : dispatch(query, statement, err);
+        if (code) hide_secrets_in_error(text, err);
         leave(query);
     }
     notify(query, code ? QUERY_FAILED : QUERY_FINISHED, code ? err : NULL);
     return code;
+}
+
+static int check_parameters(struct query *query, const struct statement *statement,
+                            struct error *err) {
+    EACH (parameter, &statement->parameters) {
+        const struct column *value = NULL;
+        struct slice type = parameter->value->arguments.items[1]->literal.string;
+        TRY(type_parse(type, &(const struct type *){NULL}, err));
+        if (bind_constant(&query->builder, parameter->value, &value, err))
+            return FAIL(err, ERR_BAD_QUERY_PARAMETER, "The query parameter `%s` is not a %s: %s",
+                        parameter->name, type.data, err->message);
+    }
+    return 0;
 }
 
 static int parse_input(struct query *query, struct input *input, struct statement **out,
@@ -130,14 +145,16 @@ static int parse_input(struct query *query, struct input *input, struct statemen
     bool is_cut = input_available(input) > limit;
     *text = SLICE(input->at, is_cut ? limit : input_available(input));
     size_t used = 0;
-    int code = parse_leading_statement(*text, &query->arena, out, &used, err);
-    bool has_data = !code && (*out)->kind == STATEMENT_INSERT && (*out)->insert.format;
+    int code = parse_with_parameters(*text, &query->parameters, &query->arena, out, &used, err);
+    bool has_data =
+        !code && (*out)->kind == STATEMENT_INSERT && (*out)->insert.format && !(*out)->file.path;
     bool is_insert = text->size > 6 && strncasecmp(slice_trim(*text).data, "INSERT", 6) == 0;
     // What makes an INSERT long is its data, so its syntax error stands.
     if (is_cut && (code ? !is_insert : !has_data || used == limit))
         return FAIL_HINT(err, ERR_SYNTAX_ERROR, "Raise max_query_size.",
                          "Max query size exceeded: the statement is over %zu bytes", limit);
     TRY(code);
+    TRY(check_parameters(query, *out, err));
     if (!has_data && used < text->size)
         return FAIL_HINT(err, ERR_SYNTAX_ERROR, "Send each statement by itself.",
                          "Syntax error: multi-statements are not allowed");
@@ -151,6 +168,7 @@ int read_statement(struct query *query, struct input *input, struct statement **
     TRACK(query->tracker);
     *text = slice_of("");
     int code = parse_input(query, input, out, text, err);
+    if (code) hide_secrets_in_error(*text, err);
     if (code) report_refused(query, *text, err);
     return code;
 }
@@ -175,15 +193,14 @@ const char *statement_kind_name(const struct statement *statement) {
         [STATEMENT_ATTACH_TABLE] = "Create",
         [STATEMENT_KILL_MUTATION] = "KillQuery",
         [STATEMENT_SYSTEM] = "System",
-        [STATEMENT_CREATE_USER] = "Create",
-        [STATEMENT_CREATE_PROFILE] = "Create",
-        [STATEMENT_DROP_PROFILE] = "Drop",
+        [STATEMENT_CREATE_ENTITY... STATEMENT_ALTER_ENTITY] = "Create",
+        [STATEMENT_DROP_ENTITY] = "Drop",
         [STATEMENT_EXPLAIN] = "Explain",
-        [STATEMENT_DROP_USER] = "Drop",
+        [STATEMENT_CHECK_GRANT] = "Check",
         [STATEMENT_GRANT] = "Grant",
         [STATEMENT_REVOKE] = "Revoke",
         [STATEMENT_KILL_QUERY] = "KillQuery",
-        [STATEMENT_SET] = "Set",
+        [STATEMENT_SET... STATEMENT_SET_ROLE] = "Set",
         [STATEMENT_USE] = "Use",
         [STATEMENT_SHOW... STATEMENT_SHOW_CREATE_DATABASE] = "Show",
         [STATEMENT_CHECK] = "Check",

@@ -1,7 +1,7 @@
 // Running statements. Each kind is handled where it is implemented:
 //     REGISTER(statement_handler, optimize) = {.kind = STATEMENT_OPTIMIZE, .run = run_optimize};
 #pragma once
-#include "server/context/relation.h"
+#include "server/context/permissions.h"
 
 typedef int statement_fn(struct query *query, const struct statement *statement, struct error *err);
 
@@ -41,17 +41,9 @@ MUST_CHECK subquery_fn run_subquery;
 // The planner hands in its implementation at start.
 void set_subquery_planner(subquery_fn *plan);
 
-// Fails unless the user holds `privileges` (server/access/rights.h) on all of `on`.
-MUST_CHECK int query_authorize(const struct query *query, uint32_t privileges, struct table_name on,
-                               struct error *err);
 // Fills in the statement's databases, and checks `readonly` and the user's rights.
 MUST_CHECK int statement_authorize(struct query *query, struct statement *statement,
                                    struct error *err);
-// Opens what FROM or DESCRIBE names, but for a subquery, if the user may read it.
-MUST_CHECK int query_open_source(struct query *query, const struct table_source *source,
-                                 struct relation **out, struct error *err);
-// Whether the user has any right to the table, or for a NULL `table` to anything in the database.
-bool query_may_see(const struct query *query, const char *database, const char *table);
 // Calls `visit` for each running query, under a lock of rank LOCK_MAILBOX.
 void running_queries_visit(void (*visit)(void *context, struct query *query), void *context);
 // "Select", as the system tables show it; "" for NULL.

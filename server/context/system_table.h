@@ -1,6 +1,7 @@
 // Tables of the database `system` that are made anew for each query.
 //     REGISTER(system_table, macros) = {"macros", "macro String, substitution String", fill};
 #pragma once
+#include "server/access/privilege.h"
 #include "server/context/relation.h"
 
 // A block that is filled cell by cell, row by row. It suits small results of any statement too.
@@ -34,12 +35,23 @@ struct system_table {
                 struct error *err);
     // In place of `fill`, for a table that streams.
     const struct relation_methods *methods;
-    // Whether any user may read it: it holds nothing private, or hides rows by `query_may_see`.
-    bool open_to_all;
+    // Whether any user may read it. If it has the columns `database` and `table`, one who was not
+    // granted it gets only the rows of tables that they may read whole, unless it `hides_rows`
+    // itself.
+    bool open_to_all, hides_rows;
+    // Who holds this may read it too. PRIVILEGE_ALL for none.
+    enum privilege shown_by;
+    // In place of `fill`, for a view of information_schema; "" for one without rows.
+    const char *select;
 };
 DECLARE_REGISTRY(system_table);
 
 // NULL if there is none.
-const struct system_table *system_table_find(const char *name);
+const struct system_table *system_table_find(struct table_name name);
+// "system" or "information_schema"
+const char *system_table_database(const struct system_table *table);
+// Whether it is one of those, in which nothing can be created.
+bool is_system_database(const char *database);
+const struct header *system_table_header(const struct system_table *table, struct arena *arena);
 MUST_CHECK int system_table_open(struct query *query, const struct system_table *table,
                                  struct relation **out, struct error *err);

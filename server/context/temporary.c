@@ -9,6 +9,7 @@ static struct engine_table *find_in(const struct temporary_list *list, const cha
 }
 
 struct engine_table *temporary_find(const struct query *query, const char *name) {
+    if (query->filtered_source) return NULL; // or a user could redefine what a policy reads
     struct engine_table *table = find_in(&query->externals, name);
     if (!table && query->parent) return temporary_find(query->parent, name);
     return table || !query->session ? table : find_in(&query->session->temporaries, name);

@@ -81,6 +81,10 @@ static int print_for_hosts(struct query *query, struct statement statement, char
         struct stream *rows = NULL;
         query->defines_view = keeps_select(create);
         if (create->select) TRY(run_subquery(query, create->select, &rows, err));
+        if (create->like_function)
+            TRY(relation_open_function(query, create->like_function, &(struct relation *){NULL},
+                                       err));
+        if (fills_table(create)) TRY(query_refuse_row_filters_met(query, "ON CLUSTER", err));
         if (!create->uuid)
             create->uuid = arena_strdup(&query->arena, uuid_format(uuid_random()).text);
     }
@@ -89,8 +93,9 @@ static int print_for_hosts(struct query *query, struct statement statement, char
     AUTO(buffer) text = {0};
     AUTO(buffer) hidden = {0};
     print_statement(&text, &statement, 0);
-    bool is_hashed = statement.kind == STATEMENT_CREATE_USER &&
-                     statement.create_user.password_kind != PASSWORD_PLAIN;
+    bool is_hashed =
+        (statement.kind == STATEMENT_CREATE_ENTITY || statement.kind == STATEMENT_ALTER_ENTITY) &&
+        statement.entity.kind == ENTITY_USER;
     if (hide_secrets(buffer_slice(&text), &hidden) && !is_hashed)
         return FAIL_HINT(err, ERR_SUPPORT_IS_DISABLED, "Run it on each host, without ON CLUSTER.",
                          "The statement holds a password, which would be stored in ZooKeeper");

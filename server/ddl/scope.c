@@ -39,10 +39,9 @@ struct ddl_scope ddl_scope_of(const struct statement *statement, struct arena *a
         add(&scope, arena, statement->system.table);
         scope.server = !statement->system.table.table;
         break;
-    case STATEMENT_CREATE_PROFILE:
-    case STATEMENT_DROP_PROFILE:
-    case STATEMENT_CREATE_USER:
-    case STATEMENT_DROP_USER:
+    case STATEMENT_CREATE_ENTITY:
+    case STATEMENT_ALTER_ENTITY:
+    case STATEMENT_DROP_ENTITY:
     case STATEMENT_GRANT:
     case STATEMENT_REVOKE: scope.users = true; break;
     case STATEMENT_KILL_MUTATION:

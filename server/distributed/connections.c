@@ -6,6 +6,7 @@
 #include "base/map.h"
 #include "base/mutex.h"
 #include "base/random.h"
+#include "server/distributed/incoming.h"
 
 enum {
     MAX_IDLE_PER_HOST = 32,
@@ -215,12 +216,13 @@ int packet_for_shards(const struct query *query, struct arena *arena, struct que
             "Check that no Distributed table leads back to itself, or raise max_distributed_depth.",
             "The query has passed through %u Distributed tables", query->distributed_depth);
     *out = (struct query_packet){.from_server = true,
-                                 .initial_user = query->initial_user,
+                                 .initial_user = query->user,
                                  .initial_id = query->initial_id,
                                  .client_name = "ramet server",
                                  .depth = query->distributed_depth + 1,
                                  .settings = settings_to_forward(&query->settings, arena),
                                  .stage = STAGE_COMPLETE};
+    if (*query->roles) ARENA_PUSH(arena, &out->settings, {ROLES_SETTING, slice_of(query->roles)});
     return 0;
 }
 

@@ -45,6 +45,7 @@ static int insert_here(const struct delivery *delivery, struct error *err) {
     struct session session;
     session_init_trusted(&session, delivery->server);
     snprintf(session.user, sizeof session.user, "%s", delivery->query->user);
+    snprintf(session.roles, sizeof session.roles, "%s", delivery->query->roles);
     session.trusted = delivery->query->trusted;
     AUTO(query) *query = query_create(delivery->server, &session, &client.client);
     const char *batch_id = NULL;

@@ -2,7 +2,6 @@
 //     cluster(NAME, TABLE [, sharding key])
 //     remote(ADDRESSES, TABLE [, user [, password]] [, sharding key])
 // where TABLE is `database.table`, `database, table` or a table function.
-#include "server/access/rights.h"
 #include "server/context/statement.h"
 #include "server/distributed/addresses.h"
 #include "server/distributed/sharded.h"
@@ -27,6 +26,7 @@ static int read_shards(struct relation *relation, struct query *query,
 
 static int write_shards(struct relation *relation, struct query *query, struct sink **out,
                         struct error *err) {
+    TRY(query_authorize_shards(query, relation, PRIVILEGE_INSERT, err));
     return sharded_write(sharded_of(relation), query, out, err);
 }
 
@@ -37,8 +37,13 @@ static int describe_shards(struct relation *relation, UNUSED struct query *query
     return 0;
 }
 
-static bool is_string(const struct ast *node) {
-    return node->kind == AST_LITERAL && node->literal.kind == LITERAL_STRING;
+// Takes a string from the arguments at `*at`, or the cast that a query parameter has become.
+static bool take_string(const struct ast_list *arguments, size_t *at, const char **out) {
+    const struct ast *node = *at < arguments->count ? arguments->items[*at] : NULL;
+    if (node && ast_is_function(node, "CAST") && node->arguments.count)
+        node = node->arguments.items[0];
+    if (!node || node->kind != AST_LITERAL || node->literal.kind != LITERAL_STRING) return false;
+    return *out = node->literal.string.data, ++*at;
 }
 
 // Takes the table from the arguments at `*at`.
@@ -106,7 +111,7 @@ static int describe_on(struct query *query, const struct cluster_host *host,
                        struct function_table *self, struct error *err) {
     if (host->is_local && query->settings.prefer_localhost_replica) {
         struct relation *local = NULL;
-        TRY(query_open_source(query, &self->source, &local, err));
+        TRY(query_open_restricted(query, &self->source, &local, NULL, err));
         self->sharded.schema = local->schema;
         return 0;
     }
@@ -161,13 +166,16 @@ static int read_cluster(struct query *query, const struct ast *call, size_t *at,
         return 0;
     }
     struct cluster_host login = {.user = "default", .password = "", .default_database = ""};
-    if (*at < arguments->count && is_string(arguments->items[*at]))
-        login.user = arguments->items[(*at)++]->literal.string.data;
-    if (*at < arguments->count && is_string(arguments->items[*at]))
-        login.password = arguments->items[(*at)++]->literal.string.data;
+    bool has_user = take_string(arguments, at, &login.user);
+    take_string(arguments, at, &login.password);
     struct cluster *cluster = ARENA_NEW(&query->arena, cluster);
     *out = cluster;
-    return cluster_of_addresses(query->server->config, name, login, &query->arena, cluster, err);
+    TRY(cluster_of_addresses(query->server->config, name, login, &query->arena, cluster, err));
+    cluster->has_callers_login = has_user;
+    // In process it would run as the user who asks, and not as the one named.
+    EACH (shard, &cluster->shards)
+        EACH (host, &shard->replicas) host->is_local &= !has_user;
+    return 0;
 }
 
 static int open_function(struct query *query, const struct ast *call, struct relation **out,
@@ -177,7 +185,7 @@ static int open_function(struct query *query, const struct ast *call, struct rel
     const struct ast_list *arguments = &call->arguments;
     struct function_table *self = ARENA_NEW(&query->arena, function_table);
     size_t at = 1;
-    TRY(query_authorize(query, PRIVILEGE_REMOTE, (struct table_name){"*", "*"}, err));
+    TRY(query_authorize_source(query, PRIVILEGE_REMOTE, err));
     if (arguments->count) {
         TRY(read_table(query, arguments, &at, &self->source, err));
         TRY(read_cluster(query, call, &at, &self->sharded.cluster, err));
@@ -190,8 +198,12 @@ static int open_function(struct query *query, const struct ast *call, struct rel
     print_table_source(&target, &self->source);
     self->sharded.target = arena_text(&query->arena, buffer_slice(&target));
     self->sharded.is_function = self->source.function != NULL;
+    self->relation = (struct relation){&methods, .virtual_columns = sharded_virtual_columns()};
+    TRY(query_authorize_shards(query, &self->relation, PRIVILEGE_SHOW_TABLES, err));
+    if (self->source.function && cluster_lends_login(self->sharded.cluster))
+        TRY(query_check_lent_source(query, &self->source, err));
     TRY(find_schema(query, self, err));
-    self->relation = (struct relation){&methods, self->sharded.schema, sharded_virtual_columns()};
+    self->relation.schema = self->sharded.schema;
     *out = &self->relation;
     return 0;
 }

@@ -4,8 +4,21 @@
 
 #include "compute/column/cast.h"
 #include "compute/types/escape.h"
+#include "server/access/authority.h"
 #include "server/context/databases.h"
 #include "server/wire/remote.h"
+
+static int apply_setting(struct query *query, const struct query_packet *packet,
+                         const struct wire_setting *setting, struct error *err) {
+    if (text_equal(setting->name, ROLES_SETTING) && !query->trusted && query->authority->user &&
+        text_equal(query->user, packet->initial_user))
+        return query_become(query, query->user, setting->value.data, err);
+    if (!setting->important && !query_setting_find(slice_of(setting->name))) return 0;
+    int code = query_settings_set(&query->settings, slice_of(setting->name), setting->value, err);
+    // Another server passes on what its own profile has set. What is fixed here stays so.
+    bool is_fixed = code == ERR_READONLY || code == ERR_SETTING_CONSTRAINT_VIOLATION;
+    return is_fixed && packet->from_server ? 0 : code;
+}
 
 int incoming_apply_packet(struct query *query, const struct query_packet *packet,
                           const char **batch_id, struct error *err) {
@@ -25,8 +38,8 @@ int incoming_apply_packet(struct query *query, const struct query_packet *packet
         const struct wire_setting *setting = &packet->settings.items[i];
         if (text_equal(setting->name, BATCH_ID_SETTING))
             *batch_id = setting->value.data;
-        else if (setting->important || query_setting_find(slice_of(setting->name)))
-            TRY(query_settings_set(&query->settings, slice_of(setting->name), setting->value, err));
+        else
+            TRY(apply_setting(query, packet, setting, err));
     }
     for (size_t i = 0; i < packet->parameters.count; i++) {
         AUTO(buffer) scratch = {0};

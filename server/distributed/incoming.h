@@ -16,3 +16,6 @@ void incoming_mark_batch(struct query *query, const struct statement *insert, co
 
 // The name under which a batch's id travels among a query's settings.
 #define BATCH_ID_SETTING "ramet_batch_id"
+
+// Carries the initiator's SET ROLE. It counts where the shard runs the query as the same user.
+#define ROLES_SETTING "ramet_roles"

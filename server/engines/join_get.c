@@ -95,7 +95,7 @@ static int bind(struct binding *binding, struct error *err) {
     struct relation *relation = NULL;
     struct header columns = {0};
     TRY(read_table_name(query, column_get_string(binding->constants[TABLE], 0), &source.name, err));
-    TRY(query_open_source(query, &source, &relation, err));
+    TRY(query_open_restricted(query, &source, &relation, NULL, err));
     TRY(lookup_join_keys(relation, source.name, &query->arena, &columns, err));
     TRY(bind_keys(binding, &columns, err));
     const char *name = arena_text(&query->arena, column_get_string(binding->constants[COLUMN], 0));

@@ -37,8 +37,9 @@ int view_open_target(struct query *query, struct table_name *name, struct relati
 }
 
 static void become(struct query *part, const char *definer) {
-    part->user = part->initial_user = arena_strdup(&part->arena, definer ? definer : "default");
-    part->trusted = false;
+    struct error names_no_role;
+    (void)!query_become(part, definer ? definer : "default", "", &names_no_role);
+    part->initial_user = part->user;
 }
 
 void view_lend_rights(const struct create_table *view, struct query *part) {

@@ -139,18 +139,21 @@ static const struct expr *output_for(void *context, const struct expr *expr) {
 static int push_filter(const struct select_plan **plans, const struct expr **filter,
                        struct error *err) {
     if (!*filter || (*filter)->flags & (FUNCTION_VOLATILE | EXPR_HAS_UNNEST)) return 0;
+    const struct expr *pushed = *filter, *kept = NULL;
     for (const struct select_plan *plan = *plans; plan; plan = plan->union_all)
         if (!takes_filters(plan)) return 0;
+    if ((*plans)->guards_rows) TRY(plan_split_harmless(*plans, *filter, &pushed, &kept, err));
+    if (!pushed) return 0;
     for (struct select_plan **link = (struct select_plan **)plans; *link;
          link = &(*link)->union_all) {
         struct arena *arena = &(*link)->query->arena;
         struct select_plan *copy = *link = arena_copy(arena, *link, sizeof **link);
         struct expr_list both = {0};
         if (copy->filter) ARENA_PUSH(arena, &both, copy->filter);
-        ARENA_PUSH(arena, &both, expr_replace(arena, *filter, output_for, copy));
+        ARENA_PUSH(arena, &both, expr_replace(arena, pushed, output_for, copy));
         TRY(plan_conjoin(copy, &both, &copy->filter, err));
     }
-    *filter = NULL;
+    *filter = kept;
     return 0;
 }
 

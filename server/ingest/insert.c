@@ -2,7 +2,6 @@
 
 #include "base/pool.h"
 #include "compute/column/cast.h"
-#include "server/access/rights.h"
 #include "server/context/statement.h"
 #include "server/engines/materialized.h"
 #include "server/executor/select.h"

@@ -1,7 +1,6 @@
 #include "server/ingest/view_graph.h"
 
 #include "base/log.h"
-#include "server/access/rights.h"
 #include "server/context/statement.h"
 #include "server/engines/materialized.h"
 #include "server/ingest/dependents.h"

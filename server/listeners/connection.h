@@ -8,6 +8,7 @@ struct connection {
     struct server *server;
     struct socket *socket;
     char address[64];        // the client's, numeric
+    uint16_t port;           // likewise
     uint64_t idle_timeout_s; // then it is closed
     void *state;             // the protocol's own
 };

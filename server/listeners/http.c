@@ -114,12 +114,19 @@ static int run_request(struct exchange *self, struct error *err) {
     self->response.query = query;
     query->interface = INTERFACE_HTTP;
     query->address = connection->address;
+    query->port = connection->port;
     TRY(http_apply_options(request, query, err));
     TRY(open_text(self, err));
 
     struct statement *statement = NULL;
     struct slice text;
     TRY(read_statement(query, self->text, &statement, &text, err));
+    if (statement->file.path)
+        return FAIL_HINT(err,
+                         statement->kind == STATEMENT_INSERT ? ERR_UNKNOWN_TYPE_OF_QUERY
+                                                             : ERR_INTO_OUTFILE_NOT_ALLOWED,
+                         "Use ramet client, or file() for the server's files.",
+                         "INTO OUTFILE and FROM INFILE are not available over HTTP");
     const char *format =
         statement->format ? statement->format : http_header(request, "X-ClickHouse-Format");
     if (!format) format = http_option(request, "default_format", "X-ClickHouse-Format");

@@ -3,6 +3,7 @@
 #include <openssl/evp.h>
 
 #include "server/listeners/http_form.h"
+#include "sql/print.h"
 
 enum { DEFAULT_SESSION_TIMEOUT_S = 60 };
 
@@ -62,10 +63,22 @@ static bool is_setting(const char *parameter) {
         "session_id",  "session_timeout", "session_check",     "user",
         "password",    "quota_key",       "compress",          "decompress",
         "buffer_size", "stacktrace",      "wait_end_of_query", "client_protocol_version",
+        "role",
     };
     for (size_t i = 0; i < COUNT_OF(others); i++)
         if (text_equal(parameter, others[i])) return false;
     return !text_starts_with(parameter, "param_");
+}
+
+static int apply_roles(const struct http_request *request, struct query *query, struct error *err) {
+    struct statement set = {STATEMENT_SET_ROLE, .roles.is_given = true};
+    EACH (field, &request->parameters)
+        if (text_equal(field->name, "role"))
+            ARENA_PUSH(&query->arena, &set.roles.names, field->value.data);
+    if (!set.roles.names.count) return 0;
+    AUTO(buffer) text = {0};
+    print_statement(&text, &set, 0);
+    return query_become(query, query->user, buffer_text(&text), err);
 }
 
 int http_apply_options(const struct http_request *request, struct query *query, struct error *err) {
@@ -75,6 +88,7 @@ int http_apply_options(const struct http_request *request, struct query *query, 
     if (id) query->id = id;
     if (agent) query->client_name = agent;
     if (database) TRY(query_use(query, database, err));
+    TRY(apply_roles(request, query, err));
     for (size_t i = 0; i < request->parameters.count; i++) {
         const struct http_field *field = &request->parameters.items[i];
         if (text_starts_with(field->name, "param_"))

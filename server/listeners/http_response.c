@@ -30,7 +30,10 @@ static int status_of(int code) {
     case ERR_TOO_BIG_AST:
     case ERR_VALUE_IS_OUT_OF_RANGE_OF_DATA_TYPE: return 400;
     case ERR_REQUIRED_PASSWORD: return 401;
+    case ERR_ACCESS_DENIED:
+    case ERR_SET_NON_GRANTED_ROLE:
     case ERR_AUTHENTICATION_FAILED: return 403;
+    case ERR_UNKNOWN_ROLE:
     case ERR_UNKNOWN_FUNCTION:
     case ERR_UNKNOWN_IDENTIFIER:
     case ERR_UNKNOWN_TYPE:

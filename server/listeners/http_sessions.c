@@ -51,7 +51,7 @@ int http_session_take(const struct session *login, const char *id, bool must_exi
                     "session_timeout is at most %d seconds, and session_id %d bytes", MAX_TIMEOUT_S,
                     NAME_SIZE - 1);
     AUTO(buffer) key = {0};
-    buffer_put_string(&key, slice_of(login->user));
+    buffer_append(&key, &login->user_id, sizeof login->user_id);
     buffer_puts(&key, id);
     uint64_t now_ms = clock_ms();
     AUTO(ended) ended = {0};

@@ -2,6 +2,7 @@
 #include <event2/event.h>
 #include <event2/listener.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/clock.h"
 #include "base/mutex.h"
@@ -80,10 +81,12 @@ static void on_accept(UNUSED struct evconnlistener *listener, evutil_socket_t fd
                       UNUSED struct sockaddr *address, UNUSED int size, void *protocol) {
     struct tracked *tracked = NEW(tracked);
     struct connection *connection = &tracked->connection;
-    *connection = (struct connection){all.server, socket_adopt(fd), "", FIRST_REQUEST_TIMEOUT_S};
+    *connection = (struct connection){all.server, socket_adopt(fd),
+                                      .idle_timeout_s = FIRST_REQUEST_TIMEOUT_S};
     const char *peer = connection->socket->peer;
     snprintf(connection->address, sizeof connection->address, "%.*s",
              (int)(strrchr(peer, ':') - peer), peer);
+    connection->port = strtoul(strrchr(peer, ':') + 1, NULL, 10);
     tracked->protocol = protocol;
     tracked->idle = event_new(all.server->events, fd, EV_READ, on_idle_over, tracked);
     mutex_lock(&all.mutex);

@@ -200,6 +200,7 @@ int native_serve_query(struct native *native, struct error *err) {
     exchange.query = query_create(native->connection->server, &native->session, &exchange.client);
     exchange.query->interface = INTERFACE_TCP;
     exchange.query->address = native->connection->address;
+    exchange.query->port = native->connection->port;
     struct error refusal;
     refusal.code = 0;
     TRY(read_preamble(&exchange, &refusal, err));

@@ -49,6 +49,7 @@ static int pad_names(struct scope *scope, enum join_kind kind, struct error *err
     for (size_t i = 0; i < scope->names.count; i++) {
         struct named *named = &scope->names.items[i];
         bool on_left = named->step != last;
+        if (named->withheld_by) continue;
         if (kind != JOIN_FULL && kind != (on_left ? JOIN_RIGHT : JOIN_LEFT)) continue;
         const char *sql = named->expr->kind == EXPR_INPUT
                               ? scope->plan->origins.items[named->expr->input].sql
@@ -69,6 +70,8 @@ static int bind_using(struct scope *scope, struct step *step, struct error *err)
         if (!left || !right || left->step == last)
             return FAIL(err, ERR_UNKNOWN_IDENTIFIER,
                         "The column `%s` of USING is not on both sides of the join", name);
+        TRY(scope_check_readable(scope, left, err));
+        TRY(scope_check_readable(scope, right, err));
         left->is_merged = right->is_merged = true;
         TRY(join_add_keys(scope->plan, step, left->expr, right->expr, err));
     }
@@ -157,7 +160,8 @@ static void add_nested(struct scope *scope, const struct ast *item, struct step 
     const char *prefix = arena_printf(arena, "%s.", item->name);
     for (size_t i = 0; i < scope->names.count; i++) {
         const struct named *named = &scope->names.items[i];
-        if (!text_starts_with(named->name, prefix) || named->expr->type->kind != TYPE_ARRAY)
+        if (!text_starts_with(named->name, prefix) || named->expr->type->kind != TYPE_ARRAY ||
+            named->withheld_by)
             continue;
         ARENA_PUSH(arena, &step->arrays, named->expr);
         ARENA_PUSH(arena, out,
@@ -172,6 +176,7 @@ static int add_array(struct scope *scope, const struct ast *item, struct step *s
                      struct element_names *out, struct error *err) {
     struct named *column = item->kind == AST_IDENTIFIER ? scope_find_column(scope, item) : NULL;
     size_t count = out->count;
+    if (column) TRY(scope_check_readable(scope, column, err));
     if (item->kind == AST_IDENTIFIER && !column) add_nested(scope, item, step, out);
     if (out->count > count) return 0;
     if (!item->alias && item->kind != AST_IDENTIFIER)

@@ -78,6 +78,7 @@ struct select_plan {
     struct header inputs;
     VECTOR(struct origin) origins; // by input
     const struct expr *filter;     // over `inputs`, or NULL
+    bool guards_rows;              // its filter is a row policy: no error may tell of other rows
 
     bool groups, with_totals;
     struct block *
@@ -114,3 +115,8 @@ bool plan_is_sharded(const struct select_plan *plan);
 // The conjunction of `conditions`; NULL for none.
 MUST_CHECK int plan_conjoin(const struct select_plan *plan, const struct expr_list *conditions,
                             const struct expr **out, struct error *err);
+// Parts a filter into the conditions that cannot fail on any value, and the others. Either may be
+// NULL.
+MUST_CHECK int plan_split_harmless(const struct select_plan *plan, const struct expr *filter,
+                                   const struct expr **harmless, const struct expr **others,
+                                   struct error *err);

@@ -73,7 +73,7 @@ static int bind_name(struct scope *scope, const struct ast *node, const struct e
     struct alias *alias = is_bare ? map_get(&scope->aliases, slice_of(node->name)) : NULL;
     if (column &&
         (!alias || alias->expanding || scope->plan->query->settings.prefer_column_name_to_alias))
-        return *out = column->expr, 0;
+        return *out = column->expr, scope_check_readable(scope, column, err);
     if (is_bare && !alias) alias = find_outer_alias(scope, node->name);
     if (alias && !alias->expanding) return bind_alias(scope, alias, out, err);
     for (const struct scope *outer = scope->outer; outer; outer = outer->outer)

@@ -2,6 +2,7 @@
 #pragma once
 #include "base/map.h"
 #include "compute/expression/bind.h"
+#include "server/context/permissions.h"
 #include "server/planner/plan.h"
 
 struct window_use;
@@ -12,13 +13,15 @@ struct named {
     ptrdiff_t step; // whose table has it; -1 for a column of USING or ARRAY JOIN, which comes first
     const struct expr *expr;
     bool in_asterisk;
-    bool is_merged; // a USING column stands for it in a bare *
+    bool is_merged;                       // a USING column stands for it in a bare *
+    const struct table_name *withheld_by; // the table in which the user may not read it, or NULL
 };
 
 // A subquery or table that each shard is to read for itself.
 struct shipping {
     size_t shard_count;
-    bool must_be_global; // it turned out to need something that only this server has
+    bool under_lent_login; // so the shards do not know the user's row policies
+    bool must_be_global;   // it turned out to need something that only this server has
 };
 
 // An IN set that the shards fill; this server fills it only if it has a use for it too.
@@ -82,6 +85,17 @@ const struct expr *plan_add_input(struct select_plan *plan, struct field field,
 
 // tables.c: opens the table of the last step, and adds its columns' inputs and names.
 MUST_CHECK int bind_table(struct scope *scope, struct table_source *source, struct error *err);
+
+// restrictions.c
+// The SELECT that gives the rows of `source` that the restriction lets through, under a new part.
+// Its last `*hidden` columns are those that * leaves out.
+MUST_CHECK int plan_filtered(struct scope *scope, struct table_source *source,
+                             const struct relation *relation, const struct restriction *restriction,
+                             struct select_plan **out, size_t *hidden, struct error *err);
+// Takes the values from the last step's names that the user may not read.
+void scope_withhold_columns(struct scope *scope, const struct restriction *restriction);
+MUST_CHECK int scope_check_readable(const struct scope *scope, const struct named *column,
+                                    struct error *err);
 
 // select.c
 MUST_CHECK int plan_nested(const struct scope *outer, const struct select *select,

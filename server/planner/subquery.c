@@ -85,8 +85,8 @@ int shipping_start(const struct scope *scope, struct shipping *out, struct error
     struct relation *relation = scope->plan->steps.items[0].table.relation;
     struct shard_layout layout = {0};
     TRY(relation->methods->describe_shards(relation, query, &layout, err));
-    *out =
-        (struct shipping){layout.cluster->shards.count, query->settings.prefer_global_in_and_join};
+    *out = (struct shipping){layout.cluster->shards.count, cluster_lends_login(layout.cluster),
+                             query->settings.prefer_global_in_and_join};
     return 0;
 }
 

@@ -91,14 +91,14 @@ static bool is_view_function(const struct ast *call) {
            call->arguments.items[0]->kind == AST_SUBQUERY;
 }
 
-static int bind_relation(struct scope *scope, struct table_source *source, struct error *err) {
-    struct query *query = scope->plan->query;
-    struct relation *relation = NULL;
-    if (source->name.table) source->name = query_qualify(query, source->name);
-    TRY(query_open_source(query, source, &relation, err));
-    if (scope->shipping && source->name.table && is_temporary(source->name))
-        scope->shipping->must_be_global = true;
-    if (scope->shipping) TRY(check_product(scope, source, relation, err));
+static int bind_rows(struct scope *scope, struct table_source *source, struct relation *relation,
+                     const struct restriction *restriction, struct error *err) {
+    if (restriction->filter) {
+        size_t hidden = 0;
+        TRY(plan_filtered(scope, source, relation, restriction, &last_step(scope)->table.subquery,
+                          &hidden, err));
+        return add_subquery_columns(scope, hidden), 0;
+    }
     if (relation->methods->expand) return bind_view(scope, relation, source->function, err);
     if (relation->only_for_in && !source->is_behind_in)
         return FAIL_HINT(err, ERR_NOT_IMPLEMENTED, "Use it on the right of IN.",
@@ -107,6 +107,24 @@ static int bind_relation(struct scope *scope, struct table_source *source, struc
     if (scope->plan->steps.count == 1)
         scope->binder.builder.for_other_servers = relation->methods->read_shards != NULL;
     return add_relation_columns(scope, relation, err);
+}
+
+static int bind_relation(struct scope *scope, struct table_source *source, struct error *err) {
+    struct query *query = scope->plan->query;
+    struct relation *relation = NULL;
+    struct restriction *restriction = ARENA_NEW(&query->arena, restriction);
+    if (source->name.table) source->name = query_qualify(query, source->name);
+    TRY(query_open_restricted(query, source, &relation, restriction, err));
+    if (scope->shipping && source->name.table && is_temporary(source->name))
+        scope->shipping->must_be_global = true;
+    if (scope->shipping) TRY(check_product(scope, source, relation, err));
+    size_t filters_met = query_root(query)->row_filters_met;
+    TRY(bind_rows(scope, source, relation, restriction, err));
+    // A view travels by its name, without the policies of the tables behind it.
+    if (scope->shipping && scope->shipping->under_lent_login && relation->methods->expand)
+        scope->shipping->must_be_global |= query_root(query)->row_filters_met > filters_met;
+    scope_withhold_columns(scope, restriction);
+    return 0;
 }
 
 int bind_table(struct scope *scope, struct table_source *source, struct error *err) {

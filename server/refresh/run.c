@@ -3,7 +3,6 @@
 
 #include "base/log.h"
 #include "base/random.h"
-#include "server/access/rights.h"
 #include "server/context/databases.h"
 #include "server/context/server.h"
 #include "server/context/statement.h"
@@ -77,9 +76,8 @@ static int refresh(struct query *query, const struct statement *statement, struc
     const struct materialized *view = attempt->view->materialized;
     bool appends = view->refresh->append;
     struct stream *rows = NULL;
-    if (view->to.table)
-        TRY(query_authorize(query, PRIVILEGE_INSERT | (appends ? 0 : PRIVILEGE_TRUNCATE), view->to,
-                            err));
+    if (view->to.table) TRY(query_authorize(query, PRIVILEGE_INSERT, view->to, err));
+    if (view->to.table && !appends) TRY(query_authorize(query, PRIVILEGE_TRUNCATE, view->to, err));
     TRY(run_subquery(query, statement->insert.select, &rows, err));
     return (appends ? append : replace)(query, attempt, statement->insert.table, rows, err);
 }

@@ -1,6 +1,7 @@
 #include "server/statements/claim.h"
 
 #include "base/clock.h"
+#include "server/context/system_table.h"
 
 enum { CHECK_INTERVAL_MS = 100 };
 
@@ -53,8 +54,9 @@ static int check_length(const char *name, struct error *err) {
 }
 
 int check_changeable(struct table_name name, struct error *err) {
-    if (text_equal(name.database, "system"))
-        return FAIL(err, ERR_QUERY_IS_PROHIBITED, "The database system belongs to the server");
+    if (is_system_database(name.database))
+        return FAIL(err, ERR_QUERY_IS_PROHIBITED, "The database %s belongs to the server",
+                    name.database);
     TRY(check_length(name.database, err));
     return name.table ? check_length(name.table, err) : 0;
 }

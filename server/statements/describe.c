@@ -46,7 +46,9 @@ static int run_describe(struct query *query, const struct statement *statement, 
         describe_column(&(struct schema_column){.name = field->name, .type = field->type}, &rows);
     }
     for (size_t i = 0; relation && i < relation->schema->column_count; i++)
-        describe_column(&relation->schema->columns[i], &rows);
+        if (source->function || query_holds(query, PRIVILEGE_SHOW_COLUMNS, source->name,
+                                            relation->schema->columns[i].name))
+            describe_column(&relation->schema->columns[i], &rows);
     return query_write_result(query, rows.block, err);
 }
 
@@ -57,18 +59,14 @@ static int show_text(struct query *query, const struct buffer *text, struct erro
     return query_write_result(query, rows.block, err);
 }
 
-static const struct system_table *find_system_table(struct table_name name) {
-    return text_equal(name.database, "system") ? system_table_find(name.table) : NULL;
-}
-
 static int run_show_create_table(struct query *query, const struct statement *statement,
                                  struct error *err) {
     struct statement *definition = NULL;
-    const struct system_table *system = find_system_table(statement->table);
+    const struct system_table *system = system_table_find(statement->table);
     if (system) {
         const char *text =
-            arena_printf(&query->arena, "CREATE TABLE system.%s (%s) ENGINE = System", system->name,
-                         system->columns);
+            arena_printf(&query->arena, "CREATE TABLE %s.%s (%s) ENGINE = System",
+                         system_table_database(system), system->name, system->columns);
         TRY(parse_statement(slice_of(text), &query->arena, &definition, err));
     } else {
         struct engine_table *table = NULL;
@@ -96,7 +94,7 @@ static int run_exists(struct query *query, const struct statement *statement, st
     rows_uint(&rows,
               statement->kind == STATEMENT_EXISTS_DATABASE
                   ? database_exists(statement->name)
-                  : find_system_table(statement->table) || databases_find(query, statement->table));
+                  : system_table_find(statement->table) || databases_find(query, statement->table));
     return query_write_result(query, rows.block, err);
 }
 

@@ -1,6 +1,5 @@
 // KILL QUERY WHERE ..., with a condition on system.processes.
 #include "base/clock.h"
-#include "server/access/rights.h"
 #include "server/context/statement.h"
 #include "server/context/system_table.h"
 #include "sql/parser.h"
@@ -37,8 +36,9 @@ static int open_matches(struct query *query, const struct statement *statement, 
 static int prepare_kill(struct query *query, struct statement *statement, struct error *err) {
     if (!statement->cluster) return 0;
     struct stream *matches = NULL;
-    TRY(query_authorize(query, PRIVILEGE_SYSTEM, (struct table_name){"*", "*"}, err));
-    return open_matches(query, statement, &matches, err);
+    TRY(query_authorize(query, PRIVILEGE_KILL_QUERY, EVERYTHING, err));
+    TRY(open_matches(query, statement, &matches, err));
+    return query_refuse_row_filters_met(query, "ON CLUSTER", err);
 }
 
 static int add_victims(void *context, struct block **block, struct error *err) {
@@ -52,7 +52,7 @@ static int add_victims(void *context, struct block **block, struct error *err) {
             cells[i] = arena_text(&query->arena, column_bytes_at(values, at));
         }
         if (!text_equal(cells[1], query->user))
-            TRY(query_authorize(query, PRIVILEGE_SYSTEM, (struct table_name){"*", "*"}, err));
+            TRY(query_authorize(query, PRIVILEGE_KILL_QUERY, EVERYTHING, err));
         ARENA_PUSH(&query->arena, &hunt->victims,
                    (struct victim){cells[0], cells[1], cells[2], true, false});
     }

@@ -1,7 +1,7 @@
 #include "server/statements/materialized.h"
 
-#include "server/access/rights.h"
 #include "server/context/statement.h"
+#include "server/context/system_table.h"
 #include "server/context/temporary.h"
 #include "server/engines/materialized.h"
 #include "server/ingest/by_name.h"
@@ -12,8 +12,7 @@
 static int settle_definer(struct query *query, struct materialized *view, struct error *err) {
     if (query->trusted) return 0;
     if (view->definer && !text_equal(view->definer, query->user))
-        TRY(query_authorize(query, PRIVILEGE_CREATE_USER | PRIVILEGE_DROP_USER,
-                            (struct table_name){"*", "*"}, err));
+        TRY(query_authorize(query, PRIVILEGE_SET_DEFINER, EVERYTHING, err));
     if (!view->definer) view->definer = query->user;
     if (text_equal(view->definer, "default")) view->definer = NULL;
     return 0;
@@ -27,9 +26,9 @@ int view_prepare(struct query *query, struct create_table *create, struct error 
     if (!view->to.table) return 0;
     view->to = query_qualify(query, view->to);
     bool replaces = view->refresh && !view->refresh->append;
-    return query_authorize(
-        query, PRIVILEGE_SELECT | PRIVILEGE_INSERT | (replaces ? PRIVILEGE_TRUNCATE : 0), view->to,
-        err);
+    TRY(query_authorize(query, PRIVILEGE_SELECT, view->to, err));
+    TRY(query_authorize(query, PRIVILEGE_INSERT, view->to, err));
+    return replaces ? query_authorize(query, PRIVILEGE_TRUNCATE, view->to, err) : 0;
 }
 
 static int check_source(const struct create_table *create, struct error *err) {
@@ -40,7 +39,7 @@ static int check_source(const struct create_table *create, struct error *err) {
                          "No insert goes to the table function %s, so the view would stay empty",
                          source.function->name);
     if (is_temporary(source.name) ||
-        (source.name.database && text_equal(source.name.database, "system")))
+        (source.name.database && is_system_database(source.name.database)))
         return FAIL(err, ERR_QUERY_IS_NOT_SUPPORTED_IN_MATERIALIZED_VIEW,
                     "A materialized view cannot follow the temporary or system table %s",
                     source.name.table);

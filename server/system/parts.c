@@ -61,6 +61,7 @@ static void add_part(struct engine_table *table, const struct table_label *label
     rows_uint(rows, part->size);
     rows_uint(rows, part->uncompressed_bytes);
     rows_uint(rows, part->created_s);
+    rows_uint(rows, active ? 0 : part->outdated_s);
     rows_uint(rows, part->refs - 1);
     rows_text(rows, part->partition);
     rows_uint(rows, part->name.min_block);
@@ -107,7 +108,8 @@ REGISTER(system_table, parts) = {
     "parts",
     "partition String, name String, uuid UUID, part_type String, active UInt8, marks UInt64, "
     "rows UInt64, bytes_on_disk UInt64, data_compressed_bytes UInt64, "
-    "data_uncompressed_bytes UInt64, modification_time DateTime, refcount UInt32, "
+    "data_uncompressed_bytes UInt64, modification_time DateTime, remove_time DateTime, "
+    "refcount UInt32, "
     "partition_id String, min_block_number Int64, max_block_number Int64, level UInt32, "
     "data_version UInt64, database String, table String, engine String, disk_name String, "
     "path String, hash_of_all_files String, bytes UInt64, part_name String, min_date Date, "

@@ -1,7 +1,8 @@
 // The system tables that describe the server itself.
+#include <math.h>
+
 #include "base/clock.h"
 #include "compute/aggregates/aggregate.h"
-#include "server/access/access.h"
 #include "server/context/statement.h"
 #include "server/context/system_table.h"
 
@@ -17,6 +18,11 @@ static int fill_macros(struct query *query, UNUSED const struct read_request *re
 
 REGISTER(system_table, macros) = {"macros", "macro String, substitution String", fill_macros};
 
+static void add_bound(struct rows *rows, double bound) {
+    AUTO_FREE char *text = isfinite(bound) ? mem_printf("%.17g", bound) : NULL;
+    rows_text(rows, text);
+}
+
 static int fill_settings(struct query *query, UNUSED const struct read_request *request,
                          struct rows *rows, UNUSED struct error *err) {
     struct setting_list list = query_setting_list();
@@ -28,9 +34,9 @@ static int fill_settings(struct query *query, UNUSED const struct read_request *
         rows_slice(rows, buffer_slice(&value));
         rows_uint(rows, query_setting_is_changed(&query->settings, i));
         rows_text(rows, setting->description);
-        rows_default(rows);
-        rows_default(rows);
-        rows_uint(rows, query->settings.readonly == 1);
+        add_bound(rows, query_setting_constraint(&query->settings, setting).min);
+        add_bound(rows, query_setting_constraint(&query->settings, setting).max);
+        rows_uint(rows, query_setting_is_locked(&query->settings, setting));
         rows_text(rows, setting_type_name(setting));
         rows_text(rows, setting->default_value);
         rows_default(rows);
@@ -76,28 +82,21 @@ static int fill_warnings(struct query *query, UNUSED const struct read_request *
 
 REGISTER(system_table, warnings) = {"warnings", "message String", fill_warnings};
 
-static int fill_users(struct query *query, UNUSED const struct read_request *request,
-                      struct rows *rows, UNUSED struct error *err) {
-    for (int from_xml = 0; from_xml <= 1; from_xml++) {
-        struct name_list names = {0};
-        access_list(query->server->access, from_xml, &query->arena, &names);
-        for (size_t i = 0; i < names.count; i++) {
-            rows_text(rows, names.items[i]);
-            rows_text(rows, from_xml ? "users_xml" : "local_directory");
-        }
-    }
-    return 0;
-}
-
-REGISTER(system_table, users) = {"users", "name String, storage String", fill_users};
+struct process_list {
+    struct rows *rows;
+    const char *only_user; // or NULL
+};
 
 static void add_process(void *context, struct query *query) {
-    struct rows *rows = context;
+    const struct process_list *list = context;
+    struct rows *rows = list->rows;
+    if (list->only_user && !text_equal(list->only_user, query->user)) return;
     const struct progress *progress = &query->progress;
     rows_uint(rows, query->is_initial);
     rows_text(rows, query->user);
     rows_text(rows, query->id);
     rows_text(rows, query->address);
+    rows_uint(rows, query->port);
     rows_text(rows, query->initial_user);
     rows_text(rows, query->initial_id);
     rows_uint(rows, query->interface);
@@ -118,18 +117,22 @@ static void add_process(void *context, struct query *query) {
     rows_text(rows, query->database);
 }
 
-static int fill_processes(UNUSED struct query *query, UNUSED const struct read_request *request,
+static int fill_processes(struct query *query, UNUSED const struct read_request *request,
                           struct rows *rows, UNUSED struct error *err) {
-    running_queries_visit(add_process, rows);
+    bool sees_all =
+        query_holds(query, PRIVILEGE_KILL_QUERY, EVERYTHING, NULL) ||
+        query_holds(query, PRIVILEGE_SELECT, (struct table_name){"system", "processes"}, NULL);
+    running_queries_visit(add_process, &(struct process_list){rows, sees_all ? NULL : query->user});
     return 0;
 }
 
 REGISTER(system_table, processes) = {
     "processes",
-    "is_initial_query UInt8, user String, query_id String, address String, initial_user String, "
+    "is_initial_query UInt8, user String, query_id String, address String, port UInt16, "
+    "initial_user String, "
     "initial_query_id String, interface UInt8, client_name String, http_user_agent String, "
     "distributed_depth UInt64, elapsed Float64, is_cancelled UInt8, read_rows UInt64, "
     "read_bytes UInt64, total_rows_approx UInt64, written_rows UInt64, written_bytes UInt64, "
     "memory_usage Int64, peak_memory_usage Int64, query String, query_kind String, "
     "current_database String",
-    fill_processes};
+    fill_processes, .open_to_all = true};

@@ -31,6 +31,7 @@ struct part {
     // The rest belongs to storage/.
     struct part_store *store;
     atomic_size_t refs;
+    atomic_uint outdated_s;     // when it stopped being active
     atomic_bool recorded;       // the catalog names it, so its bytes outlive the last reference
     atomic_bool blob_stored;    // the catalog holds its bytes
     atomic_bool damaged;        // a read has found wrong bytes

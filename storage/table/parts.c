@@ -30,6 +30,7 @@ void table_schedule_cleanup(struct table *table) {
 }
 
 static void outdate(struct table *table, struct part *part) {
+    part->outdated_s = wall_clock_s();
     VECTOR_PUSH(&table->outdated, (struct outdated_part){part_ref(part), clock_ms()});
 }
 
