@@ -6,9 +6,11 @@ static void read_drop_replica(struct parser *p, struct system_command *command) 
     command->replica = read_string(p, "a quoted replica name");
     if (parser_take(p, "FROM TABLE"))
         command->table = read_table_name(p);
+    else if (parser_take(p, "FROM DATABASE"))
+        command->table.database = read_name(p, "a database");
     else if (parser_take(p, "FROM ZKPATH"))
         command->keeper_path = read_string(p, "a quoted path");
-    parser_refuse(p, "SYSTEM DROP REPLICA ...", "FROM DATABASE|FROM SHARD");
+    parser_refuse(p, "SYSTEM DROP REPLICA ...", "FROM SHARD");
 }
 
 static void read_sync_mode(struct parser *p, struct system_command *command) {
@@ -21,6 +23,10 @@ static void read_system(struct parser *p, struct statement *out) {
     struct system_command *command = &out->system;
     struct token first = p->token;
     out->kind = STATEMENT_SYSTEM;
+    if (parser_take(p, "RESTART REPLICAS")) {
+        command->action = SYSTEM_RESTART_REPLICA;
+        return read_on_cluster(p, out);
+    }
     command->stop = parser_take(p, "STOP");
     bool is_switch = command->stop || parser_take(p, "START");
     enum system_action last = is_switch ? SYSTEM_DISTRIBUTED_SENDS : SYSTEM_RELOAD_CONFIG;

@@ -137,8 +137,10 @@ static void print_system(struct buffer *out, const struct statement *statement) 
     const struct system_command *command = &statement->system;
     const char *verb = command->action < SYSTEM_MERGES ? "" : command->stop ? "STOP " : "START ";
     buffer_printf(out, "SYSTEM %s%s", verb, system_action_name(command->action));
+    if (command->action == SYSTEM_RESTART_REPLICA && !command->table.table) buffer_put(out, 'S');
     put_cluster(out, statement);
     put_string(out, " ", command->replica);
+    if (!command->table.table) put_name(out, " FROM DATABASE ", command->table.database);
     put_table(out, command->replica ? " FROM TABLE " : " ", command->table);
     put_string(out, " FROM ZKPATH ", command->keeper_path);
     if (command->mode) buffer_printf(out, " %s", command->mode);

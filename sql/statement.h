@@ -179,7 +179,7 @@ struct system_command {
     bool stop;
     struct table_name table; // absent for all tables
     const char *mode;        // SYNC REPLICA: "STRICT", "LIGHTWEIGHT" or "PULL"
-    const char *replica;     // DROP REPLICA 'name' [FROM TABLE t | FROM ZKPATH 'path']
+    const char *replica;     // DROP REPLICA 'name' [FROM TABLE t | DATABASE d | ZKPATH 'path']
     const char *keeper_path;
 };
 

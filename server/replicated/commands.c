@@ -17,13 +17,13 @@ static int find_table(struct query *query, struct table_name name, struct replic
     return FAIL(err, ERR_BAD_ARGUMENTS, "Table %s.%s is not replicated", name.database, name.table);
 }
 
-// The table that the command names if it is replicated, or all that are.
+// The table that the command names if it is replicated, or all that are, in its database if any.
 static int select_tables(struct query *query, const struct system_command *command,
                          struct replicated_list *out, struct error *err) {
     struct engine_table *named = NULL;
     if (command->table.table) TRY(databases_get_opened(query, command->table, &named, err));
-    struct table_list tables =
-        named ? (struct table_list){&named, 1, 1} : databases_tables(query, NULL);
+    struct table_list tables = named ? (struct table_list){&named, 1, 1}
+                                     : databases_tables(query, command->table.database);
     EACH (table, &tables) {
         if (replicated_of(*table)) ARENA_PUSH(&query->arena, out, replicated_of(*table));
     }

@@ -314,3 +314,15 @@ def test_the_log_is_trimmed_and_a_new_replica_starts_from_a_snapshot(start):
     insert(b, [7])
     settle([a, b], at_most=10)
     assert ids(b) == list(range(50))
+
+
+def test_replicas_restart_all_at_once_and_are_dropped_by_database(pair):
+    a, b = pair
+    a.query("SYSTEM RESTART REPLICAS ON CLUSTER main")
+    insert(a, [1], insert_quorum=2, insert_quorum_parallel=0)
+    b.stop()
+    eventually(lambda: status(a, "active_replicas"), 1)
+    with refused(36, saying="s1r2"):
+        a.query("SYSTEM DROP REPLICA 's1r2' FROM DATABASE default")
+    a.query("SYSTEM DROP REPLICA 's1r2' FROM DATABASE test")
+    assert status(a, "total_replicas") == 1

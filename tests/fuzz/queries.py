@@ -176,9 +176,10 @@ class Generator:
     def join(self) -> str:
         kind = self.pick(["INNER", "LEFT", "RIGHT", "FULL", "LEFT SEMI", "LEFT ANTI", "CROSS"])
         pairs = options("l.k = r.k; l.id = r.id; l.n = r.n; l.i = r.n; l.s = r.c; l.ns = r.ns; l.d = r.d")
-        condition = " AND ".join(self.random.sample(pairs, self.pick([1, 1, 2])))
+        alternative, *keys = self.random.sample(pairs, self.pick([2, 2, 3]))
+        condition = " AND ".join(keys)
         if self.chance(0.25):
-            condition = f"({condition} OR {self.pick(pairs)})"
+            condition = f"({condition} OR {alternative})"
         if kind != "CROSS" and self.chance(0.3):
             condition += " AND " + self.pick(["l.i < r.i", "r.k > 2", "l.id % 2 = 0", "l.s != r.s"])
         # Which row of the right side a SEMI join shows is not defined.
