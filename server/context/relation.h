@@ -40,6 +40,11 @@ struct relation_methods {
     int (*begin_read)(struct relation *relation, struct query *query, struct error *err);
     // The number of rows, if it is known without reading them.
     bool (*count_rows)(struct relation *relation, uint64_t *rows);
+    // Divides a MergeTree table as it is now: `*with` is the projection in the parts that have it,
+    // and `*without` the other parts. Either is left NULL if it has none, but not both.
+    int (*split)(struct relation *relation, struct query *query,
+                 const struct projection *projection, struct relation **with,
+                 struct relation **without, struct error *err);
     // In place of `read`, for a table whose rows are on shards: runs the plan's first half there.
     int (*read_shards)(struct relation *relation, struct query *query,
                        const struct shard_plan *plan, struct stream **out, struct error *err);

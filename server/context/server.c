@@ -9,6 +9,7 @@
 #include "compute/types/time_zone.h"
 #include "keeper-client/keeper.h"
 #include "server/access/access.h"
+#include "server/config/disks.h"
 #include "server/context/profiles.h"
 #include "server/context/query.h"
 #include "storage/table/storage.h"
@@ -16,6 +17,7 @@
 struct running_server {
     struct server server;
     int lock_fd;
+    struct arena arena;
     VECTOR(const struct service *) started;
     VECTOR(struct config *) reloaded; // tables and running queries may point into any of them
 };
@@ -129,7 +131,9 @@ int server_start(const struct config *config, struct event_base *events, struct 
     tracker_set_limit(tracker_root(), memory_limit);
     TRY(xml_uint(config->root, "background_pool_size", &merge_threads, err));
     TRY(lock_data_folder(config->data_folder, &running->lock_fd, err));
-    TRY(storage_open(&(struct storage_options){config->data_folder, merge_threads},
+    struct disk_layout layout;
+    TRY(config_disk_layout(config, &running->arena, &layout, err));
+    TRY(storage_open(&(struct storage_options){config->data_folder, merge_threads, &layout},
                      &server->storage, err));
     TRY(load_users(server, config, err));
     const struct xml *zookeeper = xml_find(config->root, "zookeeper");
@@ -151,5 +155,6 @@ void server_stop(struct server *server) {
     EACH (config, &running->reloaded) config_destroy(*config);
     VECTOR_FREE(&running->reloaded);
     VECTOR_FREE(&running->started);
+    arena_cleanup(&running->arena);
     mem_free(running);
 }

@@ -28,6 +28,19 @@ bool totals_request(struct select_plan *plan);
 // The same rows. After the last, it sets the query's `totals`.
 struct stream *totals_deliver(const struct select_plan *plan, struct stream *result);
 
+MUST_CHECK int read_relation(const struct select_plan *plan, struct relation *relation,
+                             const struct expr_list *exprs, const struct expr *filter,
+                             struct stream **out, struct error *err);
+// Whether the table can answer the plan by its number of rows.
+bool only_counts_rows(const struct select_plan *plan);
+// projections.c
+bool may_use_projections(const struct select_plan *plan, const struct table_plan *table);
+MUST_CHECK int open_projected_rows(const struct select_plan *plan, const struct table_plan *table,
+                                   const struct expr_list *exprs, const struct expr *filter,
+                                   struct stream **out, struct error *err);
+// For a plan that groups one table: `exprs` for its rows or, with `*has_states`, keys and states.
+MUST_CHECK int open_projected_groups(const struct select_plan *plan, const struct expr_list *exprs,
+                                     struct stream **out, bool *has_states, struct error *err);
 // shards.c: with `insert`, which is "INSERT INTO t ", the shards store their answers.
 MUST_CHECK int open_shards(const struct select_plan *plan, enum shard_share share,
                            const char *insert, struct stream **out, struct error *err);

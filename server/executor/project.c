@@ -1,7 +1,7 @@
 // The operators that turn each block into another, on any lane: filter, arrayJoin and projection.
 #include "server/executor/streams.h"
 
-struct projection {
+struct project_stream {
     struct stream stream, *input;
     struct expr_list arrays; // each is unnested in turn, and its elements become another column
     const struct expr *filter;
@@ -36,7 +36,7 @@ static int unnest(const struct expr *array, struct block **block, struct error *
 }
 
 // Leaves the columns that nothing reads any more as NULL.
-static int apply_filter(const struct projection *self, struct block *block, struct error *err) {
+static int apply_filter(const struct project_stream *self, struct block *block, struct error *err) {
     AUTO(column) *condition = NULL;
     AUTO_DATA uint32_t *rows = NULL;
     TRY(expr_evaluate(self->filter, block, &condition, err));
@@ -52,7 +52,7 @@ static int apply_filter(const struct projection *self, struct block *block, stru
 }
 
 static int next(struct stream *stream, size_t lane, struct chunk *out, struct error *err) {
-    struct projection *self = CONTAINER_OF(stream, struct projection, stream);
+    struct project_stream *self = CONTAINER_OF(stream, struct project_stream, stream);
     AUTO(chunk) chunk = {0};
     TRY(self->input->next(self->input, lane, &chunk, err));
     *out = (struct chunk){NULL, chunk.sequence};
@@ -65,13 +65,13 @@ static int next(struct stream *stream, size_t lane, struct chunk *out, struct er
 }
 
 static void tighten(struct stream *stream, const struct column *values, size_t row) {
-    struct stream *input = CONTAINER_OF(stream, struct projection, stream)->input;
+    struct stream *input = CONTAINER_OF(stream, struct project_stream, stream)->input;
     input->tighten(input, values, row);
 }
 
 struct extraction {
     struct arena *arena;
-    struct projection *projection;
+    struct project_stream *projection;
 };
 
 // Equal calls of arrayJoin are one, as in ClickHouse.
@@ -88,7 +88,7 @@ static const struct expr *extract_array(void *context, const struct expr *expr) 
 struct stream *stream_project(struct query *query, struct stream *input, const struct expr *filter,
                               const struct expr_list *exprs) {
     struct arena *arena = &query->arena;
-    struct projection *self = ARENA_NEW(arena, projection);
+    struct project_stream *self = ARENA_NEW(arena, project_stream);
     self->stream = (struct stream){header_of_exprs(arena, exprs), input->lanes, next,
                                    input->tighten ? tighten : NULL, stream_start_input};
     self->input = input;

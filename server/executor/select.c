@@ -25,10 +25,15 @@ static int open_groups(const struct select_plan *plan, struct demand demand, str
         for (size_t j = 0; j < plan->aggregates.items[i]->argument_count; j++)
             ARENA_PUSH(arena, &exprs, plan->aggregates.items[i]->arguments[j]);
     bool is_sharded = plan_is_sharded(plan), has_totals = plan->totals != NULL;
-    TRY(is_sharded ? open_shards(plan, SHARE_STATES, NULL, out, err)
-                   : open_rows(plan, &exprs, out, err));
+    bool has_states = is_sharded;
+    if (plan->steps.count == 1 && may_use_projections(plan, &plan->steps.items[0].table) &&
+        !only_counts_rows(plan))
+        TRY(open_projected_groups(plan, &exprs, out, &has_states, err));
+    else
+        TRY(is_sharded ? open_shards(plan, SHARE_STATES, NULL, out, err)
+                       : open_rows(plan, &exprs, out, err));
     bool regroups = has_totals || plan->sets.count;
-    *out = stream_group(plan, *out, (struct group_options){is_sharded, demand.states || regroups});
+    *out = stream_group(plan, *out, (struct group_options){has_states, demand.states || regroups});
     if (has_totals) TRY(check_totals(plan, err));
     if (has_totals) *out = stream_totals(plan, *out);
     if (plan->sets.count) *out = stream_grouping_sets(plan, *out);

@@ -51,7 +51,7 @@ static void add_limit_hints(const struct select_plan *plan, const struct expr_li
                    sizeof *request->top);
 }
 
-static bool only_counts_rows(const struct select_plan *plan) {
+bool only_counts_rows(const struct select_plan *plan) {
     for (size_t i = 0; i < plan->aggregates.count; i++) {
         const struct expr *call = plan->aggregates.items[i];
         if (call->argument_count || !text_equal(call->aggregate->name, "count")) return false;
@@ -60,9 +60,9 @@ static bool only_counts_rows(const struct select_plan *plan) {
 }
 
 // Asks the relation for the columns that are read: first those of `exprs`, then the filter's.
-static int read_relation(const struct select_plan *plan, struct relation *relation,
-                         const struct expr_list *exprs, const struct expr *filter,
-                         struct stream **out, struct error *err) {
+int read_relation(const struct select_plan *plan, struct relation *relation,
+                  const struct expr_list *exprs, const struct expr *filter, struct stream **out,
+                  struct error *err) {
     struct query *query = plan->query;
     bool pushes_filter = filter && !(filter->flags & EXPR_HAS_UNNEST);
     bool keeps_filter = filter && !(pushes_filter && relation->methods->applies_filter);
@@ -191,7 +191,9 @@ int open_table(const struct select_plan *plan, const struct table_plan *table,
         TRY(relation->methods->begin_read(relation, plan->query, err));
     if (!only_counts_rows(plan) || !relation->methods->count_rows ||
         !relation->methods->count_rows(relation, &rows))
-        return read_relation(plan, relation, exprs, filter, out, err);
+        return may_use_projections(plan, table)
+                   ? open_projected_rows(plan, table, exprs, filter, out, err)
+                   : read_relation(plan, relation, exprs, filter, out, err);
     *out = stream_of_blocks(plan->query, header_of_exprs(&plan->query->arena, exprs),
                             &(struct block *){block_create(0, rows)}, 1);
     (*out)->step = "ReadFromPreparedSource";

@@ -62,6 +62,14 @@ static int copy_model(struct query *query, struct create_table *create, struct e
     if (!is_view(&model->create_table) &&
         !(model->create_table.materialized && model->create_table.materialized->to.table))
         inherit_engine(&query->arena, &model->create_table.engine, &create->engine);
+    const struct engine *engine = NULL;
+    struct error unknown;
+    if (create->columns.items != model->create_table.columns.items ||
+        engine_find(create->engine.name ? create->engine.name : "MergeTree", &engine, &unknown) ||
+        !engine->is_merge_tree)
+        return 0;
+    create->indexes = model->create_table.indexes;
+    create->projections = model->create_table.projections;
     return 0;
 }
 
@@ -94,6 +102,9 @@ static int complete_engine(struct query *query, struct create_table *create, str
     else if (clause->order_by || clause->partition_by || clause->primary_key)
         return FAIL_HINT(err, ERR_BAD_ARGUMENTS, "Only the MergeTree engines have keys.",
                          "Engine %s takes no ORDER BY, PARTITION BY or PRIMARY KEY", engine->name);
+    if (!engine->is_merge_tree && (create->indexes.count || create->projections.count))
+        return FAIL(err, ERR_BAD_ARGUMENTS, "Engine %s has neither skip indexes nor projections",
+                    engine->name);
     return engine->prepare ? engine->prepare(query, create, err) : 0;
 }
 
@@ -139,8 +150,7 @@ int definition_complete(struct query *query, struct create_table *create,
     if (create->like_function)
         return FAIL_HINT(err, ERR_NOT_IMPLEMENTED, "Use AS SELECT * FROM the function.",
                          "CREATE TABLE ... AS a table function is not implemented");
-    if (create->indexes.count || create->projections.count)
-        return FAIL(err, ERR_NOT_IMPLEMENTED, "INDEX and PROJECTION are not implemented");
+
     if (create->like.table) TRY(copy_model(query, create, err));
     if (selected && !create->columns.count) declare_columns(&query->arena, selected, create);
     TRY(flatten_nested(&query->arena, create, err));

@@ -178,6 +178,7 @@ static int open_output(struct merge_output *output, const struct part_reader *fi
     struct refiner_options options = {schema->folding.kind != FOLD_NONE, expiry.touches_rows,
                                       request->recipe.time_s};
     output->writer = part_writer_create(first->part->store, schema, &first->footer->partition);
+    part_writer_watch(output->writer, merge_watch(request));
     if (schema->ttl.rules.count)
         part_writer_set_expiry(output->writer, options.time_s, expiry.codec);
     if (!options.folds && !options.expires && !request->recipe.deduplicate) return 0;

@@ -37,3 +37,5 @@ MUST_CHECK int mutate_part(const struct merge_request *request, struct part **ou
                            struct part **damaged, struct error *err);
 // Fails once the merge is to end early.
 MUST_CHECK int merge_check(const struct merge_request *request, struct error *err);
+// The same check, for a part writer.
+struct write_watch merge_watch(const struct merge_request *request);

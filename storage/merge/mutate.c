@@ -98,6 +98,7 @@ static int take_step(struct passage *p, const struct mutator_step *step, struct 
 static int begin_writing(struct mutating *m, size_t first_changed, struct error *err) {
     m->writer =
         part_writer_create(m->reader.part->store, m->request->schema, &m->reader.footer->partition);
+    part_writer_watch(m->writer, merge_watch(m->request));
     part_writer_set_expiry(m->writer, m->expired_s, m->expiry.codec);
     struct refiner_options options = {.expires = m->expiry.touches_rows, .time_s = m->expired_s};
     TRY(refiner_create(m->request, m->writer, options, &m->refiner, err));

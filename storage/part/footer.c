@@ -1,6 +1,9 @@
 // A part, in order. Fixed-width numbers are little-endian; the others are varints.
 //     header     uint8 the format's version, then "rametpt"
-//     blocks     for each block of rows, each column as encoding.c lays it out
+//     blocks     for each block of rows, each column as encoding.c lays it out; among them, the
+//                pages of skip indexes
+//     annexes    each skip index's list of pages (summaries.h); then each projection, as a part
+//                without its header and trailer, whose offsets count from the same start
 //     indexes    for each column and each block: an extent, its uncompressed size, uint8 whether
 //                it has bounds, and if so the least and the most value as strings
 //     keys       the number of elements in the sorting key and their types as strings; then, for
@@ -8,7 +11,8 @@
 //     directory  the partition's id, text and value, as strings; the time up to which rows have
 //                expired; the number of blocks and the rows of each; the extent of the keys; the
 //                number of columns and, for each, its id, its type as a string, its codec, its
-//                stored and uncompressed sizes and the extent of its index
+//                stored and uncompressed sizes and the extent of its index; the number of annexes
+//                and, for each, uint64 the hash of its definition, its size and its extent
 //     trailer    uint64 the directory's size, uint64 its checksum
 // An extent is an offset, a size and a uint64 checksum, which is XXH3.
 #include "storage/part/footer.h"
@@ -25,6 +29,9 @@ void column_index_destroy(struct column_index *index) {
 void part_footer_destroy(struct part_footer *footer) {
     for (size_t i = 0; i < footer->column_count; i++)
         if (footer->columns[i].index) column_index_destroy(footer->columns[i].index);
+    for (size_t i = 0; i < footer->annex_count; i++)
+        if (footer->annexes[i].footer) part_footer_destroy(footer->annexes[i].footer);
+    data_free(footer->annexes);
     block_destroy(footer->keys);
     data_free(footer->block_rows);
     data_free(footer->columns);
@@ -32,13 +39,19 @@ void part_footer_destroy(struct part_footer *footer) {
     mem_free(footer);
 }
 
-static void print_extent(struct extent extent, struct buffer *out) {
+struct footer_annex *footer_find_annex(const struct part_footer *footer, uint64_t hash) {
+    for (size_t i = 0; i < footer->annex_count; i++)
+        if (footer->annexes[i].hash == hash) return &footer->annexes[i];
+    return NULL;
+}
+
+void extent_print(struct extent extent, struct buffer *out) {
     buffer_put_varint(out, extent.offset);
     buffer_put_varint(out, extent.size);
     buffer_put_u64(out, extent.checksum);
 }
 
-static struct extent parse_extent(struct cursor *in) {
+struct extent extent_parse(struct cursor *in) {
     struct extent extent;
     extent.offset = cursor_varint(in);
     extent.size = cursor_varint(in);
@@ -48,7 +61,7 @@ static struct extent parse_extent(struct cursor *in) {
 
 void column_index_print(const struct block_entry *entry, struct slice least, struct slice most,
                         struct buffer *out) {
-    print_extent(entry->extent, out);
+    extent_print(entry->extent, out);
     buffer_put_varint(out, entry->uncompressed_bytes);
     buffer_put(out, (char)entry->bounded);
     if (!entry->bounded) return;
@@ -56,15 +69,14 @@ void column_index_print(const struct block_entry *entry, struct slice least, str
     buffer_put_string(out, most);
 }
 
-void footer_print(const struct part_footer *footer, struct buffer *out) {
-    size_t start = out->size;
+void footer_print_directory(const struct part_footer *footer, struct buffer *out) {
     buffer_put_string(out, slice_of(footer->partition.id));
     buffer_put_string(out, footer->partition.text);
     buffer_put_string(out, footer->partition.value);
     buffer_put_varint(out, footer->expired_s);
     buffer_put_varint(out, footer->block_count);
     for (size_t i = 0; i < footer->block_count; i++) buffer_put_varint(out, footer->block_rows[i]);
-    print_extent(footer->key_extent, out);
+    extent_print(footer->key_extent, out);
     buffer_put_varint(out, footer->column_count);
     for (size_t i = 0; i < footer->column_count; i++) {
         const struct footer_column *column = &footer->columns[i];
@@ -73,8 +85,19 @@ void footer_print(const struct part_footer *footer, struct buffer *out) {
         buffer_put_varint(out, column->codec);
         buffer_put_varint(out, column->stored_bytes);
         buffer_put_varint(out, column->uncompressed_bytes);
-        print_extent(column->index_extent, out);
+        extent_print(column->index_extent, out);
     }
+    buffer_put_varint(out, footer->annex_count);
+    for (size_t i = 0; i < footer->annex_count; i++) {
+        buffer_put_u64(out, footer->annexes[i].hash);
+        buffer_put_varint(out, footer->annexes[i].stored_bytes);
+        extent_print(footer->annexes[i].extent, out);
+    }
+}
+
+void footer_print(const struct part_footer *footer, struct buffer *out) {
+    size_t start = out->size;
+    footer_print_directory(footer, out);
     size_t size = out->size - start;
     uint64_t checksum = hash_bytes(out->data + start, size);
     buffer_put_u64(out, size);
@@ -122,7 +145,20 @@ static int parse_columns(struct cursor *in, struct part_footer *footer, struct e
         column->codec = cursor_varint(in);
         column->stored_bytes = cursor_varint(in);
         column->uncompressed_bytes = cursor_varint(in);
-        column->index_extent = parse_extent(in);
+        column->index_extent = extent_parse(in);
+    }
+    return 0;
+}
+
+static int parse_annexes(struct cursor *in, struct part_footer *footer, struct error *err) {
+    uint64_t count = cursor_varint(in);
+    if (count > cursor_left(in)) return malformed(err);
+    if (count) TRY(data_zeroed(&footer->annexes, count * sizeof *footer->annexes, err));
+    footer->annex_count = count;
+    for (size_t i = 0; i < count; i++) {
+        footer->annexes[i].hash = cursor_u64(in);
+        footer->annexes[i].stored_bytes = cursor_varint(in);
+        footer->annexes[i].extent = extent_parse(in);
     }
     return 0;
 }
@@ -136,8 +172,9 @@ static int parse_directory(struct part_footer *footer, struct error *err) {
     footer->partition.value = cursor_string(&in);
     footer->expired_s = cursor_varint(&in);
     TRY(parse_blocks(&in, footer, err));
-    footer->key_extent = parse_extent(&in);
+    footer->key_extent = extent_parse(&in);
     TRY(parse_columns(&in, footer, err));
+    TRY(parse_annexes(&in, footer, err));
     return in.failed ? malformed(err) : 0;
 }
 
@@ -159,6 +196,11 @@ int footer_read(const struct part_bytes *bytes, uint64_t part_size, struct part_
     uint64_t trailer[2];
     TRY(part_bytes_read(bytes, part_size - TRAILER_BYTES, trailer, sizeof trailer, err));
     struct extent directory = {part_size - TRAILER_BYTES - trailer[0], trailer[0], trailer[1]};
+    return footer_read_at(bytes, part_size, directory, out, err);
+}
+
+int footer_read_at(const struct part_bytes *bytes, uint64_t part_size, struct extent directory,
+                   struct part_footer **out, struct error *err) {
     AUTO(part_footer) *footer = NEW(part_footer);
     TRY(extent_read(bytes, part_size, directory, &footer->storage, err));
     TRY(parse_directory(footer, err));
@@ -183,7 +225,7 @@ int column_index_parse(struct slice bytes, const struct type *type, size_t block
     struct cursor in = cursor_of(bytes);
     for (size_t i = 0; i < block_count && !in.failed; i++) {
         struct block_entry *entry = &index->blocks[i];
-        entry->extent = parse_extent(&in);
+        entry->extent = extent_parse(&in);
         entry->uncompressed_bytes = cursor_varint(&in);
         entry->bounded = cursor_u8(&in);
         for (size_t end = 0; end < 2; end++)

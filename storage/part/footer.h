@@ -34,6 +34,14 @@ struct footer_column {
     struct column_index *_Atomic index; // once loaded
 };
 
+// A skip index or a projection.
+struct footer_annex {
+    uint64_t hash; // of its definition
+    uint64_t stored_bytes;
+    struct extent extent; // of an index's list of pages, or of a projection's directory
+    struct part_footer *_Atomic footer; // of a projection, once loaded
+};
+
 struct part_footer {
     struct partition partition;
     uint64_t expired_s; // the table's TTL was applied to its rows as of this time; or 0
@@ -41,6 +49,8 @@ struct part_footer {
     size_t block_count;
     struct footer_column *columns;
     size_t column_count;
+    struct footer_annex *annexes;
+    size_t annex_count;
     struct extent key_extent;
     struct block *_Atomic keys; // once loaded; rows 2b and 2b + 1 are the ends of block b
     struct buffer storage;      // what the slices of a parsed footer point into
@@ -51,9 +61,15 @@ DEFINE_CLEANUP(part_footer, part_footer_destroy)
 void column_index_destroy(struct column_index *index);
 DEFINE_CLEANUP(column_index, column_index_destroy)
 
+// NULL if the part does not have it.
+struct footer_annex *footer_find_annex(const struct part_footer *footer, uint64_t hash);
+
+void extent_print(struct extent extent, struct buffer *out);
+struct extent extent_parse(struct cursor *in);
 // Appends one block's entry to a column's index.
 void column_index_print(const struct block_entry *entry, struct slice least, struct slice most,
                         struct buffer *out);
+void footer_print_directory(const struct part_footer *footer, struct buffer *out);
 // Appends the directory and the trailer, which end a part.
 void footer_print(const struct part_footer *footer, struct buffer *out);
 
@@ -63,5 +79,7 @@ MUST_CHECK int extent_read(const struct part_bytes *bytes, uint64_t part_size, s
 // Reads the directory alone.
 MUST_CHECK int footer_read(const struct part_bytes *bytes, uint64_t part_size,
                            struct part_footer **out, struct error *err);
+MUST_CHECK int footer_read_at(const struct part_bytes *bytes, uint64_t part_size,
+                              struct extent directory, struct part_footer **out, struct error *err);
 MUST_CHECK int column_index_parse(struct slice bytes, const struct type *type, size_t block_count,
                                   struct column_index **out, struct error *err);

@@ -18,6 +18,27 @@ struct part *part_create(struct part_store *store, struct uuid id) {
     return part;
 }
 
+void part_describe(struct part *part, struct part_footer *footer) {
+    part->block_count = footer->block_count;
+    for (size_t i = 0; i < footer->block_count; i++) part->rows += footer->block_rows[i];
+    for (size_t i = 0; i < footer->column_count; i++)
+        part->uncompressed_bytes += footer->columns[i].uncompressed_bytes;
+    memcpy(part->partition, footer->partition.id, sizeof part->partition);
+    part->partition_text = mem_strndup(footer->partition.text.data, footer->partition.text.size);
+    part->footer = footer;
+}
+
+struct part *part_create_nested(struct part *outer, struct part_footer *footer) {
+    struct part *part = part_create(outer->store, outer->id);
+    part->outer = part_ref(outer);
+    part->size = outer->size;
+    part->created_s = outer->created_s;
+    part->name = outer->name;
+    part->named = outer->named;
+    part_describe(part, footer);
+    return part;
+}
+
 struct part *part_ref(const struct part *part) {
     struct part *shared = (struct part *)part;
     atomic_fetch_add_explicit(&shared->refs, 1, memory_order_relaxed);
@@ -26,8 +47,9 @@ struct part *part_ref(const struct part *part) {
 
 void part_unref(struct part *part) {
     if (!part || --part->refs) return;
-    if (!part->recorded) part_store_release(part);
-    if (part->footer) part_footer_destroy(part->footer);
+    if (!part->recorded && !part->outer) part_store_release(part);
+    if (part->footer && !part->outer) part_footer_destroy(part->footer);
+    part_unref(part->outer);
     buffer_cleanup(&part->blob);
     buffer_cleanup(&part->deadlines);
     mem_free(part->partition_text);
@@ -75,16 +97,20 @@ static int load_blob(struct part *part, struct error *err) {
 }
 
 int part_open(struct part *part, struct part_bytes *out, struct error *err) {
+    part = part_whole(part);
     *out = (struct part_bytes){.fd = -1};
     if (part_is_inline(part)) {
         if (!loaded_blob(part).size) TRY(load_blob(part, err));
         out->memory = loaded_blob(part);
         return 0;
     }
-    AUTO_FREE char *path = part_path(part);
-    TRY(file_open(path, O_RDONLY, &out->fd, err));
-    out->path = MOVE(path);
-    return 0;
+    for (;;) {
+        struct part_store *store = part->store;
+        AUTO_FREE char *path = part_store_path(store, "parts", part->id);
+        int code = file_open(path, O_RDONLY, &out->fd, err);
+        if (!code) out->path = MOVE(path);
+        if (!code || store == part->store) return code; // else it has just moved
+    }
 }
 
 int part_bytes_read(const struct part_bytes *bytes, uint64_t offset, void *out, size_t size,

@@ -28,8 +28,12 @@ struct part {
     atomic_bool named;
     struct part_name name;
 
+    // Of a projection: the part whose bytes and name it shares, and how many of those are its own.
+    struct part *outer;
+    uint64_t nested_bytes;
+
     // The rest belongs to storage/.
-    struct part_store *store;
+    struct part_store *_Atomic store; // changes when it moves to another disk
     atomic_size_t refs;
     atomic_uint outdated_s;     // when it stopped being active
     atomic_bool recorded;       // the catalog names it, so its bytes outlive the last reference
@@ -49,6 +53,13 @@ struct part_list {
 
 // Otherwise blank: for the store and the spool to fill in.
 struct part *part_create(struct part_store *store, struct uuid id);
+// A projection of `outer`, which owns `footer`.
+struct part *part_create_nested(struct part *outer, struct part_footer *footer);
+static inline struct part *part_whole(struct part *part) {
+    return part->outer ? part->outer : part;
+}
+// Sets what a part's footer says of it.
+void part_describe(struct part *part, struct part_footer *footer);
 struct part *part_ref(const struct part *part);
 // Accepts NULL, and never waits for a disk. The bytes of a part that no table has go with the last
 // reference.

@@ -17,7 +17,7 @@ void part_reader_cleanup(struct part_reader *reader) {
 // Says where a failure arose, and passes on its code.
 static int blame(struct part_reader *reader, const char *column, int code, struct error *err) {
     if (!code || code == ERR_MEMORY_LIMIT_EXCEEDED) return code;
-    if (part_error_is_damage(code)) reader->damaged = reader->part->damaged = true;
+    if (part_error_is_damage(code)) reader->damaged = part_whole(reader->part)->damaged = true;
     struct part_name_text label = part_label(reader->part);
     if (column)
         error_prefix(err, "Cannot read column %s of part %s: ", column, label.text);
@@ -67,6 +67,23 @@ int part_reader_open(struct part_reader *reader, struct part *part, const struct
     reader->schema = schema;
     reader->mutex = MUTEX_INIT(LOCK_TABLE);
     return blame(reader, NULL, open_footer(reader, err), err);
+}
+
+int part_reader_extent(struct part_reader *reader, struct extent extent, struct buffer *out,
+                       struct error *err) {
+    return blame(reader, NULL, read_extent(reader, extent, out, err), err);
+}
+
+int part_reader_nested_footer(struct part_reader *reader, struct footer_annex *annex,
+                              struct error *err) {
+    if (annex->footer) return 0;
+    TRY(blame(reader, NULL, open_bytes(reader, err), err));
+    TRACK(tracker_root());
+    struct part_footer *footer = NULL, *none = NULL;
+    int code = footer_read_at(&reader->bytes, reader->part->size, annex->extent, &footer, err);
+    if (!code && !atomic_compare_exchange_strong(&annex->footer, &none, footer))
+        part_footer_destroy(footer);
+    return blame(reader, NULL, code, err);
 }
 
 struct footer_column *part_reader_find(const struct part_reader *reader, size_t position) {

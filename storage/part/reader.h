@@ -54,6 +54,13 @@ MUST_CHECK int part_reader_evaluate(struct part_reader *reader, size_t block,
                                     const struct expr *expr, struct block *columns,
                                     struct column **out, struct error *err);
 
+// Appends bytes that belong to no column.
+MUST_CHECK int part_reader_extent(struct part_reader *reader, struct extent extent,
+                                  struct buffer *out, struct error *err);
+// Sets the `footer` of a projection's annex.
+MUST_CHECK int part_reader_nested_footer(struct part_reader *reader, struct footer_annex *annex,
+                                         struct error *err);
+
 // adapt.c; for reader.c.
 MUST_CHECK int adapt_missing_column(struct part_reader *reader, size_t position, size_t block,
                                     struct column **out, struct error *err);

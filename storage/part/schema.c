@@ -348,6 +348,8 @@ int schema_create(const struct create_table *create, struct schema **out, struct
     TRY(folding_assign_roles(schema, err));
     TRY(add_fillers(schema, create, err));
     TRY(ttl_declare(schema, create, err));
+    TRY(skip_indexes_declare(schema, create, err));
+    TRY(projections_declare(schema, create, err));
     schema->version = create->version;
     *out = MOVE(schema);
     return 0;
@@ -383,6 +385,9 @@ void schema_describe(const struct schema *schema, struct buffer *out) {
         }
         buffer_put(out, '\n');
     }
+    EACH (index, &schema->indexes) buffer_printf(out, "index %s\n", index->definition);
+    EACH (projection, &schema->projections)
+        buffer_printf(out, "projection %s %s\n", projection->name, projection->query);
     describe_key("partition key", &schema->partition_key, out);
     describe_key("sorting key", &schema->sorting_key, out);
     describe_key("primary key", &schema->primary_key, out);

@@ -4,6 +4,8 @@
 #include "compute/expression/expr.h"
 #include "sql/statement.h"
 #include "storage/part/folding.h"
+#include "storage/part/projection.h"
+#include "storage/part/skip_index.h"
 #include "storage/part/ttl.h"
 
 struct schema_column {
@@ -36,6 +38,8 @@ struct schema {
     struct schema_key primary_key; // a prefix of the sorting key
     struct folding folding;
     struct ttl ttl;
+    VECTOR(struct skip_index) indexes;
+    VECTOR(struct projection) projections;
     uint32_t version; // counts the table's ALTERs
     struct map by_name;
     struct arena arena;

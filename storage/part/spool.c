@@ -79,13 +79,7 @@ static struct part *create_part(const struct part_spool *spool, struct hash128 d
     part->digest = digest;
     part->size = spool->size;
     part->created_s = wall_clock_s();
-    part->block_count = footer->block_count;
-    for (size_t i = 0; i < footer->block_count; i++) part->rows += footer->block_rows[i];
-    for (size_t i = 0; i < footer->column_count; i++)
-        part->uncompressed_bytes += footer->columns[i].uncompressed_bytes;
-    memcpy(part->partition, footer->partition.id, sizeof part->partition);
-    part->partition_text = mem_strndup(footer->partition.text.data, footer->partition.text.size);
-    part->footer = footer;
+    part_describe(part, footer);
     return part;
 }
 
@@ -113,7 +107,7 @@ int part_spool_finish(struct part_spool *spool, const struct hash128 *digest, st
     TRACK(tracker_root()); // the part outlives the query
     AUTO(part_footer) *footer = NULL;
     TRY(footer_read(&spool->file, spool->size, &footer, err));
-    if (!is_inline) TRY(install_file(spool, err));
+    if (!is_inline && !part_store_is_scratch(spool->store)) TRY(install_file(spool, err));
     *out = create_part(spool, actual, MOVE(footer));
     if (is_inline) buffer_append(&(*out)->blob, memory.data, memory.size);
     part_bytes_cleanup(&spool->file);

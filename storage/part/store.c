@@ -4,24 +4,29 @@
 //                    blocks and time of creation; the partition's id and text, and the deadlines of
 //                    its TTL, as strings
 //     blob/ID        the bytes of an inline part
+//     placed/ID      uint8 version, and the name of the disk that an inline part counts as being on
 //     garbage/ID     empty: this file has lost its record on purpose, and may be deleted
 // Bytes are deleted only after the removal of their record is durable.
 #include "storage/part/store.h"
 
 #include <errno.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/log.h"
 #include "base/map.h"
 #include "base/pool.h"
+#include "storage/part/recovery.h"
 
-enum { RECORD_VERSION = 1, ID_LENGTH = 36 };
+enum { RECORD_VERSION = 1 };
 
 struct part_store {
-    char *folder;
+    struct disk disk;
+    struct part_store **all; // ends with NULL
     struct catalog *catalog;
-    struct pool *janitor; // deletes files, so that dropping a reference never waits
+    struct pool *janitor;       // deletes files, so that dropping a reference never waits
+    struct part_store *scratch; // NULL in the twin itself
 };
 
 struct key {
@@ -47,15 +52,40 @@ struct catalog *part_store_catalog(const struct part_store *store) {
     return store->catalog;
 }
 
-const char *part_store_folder(const struct part_store *store) { return store->folder; }
+const char *part_store_folder(const struct part_store *store) { return store->disk.folder; }
+
+const struct disk *part_store_disk(const struct part_store *store) { return &store->disk; }
+
+struct part_store *part_store_at(const struct part_store *any, size_t number) {
+    return any->all[number];
+}
+
+struct part_store *part_store_named(const struct part_store *any, const char *disk) {
+    struct part_store **store = any->all;
+    while (*store && !text_equal((*store)->disk.name, disk)) store++;
+    return *store;
+}
+
+struct part_store *part_store_scratch(struct part_store *store) {
+    return store->scratch ? store->scratch : store;
+}
+
+bool part_store_is_scratch(const struct part_store *store) { return !store->scratch; }
 
 char *part_store_path(const struct part_store *store, const char *subfolder, struct uuid id) {
-    return mem_printf("%s/%s/%s.part", store->folder, subfolder, uuid_format(id).text);
+    if (part_store_is_scratch(store)) subfolder = "tmp";
+    return mem_printf("%s/%s/%s.part", store->disk.folder, subfolder, uuid_format(id).text);
 }
 
 static void put_deadlines(struct part *part, struct buffer *record) {
     LOCK(&part->mutex);
     buffer_put_string(record, buffer_slice(&part->deadlines));
+}
+
+void part_record_disk(const struct part *part, const struct part_store *store,
+                      struct catalog_batch *batch) {
+    AUTO_FREE char *record = mem_printf("%c%s", RECORD_VERSION, store->disk.name);
+    catalog_put(batch, key_of("placed", part->id).text, slice_of(record));
 }
 
 void part_record(struct part *part, struct uuid owner, const struct part_name *name,
@@ -72,8 +102,10 @@ void part_record(struct part *part, struct uuid owner, const struct part_name *n
     buffer_put_string(&record, slice_of(part->partition_text));
     put_deadlines(part, &record);
     catalog_put(batch, record_key(owner, part->id).text, buffer_slice(&record));
-    if (part_is_inline(part) && !atomic_exchange(&part->blob_stored, true))
+    if (part_is_inline(part) && !atomic_exchange(&part->blob_stored, true)) {
         catalog_put(batch, key_of("blob", part->id).text, buffer_slice(&part->blob));
+        if (part->store != part->store->all[0]) part_record_disk(part, part->store, batch);
+    }
     part->recorded = true;
 }
 
@@ -100,6 +132,21 @@ struct loading {
     struct part_store *store;
     struct part_list *parts;
 };
+
+static int find_disk(struct part *part, struct error *err) {
+    struct part_store *any = part->store;
+    for (size_t i = 1; any->all[i] && !part_is_inline(part); i++) {
+        AUTO_FREE char *path = part_store_path(any->all[i], "parts", part->id);
+        if (file_exists(path)) part->store = any->all[i];
+    }
+    AUTO(buffer) record = {0};
+    bool found = false;
+    if (any->all[1] && part_is_inline(part))
+        TRY(catalog_get(any->catalog, key_of("placed", part->id).text, &record, &found, err));
+    struct part_store *named = record.size ? part_store_named(any, buffer_text(&record) + 1) : NULL;
+    if (named) part->store = named;
+    return 0;
+}
 
 static int load_record(void *context, const char *key, struct slice value, struct error *err) {
     struct loading *loading = context;
@@ -129,7 +176,7 @@ static int load_record(void *context, const char *key, struct slice value, struc
     memcpy(part->partition, partition.data, partition.size);
     part->partition_text = mem_strndup(text.data, text.size);
     part_list_add(loading->parts, part);
-    return 0;
+    return find_disk(part, err);
 }
 
 int part_store_load(struct part_store *store, struct uuid owner, struct part_list *out,
@@ -151,9 +198,11 @@ struct deletion {
     struct uuid id;
 };
 
-static int delete_file(struct part_store *store, struct uuid id, struct error *err) {
-    AUTO_FREE char *path = part_store_path(store, "parts", id);
-    TRY(folder_remove(path, err));
+int part_store_delete_file(struct part_store *store, struct uuid id, struct error *err) {
+    for (struct part_store **each = store->all; *each; each++) {
+        AUTO_FREE char *path = part_store_path(*each, "parts", id);
+        TRY(folder_remove(path, err));
+    }
     AUTO(catalog_batch) batch = {0};
     catalog_delete(&batch, key_of("garbage", id).text);
     catalog_commit_lazy(store->catalog, &batch);
@@ -164,7 +213,7 @@ static void delete_when_durable(void *argument) {
     AUTO_FREE struct deletion *deletion = argument;
     struct error err;
     if (catalog_commit_freeing(deletion->store->catalog, NULL, &err) ||
-        delete_file(deletion->store, deletion->id, &err))
+        part_store_delete_file(deletion->store, deletion->id, &err))
         log_warning("The file of an old part stays until the next start: %s", err.message);
 }
 
@@ -172,7 +221,11 @@ void part_store_release(struct part *part) {
     if (part->blob_stored) {
         AUTO(catalog_batch) batch = {0};
         catalog_delete(&batch, key_of("blob", part->id).text);
+        if (part->store->all[1]) catalog_delete(&batch, key_of("placed", part->id).text);
         catalog_commit_lazy(part->store->catalog, &batch);
+    } else if (part_store_is_scratch(part->store)) {
+        AUTO_FREE char *path = part_path(part);
+        if (path) unlink(path);
     } else if (!part_is_inline(part)) {
         struct deletion *deletion = NEW(deletion);
         *deletion = (struct deletion){part->store, part->id};
@@ -180,87 +233,43 @@ void part_store_release(struct part *part) {
     }
 }
 
-struct recovery {
-    struct part_store *store;
-    struct map recorded; // ids, as text
-    struct catalog_batch batch;
-};
-
-static void recovery_cleanup(struct recovery *recovery) {
-    map_cleanup(&recovery->recorded);
-    catalog_batch_cleanup(&recovery->batch);
+static struct part_store *create_store(const struct part_store *model, const struct disk *disk) {
+    struct part_store *store = NEW(part_store), *scratch = NEW(part_store);
+    *scratch = *model;
+    scratch->disk = *disk;
+    scratch->scratch = NULL;
+    *store = *scratch;
+    size_t size = strlen(disk->folder);
+    while (size > 1 && disk->folder[size - 1] == '/') size--;
+    store->disk.folder = scratch->disk.folder = mem_strndup(disk->folder, size);
+    store->scratch = scratch;
+    return store;
 }
 
-static int note_record(void *context, const char *key, UNUSED struct slice value,
-                       UNUSED struct error *err) {
-    struct recovery *recovery = context;
-    map_put(&recovery->recorded, slice_of(id_in_key(key)), recovery);
-    return 0;
-}
-
-static int sweep_blob(void *context, const char *key, UNUSED struct slice value,
-                      UNUSED struct error *err) {
-    struct recovery *recovery = context;
-    if (!map_get(&recovery->recorded, slice_of(id_in_key(key))))
-        catalog_delete(&recovery->batch, key);
-    return 0;
-}
-
-static int sweep_garbage(void *context, const char *key, UNUSED struct slice value,
-                         struct error *err) {
-    struct recovery *recovery = context;
-    struct slice text = slice_of(id_in_key(key));
-    struct uuid id;
-    if (map_get(&recovery->recorded, text) || !uuid_parse(text, &id)) return 0;
-    return delete_file(recovery->store, id, err);
-}
-
-// Such a file is usually an insert or a merge that a crash cut short, but if the catalog was lost
-// it is the only copy of its rows.
-static int detach_unknown_files(struct recovery *recovery, struct error *err) {
-    AUTO(arena) arena = {0};
-    const char *folder = recovery->store->folder;
-    struct name_list names = {0};
-    TRY(folder_list(arena_printf(&arena, "%s/parts", folder), &arena, &names, err));
-    for (size_t i = 0; i < names.count; i++) {
-        const char *name = names.items[i];
-        if (map_get(&recovery->recorded, SLICE(name, strnlen(name, ID_LENGTH)))) continue;
-        const char *to = arena_printf(&arena, "%s/detached/unexpected_%s", folder, name);
-        if (rename(arena_printf(&arena, "%s/parts/%s", folder, name), to) != 0)
-            return FAIL_ERRNO(err, ERR_SYSTEM_ERROR, "Cannot move a file to %s", to);
-        log_warning("No table has the part file %s, so it was moved to %s", name, to);
-    }
-    return 0;
-}
-
-static int recover(struct part_store *store, struct error *err) {
-    static const char *const subfolders[] = {"tmp", "parts", "detached"};
-    for (size_t i = 0; i < COUNT_OF(subfolders); i++) {
-        AUTO_FREE char *path = mem_printf("%s/%s", store->folder, subfolders[i]);
-        if (text_equal(subfolders[i], "tmp")) TRY(folder_remove(path, err));
-        TRY(folder_create(path, err));
-    }
-    AUTO(recovery) recovery = {.store = store};
-    TRY(catalog_scan_keys(store->catalog, "part/", note_record, &recovery, err));
-    TRY(catalog_scan_keys(store->catalog, "blob/", sweep_blob, &recovery, err));
-    TRY(catalog_scan_keys(store->catalog, "garbage/", sweep_garbage, &recovery, err));
-    catalog_commit_lazy(store->catalog, &recovery.batch);
-    return detach_unknown_files(&recovery, err);
-}
-
-int part_store_open(const char *folder, struct catalog *catalog, struct part_store **out,
-                    struct error *err) {
-    AUTO(part_store) *store = NEW(part_store);
-    store->folder = mem_strdup(folder);
-    store->catalog = catalog;
-    store->janitor = pool_create("janitor", 1);
-    TRY(recover(store, err));
+int part_store_open_disks(const struct disk *disks, size_t count, struct catalog *catalog,
+                          struct part_store **out, struct error *err) {
+    struct part_store model = {.catalog = catalog,
+                               .janitor = pool_create("janitor", 1),
+                               .all = mem_alloc((count + 1) * sizeof *model.all)};
+    for (size_t i = 0; i < count; i++) model.all[i] = create_store(&model, &disks[i]);
+    AUTO(part_store) *store = model.all[0];
+    for (size_t i = 1; i < count; i++) TRY(disk_claim(&disks[i], catalog, err));
+    TRY(part_store_recover(store, disks, count, err));
     *out = MOVE(store);
     return 0;
 }
 
+int part_store_open(const char *folder, struct catalog *catalog, struct part_store **out,
+                    struct error *err) {
+    return part_store_open_disks(&(struct disk){"default", folder}, 1, catalog, out, err);
+}
+
 void part_store_close(struct part_store *store) {
     pool_destroy(store->janitor);
-    mem_free(store->folder);
-    mem_free(store);
+    AUTO_FREE struct part_store **all = store->all;
+    for (struct part_store **each = all; *each; each++) {
+        mem_free((char *)(*each)->disk.folder);
+        mem_free((*each)->scratch);
+        mem_free(*each);
+    }
 }

@@ -1,6 +1,7 @@
 #include "storage/part/writer.h"
 
 #include "base/pool.h"
+#include "storage/part/annexes.h"
 #include "storage/part/reader.h"
 #include "storage/part/spool.h"
 
@@ -21,14 +22,17 @@ struct part_writer {
     struct part_footer *footer;
     struct column_writer *columns;
     struct buffer block_rows, keys;
+    bool is_nested;          // so the spool is another's
+    struct annexes *annexes; // or NULL
+    struct write_watch watch;
 };
 
-struct part_writer *part_writer_create(struct part_store *store, const struct schema *schema,
-                                       const struct partition *partition) {
+static struct part_writer *create_on(struct part_spool *spool, const struct schema *schema,
+                                     const struct partition *partition) {
     size_t count = schema->stored.count;
     struct part_writer *writer = NEW(part_writer);
     writer->schema = schema;
-    writer->spool = part_spool_create(store);
+    writer->spool = spool;
     writer->columns = mem_alloc(count * sizeof *writer->columns);
     struct part_footer *footer = writer->footer = NEW(part_footer);
     footer->partition = *partition;
@@ -44,6 +48,24 @@ struct part_writer *part_writer_create(struct part_store *store, const struct sc
     EACH (key, &schema->sorting_key.exprs)
         buffer_put_string(&writer->keys, slice_of((*key)->type->name));
     return writer;
+}
+
+struct part_writer *part_writer_create(struct part_store *store, const struct schema *schema,
+                                       const struct partition *partition) {
+    struct part_writer *writer = create_on(part_spool_create(store), schema, partition);
+    writer->annexes =
+        annexes_create(writer, store, schema, &writer->footer->partition, &writer->watch);
+    return writer;
+}
+
+struct part_writer *part_writer_nest(struct part_writer *outer, const struct schema *schema) {
+    struct part_writer *writer = create_on(outer->spool, schema, &outer->footer->partition);
+    writer->is_nested = true;
+    return writer;
+}
+
+void part_writer_watch(struct part_writer *writer, struct write_watch watch) {
+    writer->watch = watch;
 }
 
 void part_writer_set_expiry(struct part_writer *writer, uint64_t time_s,
@@ -63,8 +85,9 @@ void part_writer_destroy(struct part_writer *writer) {
         bounds_cleanup(&writer->columns[i].bounds);
     }
     mem_free(writer->columns);
+    if (writer->annexes) annexes_destroy(writer->annexes);
     part_footer_destroy(writer->footer);
-    part_spool_destroy(writer->spool);
+    if (!writer->is_nested) part_spool_destroy(writer->spool);
     buffer_cleanup(&writer->block_rows);
     buffer_cleanup(&writer->keys);
     mem_free(writer);
@@ -122,6 +145,7 @@ static int encode(struct part_writer *writer, size_t position, const struct colu
     TRY(column_flatten(values, &flat, err));
     ASSERT(flat->type->nullable == declared->nullable &&
            flat->type->physical == declared->physical);
+    if (writer->annexes) annexes_offer(writer->annexes, position, flat);
     TRY(encoding_write(flat, &column->codec, &column->encoded, &column->bounds, err));
     column->entry = (struct block_entry){.extent.checksum = checksum_of(&column->encoded),
                                          .uncompressed_bytes = column_bytes(flat),
@@ -141,8 +165,9 @@ int part_writer_add(struct part_writer *writer, size_t rows, const struct block 
                     column_producer_fn *produce, void *context, size_t max_threads,
                     struct error *err) {
     struct encoding_job job = {writer, rows, produce, context};
-    TRY(parallel_for(writer->footer->column_count, rows < MIN_PARALLEL_ROWS ? 1 : max_threads,
-                     encode_column, &job, err));
+    if (rows < MIN_PARALLEL_ROWS) max_threads = 1;
+    TRY(parallel_for(writer->footer->column_count, max_threads, encode_column, &job, err));
+    if (writer->annexes) TRY(annexes_add(writer->annexes, rows, NULL, max_threads, err));
     return finish_block(writer, rows, key_ends, 0, err);
 }
 
@@ -174,7 +199,10 @@ int part_writer_amend(struct part_writer *writer, struct part_reader *source, si
                                            : copy_column(writer, source, i, block, err));
     const struct block *keys = NULL;
     TRY(part_reader_keys(source, &keys, err));
-    return finish_block(writer, source->footer->block_rows[block], keys, block * 2, err);
+    size_t rows = source->footer->block_rows[block];
+    if (writer->annexes)
+        TRY(annexes_add(writer->annexes, rows, &(struct block_source){source, block}, 1, err));
+    return finish_block(writer, rows, keys, block * 2, err);
 }
 
 int part_writer_copy(struct part_writer *writer, struct part_reader *source, size_t block,
@@ -182,24 +210,41 @@ int part_writer_copy(struct part_writer *writer, struct part_reader *source, siz
     return part_writer_amend(writer, source, block, NULL, err);
 }
 
-static int append_section(struct part_writer *writer, const struct buffer *bytes,
-                          struct extent *extent, struct error *err) {
+int part_writer_append(struct part_writer *writer, const struct buffer *bytes,
+                       struct extent *extent, struct error *err) {
     extent->checksum = checksum_of(bytes);
     return append(writer, bytes, extent, err);
 }
 
-int part_writer_finish(struct part_writer *writer, struct part **out, struct error *err) {
+typedef void footer_printer_fn(const struct part_footer *footer, struct buffer *out);
+
+// Writes all but the directory, which it prints.
+static int conclude(struct part_writer *writer, footer_printer_fn *print, struct buffer *directory,
+                    struct error *err) {
     struct part_footer *footer = writer->footer;
     ASSERT(writer->block_rows.size);
+    if (writer->annexes) TRY(annexes_finish(writer->annexes, footer, err));
     for (size_t i = 0; i < footer->column_count; i++)
-        TRY(append_section(writer, &writer->columns[i].index, &footer->columns[i].index_extent,
-                           err));
-    TRY(append_section(writer, &writer->keys, &footer->key_extent, err));
+        TRY(part_writer_append(writer, &writer->columns[i].index, &footer->columns[i].index_extent,
+                               err));
+    TRY(part_writer_append(writer, &writer->keys, &footer->key_extent, err));
     footer->block_count = writer->block_rows.size / sizeof *footer->block_rows;
     footer->block_rows = (uint32_t *)writer->block_rows.data;
-    AUTO(buffer) directory = {0};
-    footer_print(footer, &directory);
+    print(footer, directory);
     footer->block_rows = NULL; // it was only lent
+    return 0;
+}
+
+int part_writer_finish(struct part_writer *writer, struct part **out, struct error *err) {
+    AUTO(buffer) directory = {0};
+    TRY(conclude(writer, footer_print, &directory, err));
     TRY(part_spool_write(writer->spool, buffer_slice(&directory), err));
     return part_spool_finish(writer->spool, NULL, out, err);
+}
+
+int part_writer_finish_nested(struct part_writer *writer, struct extent *directory,
+                              struct error *err) {
+    AUTO(buffer) bytes = {0};
+    TRY(conclude(writer, footer_print_directory, &bytes, err));
+    return part_writer_append(writer, &bytes, directory, err);
 }

@@ -3,6 +3,7 @@
 #include "storage/part/part.h"
 #include "storage/part/schema.h"
 
+struct extent;
 struct part_reader;
 struct part_writer;
 
@@ -18,7 +19,13 @@ struct partition {
     struct slice value; // each element as `column_serialize` gives it
 };
 
-// `schema` and `partition` outlive the writer.
+// Is asked now and then during a long step, and ends it by failing.
+struct write_watch {
+    int (*check)(void *context, struct error *err); // or NULL
+    void *context;
+};
+
+// `schema` and `partition` outlive the writer. It adds the schema's skip indexes and projections.
 struct part_writer *part_writer_create(struct part_store *store, const struct schema *schema,
                                        const struct partition *partition);
 void part_writer_destroy(struct part_writer *writer);
@@ -42,7 +49,16 @@ MUST_CHECK int part_writer_amend(struct part_writer *writer, struct part_reader 
 // Before the first block: the part's rows have had the TTL applied as of `time_s`, and `codec`, if
 // it is not NULL, is for the columns that declare none.
 void part_writer_set_expiry(struct part_writer *writer, uint64_t time_s, const struct codec *codec);
+void part_writer_watch(struct part_writer *writer, struct write_watch watch);
 // 0 until it has a block.
 uint64_t part_writer_size(const struct part_writer *writer);
 // The part has at least one row, and belongs to no table yet.
 MUST_CHECK int part_writer_finish(struct part_writer *writer, struct part **out, struct error *err);
+
+// For annexes. Appends bytes that belong to no column.
+MUST_CHECK int part_writer_append(struct part_writer *writer, const struct buffer *bytes,
+                                  struct extent *out, struct error *err);
+// A writer of a projection, whose bytes go among those of `outer`.
+struct part_writer *part_writer_nest(struct part_writer *outer, const struct schema *schema);
+MUST_CHECK int part_writer_finish_nested(struct part_writer *writer, struct extent *directory,
+                                         struct error *err);

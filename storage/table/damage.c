@@ -31,6 +31,7 @@ static void repair(struct table *table, struct part *part, const struct error *c
 }
 
 void table_note_damage(struct table *table, struct part *part, struct error *cause) {
+    part = part_whole(part);
     struct table_label label = table_label(table);
     log_error("Table %s.%s has a damaged part: %s", label.database, label.table, cause->message);
     struct error closed;

@@ -5,6 +5,7 @@
 #include "storage/table/prune.h"
 
 #include "storage/part/frame.h"
+#include "storage/table/skip.h"
 
 enum node_kind {
     NODE_UNKNOWN,
@@ -14,11 +15,13 @@ enum node_kind {
     NODE_TEST,     // `expr` is monotonic, so it must hold at the least or at the most value
     NODE_SET,      // `expr` must reach one of `members`
     NODE_PREFIX,   // `expr` must reach a string that starts with `prefix`
+    NODE_SKIP,     // `test` must pass
 };
 
-// What has a range in each block: a stored column, an element of the primary key, or both.
+// What has a range in each block: a stored column, or an element of the primary key or of an index.
 struct subject {
     ptrdiff_t column, key; // or -1
+    size_t stage, element; // the minmax index that has it, unless that stage is 0
 };
 
 struct node {
@@ -29,12 +32,14 @@ struct node {
     struct subject subject;
     const struct column *members;
     struct slice prefix;
+    const struct skip_test *test;
 };
 
 struct pruner {
     const struct expr_builder *builder; // only while it is being made
     const struct schema *schema;
     size_t constant_count;
+    struct index_use *use;
     struct node root;
 };
 
@@ -71,6 +76,35 @@ static const struct expr *over_constants(const struct pruner *pruner, const stru
     return with_arguments(arena, expr, arguments);
 }
 
+bool names_include(const char *list, const char *name) {
+    for (struct slice rest = slice_of(list ? list : ""); rest.size;)
+        if (slice_is(slice_trim(slice_split(&rest, ',')), name)) return true;
+    return false;
+}
+
+static bool may_use(const struct pruner *pruner, const struct skip_index *index) {
+    return !pruner->use->is_off && !names_include(pruner->use->ignored, index->name);
+}
+
+static size_t stage_of(const struct pruner *pruner, const struct skip_index *index) {
+    size_t stage = 0;
+    while (stage < pruner->use->stages.count && pruner->use->stages.items[stage].index != index)
+        stage++;
+    if (stage == pruner->use->stages.count)
+        ARENA_PUSH(pruner->builder->arena, &pruner->use->stages, {index});
+    return stage;
+}
+
+static void find_minmax(const struct pruner *pruner, const struct expr *expr,
+                        struct subject *subject) {
+    EACH (index, &pruner->schema->indexes) {
+        ptrdiff_t element = index->kind == SKIP_MINMAX ? find_expr(&index->elements, expr) : -1;
+        if (element < 0 || subject->stage || !may_use(pruner, index)) continue;
+        subject->stage = stage_of(pruner, index);
+        subject->element = element;
+    }
+}
+
 // `expr` as a function of a subject that never decreases, or NULL if it is not one.
 static const struct expr *over_subject(const struct pruner *pruner, const struct expr *expr,
                                        struct subject *subject) {
@@ -79,7 +113,8 @@ static const struct expr *over_subject(const struct pruner *pruner, const struct
     *subject = (struct subject){is_stored ? (ptrdiff_t)expr->input : -1,
                                 find_expr(&pruner->schema->primary_key.exprs, expr)};
     if (expr->type->child_count) return NULL;
-    if (is_stored || subject->key >= 0) return expr_input(arena, 0, expr->type);
+    find_minmax(pruner, expr, subject);
+    if (is_stored || subject->key >= 0 || subject->stage) return expr_input(arena, 0, expr->type);
     if (expr->kind != EXPR_CALL || !expr->argument_count || !call_is_monotonic(expr->call))
         return NULL;
     for (size_t i = 1; i < expr->argument_count; i++)
@@ -151,7 +186,9 @@ static struct node set_test(const struct pruner *pruner, const struct expr *in) 
     return node.expr ? node : (struct node){0};
 }
 
-static struct node analyse(const struct pruner *pruner, const struct expr *expr, bool negated) {
+static struct node analyse(const struct pruner *pruner, const struct expr *expr, bool negated);
+
+static struct node by_ranges(const struct pruner *pruner, const struct expr *expr, bool negated) {
     static const char *const orderings[] = {"less", "lessOrEquals", "greater", "greaterOrEquals"};
     const struct expr *constant = over_constants(pruner, expr);
     if (constant) return (struct node){NODE_CONSTANT, .expr = constant, .negated = negated};
@@ -174,10 +211,30 @@ static struct node analyse(const struct pruner *pruner, const struct expr *expr,
     return (struct node){0};
 }
 
+static struct node analyse(const struct pruner *pruner, const struct expr *expr, bool negated) {
+    struct node node = by_ranges(pruner, expr, negated);
+    if (node.kind == NODE_CONSTANT || expr_is_call(expr, "not") ||
+        expr_is_call(expr, negated ? "and" : "or"))
+        return node;
+    EACH (index, &pruner->schema->indexes) {
+        const struct skip_test *test =
+            may_use(pruner, index) ? skip_test_create(pruner->builder->arena, index, expr, negated)
+                                   : NULL;
+        if (test)
+            node = join(
+                pruner, NODE_ALL, node,
+                (struct node){NODE_SKIP, .subject.stage = stage_of(pruner, index), .test = test});
+    }
+    return node;
+}
+
 const struct pruner *pruner_create(const struct expr_builder *builder, const struct schema *schema,
-                                   const struct expr *filter, size_t constant_count) {
+                                   const struct expr *filter, size_t constant_count,
+                                   struct index_use *use) {
     struct pruner *pruner = ARENA_NEW(builder->arena, pruner);
-    *pruner = (struct pruner){builder, schema, constant_count, .root = {0}};
+    *pruner = (struct pruner){builder, schema, constant_count,
+                              use ? use : ARENA_NEW(builder->arena, index_use)};
+    stage_of(pruner, NULL);
     pruner->root = analyse(pruner, filter, false);
     return pruner;
 }
@@ -186,6 +243,8 @@ struct judge {
     struct part_reader *reader;
     struct block *constants;
     size_t blocks;
+    const struct index_use *use;
+    size_t stage; // the last whose index is applied
 };
 
 // NULL if it fails: the rows, if there are any such, will say why.
@@ -241,6 +300,20 @@ static struct column *at_ends(const struct node *node, const struct column *ends
     AUTO(block) *input = block_create(1, ends->rows);
     input->columns[0] = column_ref(ends);
     return try_evaluate(node->expr, input);
+}
+
+static int narrow_by_minmax(const struct judge *judge, const struct node *node, uint8_t *wanted,
+                            struct error *err) {
+    if (!node->subject.stage || node->subject.stage > judge->stage) return 0;
+    AUTO_DATA uint8_t *known = NULL;
+    AUTO(column) *ends = NULL;
+    TRY(data_zeroed(&known, judge->blocks, err));
+    TRY(skip_read_ranges(judge->use->stages.items[node->subject.stage].index, node->subject.element,
+                         judge->reader, wanted, known, &ends, err));
+    AUTO(column) *values = ends ? at_ends(node, ends) : NULL;
+    for (size_t b = 0; values && b < judge->blocks; b++)
+        if (known[b]) wanted[b] = may_match(node, values, b * 2);
+    return 0;
 }
 
 static int narrow_by_ranges(const struct judge *judge, const struct node *node, uint8_t *wanted,
@@ -302,7 +375,28 @@ static int narrow(const struct judge *judge, const struct node *node, uint8_t *w
     }
     case NODE_TEST:
     case NODE_SET:
-    case NODE_PREFIX: return narrow_by_ranges(judge, node, wanted, err);
+    case NODE_PREFIX:
+        TRY(narrow_by_ranges(judge, node, wanted, err));
+        return narrow_by_minmax(judge, node, wanted, err);
+    case NODE_SKIP:
+        return node->subject.stage > judge->stage
+                   ? 0
+                   : skip_test_apply(node->test, judge->reader, wanted, err);
+    }
+    return 0;
+}
+
+// The keys and bounds go first, so that no index is read for the blocks that they rule out.
+static int narrow_in_stages(const struct pruner *pruner, struct judge *judge, uint8_t *wanted,
+                            struct error *err) {
+    const struct index_use *use = pruner->use;
+    for (judge->stage = 0; judge->stage < use->stages.count; judge->stage++) {
+        if (judge->stage && !use->counts) judge->stage = use->stages.count - 1;
+        TRY(narrow(judge, &pruner->root, wanted, err));
+        size_t left = 0;
+        for (size_t b = 0; use->counts && b < judge->blocks; b++) left += wanted[b];
+        use->stages.items[judge->stage].parts += left > 0;
+        use->stages.items[judge->stage].blocks += left;
     }
     return 0;
 }
@@ -320,7 +414,7 @@ int pruner_apply(const struct pruner *pruner, struct part_reader *reader,
         column_deserialize(value, &in);
     }
     if (in.failed) return FAIL_MALFORMED(err);
-    struct judge judge = {reader, all, reader->footer->block_count};
+    struct judge judge = {reader, all, reader->footer->block_count, pruner->use};
     memset(wanted, 1, judge.blocks);
-    return narrow(&judge, &pruner->root, wanted, err);
+    return narrow_in_stages(pruner, &judge, wanted, err);
 }

@@ -122,7 +122,7 @@ static int plan(struct scan *scan, struct error *err) {
     if (request->filter) {
         const struct expr *filter = expr_move_inputs(request->builder->arena, request->filter,
                                                      scan->block_reader.positions);
-        pruner = pruner_create(request->builder, schema, filter, VIRTUAL_CONSTANTS);
+        pruner = pruner_create(request->builder, schema, filter, VIRTUAL_CONSTANTS, NULL);
     }
     for (size_t i = 0; i < scan->parts.count; i++) {
         AUTO(part_reader) reader = {0};

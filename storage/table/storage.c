@@ -13,6 +13,8 @@ struct alarm {
 
 struct storage {
     char *folder;
+    struct disk_layout layout;
+    struct arena arena;
     struct catalog *catalog;
     struct part_store *parts;
     struct pool *merge_pool;
@@ -86,8 +88,14 @@ int storage_open(const struct storage_options *options, struct storage **out, st
     struct part_store *parts = NULL;
     TRY(folder_create(folder, err));
     TRY(catalog_open(path, &catalog, err));
-    TRY(part_store_open(folder, catalog, &parts, err));
+    AUTO(arena) arena = {0};
+    struct disk_layout layout = options->layout ? *options->layout : (struct disk_layout){0};
+    if (!options->layout) ARENA_PUSH(&arena, &layout.disks, {"default", folder});
+    layout_add_default(&layout, &arena);
+    TRY(part_store_open_disks(layout.disks.items, layout.disks.count, catalog, &parts, err));
     struct storage *storage = *out = NEW(storage);
+    storage->layout = layout;
+    SWAP(storage->arena, arena);
     storage->folder = MOVE(folder);
     storage->catalog = MOVE(catalog);
     storage->parts = parts;
@@ -112,6 +120,7 @@ void storage_close(struct storage *storage) {
     catalog_close(storage->catalog);
     VECTOR_FREE(&storage->alarms);
     mem_free(storage->folder);
+    arena_cleanup(&storage->arena);
     mem_free(storage);
 }
 
@@ -123,6 +132,8 @@ void storage_observe(struct storage *storage, part_observer_fn *observer, void *
 void storage_report(struct storage *storage, struct table *table, const struct part_event *event) {
     if (storage->observer) storage->observer(storage->observer_context, table, event);
 }
+
+const struct disk_layout *storage_layout(const struct storage *storage) { return &storage->layout; }
 
 uint64_t storage_free_bytes(const struct storage *storage) {
     struct statvfs disk;

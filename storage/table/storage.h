@@ -2,6 +2,7 @@
 // Thread-safe.
 #pragma once
 #include "base/pool.h"
+#include "storage/part/disk.h"
 #include "storage/part/store.h"
 
 struct storage;
@@ -30,8 +31,9 @@ struct part_event {
 typedef void part_observer_fn(void *context, struct table *table, const struct part_event *event);
 
 struct storage_options {
-    const char *folder;   // of the server's data
-    size_t merge_threads; // 0 for a default that suits the machine
+    const char *folder;               // of the server's data
+    size_t merge_threads;             // 0 for a default that suits the machine
+    const struct disk_layout *layout; // its lists outlive the storage; NULL for the one folder
 };
 
 MUST_CHECK int storage_open(const struct storage_options *options, struct storage **out,
@@ -43,6 +45,7 @@ DEFINE_CLEANUP(storage, storage_close)
 void storage_observe(struct storage *storage, part_observer_fn *observer, void *context);
 struct catalog *storage_catalog(const struct storage *storage);
 struct part_store *storage_parts(const struct storage *storage);
+const struct disk_layout *storage_layout(const struct storage *storage);
 uint64_t storage_free_bytes(const struct storage *storage);
 // The most bytes that a merge should take now: half of the free space, which leaves room to insert.
 uint64_t storage_merge_room(const struct storage *storage);
