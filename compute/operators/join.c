@@ -109,15 +109,16 @@ int join_table_next_unmatched(struct join_table *table, struct block **out, stru
 void join_probe_cleanup(struct join_probe *probe) {
     block_destroy(probe->left);
     data_free(probe->ids);
-    data_free(probe->matched);
+    data_free(probe->own_matched);
     *probe = (struct join_probe){0};
 }
 
 int join_probe_start(struct join_probe *probe, const struct join_table *table, struct block **left,
-                     struct error *err) {
+                     uint8_t *matched, struct error *err) {
     const struct block *block = probe->left = MOVE(*left);
     TRY(data_resize(&probe->ids, table->index_count * block->rows * sizeof *probe->ids, err));
-    if (table->spec->condition) TRY(data_zeroed(&probe->matched, block->rows, err));
+    if (table->spec->condition && !matched) TRY(data_zeroed(&probe->own_matched, block->rows, err));
+    probe->matched = matched ? matched : probe->own_matched;
     for (size_t i = 0; i < table->index_count; i++)
         TRY(join_index_find(&table->indexes[i], block, probe->ids + i * block->rows, err));
     return 0;

@@ -47,14 +47,15 @@ MUST_CHECK int join_table_next_unmatched(struct join_table *table, struct block 
 struct join_probe {
     struct block *left;
     uint32_t *ids; // of each row's key, for each alternative in turn
-    uint8_t *matched;
+    uint8_t *matched, *own_matched;
     size_t row, alternative, taken; // of that row's candidates there
 };
 
 void join_probe_cleanup(struct join_probe *probe);
-// Takes over `*left`.
+// Takes over `*left`. For a join with a condition, `matched` may lend a byte for each row, which is
+// 1 if the row has matched in another table, and is set if it does in this one.
 MUST_CHECK int join_probe_start(struct join_probe *probe, const struct join_table *table,
-                                struct block **left, struct error *err);
+                                struct block **left, uint8_t *matched, struct error *err);
 // A block of bounded size, which may have no rows. `probe->left` is NULL after the last.
 MUST_CHECK int join_probe_next(struct join_probe *probe, struct join_table *table,
                                struct block **out, struct error *err);

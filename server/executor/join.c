@@ -1,5 +1,6 @@
 // A hash join. All lanes gather the right side, index it, and then probe it with the left. If the
-// right side outgrows the memory, both sides are sorted on disk and merged instead.
+// right side outgrows the memory, both sides are sorted on disk and merged instead, or without
+// keys to sort by, joined in pieces.
 #include "base/pool.h"
 #include "compute/operators/join_index.h"
 #include "server/executor/spill.h"
@@ -49,6 +50,11 @@ static void release(void *argument) {
     join_table_destroy(self->table);
 }
 
+// The nearest row of an ASOF join may be in any piece.
+static bool join_can_spill(const struct join_spec *spec) {
+    return join_can_merge(spec) || !spec->asof;
+}
+
 static int gather(void *context, size_t lane, bool *done, struct error *err) {
     struct hash_join *self = context;
     struct right_lane *state = &self->right_lanes[lane];
@@ -60,7 +66,7 @@ static int gather(void *context, size_t lane, bool *done, struct error *err) {
     if (rows) TRY(block_append(state->gathered, chunk.block, 0, rows, err));
     struct memory_budget budget = self->budget;
     budget.size -= MIN(budget.size, (self->right_rows += rows) * JOIN_INDEX_ROW_BYTES);
-    if (join_can_merge(self->spec) && memory_budget_is_spent(&budget)) self->is_too_large = true;
+    if (join_can_spill(self->spec) && memory_budget_is_spent(&budget)) self->is_too_large = true;
     *done = state->ended || self->is_too_large;
     return 0;
 }
@@ -74,8 +80,10 @@ static int next_resumed(struct stream *stream, size_t lane, struct chunk *out, s
 
 static int start_merging(struct hash_join *self, struct error *err) {
     self->resumed = (struct stream){self->right->header, self->right->lanes, next_resumed};
-    self->merged = stream_merge_join(self->query, self->spec, (struct join_side){self->left},
-                                     (struct join_side){&self->resumed});
+    self->merged = join_can_merge(self->spec)
+                       ? stream_merge_join(self->query, self->spec, (struct join_side){self->left},
+                                           (struct join_side){&self->resumed})
+                       : stream_piece_join(self->query, self->spec, self->left, &self->resumed);
     self->stream.lanes = 1;
     return stream_start(self->merged, err);
 }
@@ -116,7 +124,7 @@ static int next(struct stream *stream, size_t lane, struct chunk *out, struct er
         AUTO(chunk) chunk = {0};
         TRY(self->left->next(self->left, lane, &chunk, err));
         if (chunk.block)
-            TRY(join_probe_start(&state->probe, self->table, &chunk.block, err));
+            TRY(join_probe_start(&state->probe, self->table, &chunk.block, NULL, err));
         else if (!(state->gives_unmatched = --self->lanes_running == 0))
             return 0;
     }

@@ -64,7 +64,13 @@ struct run_reader *run_reader_create(struct query *query, struct stream *sorted,
 const struct block *run_reader_ahead(const struct run_reader *reader) { return reader->pending; }
 
 int run_reader_next(struct run_reader *reader, struct block **out, struct error *err) {
+    return run_reader_next_within(reader, UINT64_MAX, out, err);
+}
+
+int run_reader_next_within(struct run_reader *reader, uint64_t most_bytes, struct block **out,
+                           struct error *err) {
     for (*out = NULL; !*out && !reader->ended;) {
+        if (reader->pending->rows && block_bytes(reader->pending) > most_bytes) return 0;
         AUTO(block) *block = NULL;
         TRY(ordered_read(reader->input, &block, err));
         reader->ended = !block;
@@ -80,4 +86,18 @@ int run_reader_next(struct run_reader *reader, struct block **out, struct error 
         if (block) TRY(block_append(reader->pending, block, whole, block->rows - whole, err));
     }
     return 0;
+}
+
+int run_reader_next_up_to(struct run_reader *reader, const struct block *last, struct block **out,
+                          struct error *err) {
+    size_t count = sorted_prefix(reader->order, reader->pending, 0, last, 0, true);
+    if (!count) return *out = NULL, 0;
+    AUTO(block) *held = reader->pending;
+    AUTO(block) *more = NULL;
+    reader->pending = block_empty(reader->header);
+    TRY(block_append(reader->pending, held, count, held->rows - count, err));
+    if (count == held->rows) TRY(ordered_read(reader->input, &more, err));
+    if (more) TRY(block_append(reader->pending, more, 0, more->rows, err));
+    reader->ended = !reader->pending->rows;
+    return block_slice(held, 0, count, out, err);
 }

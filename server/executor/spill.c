@@ -96,3 +96,8 @@ int spill_read(struct spill *spill, size_t list, struct block **out, struct erro
     AUTO(arena) arena = {0};
     return native_read_block(&plain, PROTOCOL_REVISION, &arena, &(struct header){0}, out, err);
 }
+
+void spill_rewind(struct spill *spill, size_t list) {
+    LOCK(&spill->mutex);
+    spill->lists.items[list].read = 0;
+}

@@ -26,3 +26,5 @@ MUST_CHECK int spill_write(struct spill *spill, size_t list, const struct block 
                            struct error *err);
 // NULL at the list's end.
 MUST_CHECK int spill_read(struct spill *spill, size_t list, struct block **out, struct error *err);
+// Has the list read from its start again.
+void spill_rewind(struct spill *spill, size_t list);

@@ -28,7 +28,7 @@ struct group_spec group_spec_of(const struct select_plan *plan, bool has_set_num
 // Each row once for each grouping set, with the keys that it leaves out blank, and the set's
 // number.
 struct stream *stream_grouping_sets(const struct select_plan *plan, struct stream *input);
-// The same rows. Starting it sets the plan's `totals`.
+// The rows that pass HAVING. After the last, it sets the plan's `totals`.
 struct stream *stream_totals(const struct select_plan *plan, struct stream *input);
 
 // order.c: with a `limit` above 0, only that many rows are sure to be right. `rows_seen`, if given,
@@ -56,6 +56,9 @@ static inline bool join_can_merge(const struct join_spec *spec) {
 }
 struct stream *stream_merge_join(struct query *query, const struct join_spec *spec,
                                  struct join_side left, struct join_side right);
+// piece_join.c: for any join but ASOF, in bounded memory.
+struct stream *stream_piece_join(struct query *query, const struct join_spec *spec,
+                                 struct stream *left, struct stream *right);
 const struct header *join_header(struct arena *arena, const struct join_spec *spec);
 
 // limit.c. These keep the order of the rows.
@@ -83,6 +86,13 @@ struct run_reader *run_reader_create(struct query *query, struct stream *sorted,
                                      struct sort_order order);
 // NULL at the end.
 MUST_CHECK int run_reader_next(struct run_reader *reader, struct block **out, struct error *err);
+// Likewise, but also NULL, with rows still ahead, once one key's rows take more than `most_bytes`.
+MUST_CHECK int run_reader_next_within(struct run_reader *reader, uint64_t most_bytes,
+                                      struct block **out, struct error *err);
+// The next rows that do not sort after the one row of `last`, dividing keys; NULL if there are
+// none.
+MUST_CHECK int run_reader_next_up_to(struct run_reader *reader, const struct block *last,
+                                     struct block **out, struct error *err);
 // The rows that come next, as far as they have been read; none only at the end.
 const struct block *run_reader_ahead(const struct run_reader *reader);
 // What has been read of a sorted run, from `row` on; NULL once it has ended.

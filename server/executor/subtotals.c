@@ -94,18 +94,16 @@ struct stream *stream_grouping_sets(const struct select_plan *plan, struct strea
 }
 
 struct totals_stream {
-    struct stream stream, *input, *kept;
+    struct stream stream;
     const struct select_plan *plan;
+    struct ordered_reader *input;
     struct group_spec by_keys, whole;
     struct grouping *totals;
-    VECTOR(struct block *) blocks;
+    uint64_t sequence;
 };
 
 static void release_totals(void *argument) {
-    struct totals_stream *self = argument;
-    grouping_destroy(self->totals);
-    for (size_t i = 0; i < self->blocks.count; i++) block_destroy(self->blocks.items[i]);
-    VECTOR_FREE(&self->blocks);
+    grouping_destroy(((struct totals_stream *)argument)->totals);
 }
 
 // The keys of a block are distinct, so finishing them keeps their order.
@@ -121,24 +119,16 @@ static int apply_having(const struct totals_stream *self, const struct block *st
     return block_filter(states, passes, out, err);
 }
 
-static int add_to_totals(void *context, struct block **block, struct error *err) {
-    struct totals_stream *self = context;
-    AUTO(block) *passed = NULL;
-    TRY(apply_having(self, *block, &passed, err));
+static int add_to_totals(struct totals_stream *self, const struct block *passed,
+                         struct error *err) {
     AUTO(block) *states = block_create(self->whole.aggregate_count, passed->rows);
     for (size_t i = 0; i < states->count; i++)
         states->columns[i] = column_ref(passed->columns[self->by_keys.key_count + i]);
-    VECTOR_PUSH(&self->blocks, MOVE(passed));
     return grouping_add_states(self->totals, states, err);
 }
 
-static int start_totals(struct stream *stream, struct error *err) {
-    struct totals_stream *self = CONTAINER_OF(stream, struct totals_stream, stream);
+static int finish_totals(struct totals_stream *self, struct error *err) {
     const struct select_plan *plan = self->plan;
-    TRY(stream_drain(plan->query, self->input, add_to_totals, self, err));
-    self->kept =
-        stream_of_blocks(plan->query, stream->header, self->blocks.items, self->blocks.count);
-    self->blocks.count = 0;
     AUTO(block) *values = NULL;
     TRY(grouping_finish(self->totals, false, &values, err));
     size_t blanks = plan->keys.count + (plan->sets.count > 0);
@@ -153,17 +143,22 @@ static int start_totals(struct stream *stream, struct error *err) {
     return 0;
 }
 
-static int next_kept(struct stream *stream, size_t lane, struct chunk *out, struct error *err) {
-    struct stream *kept = CONTAINER_OF(stream, struct totals_stream, stream)->kept;
-    return kept->next(kept, lane, out, err);
+static int next_totalled(struct stream *stream, UNUSED size_t lane, struct chunk *out,
+                         struct error *err) {
+    struct totals_stream *self = CONTAINER_OF(stream, struct totals_stream, stream);
+    AUTO(block) *block = NULL;
+    *out = (struct chunk){NULL, self->sequence++};
+    TRY(ordered_read(self->input, &block, err));
+    if (!block) return finish_totals(self, err);
+    TRY(apply_having(self, block, &out->block, err));
+    return add_to_totals(self, out->block, err);
 }
 
 struct stream *stream_totals(const struct select_plan *plan, struct stream *input) {
     struct totals_stream *self = ARENA_NEW(&plan->query->arena, totals_stream);
-    *self = (struct totals_stream){{input->header, 1, next_kept, .start = start_totals},
-                                   input,
-                                   NULL,
+    *self = (struct totals_stream){{input->header, 1, next_totalled},
                                    plan,
+                                   ordered_reader_create(plan->query, input),
                                    group_spec_of(plan, false),
                                    group_spec_of(plan, false)};
     self->whole.key_count = 0;

@@ -31,6 +31,17 @@ def test_ten_times_the_memory_limit_gives_the_same_answer(node, sql):
     assert node.query(sql, max_block_size=8192, **LIMIT) == node.query(sql)
 
 
+@pytest.mark.parametrize("kind", ["INNER", "FULL", "LEFT SEMI", "LEFT ANTI", "LEFT ANY"])
+@pytest.mark.parametrize("on", ["a.k = b.k", "a.k = b.k AND a.n < b.n", "a.k = b.k OR a.n * 999 = b.n"])
+def test_a_join_that_no_key_divides_outgrows_the_memory_and_gives_the_same_answer(node, kind, on):
+    left = "(SELECT number AS n, if(n = 3, NULL, n) AS k FROM numbers(12))"
+    key = "multiIf(n % 4 = 0, 2, n % 4 = 1, 5, n % 4 = 2, NULL, n % 7 + 9)"
+    right = f"(SELECT number AS n, {key} AS k, repeat('x', 100) || toString(n) AS s FROM numbers(60000))"
+    pairs = "cityHash64(a.n, b.s)" if kind in ("INNER", "FULL") else "a.n + (b.s != '')"
+    sql = f"SELECT count(), sum({pairs}) FROM {left} a {kind} JOIN {right} b ON {on}"
+    assert node.query(sql, max_block_size=1000, max_memory_usage=5_000_000) == node.query(sql)
+
+
 def test_a_merge_join_sorts_only_the_side_that_needs_it(node):
     sql = (
         "SELECT count() FROM (SELECT number AS k FROM numbers(9) ORDER BY k) a"
