@@ -1,4 +1,4 @@
-// What the quantiles share in binding.
+// What the quantile functions share.
 #pragma once
 
 #include "compute/aggregates/definition.h"
@@ -14,3 +14,30 @@ MUST_CHECK int bind_levels(struct bound_aggregate *bound, struct arena *arena, s
 MUST_CHECK int bind_as_float(struct bound_aggregate *bound,
                              int (*bind)(struct bound_aggregate *, struct arena *, struct error *),
                              struct arena *arena, struct error *err);
+
+enum { MANY_LEVELS = 1 }; // the lowest bit of a variant: the result is an array
+
+// As `bound_set`, with the type of one quantile, and `bind_levels`.
+MUST_CHECK int bind_quantiles(struct bound_aggregate *bound, const struct type *type,
+                              size_t state_size, const struct aggregate_methods *methods,
+                              struct arena *arena, struct error *err);
+
+// Appends the value at one level.
+typedef void quantile_fn(const struct aggregate *self, void *state, double level,
+                         struct column *out);
+// Appends the result.
+void push_quantiles(const struct aggregate *self, void *state, quantile_fn *push,
+                    struct column *out);
+
+// Registers quantileKIND and quantilesKIND with the file's `bind`.
+#define REGISTER_QUANTILES(kind, median, variant)                                                  \
+    REGISTER_QUANTILE(quantile##kind, median, 1, variant);                                         \
+    REGISTER_QUANTILE(quantiles##kind, NULL, SIZE_MAX, (variant) | MANY_LEVELS)
+#define REGISTER_QUANTILE(id, aliases_, parameters, variant_)                                      \
+    REGISTER(aggregate_function, id) = {.name = #id,                                               \
+                                        .aliases = aliases_,                                       \
+                                        .least_arguments = 1,                                      \
+                                        .most_arguments = 1,                                       \
+                                        .most_parameters = parameters,                             \
+                                        .variant = variant_,                                       \
+                                        .bind = bind}

@@ -2,18 +2,16 @@
 // a reservoir, a uniform sample of bounded size, written as the number of values that it stands for
 // and a number_list.h of ranks. Chance is seeded by that number, so equal steps give equal states.
 #include "base/random.h"
-#include "compute/aggregates/combinators.h"
 #include "compute/aggregates/definition.h"
 #include "compute/aggregates/levels.h"
 #include "compute/aggregates/number_list.h"
 #include "compute/aggregates/rank.h"
 
 enum variant {
-    EXACT = 1 << 0,
-    MANY = 1 << 1,
-    INTERPOLATED = 1 << 2,
-    EXCLUSIVE = 1 << 3, // the levels 0 and 1 lie one place beyond the least and the greatest value
-    LOW = 1 << 4,       // of two middle values, the median is the lower
+    EXACT = MANY_LEVELS << 1,
+    INTERPOLATED = MANY_LEVELS << 2,
+    EXCLUSIVE = MANY_LEVELS << 3, // the levels 0 and 1 lie one place beyond the extremes
+    LOW = MANY_LEVELS << 4,       // of two middle values, the median is the lower
 };
 enum { RESERVOIR_SIZE = 8192 };
 
@@ -104,8 +102,9 @@ static uint64_t select_rank(struct sample *sample, size_t wanted) {
     return ranks[wanted];
 }
 
-static void push_quantile(const struct aggregate *self, struct sample *sample, double level,
+static void push_quantile(const struct aggregate *self, void *state, double level,
                           struct column *out) {
+    struct sample *sample = state;
     size_t count = size_of(sample);
     int variant = bound_of(self)->variant;
     if (count == 0) {
@@ -130,11 +129,7 @@ static void push_quantile(const struct aggregate *self, struct sample *sample, d
 
 static int finish(const struct aggregate *self, void *state, struct column *out,
                   UNUSED struct error *err) {
-    const struct levels *levels = bound_of(self)->own;
-    bool many = bound_of(self)->variant & MANY;
-    for (size_t i = 0; i < levels->count; i++)
-        push_quantile(self, state, levels->items[i], many ? out->children[0] : out);
-    if (many) column_push_nested(out);
+    push_quantiles(self, state, push_quantile, out);
     return 0;
 }
 
@@ -165,31 +160,6 @@ static void destroy(UNUSED const struct aggregate *self, void *state) {
     buffer_cleanup(&((struct sample *)state)->ranks);
 }
 
-int bind_levels(struct bound_aggregate *bound, struct arena *arena, struct error *err) {
-    size_t count = MAX(bound->parameter_count, (size_t)1);
-    struct levels *levels = arena_alloc(arena, sizeof *levels + count * sizeof *levels->items);
-    levels->count = count;
-    levels->items[0] = 0.5;
-    for (size_t i = 0; i < bound->parameter_count; i++) {
-        const struct column *level = bound->parameters[i];
-        levels->items[i] = type_is_number(level->type) ? column_get_float(level, 0) : NAN;
-        if (!(levels->items[i] >= 0 && levels->items[i] <= 1))
-            return FAIL(err, ERR_PARAMETER_OUT_OF_BOUND, "The level of %s must be from 0 to 1",
-                        bound->aggregate.name);
-    }
-    bound->own = levels;
-    return 0;
-}
-
-int bind_as_float(struct bound_aggregate *bound,
-                  int (*bind)(struct bound_aggregate *, struct arena *, struct error *),
-                  struct arena *arena, struct error *err) {
-    struct bound_aggregate *inner = arena_copy(arena, bound, sizeof *bound);
-    inner->aggregate.argument_types = type_array(type_of(TYPE_FLOAT64))->children;
-    TRY(bind(inner, arena, err));
-    return wrap_cast(bound, &inner->aggregate), 0;
-}
-
 static int bind(struct bound_aggregate *bound, struct arena *arena, struct error *err) {
     static const struct aggregate_methods methods = {add,         merge,      finish,
                                                      write_state, read_state, destroy};
@@ -198,27 +168,13 @@ static int bind(struct bound_aggregate *bound, struct arena *arena, struct error
         return bind_as_float(bound, bind, arena, err);
     if (!type_is_numeric(type) && !type_is_temporal(type))
         return aggregate_refuse(bound, 0, "a number or a time", err);
-    TRY(bind_levels(bound, arena, err));
     if (type_is_number(type) && bound->variant & INTERPOLATED) type = type_of(TYPE_FLOAT64);
-    bound_set(bound, bound->variant & MANY ? type_array(type) : type, sizeof(struct sample),
-              &methods);
-    return 0;
+    return bind_quantiles(bound, type, sizeof(struct sample), &methods, arena, err);
 }
 
-#define QUANTILE(id, aliases_, variant_)                                                           \
-    REGISTER(aggregate_function, id) = {.name = #id,                                               \
-                                        .aliases = aliases_,                                       \
-                                        .least_arguments = 1,                                      \
-                                        .most_arguments = 1,                                       \
-                                        .most_parameters = (variant_)&MANY ? SIZE_MAX : 1,         \
-                                        .variant = variant_,                                       \
-                                        .bind = bind}
-#define QUANTILES(kind, median, variant)                                                           \
-    QUANTILE(quantile##kind, median, variant);                                                     \
-    QUANTILE(quantiles##kind, NULL, (variant) | MANY)
-QUANTILES(, "median", INTERPOLATED);
-QUANTILES(Exact, "medianExact", EXACT);
-QUANTILES(ExactLow, "medianExactLow", EXACT | LOW);
-QUANTILES(ExactHigh, "medianExactHigh", EXACT);
-QUANTILES(ExactInclusive, NULL, EXACT | INTERPOLATED);
-QUANTILES(ExactExclusive, NULL, EXACT | INTERPOLATED | EXCLUSIVE);
+REGISTER_QUANTILES(, "median", INTERPOLATED);
+REGISTER_QUANTILES(Exact, "medianExact", EXACT);
+REGISTER_QUANTILES(ExactLow, "medianExactLow", EXACT | LOW);
+REGISTER_QUANTILES(ExactHigh, "medianExactHigh", EXACT);
+REGISTER_QUANTILES(ExactInclusive, NULL, EXACT | INTERPOLATED);
+REGISTER_QUANTILES(ExactExclusive, NULL, EXACT | INTERPOLATED | EXCLUSIVE);

@@ -9,7 +9,7 @@
 #include "compute/column/convert.h"
 
 // Compressing leaves about COMPRESSION centroids at most. It is due at MOST_CENTROIDS.
-enum { ONE, MANY, COMPRESSION = 250, MOST_CENTROIDS = 2048 };
+enum { COMPRESSION = 250, MOST_CENTROIDS = 2048 };
 
 struct centroid {
     double mean, weight;
@@ -32,15 +32,19 @@ static double furthest_level(double level) {
     return angle >= M_PI_2 ? 1 : (sin(angle) + 1) / 2;
 }
 
-// Returns the total weight.
-static double compress(struct buffer *digest) {
+static double total_weight(const struct buffer *digest) {
+    double total = 0;
+    for (size_t i = 0; i < size_of(digest); i++) total += centroids_of(digest)[i].weight;
+    return total;
+}
+
+// Also sorts it.
+static void compress(struct buffer *digest) {
     struct centroid *items = centroids_of(digest);
     size_t count = size_of(digest), last = 0;
-    if (!count) return 0;
-    qsort(items, count, sizeof *items, compare);
-    double total = 0, before = 0;
-    for (size_t i = 0; i < count; i++) total += items[i].weight;
-    if (count <= COMPRESSION) return total;
+    if (count) qsort(items, count, sizeof *items, compare);
+    if (count <= COMPRESSION) return;
+    double total = total_weight(digest), before = 0;
     double end = total * furthest_level(0);
     for (size_t i = 1; i < count; i++) {
         double weight = items[last].weight + items[i].weight;
@@ -55,7 +59,6 @@ static double compress(struct buffer *digest) {
         }
     }
     digest->size = (last + 1) * sizeof *items;
-    return total;
 }
 
 static void offer(struct buffer *digest, struct centroid centroid) {
@@ -100,16 +103,16 @@ static double value_at(const struct buffer *digest, double position) {
     return count ? items[count - 1].mean : NAN;
 }
 
+static void push_quantile(UNUSED const struct aggregate *self, void *state, double level,
+                          struct column *out) {
+    bool is_blank = !size_of(state) && !type_is_float(out->type);
+    column_push_float(out, is_blank ? 0 : value_at(state, level * total_weight(state)));
+}
+
 static int finish(const struct aggregate *self, void *state, struct column *out,
                   UNUSED struct error *err) {
-    const struct levels *levels = bound_of(self)->own;
-    struct column *values = bound_of(self)->variant == MANY ? out->children[0] : out;
-    double total = compress(state);
-    for (size_t i = 0; i < levels->count; i++)
-        column_push_float(values, total || type_is_float(values->type)
-                                      ? value_at(state, levels->items[i] * total)
-                                      : 0);
-    if (values != out) column_push_nested(out);
+    compress(state);
+    push_quantiles(self, state, push_quantile, out);
     return 0;
 }
 
@@ -144,18 +147,7 @@ static int bind(struct bound_aggregate *bound, struct arena *arena, struct error
         return aggregate_refuse(bound, 0, "a number or a time", err);
     if (type->physical == TYPE_DECIMAL) return bind_as_float(bound, bind, arena, err);
     if (type_is_number(type)) type = type_of(TYPE_FLOAT32);
-    bound_set(bound, bound->variant == MANY ? type_array(type) : type, sizeof(struct buffer),
-              &methods);
-    return bind_levels(bound, arena, err);
+    return bind_quantiles(bound, type, sizeof(struct buffer), &methods, arena, err);
 }
 
-#define T_DIGEST(id, aliases_, parameters, variant_)                                               \
-    REGISTER(aggregate_function, id) = {.name = #id,                                               \
-                                        .aliases = aliases_,                                       \
-                                        .least_arguments = 1,                                      \
-                                        .most_arguments = 1,                                       \
-                                        .most_parameters = parameters,                             \
-                                        .variant = variant_,                                       \
-                                        .bind = bind}
-T_DIGEST(quantileTDigest, "medianTDigest", 1, ONE);
-T_DIGEST(quantilesTDigest, NULL, SIZE_MAX, MANY);
+REGISTER_QUANTILES(TDigest, "medianTDigest", 0);

@@ -9,7 +9,6 @@
 #include "compute/aggregates/number_list.h"
 #include "compute/column/convert.h"
 
-enum { ONE, MANY };
 enum {
     LONGEST = 30000,
     MOST_LISTED = 5670, // as far as ClickHouse's is exact
@@ -98,15 +97,16 @@ static double value_at(const struct timings *timings, double level) {
     return NAN;
 }
 
+static void push_quantile(UNUSED const struct aggregate *self, void *state, double level,
+                          struct column *out) {
+    column_push_float(out, value_at(state, level));
+}
+
 static int finish(const struct aggregate *self, void *state, struct column *out,
                   UNUSED struct error *err) {
-    const struct levels *levels = bound_of(self)->own;
     struct timings *timings = state;
-    struct column *values = bound_of(self)->variant == MANY ? out->children[0] : out;
     if (!timings->has_buckets) number_list_sort(&timings->numbers);
-    for (size_t i = 0; i < levels->count; i++)
-        column_push_float(values, value_at(timings, levels->items[i]));
-    if (values != out) column_push_nested(out);
+    push_quantiles(self, state, push_quantile, out);
     return 0;
 }
 
@@ -138,20 +138,10 @@ static void destroy(UNUSED const struct aggregate *self, void *state) {
 static int bind(struct bound_aggregate *bound, struct arena *arena, struct error *err) {
     static const struct aggregate_methods methods = {add,         merge,      finish,
                                                      write_state, read_state, destroy};
-    const struct type *type = type_of(TYPE_FLOAT32);
-    bound_set(bound, bound->variant == MANY ? type_array(type) : type, sizeof(struct timings),
-              &methods);
-    return bind_levels(bound, arena, err);
+    if (!type_is_number(bound->aggregate.argument_types[0]))
+        return aggregate_refuse(bound, 0, "a number", err);
+    return bind_quantiles(bound, type_of(TYPE_FLOAT32), sizeof(struct timings), &methods, arena,
+                          err);
 }
 
-#define TIMING(id, aliases_, parameters, variant_)                                                 \
-    REGISTER(aggregate_function, id) = {.name = #id,                                               \
-                                        .aliases = aliases_,                                       \
-                                        .least_arguments = 1,                                      \
-                                        .most_arguments = 1,                                       \
-                                        .most_parameters = parameters,                             \
-                                        .numeric = true,                                           \
-                                        .variant = variant_,                                       \
-                                        .bind = bind}
-TIMING(quantileTiming, "medianTiming", 1, ONE);
-TIMING(quantilesTiming, NULL, SIZE_MAX, MANY);
+REGISTER_QUANTILES(Timing, "medianTiming", 0);

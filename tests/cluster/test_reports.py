@@ -7,9 +7,10 @@ from kit.client import ServerError, eventually
 from steps import refused, replicated
 
 SYNC = {"distributed_foreground_insert": 1}
-LIMIT = {"max_memory_usage": 30_000_000}
-# 3 million rows of about 100 bytes: ten times the limit.
-WIDE = "(SELECT number AS n, repeat(toString(cityHash64(number)), 4) AS s FROM numbers_mt(3000000))"
+LIMIT = {"max_memory_usage": 10_000_000}
+PATIENT = {"timeout": 900}  # for a build with a sanitizer
+# A million rows of about 100 bytes: ten times the limit.
+WIDE = "(SELECT number AS n, repeat(toString(cityHash64(number)), 4) AS s FROM numbers_mt(1000000))"
 
 
 @pytest.fixture
@@ -22,13 +23,13 @@ def node(start):
     [
         f"SELECT count(), sum(cityHash64(s, c)) FROM (SELECT s, sum(n) AS c FROM {WIDE} GROUP BY s)",
         f"SELECT count(), sum(cityHash64(s)) FROM (SELECT DISTINCT s, n % 2 FROM {WIDE})",
-        f"SELECT n FROM {WIDE} LIMIT 1, 2 BY intDiv(n, 2) % 600000, left(s, 0) LIMIT 3 OFFSET 1100000",
-        f"SELECT n FROM {WIDE} ORDER BY s DESC, n OFFSET 2999997",
+        f"SELECT n FROM {WIDE} LIMIT 1, 2 BY intDiv(n, 2) % 200000, left(s, 0) LIMIT 3 OFFSET 370000",
+        f"SELECT n FROM {WIDE} ORDER BY s DESC, n OFFSET 999997",
         f"SELECT count(), sum(cityHash64(a.n, b.s)) FROM {WIDE} a FULL JOIN {WIDE} b ON a.n * 2 = b.n",
     ],
 )
 def test_ten_times_the_memory_limit_gives_the_same_answer(node, sql):
-    assert node.query(sql, max_block_size=8192, **LIMIT) == node.query(sql)
+    assert node.query(sql, max_block_size=2048, **LIMIT, **PATIENT) == node.query(sql, **PATIENT) != ""
 
 
 @pytest.mark.parametrize("kind", ["INNER", "FULL", "LEFT SEMI", "LEFT ANTI", "LEFT ANY"])
