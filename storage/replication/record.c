@@ -137,7 +137,7 @@ static bool read_value(struct slice text, enum field_kind kind, void *value) {
     case FIELD_HASH: return read_hash(text, value);
     case FIELD_UUID: return uuid_parse(text, value);
     case FIELD_TEXT:
-        if (*owned) return false;
+        if (*owned || !text.size) return false; // an empty text is written as an absent one
         *owned = mem_alloc(text.size + 1);
         return unescape(text, *owned, text.size + 1);
     case FIELD_PART:

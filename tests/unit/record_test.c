@@ -53,6 +53,7 @@ Test(record, a_newer_version_kind_or_field_is_refused) {
                                  HEAD "\nGET_PART\nNEW partition=a_b\n",
                                  HEAD "\nJOIN colour=red\n",
                                  HEAD "\nFAILED text=%2\n",
+                                 "1\nBATCH replica= incarnation=1\n",
                                  ""};
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         AUTO(batch) batch = {0};
