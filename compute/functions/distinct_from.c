@@ -3,7 +3,20 @@
 
 enum { SAME, DIFFERENT };
 
+static int compare_row(struct invocation *in, size_t row, struct column *out,
+                       UNUSED struct error *err) {
+    bool is_same = !column_compare(in->arguments[0], row, in->arguments[1], row);
+    column_push_uint(out, is_same == (in->variant == SAME));
+    return 0;
+}
+
 static int bind(struct binding *binding, struct error *err) {
+    if (type_is_nested(binding->types[0]) && type_is_nested(binding->types[1])) {
+        // `=` would give NULL for two tuples with NULL in the same place.
+        binding->execute = NULL;
+        binding->each_row = compare_row;
+        return bind_common(binding, 0, &(const struct type *){NULL}, err);
+    }
     return bind_helper(binding, "equals", 0, 1, (const struct call **)&binding->call.state, err);
 }
 
