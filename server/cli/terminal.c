@@ -88,10 +88,12 @@ static int send_parsed(struct remote *remote, const struct header *header,
     return remote_flush(remote, err);
 }
 
+static void fd_input_cleanup(struct fd_input *source) { input_cleanup(&source->input); }
+
 // On a failure the connection is dropped, so the server stores nothing of the block under way.
 static int send_input(struct run *run, struct error *err) {
     struct remote *remote = run->terminal->remote;
-    struct fd_input source = fd_input_of(STDIN_FILENO);
+    AUTO(fd_input) source = fd_input_of(STDIN_FILENO);
     struct function_context context = {"", "", "", "", .now_us = wall_clock_us()};
     struct read_options options = {&run->first.header, &run->settings.format,
                                    MAX(run->settings.max_insert_block_size, (uint64_t)1),
@@ -108,7 +110,6 @@ static int send_input(struct run *run, struct error *err) {
         if (!parsed.block) break;
         TRY(send_parsed(remote, &run->first.header, &parsed, err));
     }
-    input_cleanup(&source.input);
     TRY(remote_write_data(remote, NULL, NULL, err));
     return remote_flush(remote, err);
 }
