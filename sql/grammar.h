@@ -84,6 +84,8 @@ struct window_clause *read_over(struct parser *p);
 // parse_select.c
 bool parser_sees_select(const struct parser *p); // behind any opening parentheses
 struct select *read_select(struct parser *p);
+// Goes on after `start`, a first operand that has been read with its parentheses; or NULL.
+struct select *read_select_from(struct parser *p, struct select *start);
 struct table_source read_table_source(struct parser *p);
 
 // parse_view.c

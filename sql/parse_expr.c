@@ -48,12 +48,14 @@ struct ast_list read_list_until(struct parser *p, const char *closing) {
     return list;
 }
 
-static struct ast *read_subquery(struct parser *p) {
+// `start` is NULL, or a subquery that has turned out to be the first operand of a union or the
+// like.
+static struct ast *read_subquery(struct parser *p, const struct ast *start) {
     struct ast *node = ARENA_NEW(p->arena, ast);
     uint32_t outer_tallest = p->tallest;
-    p->tallest = 0;
+    p->tallest = start ? start->height : 0;
     node->kind = AST_SUBQUERY;
-    node->select = read_select(p);
+    node->select = read_select_from(p, start ? start->select : NULL);
     node->height = p->tallest + 1;
     p->tallest = outer_tallest;
     return limit_size(p, node, 1);
@@ -150,11 +152,18 @@ static struct ast *read_named(struct parser *p) {
 static struct ast *read_primary(struct parser *p) {
     struct ast *node = read_literal(p);
     if (node) return node;
+    bool follows_parenthesis = p->consumed > p->text.data && p->consumed[-1] == '(';
     if (parser_sees(p, "SELECT") || parser_sees(p, "WITH")) {
-        if (p->consumed > p->text.data && p->consumed[-1] == '(') return read_subquery(p);
+        if (follows_parenthesis) return read_subquery(p, NULL);
         parser_fail(p, "an expression; a subquery stands in parentheses");
     }
-    if (parser_take(p, "(")) return read_parenthesised(p);
+    if (parser_take(p, "(")) {
+        node = read_parenthesised(p);
+        bool goes_on =
+            follows_parenthesis && node->kind == AST_SUBQUERY && !node->alias &&
+            (parser_sees(p, "UNION") || parser_sees(p, "EXCEPT") || parser_sees(p, "INTERSECT"));
+        return goes_on ? read_subquery(p, node) : node;
+    }
     if (parser_take(p, "*")) return read_asterisk(p, NULL, NULL, NULL);
     if (parser_take(p, "COLUMNS (")) return read_columns_matcher(p);
     if (parser_sees(p, "{") && !parser_sees_name(p)) return read_parameter(p);
@@ -252,7 +261,7 @@ static struct ast *read_quantified(struct parser *p, struct ast *left, const cha
     bool is_order = !is_equals && !text_equal(function, "notEquals");
     parser_advance(p);
     parser_expect(p, "(");
-    struct ast *subquery = read_subquery(p);
+    struct ast *subquery = read_subquery(p, NULL);
     parser_expect(p, ")");
     if (is_order || is_all == is_equals) {
         struct ast *least = CALL(p, "min", ast_asterisk(p->arena));

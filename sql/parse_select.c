@@ -95,13 +95,17 @@ static void read_columns(struct parser *p, struct select *select) {
     while (parser_take(p, ",") && !parser_sees(p, "FROM"));
 }
 
+static struct select *enclose(struct select *select) {
+    for (struct select *member = select; member; member = member->union_all)
+        member->is_enclosed = true;
+    return select;
+}
+
 static struct select *read_single_select(struct parser *p) {
     if (parser_take(p, "(")) {
         struct select *inner = read_select(p);
         parser_expect(p, ")");
-        for (struct select *member = inner; member; member = member->union_all)
-            member->is_enclosed = true;
-        return inner;
+        return enclose(inner);
     }
     struct select *select = ARENA_NEW(p->arena, select);
     if (parser_take(p, "WITH")) read_with(p, select);
@@ -139,8 +143,8 @@ static struct select *wrap_for(struct parser *p, struct select *left, enum set_o
     return outer;
 }
 
-static struct select *read_intersection(struct parser *p) {
-    struct select *select = read_single_select(p);
+static struct select *read_intersection(struct parser *p, struct select *start) {
+    struct select *select = start ? enclose(start) : read_single_select(p);
     while (parser_take(p, "INTERSECT")) {
         select = wrap_for(p, select, SET_INTERSECT);
         select->set_operand = read_single_select(p);
@@ -149,17 +153,21 @@ static struct select *read_intersection(struct parser *p) {
 }
 
 struct select *read_select(struct parser *p) {
+    return read_select_from(p, NULL);
+}
+
+struct select *read_select_from(struct parser *p, struct select *start) {
     size_t depth = p->depth;
-    struct select *first = read_intersection(parser_descend(p)), *last = first;
+    struct select *first = read_intersection(parser_descend(p), start), *last = first;
     for (;;) {
         bool distinct = parser_take(p, "UNION DISTINCT");
         if (distinct || parser_take(p, "UNION ALL")) {
             while (last->union_all) last = last->union_all;
-            last->union_all = read_intersection(p);
+            last->union_all = read_intersection(p, NULL);
             if (distinct && !parser_sees(p, "UNION DISTINCT")) first = last = wrap(p, first, true);
         } else if (parser_take(p, "EXCEPT")) {
             first = last = wrap_for(p, first, SET_EXCEPT);
-            first->set_operand = read_intersection(p);
+            first->set_operand = read_intersection(p, NULL);
         } else {
             break;
         }

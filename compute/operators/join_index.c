@@ -62,6 +62,7 @@ static int list_rows(struct join_index *index, const struct block *right, size_t
         TRY(sort_permutation((struct sort_order){&asof, 1}, right, 0, order, err));
     }
     size_t ranges = MIN(MIN(threads, (size_t)MAX_RANGES), rows / MIN_ROWS_PER_RANGE + 1);
+    ASSERT(ranges > 0);
     struct listing listing = {index, order, rows, rows / ranges + 1};
     TRY(data_zeroed(&index->starts, (rows + 2) * sizeof *index->starts, err));
     TRY(data_resize(&index->rows, rows * sizeof *index->rows, err));

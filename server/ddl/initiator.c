@@ -139,6 +139,7 @@ static enum keeper_code find_queued(struct vigil *vigil, struct slice bytes) {
 }
 
 static int try_to_enqueue(struct vigil *vigil, struct slice bytes, struct error *err) {
+    enum { MOST_SEARCHES = 10 }; // the connection may break during one too
     struct arena *arena = &vigil->query->arena;
     struct keeper_op create = {KEEPER_CREATE,
                                arena_printf(arena, "%s/" DDL_ENTRY_PREFIX, vigil->queue), bytes,
@@ -148,7 +149,9 @@ static int try_to_enqueue(struct vigil *vigil, struct slice bytes, struct error 
     if (code == KEEPER_NO_NODE) return keeper_create_path(vigil->keeper, vigil->queue, err);
     if (code == KEEPER_OK) vigil->node = arena_text(arena, reply->data);
     if (code != KEEPER_UNKNOWN) return code ? keeper_fail(code, vigil->queue, err) : 0;
-    if (!keeper_code_is_lost(find_queued(vigil, bytes))) return 0;
+    for (int tries = 0; code == KEEPER_UNKNOWN && tries < MOST_SEARCHES; tries++)
+        code = find_queued(vigil, bytes);
+    if (!keeper_code_is_lost(code)) return 0;
     return FAIL_HINT(
         err, ERR_KEEPER_EXCEPTION, "Look for it in system.distributed_ddl_queue.",
         "The connection to ZooKeeper was lost, and it is unknown whether the statement was queued");
