@@ -154,6 +154,14 @@ static void read_partition_command(struct parser *p, struct alter_command *comma
 static void read_operands(struct parser *p, struct alter_command *command) {
     switch (command->kind) {
     case ALTER_ADD_COLUMN: command->column = read_column(p, NULL); return read_place(p, command);
+    case ALTER_ADD_INDEX: command->index = read_index(p); return read_place(p, command);
+    case ALTER_ADD_PROJECTION:
+        command->projection = read_projection(p);
+        return read_place(p, command);
+    case ALTER_MODIFY_QUERY: command->select = read_select(p); return;
+    case ALTER_MODIFY_REFRESH: command->refresh = read_refresh(p); return;
+    case ALTER_DROP_INDEX:
+    case ALTER_DROP_PROJECTION:
     case ALTER_DROP_COLUMN: command->name = read_column_name(p); return;
     case ALTER_RENAME_COLUMN:
         command->name = read_column_name(p);
@@ -173,8 +181,8 @@ static void read_operands(struct parser *p, struct alter_command *command) {
     case ALTER_KIND_COUNT: break;
     }
     parser_refuse(p, "ALTER TABLE ...",
-                  "ADD CONSTRAINT|DROP CONSTRAINT|ADD STATISTICS|MODIFY SAMPLE BY|MODIFY QUERY|"
-                  "MODIFY REFRESH|ADD|DROP|MODIFY|CLEAR|FETCH|FORGET|FREEZE|UNFREEZE|MATERIALIZE|"
+                  "ADD CONSTRAINT|DROP CONSTRAINT|ADD STATISTICS|MODIFY SAMPLE BY|CLEAR INDEX|"
+                  "CLEAR PROJECTION|ADD|DROP|MODIFY|CLEAR|FETCH|FORGET|FREEZE|UNFREEZE|MATERIALIZE|"
                   "REMOVE|APPLY");
     parser_fail(p, "a command, such as ADD COLUMN, UPDATE or DROP PARTITION");
 }

@@ -11,6 +11,14 @@ const char *alter_kind_name(enum alter_kind kind) {
         [ALTER_MODIFY_ORDER_BY] = "MODIFY ORDER BY",
         [ALTER_MODIFY_TTL] = "MODIFY TTL",
         [ALTER_REMOVE_TTL] = "REMOVE TTL",
+        [ALTER_ADD_INDEX] = "ADD INDEX",
+        [ALTER_DROP_INDEX] = "DROP INDEX",
+        [ALTER_ADD_PROJECTION] = "ADD PROJECTION",
+        [ALTER_DROP_PROJECTION] = "DROP PROJECTION",
+        [ALTER_MATERIALIZE_INDEX] = "MATERIALIZE INDEX",
+        [ALTER_MATERIALIZE_PROJECTION] = "MATERIALIZE PROJECTION",
+        [ALTER_MODIFY_QUERY] = "MODIFY QUERY",
+        [ALTER_MODIFY_REFRESH] = "MODIFY REFRESH",
         [ALTER_MODIFY_SETTING] = "MODIFY SETTING",
         [ALTER_RESET_SETTING] = "RESET SETTING",
         [ALTER_MODIFY_COMMENT] = "MODIFY COMMENT",
@@ -66,6 +74,11 @@ static void print_operands(struct buffer *out, const struct alter_command *comma
     if (alters_partition(kind)) return print_partition_operands(out, command);
     put_name(out, " ", command->name);
     put_column(out, " ", &command->column);
+    if (command->index.name || command->projection.name || alters_view(kind)) buffer_put(out, ' ');
+    if (command->index.name) print_index(out, &command->index);
+    if (command->projection.name) print_projection(out, &command->projection);
+    if (command->select) print_select(out, command->select);
+    if (command->refresh) print_refresh(out, command->refresh);
     if (command->removes) buffer_printf(out, " REMOVE %s", command->removes);
     if (command->first) buffer_puts(out, " FIRST");
     if (kind == ALTER_COMMENT_COLUMN || kind == ALTER_MODIFY_COMMENT)

@@ -100,15 +100,23 @@ enum alter_kind {
     ALTER_MODIFY_ORDER_BY, // expr
     ALTER_MODIFY_TTL,      // ttl
     ALTER_REMOVE_TTL,
+    ALTER_ADD_INDEX,       // index; first or other
+    ALTER_DROP_INDEX,      // name
+    ALTER_ADD_PROJECTION,  // projection; first or other
+    ALTER_DROP_PROJECTION, // name
     // These change only this server's table.
     ALTER_MODIFY_SETTING, // assignments
     ALTER_RESET_SETTING,  // assignments, without values
     ALTER_MODIFY_COMMENT, // other
+    ALTER_MODIFY_QUERY,   // select
+    ALTER_MODIFY_REFRESH, // refresh
     // These are mutations. Each may have a partition.
-    ALTER_UPDATE,             // assignments; expr, the condition
-    ALTER_DELETE,             // expr
-    ALTER_CLEAR_COLUMN,       // name
-    ALTER_MATERIALIZE_COLUMN, // name
+    ALTER_UPDATE,                 // assignments; expr, the condition
+    ALTER_DELETE,                 // expr
+    ALTER_CLEAR_COLUMN,           // name
+    ALTER_MATERIALIZE_COLUMN,     // name
+    ALTER_MATERIALIZE_INDEX,      // name
+    ALTER_MATERIALIZE_PROJECTION, // name
     ALTER_MATERIALIZE_TTL,
     ALTER_REWRITE_PARTS,
     // These have a partition, or else the name of a part. ALL has neither.
@@ -128,6 +136,10 @@ struct alter_command {
     const char *name, *other;
     const char *removes; // "DEFAULT", "MATERIALIZED", "ALIAS", "CODEC", "COMMENT" or "TTL"
     struct column_declaration column;
+    struct index_declaration index;
+    struct projection_declaration projection;
+    struct select *select;
+    struct refresh_clause *refresh;
     struct ast *expr;
     struct ttl_list ttl;
     struct assignment_list assignments;
@@ -148,6 +160,14 @@ struct alter {
 
 static inline bool alters_structure(enum alter_kind kind) { return kind < ALTER_MODIFY_SETTING; }
 static inline bool alters_partition(enum alter_kind kind) { return kind >= ALTER_DROP_PARTITION; }
+static inline bool alters_view(enum alter_kind kind) {
+    return kind == ALTER_MODIFY_QUERY || kind == ALTER_MODIFY_REFRESH;
+}
+// Of a skip index or a projection.
+static inline bool alters_element(enum alter_kind kind) {
+    return (kind >= ALTER_ADD_INDEX && kind <= ALTER_DROP_PROJECTION) ||
+           kind == ALTER_MATERIALIZE_INDEX || kind == ALTER_MATERIALIZE_PROJECTION;
+}
 static inline bool alters_rows(enum alter_kind kind) {
     return kind >= ALTER_UPDATE && !alters_partition(kind);
 }

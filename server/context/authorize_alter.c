@@ -18,6 +18,14 @@ static enum privilege privilege_for(const struct alter_command *command) {
     case ALTER_MODIFY_TTL:
     case ALTER_REMOVE_TTL: return PRIVILEGE_ALTER_TTL;
     case ALTER_MATERIALIZE_TTL: return PRIVILEGE_ALTER_MATERIALIZE_TTL;
+    case ALTER_ADD_INDEX: return PRIVILEGE_ALTER_ADD_INDEX;
+    case ALTER_DROP_INDEX: return PRIVILEGE_ALTER_DROP_INDEX;
+    case ALTER_ADD_PROJECTION: return PRIVILEGE_ALTER_ADD_PROJECTION;
+    case ALTER_DROP_PROJECTION: return PRIVILEGE_ALTER_DROP_PROJECTION;
+    case ALTER_MATERIALIZE_INDEX: return PRIVILEGE_ALTER_MATERIALIZE_INDEX;
+    case ALTER_MATERIALIZE_PROJECTION: return PRIVILEGE_ALTER_MATERIALIZE_PROJECTION;
+    case ALTER_MODIFY_QUERY: return PRIVILEGE_ALTER_VIEW_MODIFY_QUERY;
+    case ALTER_MODIFY_REFRESH: return PRIVILEGE_ALTER_VIEW_MODIFY_REFRESH;
     case ALTER_MODIFY_SETTING:
     case ALTER_RESET_SETTING: return PRIVILEGE_ALTER_SETTINGS;
     case ALTER_MODIFY_COMMENT: return PRIVILEGE_ALTER_MODIFY_COMMENT;
@@ -107,8 +115,25 @@ static int authorize_command(struct query *query, struct table_name table,
                : authorize_copy(query, command->table, table, err);
 }
 
+// The new SELECT will run with the rights of the view's definer.
+static int authorize_new_query(struct query *query, struct table_name name,
+                               const struct select *select, struct error *err) {
+    struct engine_table *table = databases_find(query, name);
+    struct statement *definition = NULL;
+    if (table) TRY(engine_table_definition(table, &query->arena, &definition, err));
+    const struct materialized *view = definition ? definition->create_table.materialized : NULL;
+    if (!view || !text_equal(view->definer ? view->definer : "default", query->user))
+        TRY(query_authorize(query, PRIVILEGE_SET_DEFINER, EVERYTHING, err));
+    struct stream *rows = NULL;
+    query->defines_view = true;
+    return run_subquery(query, select, &rows, err);
+}
+
 int authorize_alter(struct query *query, struct alter *alter, struct error *err) {
     alter->table = query_qualify(query, alter->table);
-    EACH (command, &alter->commands) TRY(authorize_command(query, alter->table, command, err));
+    EACH (command, &alter->commands) {
+        TRY(authorize_command(query, alter->table, command, err));
+        if (command->select) TRY(authorize_new_query(query, alter->table, command->select, err));
+    }
     return 0;
 }

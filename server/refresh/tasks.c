@@ -151,7 +151,9 @@ static void follow_changes(const struct table_change *changes, size_t count) {
         if (change->create && change->create->materialized && change->create->materialized->refresh)
             define(change->table->uuid, change->create);
     for (const struct table_change *change = changes; change < changes + count; change++)
-        if (!change->create) withdraw(change->table->uuid);
+        if (!change->create &&
+            (change == changes || !uuid_equal(change->table->uuid, changes->table->uuid)))
+            withdraw(change->table->uuid); // unless it was only reopened
     wake_scheduler();
 }
 

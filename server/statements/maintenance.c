@@ -5,6 +5,7 @@
 #include "server/context/system_log.h"
 #include "server/statements/claim.h"
 #include "server/statements/definition.h"
+#include "server/statements/materialized.h"
 #include "sql/print.h"
 #include "storage/table/merging.h"
 
@@ -27,6 +28,8 @@ static int change_clause(struct query *query, const struct assignment_list *chan
 }
 
 static int run_alter(struct query *query, const struct statement *statement, struct error *err) {
+    if (alters_view(statement->alter.commands.items->kind))
+        return view_alter(query, &statement->alter, err);
     AUTO(claim) claim = {0};
     TRY(claim_take(&claim, query, &statement->alter.table, 1, err));
     struct engine_table *table = NULL;

@@ -9,3 +9,5 @@ MUST_CHECK int view_prepare(struct query *query, struct create_table *create, st
 // Checks that the planned SELECT, whose result has `selected`, can feed the view and its target.
 MUST_CHECK int view_check(struct query *query, const struct create_table *create,
                           const struct header *selected, struct error *err);
+// Runs an ALTER whose first command `alters_view`.
+MUST_CHECK int view_alter(struct query *query, const struct alter *alter, struct error *err);

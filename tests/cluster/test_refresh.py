@@ -93,6 +93,15 @@ def test_a_view_waits_for_those_that_it_depends_on(node):
     eventually(lambda: node.query("SELECT n FROM test.v"), "2")
 
 
+def test_a_view_can_be_given_another_schedule_and_another_query(node):
+    node.query("CREATE TABLE test.copy (id UInt64, other UInt64) ORDER BY id")
+    node.query("CREATE MATERIALIZED VIEW test.v REFRESH EVERY 40 YEAR TO test.copy EMPTY AS SELECT id FROM test.t")
+    node.query("ALTER TABLE test.v MODIFY QUERY SELECT id, 7 AS other FROM t", database="test")
+    node.query("ALTER TABLE test.v MODIFY REFRESH AFTER 1 SECOND")
+    eventually(lambda: node.query("SELECT * FROM test.v ORDER BY id"), "1\t7\n2\t7")
+    assert "REFRESH AFTER 1 SECOND TO test.copy" in node.query("SHOW CREATE test.v")
+
+
 def test_stopping_or_dropping_a_view_ends_its_refresh(node):
     running = "SELECT count() FROM system.processes WHERE query LIKE 'INSERT INTO test.%'"
     node.query(

@@ -121,6 +121,9 @@ def test_a_view_runs_with_the_rights_of_its_definer(start):
         a.query(view.format("DEFINER = default SQL SECURITY DEFINER"), user="maker")
     a.query(view.format(""), user="maker")
     a.query("INSERT INTO test.source VALUES (1)", user="writer")
+    a.query("GRANT ALTER, SELECT ON test.* TO writer")
+    with refused(497, saying="DEFINER"):
+        a.query("ALTER TABLE test.v MODIFY QUERY SELECT 5 AS id FROM test.source", user="writer")
     a.query("REVOKE INSERT ON test.target FROM maker")
     with refused(497, saying="test.v"):
         a.query("INSERT INTO test.source VALUES (2)", user="writer")
