@@ -14,14 +14,25 @@ ptrdiff_t policy_volume_of(const struct storage_policy *policy, const struct par
     return -1;
 }
 
+ptrdiff_t policy_furthest_volume(const struct storage_policy *policy,
+                                 const struct part_list *parts) {
+    ptrdiff_t furthest = 0;
+    if (parts)
+        EACH (part, parts) furthest = MAX(furthest, policy_volume_of(policy, (*part)->store));
+    return furthest;
+}
+
+bool policy_has_choice(const struct storage_policy *policy) {
+    return policy->volumes.count > 1 || policy->volumes.items->disks.count > 1;
+}
+
 struct part_store *volume_choose(struct storage *storage, const struct volume *volume,
-                                 uint64_t bytes, double spare) {
+                                 uint64_t bytes) {
     size_t count = volume->disks.count, turn = atomic_fetch_add(volume->turn, 1);
     for (size_t i = 0; i < count; i++) {
         struct part_store *store =
             part_store_named(storage_parts(storage), volume->disks.items[(turn + i) % count]);
-        struct disk_space space = disk_space_of(part_store_disk(store));
-        if (space.free_bytes > bytes + (uint64_t)(spare * (double)space.total_bytes)) return store;
+        if (disk_space_of(part_store_disk(store)).free_bytes > bytes) return store;
     }
     return NULL;
 }
@@ -44,15 +55,11 @@ static struct part_store *roomiest(struct storage *storage, const struct storage
 struct part_store *policy_choose(struct storage *storage, const struct storage_policy *policy,
                                  const struct part_list *sources, uint64_t bytes) {
     const struct volume *volumes = policy->volumes.items;
-    if (policy->volumes.count == 1 && volumes->disks.count == 1)
+    if (!policy_has_choice(policy))
         return part_store_named(storage_parts(storage), volumes->disks.items[0]);
-    ptrdiff_t first = 0;
-    if (sources)
-        EACH (source, sources) first = MAX(first, policy_volume_of(policy, (*source)->store));
-    for (size_t i = first; i < policy->volumes.count; i++) {
+    for (size_t i = policy_furthest_volume(policy, sources); i < policy->volumes.count; i++) {
         bool is_too_large = volumes[i].max_part_bytes && bytes > volumes[i].max_part_bytes;
-        struct part_store *store =
-            is_too_large ? NULL : volume_choose(storage, &volumes[i], bytes, 0);
+        struct part_store *store = is_too_large ? NULL : volume_choose(storage, &volumes[i], bytes);
         if (store) return store;
     }
     return roomiest(storage, policy, &(uint64_t){0});

@@ -1,6 +1,7 @@
 #include "storage/table/probe.h"
 
 #include "compute/column/cast.h"
+#include "compute/types/escape.h"
 #include "storage/part/bloom.h"
 
 struct prober {
@@ -113,7 +114,7 @@ static void add_pattern(struct prober *self, struct slice pattern) {
             piece.size = is_first = false;
             continue;
         }
-        i += byte == '\\' && i + 1 < pattern.size && memchr("%_\\", pattern.data[i + 1], 3);
+        i += byte == '\\' && i + 1 < pattern.size && is_one_of(pattern.data[i + 1], "%_\\");
         buffer_put(&piece, pattern.data[i]);
     }
     add_fragment(self, buffer_slice(&piece), is_first, true);

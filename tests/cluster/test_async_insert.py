@@ -5,7 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 from kit.client import ServerError, eventually
 from steps import create, ids, logged
 
-PATIENT = {"async_insert": 1, "async_insert_use_adaptive_busy_timeout": 0, "async_insert_busy_timeout_ms": 60000}
+PATIENT = {
+    "async_insert": 1,
+    "async_insert_use_adaptive_busy_timeout": 0,
+    "async_insert_busy_timeout_ms": 60000,
+}
 
 
 def attempt(node, values, **settings):
@@ -19,7 +23,8 @@ def attempt(node, values, **settings):
 
 def together(node, rows, *, gathered):
     with ThreadPoolExecutor(len(rows)) as clients:
-        return list(clients.map(lambda row: attempt(node, row, async_insert_max_query_number=gathered, **PATIENT), rows))
+        settings = {**PATIENT, "async_insert_max_query_number": gathered}
+        return list(clients.map(lambda row: attempt(node, row, **settings), rows))
 
 
 def test_many_clients_share_one_durable_part(start):
@@ -28,7 +33,9 @@ def test_many_clients_share_one_durable_part(start):
     rows = [f"({i % 10}, 'x')" for i in range(20)]
     assert together(a, [*rows, "('oops', 'x')"], gathered=20)[:20] == [0] * 20
     assert len(logged(a, "NewPart")) == 1
-    written = "SELECT groupUniqArray(written_rows) FROM system.query_log WHERE query_kind = 'Insert' AND type = 2"
+    written = (
+        "SELECT groupUniqArray(written_rows) FROM system.query_log WHERE query_kind = 'Insert' AND type = 2"
+    )
     assert a.query(written) == "[1]"
     a.kill()
     a.start()

@@ -89,13 +89,17 @@ def test_a_view_waits_for_those_that_it_depends_on(node):
         " ORDER BY n AS SELECT count() AS n FROM test.middle"
     )
     assert state(node, "status") == "MissingDependencies"
-    node.query("CREATE MATERIALIZED VIEW test.first REFRESH EVERY 40 YEAR TO test.middle AS SELECT id FROM test.t")
+    node.query(
+        "CREATE MATERIALIZED VIEW test.first REFRESH EVERY 40 YEAR TO test.middle AS SELECT id FROM test.t"
+    )
     eventually(lambda: node.query("SELECT n FROM test.v"), "2")
 
 
 def test_a_view_can_be_given_another_schedule_and_another_query(node):
     node.query("CREATE TABLE test.copy (id UInt64, other UInt64) ORDER BY id")
-    node.query("CREATE MATERIALIZED VIEW test.v REFRESH EVERY 40 YEAR TO test.copy EMPTY AS SELECT id FROM test.t")
+    node.query(
+        "CREATE MATERIALIZED VIEW test.v REFRESH EVERY 40 YEAR TO test.copy EMPTY AS SELECT id FROM test.t"
+    )
     node.query("ALTER TABLE test.v MODIFY QUERY SELECT id, 7 AS other FROM t", database="test")
     node.query("ALTER TABLE test.v MODIFY REFRESH AFTER 1 SECOND")
     eventually(lambda: node.query("SELECT * FROM test.v ORDER BY id"), "1\t7\n2\t7")
@@ -124,7 +128,10 @@ def test_stopping_or_dropping_a_view_ends_its_refresh(node):
 def test_a_replicated_table_is_appended_to_but_not_replaced(start):
     a, b = start(1, 2).nodes
     a.query(f"CREATE TABLE test.t ON CLUSTER main (host String) ENGINE = {replicated()} ORDER BY host")
-    view = "CREATE MATERIALIZED VIEW test.v ON CLUSTER main REFRESH EVERY 40 YEAR {} TO test.t AS SELECT hostName() host"
+    view = (
+        "CREATE MATERIALIZED VIEW test.v ON CLUSTER main REFRESH EVERY 40 YEAR {} TO test.t"
+        " AS SELECT hostName() host"
+    )
     with refused(saying="APPEND"):
         a.query(view.format(""))
     a.query(view.format("APPEND"))

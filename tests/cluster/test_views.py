@@ -9,12 +9,16 @@ from steps import create, insert, refused, replicated
 
 def new_parts(node, table):
     node.query("SYSTEM FLUSH LOGS")
-    return node.number(f"SELECT count() FROM system.part_log WHERE table = '{table}' AND event_type = 'NewPart'")
+    return node.number(
+        f"SELECT count() FROM system.part_log WHERE table = '{table}' AND event_type = 'NewPart'"
+    )
 
 
 def sharded(cluster, table, key):
     cluster.everywhere(f"CREATE TABLE test.{table} (id UInt64, owner UInt64) ENGINE = MergeTree ORDER BY id")
-    cluster.everywhere(f"CREATE TABLE test.{table}_all AS test.{table} ENGINE = Distributed(main, test, {table}, {key})")
+    cluster.everywhere(
+        f"CREATE TABLE test.{table}_all AS test.{table} ENGINE = Distributed(main, test, {table}, {key})"
+    )
 
 
 def test_a_chain_that_reshards_three_times_makes_one_part_in_each_table(start):
@@ -24,13 +28,18 @@ def test_a_chain_that_reshards_three_times_makes_one_part_in_each_table(start):
         sharded(cluster, table, key)
     a = cluster.nodes[0]
     for source, target in zip(keys, list(keys)[1:]):
-        a.query(f"CREATE MATERIALIZED VIEW test.to_{target} TO test.{target}_all AS SELECT * FROM test.{source}_all")
+        a.query(
+            f"CREATE MATERIALIZED VIEW test.to_{target} TO test.{target}_all AS SELECT *"
+            f" FROM test.{source}_all"
+        )
     a.query("CREATE MATERIALIZED VIEW test.shortcut TO test.by_hundred_all AS SELECT * FROM test.raw_all")
-    a.query("INSERT INTO test.raw_all SELECT number, intDiv(number, 3) FROM numbers(900)", insert_distributed_sync=1)
+    numbers = "SELECT number, intDiv(number, 3) FROM numbers(900)"
+    a.query(f"INSERT INTO test.raw_all {numbers}", insert_distributed_sync=1)
     for shard, node in enumerate(cluster.nodes):
         for table, key in keys.items():
             rows = 600 if table == "by_hundred" else 300
-            assert node.query(f"SELECT count(), groupUniqArray({key} % 3) FROM test.{table}") == f"{rows}\t[{shard}]"
+            held = node.query(f"SELECT count(), groupUniqArray({key} % 3) FROM test.{table}")
+            assert held == f"{rows}\t[{shard}]"
             assert new_parts(node, table) == 1
 
 
@@ -38,8 +47,13 @@ def test_a_view_counts_a_repeated_insert_once_and_equal_results_each(start):
     a, b = start(1, 2).nodes
     for node in a, b:
         create(node)
-    a.query(f"CREATE TABLE test.sums ON CLUSTER main (n UInt64) ENGINE = {replicated('sums')} ORDER BY tuple()")
-    a.query("CREATE MATERIALIZED VIEW test.counter ON CLUSTER main TO test.sums AS SELECT count() AS n FROM test.t")
+    a.query(
+        f"CREATE TABLE test.sums ON CLUSTER main (n UInt64) ENGINE = {replicated('sums')} ORDER BY tuple()"
+    )
+    a.query(
+        "CREATE MATERIALIZED VIEW test.counter ON CLUSTER main TO test.sums AS SELECT count() AS n"
+        " FROM test.t"
+    )
     a.query(
         "CREATE MATERIALIZED VIEW test.own ON CLUSTER main ENGINE = ReplicatedMergeTree ORDER BY tuple()"
         " AS SELECT count() AS n FROM test.t"
@@ -135,7 +149,9 @@ def test_a_view_on_a_view_with_to_sees_only_what_that_view_writes(start):
     for table in "source", "target":
         a.query(f"CREATE TABLE test.{table} (id UInt64) ORDER BY id")
     for n in 1, 2:
-        a.query(f"CREATE MATERIALIZED VIEW test.plus{n} TO test.target AS SELECT id + {n} AS id FROM test.source")
+        a.query(
+            f"CREATE MATERIALIZED VIEW test.plus{n} TO test.target AS SELECT id + {n} AS id FROM test.source"
+        )
     a.query("CREATE MATERIALIZED VIEW test.last ORDER BY id AS SELECT id FROM test.plus2")
     a.query("INSERT INTO test.source VALUES (10)")
     assert a.query("SELECT id FROM test.last") == "12"
@@ -145,7 +161,9 @@ def test_a_chain_that_is_too_long_is_refused_before_anything_is_stored(start):
     (a,) = start(1, 1, keeper=False).nodes
     a.query("CREATE TABLE test.v0 (id UInt64) ENGINE = Memory")
     for i in range(33):
-        a.query(f"CREATE MATERIALIZED VIEW test.v{i + 1} ENGINE = Memory AS SELECT id + 1 AS id FROM test.v{i}")
+        a.query(
+            f"CREATE MATERIALIZED VIEW test.v{i + 1} ENGINE = Memory AS SELECT id + 1 AS id FROM test.v{i}"
+        )
     with refused(306):
         a.query("INSERT INTO test.v0 VALUES (0)")
     a.query("DROP VIEW test.v33")
