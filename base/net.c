@@ -5,6 +5,8 @@
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <openssl/err.h>
+#include <openssl/ssl.h>
 #include <poll.h>
 #include <stdio.h>
 #include <sys/sendfile.h>
@@ -12,8 +14,9 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/tls.h"
 
-enum { DEFAULT_TIMEOUT_MS = 300000 };
+enum { DEFAULT_TIMEOUT_MS = 300000, ENCRYPTED_PIECE_BYTES = 256 << 10 };
 
 DEFINE_CLEANUP(addrinfo, freeaddrinfo)
 
@@ -67,6 +70,43 @@ static int send_all(struct output *output, struct slice bytes, struct error *err
     return 0;
 }
 
+// The handshake may have to read in order to write, and the reverse.
+static int wait_for_tls(struct socket *socket, struct error *err) {
+    int cause = SSL_get_error(socket->tls, 0);
+    if (cause != SSL_ERROR_WANT_READ && cause != SSL_ERROR_WANT_WRITE)
+        return tls_fail(socket->tls, socket->peer, err);
+    errno = EAGAIN;
+    return wait_to_retry(socket, cause == SSL_ERROR_WANT_READ, err);
+}
+
+static int receive_tls(struct input *input, char *out, size_t capacity, size_t *size,
+                       struct error *err) {
+    struct socket *socket = CONTAINER_OF(input, struct socket, input);
+    for (*size = 0; ERR_clear_error(), !SSL_read_ex(socket->tls, out, capacity, size);) {
+        if (SSL_get_error(socket->tls, 0) == SSL_ERROR_ZERO_RETURN) break;
+        TRY(wait_for_tls(socket, err));
+    }
+    return 0;
+}
+
+static int send_tls(struct output *output, struct slice bytes, struct error *err) {
+    struct socket *socket = CONTAINER_OF(output, struct socket, output);
+    while (bytes.size) {
+        size_t sent = 0;
+        ERR_clear_error();
+        if (!SSL_write_ex(socket->tls, bytes.data, bytes.size, &sent))
+            TRY(wait_for_tls(socket, err));
+        bytes = SLICE(bytes.data + sent, bytes.size - sent);
+    }
+    return 0;
+}
+
+int socket_secure(struct socket *socket, const char *host, struct error *err) {
+    socket->input.read = receive_tls;
+    socket->output.write = send_tls;
+    return tls_start(socket->fd, host, &socket->tls, err);
+}
+
 struct socket *socket_adopt(int fd) {
     struct socket *socket = NEW(socket);
     socket->fd = fd;
@@ -118,6 +158,8 @@ int socket_connect(const char *host, uint16_t port, uint64_t timeout_ms, struct 
 
 void socket_destroy(struct socket *socket) {
     if (!socket) return;
+    if (socket->tls && SSL_is_init_finished(socket->tls)) SSL_shutdown(socket->tls);
+    SSL_free(socket->tls);
     close(socket->fd);
     input_cleanup(&socket->input);
     output_cleanup(&socket->output);
@@ -125,17 +167,32 @@ void socket_destroy(struct socket *socket) {
 }
 
 bool socket_readable(struct socket *socket, uint64_t timeout_ms) {
-    return input_available(&socket->input) || wait_for(socket->fd, POLLIN, timeout_ms);
+    return input_available(&socket->input) || (socket->tls && SSL_pending(socket->tls)) ||
+           wait_for(socket->fd, POLLIN, timeout_ms);
 }
 
 int socket_send(struct socket *socket, struct slice bytes, struct error *err) {
     TRY(output_flush(&socket->output, err));
-    return send_all(&socket->output, bytes, err);
+    return socket->output.write(&socket->output, bytes, err);
+}
+
+static int send_file_tls(struct socket *socket, int fd, uint64_t offset, uint64_t size,
+                         struct error *err) {
+    AUTO(buffer) piece = {0};
+    for (uint64_t done = 0; done < size; done += piece.size) {
+        size_t count = MIN(size - done, (uint64_t)ENCRYPTED_PIECE_BYTES);
+        piece.size = 0;
+        TRY(file_read_at(fd, "a file being sent", offset + done, buffer_extend(&piece, count),
+                         count, err));
+        TRY(send_tls(&socket->output, buffer_slice(&piece), err));
+    }
+    return 0;
 }
 
 int socket_send_file(struct socket *socket, int fd, uint64_t offset, uint64_t size,
                      struct error *err) {
     TRY(output_flush(&socket->output, err));
+    if (socket->tls) return send_file_tls(socket, fd, offset, size, err);
     for (off_t at = (off_t)offset, end = (off_t)(offset + size); at < end;) {
         ssize_t sent = sendfile(socket->fd, fd, &at, end - at);
         if (sent < 0) TRY(wait_to_retry(socket, false, err));
@@ -171,6 +228,20 @@ bool net_is_local(const char *host) {
         if (fd >= 0 && bind(fd, address->ai_addr, address->ai_addrlen) == 0) return true;
     }
     return false;
+}
+
+bool net_is_loopback(const char *host) {
+    AUTO(addrinfo) *addresses = NULL;
+    struct error ignored;
+    bool all = !resolve(host, 0, &addresses, &ignored);
+    for (const struct addrinfo *address = addresses; address; address = address->ai_next) {
+        const struct sockaddr_in *narrow = (const void *)address->ai_addr;
+        const struct sockaddr_in6 *wide = (const void *)address->ai_addr;
+        all &= address->ai_family == AF_INET
+                   ? ntohl(narrow->sin_addr.s_addr) >> 24 == IN_LOOPBACKNET
+                   : IN6_IS_ADDR_LOOPBACK(&wide->sin6_addr);
+    }
+    return all;
 }
 
 struct address_text net_address_of(const char *host) {

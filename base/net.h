@@ -1,12 +1,15 @@
-// TCP sockets that block the calling thread, up to a timeout.
+// TCP sockets, plain or with TLS, that block the calling thread, up to a timeout.
 #pragma once
 #include "base/io.h"
+
+struct ssl_st;
 
 // One thread at a time, but for `socket_interrupt`.
 struct socket {
     struct input input;
     struct output output;
     int fd;                                       // non-blocking, with TCP_NODELAY
+    struct ssl_st *tls;                           // or NULL
     uint64_t receive_timeout_ms, send_timeout_ms; // of silence; then ERR_SOCKET_TIMEOUT
     char peer[128];                               // "host:port", for messages
 };
@@ -16,6 +19,9 @@ MUST_CHECK int socket_connect(const char *host, uint16_t port, uint64_t timeout_
                               struct socket **out, struct error *err);
 // Takes over an accepted descriptor.
 struct socket *socket_adopt(int fd);
+// Puts TLS on a socket that has carried nothing yet. A client names the `host` whose certificate it
+// expects, and a server passes NULL. The handshake is a part of the first read or write.
+MUST_CHECK int socket_secure(struct socket *socket, const char *host, struct error *err);
 void socket_destroy(struct socket *socket);
 DEFINE_CLEANUP(socket, socket_destroy)
 // Whether a read would not block, after waiting up to `timeout_ms`. True when the peer has closed.
@@ -31,6 +37,9 @@ void socket_interrupt(struct socket *socket);
 MUST_CHECK int net_listen(const char *host, uint16_t port, int *fd, struct error *err);
 // Whether `host` resolves to an address of this machine.
 bool net_is_local(const char *host);
+
+// Whether every address of `host` is one that only this machine can reach.
+bool net_is_loopback(const char *host);
 
 struct address_text {
     char text[64];

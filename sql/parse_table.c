@@ -136,11 +136,14 @@ static void read_create_table(struct parser *p, struct statement *out, bool or_r
         if (!table->like.database && parser_take(p, "("))
             table->like_function = read_call(p, MOVE(table->like.table));
     }
-    read_engine(p, &table->engine);
+    if (table->like_function)
+        table->engine.name = "Proxy";
+    else
+        read_engine(p, &table->engine);
     if (table->materialized) read_view_tail(p, table);
     parser_refuse(p, "CREATE TABLE ...", "EMPTY|CLONE AS");
     if (parser_take(p, "COMMENT")) table->comment = read_string(p, "a quoted comment");
-    if (parser_take(p, "AS")) table->select = read_select(p);
+    if (!table->like_function && parser_take(p, "AS")) table->select = read_select(p);
     if (parser_take(p, "COMMENT")) table->comment = read_string(p, "a quoted comment");
 }
 

@@ -88,7 +88,7 @@ static void print_create_table(struct buffer *out, const struct statement *state
     if (table->columns.count) buffer_puts(out, lines ? "\n)" : ")");
     put_table(out, " AS ", table->like);
     put_expr(out, " AS ", table->like_function);
-    if (table->engine.name && !is_view(table) &&
+    if (table->engine.name && !is_view(table) && !table->like_function &&
         !(table->materialized && table->materialized->to.table)) {
         buffer_printf(out, "%cENGINE = ", separator);
         print_engine(out, &(struct engine_clause){.name = table->engine.name,

@@ -12,7 +12,8 @@ compute/operators compute/formats
 keeper-client
 storage/catalog storage/part storage/merge storage/table storage/replication storage/replicator
 server/config server/access server/wire server/context server/planner server/executor
-server/distributed server/engines server/ingest server/replicated server/ddl server/statements
+server/distributed server/engines server/ingest server/files
+server/replicated server/ddl server/statements
 server/refresh server/system
 server/listeners server/cli
 """.split()

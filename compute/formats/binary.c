@@ -1,5 +1,8 @@
 // RowBinary, in both directions, and RawBLOB output.
+#include "compute/formats/guess.h"
 #include "compute/formats/rows.h"
+
+enum { PLAIN, WITH_DEFAULTS }; // the latter has a byte before each value: 1 in place of it
 
 int check_binary_values(struct column *column, size_t first, struct error *err) {
     const struct type *type = column->type;
@@ -26,7 +29,10 @@ static int read_row(struct chunk *chunk, enum row_outcome *outcome, struct error
     for (size_t i = 0; i < layout->field_count; i++) {
         chunk->column = layout->targets[i];
         struct column *column = chunk->block->columns[chunk->column];
-        column_deserialize(column, &chunk->in);
+        if (layout->format->variant == WITH_DEFAULTS && cursor_u8(&chunk->in))
+            chunk_omit(chunk, chunk->column);
+        else
+            column_deserialize(column, &chunk->in);
         if (chunk->in.failed && !chunk->is_last) *outcome = ROW_CUT_SHORT;
         if (chunk->in.failed) return ends_early(err);
         TRY(check_binary_values(column, column->rows - 1, err));
@@ -63,7 +69,24 @@ static int start(struct layout *layout, struct chunk *chunk, struct error *err) 
     return 0;
 }
 
-static const struct row_syntax syntax = {.is_binary = true, .start = start, .read_row = read_row};
+static int infer(struct layout *layout, struct chunk *chunk, struct guesser *guesser,
+                 struct guess *row, struct error *err) {
+    if (!(layout->format->traits & FORMAT_WITH_TYPES))
+        return FAIL_HINT(err, ERR_INCORRECT_DATA, "Give the structure.",
+                         "It does not name its types");
+    AUTO(column) *names = column_empty(type_array(type_of(TYPE_STRING))),
+                 *types = column_empty(type_of(TYPE_STRING));
+    column_deserialize(names, &chunk->in);
+    while (!chunk->in.failed && types->rows < names->children[0]->rows)
+        column_deserialize(types, &chunk->in);
+    return chunk->in.failed ? ends_early(err)
+                            : guess_declared(guesser, row, names->children[0], types, err);
+}
+
+static const struct row_syntax syntax = {
+    .is_binary = true, .start = start, .read_row = read_row, .infer = infer};
+REGISTER(format, defaults_input) = {
+    .name = "RowBinaryWithDefaults", .variant = WITH_DEFAULTS, .syntax = &syntax};
 REGISTER_WITH_HEADERS(row_binary_input, "RowBinary", "RowBinary", .syntax = &syntax);
 
 static void write_row(struct format_writer *writer, const struct block *block, size_t row) {

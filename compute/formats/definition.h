@@ -26,6 +26,7 @@ struct writing {
     int (*block)(struct format_writer *writer, const struct block *block, struct error *err);
     int (*end)(struct format_writer *writer, const struct result_summary *summary,
                struct error *err);
+    bool ends_only_arrays;        // `end` writes nothing without output_format_json_array_of_rows
     bool totals_after_blank_line; // otherwise they are up to `end`
 };
 
@@ -42,6 +43,7 @@ struct format {
     const struct writing *writing;
     const struct row_syntax *syntax; // of an input made of rows
     read_block_fn *read_block;       // of an input made of blocks
+    const char *only_column;         // its name, if the input fills one String
 };
 
 #define PLAIN_TEXT "text/plain; charset=UTF-8"

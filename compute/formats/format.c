@@ -1,4 +1,5 @@
 // Finds formats by name, and drives their writers.
+#include "compute/formats/dates.h"
 #include "compute/formats/rows.h"
 
 DECLARE_REGISTRY(format);
@@ -54,6 +55,12 @@ const char *format_content_type(const struct format *format) {
     return format->content_type ? format->content_type : PLAIN_TEXT;
 }
 
+bool format_can_continue(const struct format *format, const struct format_settings *settings) {
+    bool ends_array =
+        format->writing->ends_only_arrays && !settings->output_format_json_array_of_rows;
+    return (!format->writing->end || ends_array) && !text_equal(format->name, "Values");
+}
+
 bool format_parses_in_parallel(const struct format *format) {
     return format->syntax && format->syntax->seams[0];
 }
@@ -107,13 +114,26 @@ struct format_writer *format_writer_create(const struct format *format, struct o
 }
 
 static int begin(struct format_writer *writer, struct error *err) {
-    if (writer->begun || !writer->format->writing->begin) return 0;
+    if (writer->begun || writer->options.continues || !writer->format->writing->begin) return 0;
     writer->begun = true;
     return writer->format->writing->begin(writer, err);
 }
 
+// `*out` stays NULL if the block can be written as it is.
+static int restyle(const struct format_writer *writer, const struct block *block,
+                   struct block **out, struct error *err) {
+    const struct format_settings *settings = writer->options.settings;
+    if (text_equal(settings->date_time_output_format, "simple") ||
+        text_equal(format_content_type(writer->format), BINARY_DATA))
+        return 0;
+    return block_restyle_times(block, settings, out, err);
+}
+
 int format_write(struct format_writer *writer, const struct block *block, struct error *err) {
     const struct writing *writing = writer->format->writing;
+    AUTO(block) *restyled = NULL;
+    TRY(restyle(writer, block, &restyled, err));
+    if (restyled) block = restyled;
     TRY(begin(writer, err));
     if (writing->block && block->rows) {
         TRY(writing->block(writer, block, err));
@@ -131,10 +151,11 @@ int format_write_totals(struct format_writer *writer, const struct block *block,
                         struct error *err) {
     ASSERT(block->rows == 1 && !writer->totals);
     TRY(begin(writer, err));
-    writer->totals = block_share(block);
+    TRY(restyle(writer, block, &writer->totals, err));
+    if (!writer->totals) writer->totals = block_share(block);
     if (!writer->format->writing->totals_after_blank_line) return 0;
     buffer_put(writer->out, '\n');
-    writer->format->writing->row(writer, block, 0);
+    writer->format->writing->row(writer, writer->totals, 0);
     return 0;
 }
 

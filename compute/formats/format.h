@@ -31,6 +31,16 @@ struct format_names {
 // Every name and alias, sorted.
 struct format_names format_names(struct arena *arena);
 
+// The format that the end of a file's name stands for.
+MUST_CHECK int format_of_file(const char *path, const char **out, struct error *err);
+// Works out the columns from the start of the input, which it uses up. `out` lives in `arena`, and
+// stays empty if there is nothing to tell them by.
+MUST_CHECK int format_infer(const struct format *format, struct input *input,
+                            const struct format_settings *settings, struct arena *arena,
+                            struct header *out, struct error *err);
+// Whether more rows can be added to what it has written.
+bool format_can_continue(const struct format *format, const struct format_settings *settings);
+
 // Everything named here outlives the reader.
 struct read_options {
     const struct header *header;
@@ -66,6 +76,7 @@ struct write_options {
     const struct header *header;
     const struct format_settings *settings;
     uint64_t native_revision; // of the Native format; 0 unless the client asks for another
+    bool continues;           // it adds to earlier output, and writes no header
 };
 
 // What the JSON formats print after the rows.

@@ -1,12 +1,17 @@
 // Reads rows that are JSON objects or arrays: bare, in an array, or as the "data" of a document.
-#include "compute/formats/json_scan.h"
+#include "compute/formats/json.h"
 #include "compute/types/escape.h"
-
-enum { OBJECTS = 0, ARRAYS = 1, DOCUMENT = 2 };
 
 static bool scan_null(struct cursor *in) {
     if (cursor_left(in) < 4 || memcmp(in->at, "null", 4) != 0) return false;
     in->at += 4;
+    return true;
+}
+
+static bool scan_expected(struct cursor *in, struct slice text) {
+    if (!text.size || cursor_left(in) < text.size || memcmp(in->at, text.data, text.size) != 0)
+        return false;
+    in->at += text.size;
     return true;
 }
 
@@ -110,7 +115,9 @@ ALWAYS_INLINE int read_cell(struct chunk *chunk, ptrdiff_t index, struct error *
     if (index < 0) return skip_value(chunk, err);
     struct column *column = chunk->block->columns[index];
     scan_spaces(&chunk->in);
-    if (scan_null(&chunk->in)) return chunk_put_null(chunk, index, err);
+    if (scan_null(&chunk->in) || (chunk->layout->format->variant & STRINGS &&
+                                  scan_expected(&chunk->in, slice_of("\"" NULL_AS_STRING "\""))))
+        return chunk_put_null(chunk, index, err);
     if (type_is_nested(column->type)) return read_element(chunk, column, err);
     // A bare integer is seconds, even if its digits could spell a date.
     struct cursor ahead = chunk->in;
@@ -126,14 +133,11 @@ ALWAYS_INLINE int read_cell(struct chunk *chunk, ptrdiff_t index, struct error *
     return chunk_put_text(chunk, text, err);
 }
 
-// Keys usually come in the order of the columns, and then need no look-up.
-static bool scan_expected_key(struct cursor *in, struct slice key) {
-    if (!key.size || cursor_left(in) < key.size || memcmp(in->at, key.data, key.size) != 0)
-        return false;
-    in->at += key.size;
-    return true;
+int json_read_cell(struct chunk *chunk, ptrdiff_t index, struct error *err) {
+    return read_cell(chunk, index, err);
 }
 
+// Keys usually come in the order of the columns, and then need no look-up.
 static void prepare_keys(struct layout *layout) {
     layout->keys = ARENA_ARRAY(&layout->arena, struct slice, layout->header->count);
     for (size_t i = 0; i < layout->header->count; i++) {
@@ -148,7 +152,7 @@ static int read_key(struct chunk *chunk, ptrdiff_t *index, struct error *err) {
     scan_spaces(&chunk->in);
     chunk->column = -1;
     if ((size_t)++ * index < layout->header->count &&
-        scan_expected_key(&chunk->in, layout->keys[*index]))
+        scan_expected(&chunk->in, layout->keys[*index]))
         return 0;
     struct slice key;
     TRY(json_key(chunk, &key, err));
@@ -203,10 +207,17 @@ static int read_list(struct chunk *chunk, struct error *err) {
 static int read_row(struct chunk *chunk, enum row_outcome *outcome, struct error *err) {
     struct cursor *in = &chunk->in;
     while (scan_symbol(in, ',')) continue;
-    chunk->closed = scan_char(in, chunk->layout->closing ? ']' : ';');
+    chunk->closed = scan_char(in, chunk->layout->closing ? chunk->layout->closing[1] : ';');
     if (chunk->closed || !cursor_left(in)) {
         *outcome = ROW_NONE;
         return 0;
+    }
+    if (chunk->layout->format->variant & KEYED) {
+        struct slice name;
+        int code = json_key(chunk, &name, err);
+        scan_spaces(in);
+        if (!cursor_left(in) && !chunk->is_last) return *outcome = ROW_CUT_SHORT, 0;
+        TRY(code);
     }
     struct cursor row = *in;
     bool is_list = chunk->layout->format->variant & ARRAYS;
@@ -219,7 +230,25 @@ static int read_row(struct chunk *chunk, enum row_outcome *outcome, struct error
     return code;
 }
 
-static int read_names(struct chunk *chunk, struct column *names, struct error *err) {
+// A row ends where its brackets close, or at the latest where a line begins as a row does.
+bool json_skip_row(struct chunk *chunk, const char *start) {
+    struct cursor *in = &chunk->in;
+    char opening = chunk->layout->format->variant & ARRAYS ? '[' : '{';
+    while (start < in->end && (is_space(*start) || *start == ',')) start++;
+    size_t depth = 0;
+    bool in_string = false;
+    for (in->at = start; cursor_left(in);) {
+        char c = *in->at++;
+        if (c == '\n' && (!depth || (cursor_left(in) && *in->at == opening))) return true;
+        in->at += in_string && c == '\\' && cursor_left(in) && *in->at != '\n';
+        in_string = c != '\n' && in_string != (c == '"');
+        depth += !in_string && (c == '{' || c == '[');
+        if (!in_string && (c == '}' || c == ']') && depth && !--depth) return true;
+    }
+    return chunk->is_last;
+}
+
+int json_read_names(struct chunk *chunk, struct column *names, struct error *err) {
     if (!scan_symbol(&chunk->in, '[')) return chunk_expected(chunk, "an array of names", err);
     for (bool more = true;;) {
         TRY(json_next(chunk, ']', names->rows == 0, &more, err));
@@ -230,10 +259,14 @@ static int read_names(struct chunk *chunk, struct column *names, struct error *e
     }
 }
 
-// Takes the names from [{"name": "a", "type": "UInt8"}, ...].
+int json_read_meta(struct chunk *chunk, struct column **out, struct error *err) {
+    *out = column_empty(type_named("Array(Tuple(name String, type String))"));
+    return read_element(chunk, *out, err);
+}
+
 static int read_meta(struct layout *layout, struct chunk *chunk, struct error *err) {
-    AUTO(column) *meta = column_empty(type_named("Array(Tuple(name String, type String))"));
-    TRY(read_element(chunk, meta, err));
+    AUTO(column) *meta = NULL;
+    TRY(json_read_meta(chunk, &meta, err));
     return layout_use_names(layout, meta->children[0]->children[0], err);
 }
 
@@ -265,27 +298,40 @@ static int enter_document(struct layout *layout, struct chunk *chunk, struct err
 static int start(struct layout *layout, struct chunk *chunk, struct error *err) {
     const struct format *format = layout->format;
     prepare_keys(layout);
+    if (format->variant & KEYED && scan_symbol(&chunk->in, '{')) layout->closing = "'}'";
     if (format->variant & DOCUMENT) TRY(enter_document(layout, chunk, err));
     if (!layout->closing && !(format->variant & ARRAYS) && scan_symbol(&chunk->in, '['))
         layout->closing = "']'";
     if (!(format->traits & FORMAT_WITH_NAMES)) return 0;
     AUTO(column) *names = column_empty(type_of(TYPE_STRING));
-    TRY(read_names(chunk, names, err));
+    TRY(json_read_names(chunk, names, err));
     TRY(layout_use_names(layout, names, err));
     return format->traits & FORMAT_WITH_TYPES ? skip_value(chunk, err) : 0;
 }
 
-static const struct row_syntax objects = {
-    .start = start, .read_row = read_row, .seams = {"\n{", "},{", "},\n"}};
-static const struct row_syntax arrays = {
-    .start = start, .read_row = read_row, .seams = {"\n[", "],\n"}};
+#define SYNTAX(...)                                                                                \
+    {                                                                                              \
+        .start = start, .read_row = read_row, .skip_row = json_skip_row, .infer = json_infer_rows, \
+        .seams = {                                                                                 \
+            __VA_ARGS__                                                                            \
+        }                                                                                          \
+    }
+static const struct row_syntax objects = SYNTAX("\n{", "},{", "},\n"),
+                               arrays = SYNTAX("\n[", "],\n");
 
-REGISTER(format, json_rows_input) = {.name = "JSONEachRow",
-                                     .aliases = "JSONLines,JSONL,NDJSON,JSONStringsEachRow",
-                                     .variant = OBJECTS,
-                                     .syntax = &objects};
-REGISTER_WITH_HEADERS(json_lists_input, "JSONCompactEachRow", "JSONCompactStringsEachRow",
-                      .variant = ARRAYS, .syntax = &arrays);
-REGISTER(format, json_input) = {.name = "JSON", .variant = DOCUMENT, .syntax = &objects};
-REGISTER(format, json_compact_input) = {
-    .name = "JSONCompact", .variant = DOCUMENT | ARRAYS, .syntax = &arrays};
+#define JSON_INPUT(id, aliases_, variant_)                                                         \
+    REGISTER(format, id##_input) = {.name = #id,                                                   \
+                                    .aliases = aliases_,                                           \
+                                    .variant = variant_,                                           \
+                                    .syntax = (variant_)&ARRAYS ? &arrays : &objects}
+JSON_INPUT(JSONEachRow, "JSONLines,JSONL,NDJSON", OBJECTS);
+JSON_INPUT(JSONStringsEachRow, NULL, STRINGS);
+JSON_INPUT(JSONObjectEachRow, NULL, KEYED);
+JSON_INPUT(JSON, NULL, DOCUMENT);
+JSON_INPUT(JSONStrings, NULL, DOCUMENT | STRINGS);
+JSON_INPUT(JSONCompact, NULL, DOCUMENT | ARRAYS);
+JSON_INPUT(JSONCompactStrings, NULL, DOCUMENT | ARRAYS | STRINGS);
+REGISTER_WITH_HEADERS(lists_input, "JSONCompactEachRow", "JSONCompactEachRow", .variant = ARRAYS,
+                      .syntax = &arrays);
+REGISTER_WITH_HEADERS(string_lists_input, "JSONCompactStringsEachRow", "JSONCompactStringsEachRow",
+                      .variant = ARRAYS | STRINGS, .syntax = &arrays);

@@ -3,10 +3,8 @@
 #include <utf8proc.h>
 
 #include "compute/column/text.h"
-#include "compute/formats/definition.h"
+#include "compute/formats/json.h"
 #include "compute/functions/definition.h"
-
-enum { OBJECTS = 0, ARRAYS = 1, DOCUMENT = 2, STRINGS = 4 };
 
 static void write_escape(uint8_t byte, struct buffer *out) {
     static const char bytes[] = "\"\\/\b\f\n\r\t", letters[] = "\"\\/bfnrt";
@@ -32,7 +30,7 @@ static size_t write_character(const struct format_writer *writer, struct slice t
     return MAX(size, 1);
 }
 
-static void write_string(const struct format_writer *writer, struct slice text) {
+void json_write_string(const struct format_writer *writer, struct slice text) {
     struct buffer *out = writer->out;
     uint8_t slash = writer->options.settings->output_format_json_escape_forward_slashes ? '/' : '"';
     size_t copied = 0;
@@ -52,16 +50,15 @@ static void write_string(const struct format_writer *writer, struct slice text) 
     buffer_put(out, '"');
 }
 
-static void write_value(struct format_writer *writer, const struct column *column, size_t row);
-
 static void write_map(struct format_writer *writer, const struct column *column, size_t row) {
     const uint64_t *range = column_offsets(column) + row;
     buffer_put(writer->out, '{');
     for (size_t i = range[0]; i < range[1]; i++) {
         if (i > range[0]) buffer_put(writer->out, ',');
-        write_string(writer, value_text(column->children[0]->children[0], i, &writer->scratch));
+        json_write_string(writer,
+                          value_text(column->children[0]->children[0], i, &writer->scratch));
         buffer_put(writer->out, ':');
-        write_value(writer, column->children[0]->children[1], i);
+        json_write_value(writer, column->children[0]->children[1], i);
     }
     buffer_put(writer->out, '}');
 }
@@ -71,30 +68,33 @@ static void write_nested(struct format_writer *writer, const struct column *colu
     bool is_array = type->kind == TYPE_ARRAY;
     size_t first = is_array ? column_offsets(column)[row] : 0;
     size_t end = is_array ? column_offsets(column)[row + 1] : type->child_count;
-    buffer_put(writer->out, type->child_names ? '{' : '[');
+    bool is_object =
+        type->child_names && writer->options.settings->output_format_json_named_tuples_as_objects;
+    buffer_put(writer->out, is_object ? '{' : '[');
     for (size_t i = first; i < end; i++) {
         if (i > first) buffer_put(writer->out, ',');
-        if (type->child_names) {
-            write_string(writer, slice_of(type->child_names[i]));
+        if (is_object) {
+            json_write_string(writer, slice_of(type->child_names[i]));
             buffer_put(writer->out, ':');
         }
-        write_value(writer, column->children[is_array ? 0 : i], is_array ? i : row);
+        json_write_value(writer, column->children[is_array ? 0 : i], is_array ? i : row);
     }
-    buffer_put(writer->out, type->child_names ? '}' : ']');
+    buffer_put(writer->out, is_object ? '}' : ']');
 }
 
-static void write_value(struct format_writer *writer, const struct column *column, size_t row) {
+void json_write_value(struct format_writer *writer, const struct column *column, size_t row) {
     const struct format_settings *settings = writer->options.settings;
     column = column_resolve(column, &row);
     const struct type *type = column->type;
     bool unwritable = type_is_float(type) && !isfinite(column_get_float(column, row));
     bool quoted = unwritable || !(type_is_numeric(type) || type->kind == TYPE_INTERVAL) ||
+                  (type_is_decimal(type) && settings->output_format_json_quote_decimals) ||
                   (type_is_integer(type) && type->width == 8 &&
                    settings->output_format_json_quote_64bit_integers);
     if (writer->format->variant & STRINGS)
-        write_string(writer, column_is_null(column, row)
-                                 ? slice_of("ᴺᵁᴸᴸ")
-                                 : value_text(column, row, &writer->scratch));
+        json_write_string(writer, column_is_null(column, row)
+                                      ? slice_of(NULL_AS_STRING)
+                                      : value_text(column, row, &writer->scratch));
     else if (column_is_null(column, row) ||
              (unwritable && !settings->output_format_json_quote_denormals))
         buffer_puts(writer->out, "null");
@@ -103,7 +103,7 @@ static void write_value(struct format_writer *writer, const struct column *colum
     else if (type_is_nested(type))
         write_nested(writer, column, row);
     else if (quoted)
-        write_string(writer, value_text(column, row, &writer->scratch));
+        json_write_string(writer, value_text(column, row, &writer->scratch));
     else
         value_print_text(column, row, writer->out);
 }
@@ -119,10 +119,10 @@ static void write_marked(struct format_writer *writer, const struct punctuation 
     for (size_t i = 0; i < block->count; i++) {
         if (i) buffer_puts(writer->out, marks->comma);
         if (marks->colon) {
-            write_string(writer, slice_of(writer->options.header->items[i].name));
+            json_write_string(writer, slice_of(writer->options.header->items[i].name));
             buffer_puts(writer->out, marks->colon);
         }
-        write_value(writer, block->columns[i], row);
+        json_write_value(writer, block->columns[i], row);
     }
     buffer_puts(writer->out, marks->closing);
 }
@@ -151,24 +151,92 @@ static int begin_lines(struct format_writer *writer, UNUSED struct error *err) {
     return 0;
 }
 
-static int begin_document(struct format_writer *writer, UNUSED struct error *err) {
+static bool is_in_array(const struct format_writer *writer) {
+    return writer->format->variant == OBJECTS &&
+           writer->options.settings->output_format_json_array_of_rows;
+}
+
+static int begin_objects(struct format_writer *writer, UNUSED struct error *err) {
+    if (writer->format->variant & KEYED || is_in_array(writer))
+        buffer_puts(writer->out, is_in_array(writer) ? "[\n" : "{\n");
+    return 0;
+}
+
+static void write_object(struct format_writer *writer, const struct block *block, size_t row) {
+    bool is_keyed = writer->format->variant & KEYED;
+    if (!is_keyed && !is_in_array(writer)) return write_row(writer, block, row);
+    if (writer->rows) buffer_puts(writer->out, ",\n");
+    if (is_keyed) buffer_printf(writer->out, "\t\"row_%lu\": ", writer->rows + 1);
+    write_marked(writer, &(struct punctuation){"{", ":", ",", "}"}, block, row);
+}
+
+static int end_objects(struct format_writer *writer, UNUSED const struct result_summary *summary,
+                       UNUSED struct error *err) {
+    if (writer->format->variant & KEYED || is_in_array(writer))
+        buffer_puts(writer->out, is_in_array(writer) ? "\n]\n" : "\n}\n");
+    return 0;
+}
+
+static void write_indented(struct format_writer *writer, const struct block *block, size_t row) {
+    write_marked(writer, &(struct punctuation){"{\n    ", ": ", ",\n    ", "\n}\n"}, block, row);
+}
+
+static int begin_events(struct format_writer *writer, UNUSED struct error *err) {
+    buffer_puts(writer->out, "{\"meta\":[");
+    EACH (field, writer->options.header) {
+        buffer_puts(writer->out,
+                    field == writer->options.header->items ? "{\"name\":" : ",{\"name\":");
+        json_write_string(writer, slice_of(field->name));
+        buffer_puts(writer->out, ",\"type\":");
+        json_write_string(writer, slice_of(field->type->name));
+        buffer_put(writer->out, '}');
+    }
+    buffer_puts(writer->out, "]}\n");
+    return 0;
+}
+
+static void write_event(struct format_writer *writer, const struct block *block, size_t row) {
+    static const struct punctuation by_variant[] = {
+        [OBJECTS] = {"{", ":", ",", "}}\n"}, [ARRAYS] = {"[", NULL, ", ", "]}\n"}};
+    buffer_puts(writer->out, block == writer->totals ? "{\"totals\":" : "{\"row\":");
+    write_marked(writer, &by_variant[writer->format->variant & ARRAYS], block, row);
+}
+
+static int end_events(struct format_writer *writer, const struct result_summary *summary,
+                      UNUSED struct error *err) {
+    buffer_printf(
+        writer->out,
+        "{\"progress\":{\"read_rows\":\"%lu\",\"read_bytes\":\"%lu\",\"elapsed_ns\":\"%lu\"}}\n",
+        summary->rows_read, summary->bytes_read, summary->elapsed_ns);
+    if (writer->totals) write_event(writer, writer->totals, 0);
+    if (summary->has_limit)
+        buffer_printf(writer->out, "{\"rows_before_limit_at_least\":%lu}\n",
+                      summary->rows_before_limit);
+    return 0;
+}
+
+void json_write_meta(struct format_writer *writer) {
     const struct header *header = writer->options.header;
     buffer_puts(writer->out, "{\n\t\"meta\":\n\t[\n");
     for (size_t i = 0; i < header->count; i++) {
         buffer_puts(writer->out, "\t\t{\n\t\t\t\"name\": ");
-        write_string(writer, slice_of(header->items[i].name));
+        json_write_string(writer, slice_of(header->items[i].name));
         buffer_puts(writer->out, ",\n\t\t\t\"type\": ");
-        write_string(writer, slice_of(header->items[i].type->name));
+        json_write_string(writer, slice_of(header->items[i].type->name));
         buffer_puts(writer->out, i + 1 < header->count ? "\n\t\t},\n" : "\n\t\t}\n");
     }
-    buffer_puts(writer->out, "\t],\n\n\t\"data\":\n\t[\n");
+    buffer_puts(writer->out, "\t],\n\n\t\"data\":\n");
+}
+
+static int begin_document(struct format_writer *writer, UNUSED struct error *err) {
+    json_write_meta(writer);
+    buffer_puts(writer->out, "\t[\n");
     return 0;
 }
 
-static int end_document(struct format_writer *writer, const struct result_summary *summary,
-                        UNUSED struct error *err) {
+void json_write_summary(struct format_writer *writer, const struct result_summary *summary) {
     struct buffer *out = writer->out;
-    buffer_puts(out, "\n\t],\n\n");
+    buffer_puts(out, ",\n\n");
     if (writer->totals) write_totals(writer);
     buffer_printf(out, "\t\"rows\": %lu", writer->rows);
     if (summary->has_limit)
@@ -181,6 +249,12 @@ static int end_document(struct format_writer *writer, const struct result_summar
                       summary->rows_read, summary->bytes_read);
     }
     buffer_puts(out, "\n}\n");
+}
+
+static int end_document(struct format_writer *writer, const struct result_summary *summary,
+                        UNUSED struct error *err) {
+    buffer_puts(writer->out, "\n\t]");
+    json_write_summary(writer, summary);
     return 0;
 }
 
@@ -188,20 +262,32 @@ static const struct writing lines = {.begin = begin_lines, .row = write_row};
 static const struct writing document = {
     .begin = begin_document, .row = write_row, .end = end_document};
 
-#define JSON_TYPE "application/json; charset=UTF-8"
-#define JSON_OUTPUT(id, aliases_, variant_)                                                        \
-    REGISTER(format, id) = {                                                                       \
-        .name = #id,                                                                               \
-        .aliases = aliases_,                                                                       \
-        .content_type = (variant_)&DOCUMENT ? JSON_TYPE : "application/x-ndjson; charset=UTF-8",   \
-        .variant = variant_,                                                                       \
-        .writing = (variant_)&DOCUMENT ? &document : &lines}
-JSON_OUTPUT(JSON, NULL, DOCUMENT);
-JSON_OUTPUT(JSONStrings, NULL, DOCUMENT | STRINGS);
-JSON_OUTPUT(JSONCompact, NULL, DOCUMENT | ARRAYS);
-JSON_OUTPUT(JSONCompactStrings, NULL, DOCUMENT | ARRAYS | STRINGS);
-JSON_OUTPUT(JSONEachRow, "JSONLines,JSONL,NDJSON", OBJECTS);
-JSON_OUTPUT(JSONStringsEachRow, NULL, STRINGS);
+static const struct writing objects = {
+    .begin = begin_objects, .row = write_object, .end = end_objects, .ends_only_arrays = true};
+static const struct writing keyed = {
+    .begin = begin_objects, .row = write_object, .end = end_objects};
+static const struct writing indented = {.row = write_indented};
+static const struct writing events = {.begin = begin_events, .row = write_event, .end = end_events};
+
+#define JSON_OUTPUT(id, aliases_, variant_, writing_)                                              \
+    REGISTER(format,                                                                               \
+             id) = {.name = #id,                                                                   \
+                    .aliases = aliases_,                                                           \
+                    .content_type = (variant_) & (DOCUMENT | KEYED) ? JSON_TYPE : JSON_LINES_TYPE, \
+                    .variant = variant_,                                                           \
+                    .writing = &writing_}
+JSON_OUTPUT(JSON, NULL, DOCUMENT, document);
+JSON_OUTPUT(JSONStrings, NULL, DOCUMENT | STRINGS, document);
+JSON_OUTPUT(JSONCompact, NULL, DOCUMENT | ARRAYS, document);
+JSON_OUTPUT(JSONCompactStrings, NULL, DOCUMENT | ARRAYS | STRINGS, document);
+JSON_OUTPUT(JSONEachRow, "JSONLines,JSONL,NDJSON", OBJECTS, objects);
+JSON_OUTPUT(JSONStringsEachRow, NULL, STRINGS, lines);
+JSON_OUTPUT(JSONObjectEachRow, NULL, KEYED, keyed);
+JSON_OUTPUT(PrettyJSONEachRow, "PrettyJSONLines,PrettyNDJSON", OBJECTS, indented);
+JSON_OUTPUT(JSONEachRowWithProgress, NULL, OBJECTS, events);
+JSON_OUTPUT(JSONStringsEachRowWithProgress, NULL, STRINGS, events);
+JSON_OUTPUT(JSONCompactEachRowWithProgress, NULL, ARRAYS, events);
+JSON_OUTPUT(JSONCompactStringsEachRowWithProgress, NULL, ARRAYS | STRINGS, events);
 REGISTER_WITH_HEADERS(lists, "JSONCompactEachRow", "JSONCompactEachRow", .variant = ARRAYS,
                       .writing = &lines);
 REGISTER_WITH_HEADERS(string_lists, "JSONCompactStringsEachRow", "JSONCompactStringsEachRow",
@@ -214,7 +300,7 @@ static int execute_to_json(struct invocation *in, struct column **out, UNUSED st
     struct format_writer writer = {
         .format = &format_JSONEachRow, .options.settings = &settings, .out = &(*out)->data};
     for (size_t row = 0; row < in->rows; row++) {
-        write_value(&writer, in->arguments[0], row);
+        json_write_value(&writer, in->arguments[0], row);
         column_end_row(*out);
     }
     buffer_cleanup(&writer.scratch);

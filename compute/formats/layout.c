@@ -2,6 +2,7 @@
 #include <ctype.h>
 
 #include "compute/column/copy.h"
+#include "compute/formats/dates.h"
 #include "compute/formats/rows.h"
 
 static const struct field ambiguous; // stands for names that differ only in case
@@ -69,7 +70,8 @@ int no_known_field(const struct header *header, const struct column *names, stru
     for (size_t i = 0; i < MIN(header->count, (size_t)10); i++)
         buffer_printf(&wanted, "%s%s", i ? ", " : "", header->items[i].name);
     return FAIL_HINT(err, ERR_INCORRECT_DATA,
-                     "Check the names, the format, and for CSV the setting format_csv_delimiter.",
+                     "Check the names and the format. For CSV, format_csv_delimiter names another "
+                     "separator, and input_format_csv_skip_first_lines skips a title.",
                      "None of the names %s is one of the columns %s", buffer_text(&found),
                      buffer_text(&wanted));
 }
@@ -83,6 +85,8 @@ int layout_use_names(struct layout *layout, const struct column *names, struct e
         struct slice name = column_string(names, i);
         targets[i] = layout_find(layout, name);
         if (targets[i] < 0) targets[i] = layout_find(layout, slice_trim(name));
+        if (!slice_trim(name).size) // as inference calls it
+            targets[i] = layout_find(layout, slice_of(arena_printf(&layout->arena, "c%zu", i + 1)));
         if (targets[i] < 0) {
             TRY(unknown_field(layout->settings, name, err));
             continue;
@@ -98,6 +102,31 @@ int layout_use_names(struct layout *layout, const struct column *names, struct e
     layout->field_count = names->rows;
     layout->has_gaps = known < layout->header->count;
     return 0;
+}
+
+struct chunk chunk_over(const struct layout *layout, struct slice bytes, bool is_last) {
+    return (struct chunk){.layout = layout,
+                          .in = cursor_of(bytes),
+                          .is_last = is_last,
+                          .block = block_empty(layout->header),
+                          .omitted = mem_alloc((layout->header->count + 1) * sizeof(struct buffer)),
+                          .column = -1};
+}
+
+void row_chunk_cleanup(struct chunk *chunk) {
+    for (size_t i = 0; i < chunk->layout->header->count; i++) buffer_cleanup(&chunk->omitted[i]);
+    mem_free(chunk->omitted);
+    block_destroy(chunk->block);
+    buffer_cleanup(&chunk->scratch);
+    buffer_cleanup(&chunk->work);
+}
+
+bool skip_line(struct chunk *chunk, const char *start) {
+    struct cursor *in = &chunk->in;
+    if (in->at > start && in->at[-1] == '\n') return true;
+    const char *end = memchr(start, '\n', in->end - start);
+    in->at = end ? end + 1 : in->end;
+    return end || chunk->is_last;
 }
 
 void chunk_omit(struct chunk *chunk, size_t column) {
@@ -125,9 +154,12 @@ int chunk_put_null(struct chunk *chunk, size_t column, struct error *err) {
     return 0;
 }
 
-int chunk_refuse_value(const struct chunk *chunk, struct slice text, enum parse_result result,
-                       struct error *err) {
-    int code = value_parse_error(chunk->block->columns[chunk->column]->type, text, result, err);
+int chunk_retry_value(const struct chunk *chunk, struct slice text, enum parse_result result,
+                      struct error *err) {
+    struct column *column = chunk->block->columns[chunk->column];
+    if (type_is_temporal(column->type))
+        return parse_unusual_time(column, text, result, chunk->layout->settings, err);
+    int code = value_parse_error(column->type, text, result, err);
     // ClickHouse stops at the first byte that is no digit, and then misses its delimiter.
     if (code == ERR_CANNOT_PARSE_TEXT || code == ERR_CANNOT_PARSE_NUMBER)
         err->code = ERR_CANNOT_PARSE_INPUT_ASSERTION_FAILED;

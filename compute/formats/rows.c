@@ -1,5 +1,7 @@
 #include "compute/formats/rows.h"
 
+#include <stdio.h>
+
 #include "base/pool.h"
 
 enum {
@@ -17,6 +19,7 @@ struct piece {
     struct parsed_block parsed;
     size_t used; // the rest is an unfinished row
     bool closed;
+    struct buffer skipped; // for each bad row, as uint64, the good ones before it
     ptrdiff_t failed_column;
     struct error error; // of the row after the parsed ones; its code is 0 if there is none
 };
@@ -29,7 +32,7 @@ struct row_reader {
     struct buffer uncut;      // read, and beyond the last piece
     struct buffer unfinished; // the start of a row that earlier pieces left
     size_t retry_size;        // at which parsing `unfinished` is worth another try
-    uint64_t rows;
+    uint64_t rows, errors;    // the former with the latter
     bool started, drained, closed;
     struct error error; // comes out after the rows before it
 };
@@ -49,6 +52,7 @@ void row_reader_destroy(struct row_reader *reader) {
     if (!reader) return;
     for (size_t i = 0; reader->pieces && i < reader->capacity; i++) {
         buffer_cleanup(&reader->pieces[i].bytes);
+        buffer_cleanup(&reader->pieces[i].skipped);
         parsed_block_cleanup(&reader->pieces[i].parsed);
     }
     mem_free(reader->pieces);
@@ -59,22 +63,9 @@ void row_reader_destroy(struct row_reader *reader) {
 }
 
 static struct chunk chunk_of(const struct layout *layout, const struct piece *piece) {
-    struct chunk chunk = {.layout = layout,
-                          .in = cursor_of(buffer_slice(&piece->bytes)),
-                          .is_last = piece->is_last,
-                          .block = block_empty(layout->header),
-                          .omitted = mem_alloc(layout->header->count * sizeof *chunk.omitted),
-                          .column = -1};
+    struct chunk chunk = chunk_over(layout, buffer_slice(&piece->bytes), piece->is_last);
     chunk.in.at += piece->start;
     return chunk;
-}
-
-static void chunk_cleanup(struct chunk *chunk) {
-    for (size_t i = 0; i < chunk->layout->header->count; i++) buffer_cleanup(&chunk->omitted[i]);
-    mem_free(chunk->omitted);
-    block_destroy(chunk->block);
-    buffer_cleanup(&chunk->scratch);
-    buffer_cleanup(&chunk->work);
 }
 
 // Drops the cells of an unfinished row, and hands over the finished ones.
@@ -93,16 +84,34 @@ static struct parsed_block take_rows(struct chunk *chunk) {
     return parsed;
 }
 
-static int read_rows(struct chunk *chunk, struct error *err) {
+static size_t skipped_count(const struct piece *piece) {
+    return piece->skipped.size / sizeof(uint64_t);
+}
+
+static void forget_row(struct chunk *chunk) {
+    for (size_t i = 0; i < chunk->block->count; i++) {
+        column_truncate(chunk->block->columns[i], chunk->block->rows);
+        chunk->omitted[i].size = MIN(chunk->omitted[i].size, chunk->block->rows);
+    }
+}
+
+static int read_rows(struct chunk *chunk, struct piece *piece, size_t max_skips,
+                     struct error *err) {
     const struct row_syntax *syntax = chunk->layout->format->syntax;
     while (cursor_left(&chunk->in) && !chunk->closed) {
         const char *start = chunk->in.at;
         enum row_outcome outcome = ROW_READ;
         chunk->column = -1;
         int code = syntax->read_row(chunk, &outcome, err);
-        if (outcome == ROW_CUT_SHORT) {
+        bool skips = code && code != ERR_MEMORY_LIMIT_EXCEEDED && skipped_count(piece) < max_skips;
+        if (outcome == ROW_CUT_SHORT || (skips && !syntax->skip_row(chunk, start))) {
             chunk->in.at = start;
             return 0;
+        }
+        if (skips) {
+            forget_row(chunk);
+            buffer_put_u64(&piece->skipped, chunk->block->rows);
+            continue;
         }
         TRY(code);
         if (outcome == ROW_READ && ++chunk->block->rows % 64 == 0) TRY(tracker_check(err));
@@ -110,9 +119,12 @@ static int read_rows(struct chunk *chunk, struct error *err) {
     return 0;
 }
 
-static void parse_piece(const struct layout *layout, struct piece *piece) {
-    AUTO(chunk) chunk = chunk_of(layout, piece);
-    piece->error.code = read_rows(&chunk, &piece->error);
+static void parse_piece(const struct layout *layout, struct piece *piece, size_t max_skips) {
+    AUTO_CHUNK chunk = chunk_of(layout, piece);
+    if (!layout->format->syntax->skip_row || !settings_allow_errors(layout->settings))
+        max_skips = 0;
+    piece->skipped.size = 0;
+    piece->error.code = read_rows(&chunk, piece, max_skips, &piece->error);
     piece->failed_column = chunk.column;
     piece->used = piece->bytes.size - cursor_left(&chunk.in);
     piece->closed = chunk.closed;
@@ -123,7 +135,7 @@ static void parse_piece(const struct layout *layout, struct piece *piece) {
 
 static int parse_item(void *context, size_t item, UNUSED struct error *err) {
     struct row_reader *reader = context;
-    parse_piece(&reader->layout, &reader->pieces[item]);
+    parse_piece(&reader->layout, &reader->pieces[item], SIZE_MAX);
     return 0;
 }
 
@@ -160,20 +172,21 @@ static int read_piece(struct row_reader *reader, struct piece *piece, struct err
     return 0;
 }
 
-static int skip_byte_order_mark(struct cursor *in, struct error *err) {
+int skip_byte_order_mark(struct cursor *in, struct error *err) {
     if (cursor_left(in) >= 3 && memcmp(in->at, "\xef\xbb\xbf", 3) == 0) in->at += 3;
     if (cursor_left(in) >= 2 && (!memcmp(in->at, "\xff\xfe", 2) || !memcmp(in->at, "\xfe\xff", 2)))
         return FAIL_HINT(err, ERR_INCORRECT_DATA, "Convert it with iconv -f UTF-16 -t UTF-8.",
                          "The input is UTF-16 text");
     if (cursor_left(in) >= 3 && memcmp(in->at, "\x1f\x8b\x08", 3) == 0)
-        return FAIL_HINT(err, ERR_INCORRECT_DATA, "Unpack it, or send Content-Encoding: gzip.",
+        return FAIL_HINT(err, ERR_INCORRECT_DATA,
+                         "Unpack it, end its name in .gz, or send Content-Encoding: gzip.",
                          "The input is compressed with gzip");
     return 0;
 }
 
 static int read_start(struct row_reader *reader, struct piece *piece, struct error *err) {
     const struct format *format = reader->layout.format;
-    AUTO(chunk) chunk = chunk_of(&reader->layout, piece);
+    AUTO_CHUNK chunk = chunk_of(&reader->layout, piece);
     if (!format->syntax->is_binary) TRY(skip_byte_order_mark(&chunk.in, err));
     int code = format->syntax->start && cursor_left(&chunk.in)
                    ? format->syntax->start(&reader->layout, &chunk, err)
@@ -222,6 +235,19 @@ static void note_error(struct row_reader *reader, const struct piece *piece) {
     const struct layout *layout = &reader->layout;
     reader->error = piece->error;
     if (piece->error.code == ERR_MEMORY_LIMIT_EXCEEDED) return;
+    if (reader->errors)
+        error_prefix(
+            &reader->error,
+            "After %lu skipped rows, input_format_allow_errors_num and _ratio allow no more. ",
+            reader->errors);
+    bool is_csv = text_starts_with(layout->format->name, "CSV");
+    if (!reader->rows && piece->failed_column >= 0 &&
+        (is_csv || text_starts_with(layout->format->name, "TabSep"))) {
+        size_t used = strlen(reader->error.hint);
+        snprintf(reader->error.hint + used, sizeof reader->error.hint - used,
+                 "%sIf this line is a title, set input_format_%s_skip_first_lines.",
+                 used ? " " : "", is_csv ? "csv" : "tsv");
+    }
     if (piece->failed_column < 0)
         error_prefix(&reader->error, "Bad %s data at row %lu: ", layout->format->name,
                      reader->rows + 1);
@@ -230,10 +256,27 @@ static void note_error(struct row_reader *reader, const struct piece *piece) {
                      reader->rows + 1, layout->header->items[piece->failed_column].name);
 }
 
+// How many of the piece's bad rows come before the one that is too many.
+static size_t allowed_errors(const struct row_reader *reader, const struct piece *piece) {
+    const struct format_settings *settings = reader->layout.settings;
+    struct cursor skipped = cursor_of(buffer_slice(&piece->skipped));
+    for (size_t count = 1; cursor_left(&skipped); count++) {
+        uint64_t errors = reader->errors + count,
+                 rows = reader->rows + cursor_u64(&skipped) + count;
+        if (errors > settings->input_format_allow_errors_num &&
+            (double)errors / (double)rows > settings->input_format_allow_errors_ratio)
+            return count - 1;
+    }
+    return SIZE_MAX;
+}
+
 static int settle_piece(struct row_reader *reader, struct piece *piece, struct error *err) {
     if (reader->unfinished.size) TRY(join_unfinished(reader, piece, err));
-    if (!piece->is_parsed) parse_piece(&reader->layout, piece);
-    reader->rows += piece->parsed.block->rows;
+    if (!piece->is_parsed) parse_piece(&reader->layout, piece, SIZE_MAX);
+    size_t allowed = allowed_errors(reader, piece);
+    if (allowed < skipped_count(piece)) parse_piece(&reader->layout, piece, allowed);
+    reader->errors += skipped_count(piece);
+    reader->rows += piece->parsed.block->rows + skipped_count(piece);
     struct slice rest =
         SLICE(buffer_slice(&piece->bytes).data + piece->used, piece->bytes.size - piece->used);
     reader->closed = piece->closed;

@@ -42,12 +42,22 @@ enum row_outcome {
     ROW_CUT_SHORT, // the chunk ends inside the row, and is not the last
 };
 
+struct guess;
+struct guesser;
+// Samples the chunk, which begins the input, into `row`. The layout has no columns.
+typedef int infer_fn(struct layout *layout, struct chunk *chunk, struct guesser *guesser,
+                     struct guess *row, struct error *err);
+
 struct row_syntax {
     bool is_binary;
     // Reads what precedes the rows, from the first chunk. Optional.
     int (*start)(struct layout *layout, struct chunk *chunk, struct error *err);
     // Appends a value to every column. There is some input left.
     int (*read_row)(struct chunk *chunk, enum row_outcome *outcome, struct error *err);
+    // Goes behind the bad row that began at `start`; false if the chunk, which is not the last,
+    // ends first. Without it, no error can be allowed.
+    bool (*skip_row)(struct chunk *chunk, const char *start);
+    infer_fn *infer; // optional
     // Rows probably begin inside these strings, after the first byte. With none, nothing is
     // guessed.
     const char *seams[3];
@@ -64,14 +74,30 @@ MUST_CHECK int unknown_field(const struct format_settings *settings, struct slic
 MUST_CHECK int no_known_field(const struct header *header, const struct column *names,
                               struct error *err);
 
+struct chunk chunk_over(const struct layout *layout, struct slice bytes, bool is_last);
+void row_chunk_cleanup(struct chunk *chunk);
+#define AUTO_CHUNK __attribute__((cleanup(row_chunk_cleanup))) struct chunk
+MUST_CHECK int skip_byte_order_mark(struct cursor *in, struct error *err);
+// The `skip_row` of a format with a line for each row.
+bool skip_line(struct chunk *chunk, const char *start);
+// Names the columns of `row`, and gives them `types` unless that is NULL. Both hold strings.
+MUST_CHECK int guess_declared(struct guesser *guesser, struct guess *row,
+                              const struct column *names, const struct column *types,
+                              struct error *err);
+
+static inline bool settings_allow_errors(const struct format_settings *settings) {
+    return settings->input_format_allow_errors_num || settings->input_format_allow_errors_ratio > 0;
+}
+
 // Gives the current row's cell no value.
 void chunk_omit(struct chunk *chunk, size_t column);
 // Does so for each column that the row has not reached.
 void chunk_omit_rest(struct chunk *chunk);
 // Stores NULL, or omits the cell of a column that cannot hold it.
 MUST_CHECK int chunk_put_null(struct chunk *chunk, size_t column, struct error *err);
-MUST_CHECK int chunk_refuse_value(const struct chunk *chunk, struct slice text,
-                                  enum parse_result result, struct error *err);
+// For a cell that its parser has refused. Only an unusual date is stored all the same.
+MUST_CHECK int chunk_retry_value(const struct chunk *chunk, struct slice text,
+                                 enum parse_result result, struct error *err);
 // "Expected X, found 'the text at `at`'".
 MUST_CHECK int chunk_expected(const struct chunk *chunk, const char *expected, struct error *err);
 
@@ -80,7 +106,7 @@ MUST_CHECK static inline int chunk_put_text(struct chunk *chunk, struct slice te
                                             struct error *err) {
     struct column *column = chunk->block->columns[chunk->column];
     enum parse_result result = chunk->layout->parsers[chunk->column](column, text, PARSE_STRICT);
-    return LIKELY(result == PARSE_OK) ? 0 : chunk_refuse_value(chunk, text, result, err);
+    return LIKELY(result == PARSE_OK) ? 0 : chunk_retry_value(chunk, text, result, err);
 }
 
 // Reads the rows of an input in order, as blocks of any size.

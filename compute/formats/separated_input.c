@@ -1,19 +1,7 @@
 // Reads CSV and TabSeparated. A line is split into fields first, and these are parsed after.
-#include "compute/formats/rows.h"
 #include "compute/formats/scan.h"
+#include "compute/formats/separated.h"
 #include "compute/types/escape.h"
-
-enum { CSV, TSV, TSV_RAW };
-
-struct cell {
-    struct slice text; // without its quotes
-    bool quoted, escaped;
-};
-
-struct line {
-    const struct cell *cells;
-    size_t count;
-};
 
 static bool is_padding(char c, char delimiter) { return (c == ' ' || c == '\t') && c != delimiter; }
 
@@ -60,8 +48,8 @@ static inline const char *split_tsv(const char *at, const char *end, bool raw, s
     return at;
 }
 
-static int split_line(struct chunk *chunk, struct line *line, enum row_outcome *outcome,
-                      struct error *err) {
+int separated_split(struct chunk *chunk, struct line *line, enum row_outcome *outcome,
+                    struct error *err) {
     const struct layout *layout = chunk->layout;
     struct cursor *in = &chunk->in;
     const char *at = in->at, *end = in->end;
@@ -92,8 +80,12 @@ static int split_line(struct chunk *chunk, struct line *line, enum row_outcome *
     in->at = at;
     bool ended = scan_char(in, '\r');
     if (!scan_char(in, '\n') && !ended && at < end)
-        return chunk_expected(chunk, "a delimiter or the end of the line after the closing quote",
-                              err);
+        return FAIL_HINT(
+            err, ERR_CANNOT_PARSE_INPUT_ASSERTION_FAILED,
+            "Set format_csv_delimiter if another character separates the fields, and "
+            "write a quote inside a field as \"\".",
+            "Expected a delimiter or the end of the line after the closing quote, found %s",
+            excerpt_of(SLICE(at, MIN(end - at, 40))).text);
     chunk->column = -1;
     return 0;
 }
@@ -128,6 +120,10 @@ static const char *null_representation(const struct layout *layout) {
 static inline bool is_null(const struct layout *layout, struct slice text) {
     const char *representation = null_representation(layout);
     return (text.size ? text.data[0] : 0) == representation[0] && slice_is(text, representation);
+}
+
+bool separated_is_null(const struct layout *layout, struct slice text) {
+    return is_null(layout, text);
 }
 
 static int put_cell(struct chunk *chunk, struct cell cell, struct error *err) {
@@ -196,17 +192,24 @@ static bool spreads_tuples(const struct layout *layout, struct line line) {
     return layout->format->variant == CSV && count == line.count;
 }
 
+const char *separated_hint(const struct layout *layout, size_t found, size_t expected) {
+    if (layout->format->variant != CSV)
+        return "Separate fields with single tabs; input_format_tsv_skip_first_lines skips a title.";
+    if (found == 1 || expected == 1)
+        return "Set format_csv_delimiter if another character separates the fields, or "
+               "input_format_csv_skip_first_lines to skip a title.";
+    return found > expected
+               ? "Quote fields that hold the delimiter, or set format_csv_delimiter."
+               : "Check format_csv_delimiter; input_format_csv_allow_variable_number_of_columns "
+                 "fills up short rows.";
+}
+
 static int check_cell_count(const struct layout *layout, struct line line, struct error *err) {
     bool is_csv = layout->format->variant == CSV;
     if (is_csv ? layout->settings->input_format_csv_allow_variable_number_of_columns
                : layout->settings->input_format_tsv_allow_variable_number_of_columns)
         return 0;
-    const char *hint = !is_csv ? "Separate fields with single tabs."
-                       : line.count == 1
-                           ? "Set format_csv_delimiter if another character separates the "
-                             "fields, or input_format_csv_skip_first_lines to skip a title."
-                       : line.count > layout->field_count ? "Quote fields that hold the delimiter."
-                                                          : "";
+    const char *hint = separated_hint(layout, line.count, layout->field_count);
     return FAIL_HINT(err,
                      line.count > layout->field_count ? ERR_INCORRECT_DATA
                                                       : ERR_CANNOT_PARSE_INPUT_ASSERTION_FAILED,
@@ -263,7 +266,7 @@ static int read_row(struct chunk *chunk, enum row_outcome *outcome, struct error
     if (*at == '\n' || (*at == '\r' && at + 1 < chunk->in.end && at[1] == '\n'))
         return read_blank_lines(chunk, outcome, err);
     struct line line;
-    TRY(split_line(chunk, &line, outcome, err));
+    TRY(separated_split(chunk, &line, outcome, err));
     if (line.count == 1 && chunk->layout->field_count > 1 && !line.cells->quoted &&
         !slice_trim(line.cells->text).size) {
         *outcome = ROW_NONE;
@@ -272,10 +275,10 @@ static int read_row(struct chunk *chunk, enum row_outcome *outcome, struct error
     return put_line(chunk, line, err);
 }
 
-static int read_words(struct chunk *chunk, struct column *words, struct error *err) {
+int separated_words(struct chunk *chunk, struct column *words, struct error *err) {
     struct line line;
     enum row_outcome outcome = ROW_READ;
-    TRY(split_line(chunk, &line, &outcome, err));
+    TRY(separated_split(chunk, &line, &outcome, err));
     column_truncate(words, 0);
     for (size_t i = 0; i < line.count; i++) {
         struct slice text;
@@ -288,15 +291,17 @@ static int read_words(struct chunk *chunk, struct column *words, struct error *e
     return 0;
 }
 
-// Whether the words are exactly the columns' names, or their types, in some order.
+// Whether the words are the columns' names, or their types, in some order.
 static bool is_header(const struct layout *layout, const struct column *words, bool of_types) {
     size_t count = words->rows;
     if (count != layout->field_count) return false;
     AUTO_FREE bool *taken = mem_alloc(layout->header->count);
     for (size_t i = 0; i < count; i++) {
         struct slice word = slice_trim(column_string(words, i));
-        const struct field *field = of_types ? &layout->header->items[layout->targets[i]]
-                                             : map_get(&layout->exact_names, word);
+        ptrdiff_t named = layout_find(layout, word.size || i ? word : slice_of("c1"));
+        const struct field *field = of_types     ? &layout->header->items[layout->targets[i]]
+                                    : named >= 0 ? &layout->header->items[named]
+                                                 : NULL;
         if (!field || (of_types && !slice_is(word, field->type->name))) return false;
         if (taken[field - layout->header->items]) return false;
         taken[field - layout->header->items] = true;
@@ -308,7 +313,8 @@ static int detect_header(struct layout *layout, struct chunk *chunk, struct colu
                          struct error *err) {
     for (int of_types = 0; of_types <= 1; of_types++) {
         struct cursor before = chunk->in;
-        if (read_words(chunk, words, err) != 0 || !is_header(layout, words, of_types)) {
+        while (scan_char(&chunk->in, '\r') || scan_char(&chunk->in, '\n')) continue;
+        if (separated_words(chunk, words, err) != 0 || !is_header(layout, words, of_types)) {
             chunk->in = before;
             break;
         }
@@ -327,7 +333,7 @@ static bool can_detect_header(const struct layout *layout) {
     return false;
 }
 
-static int start(struct layout *layout, struct chunk *chunk, struct error *err) {
+int separated_begin(struct layout *layout, struct chunk *chunk, struct error *err) {
     const struct format_settings *settings = layout->settings;
     struct cursor *in = &chunk->in;
     bool is_csv = layout->format->variant == CSV;
@@ -338,39 +344,29 @@ static int start(struct layout *layout, struct chunk *chunk, struct error *err) 
     while (skipped && cursor_left(in)) skipped -= *in->at++ == '\n';
     if (skipped && !chunk->is_last)
         return FAIL(err, ERR_INCORRECT_DATA, "The lines to skip are too long");
+    return 0;
+}
+
+static int start(struct layout *layout, struct chunk *chunk, struct error *err) {
+    struct cursor *in = &chunk->in;
+    TRY(separated_begin(layout, chunk, err));
     AUTO(column) *words = column_empty(type_of(TYPE_STRING));
     if (!(layout->format->traits & FORMAT_WITH_NAMES))
         return can_detect_header(layout) ? detect_header(layout, chunk, words, err) : 0;
     while (scan_char(in, '\r') || scan_char(in, '\n')) continue;
     if (!cursor_left(in)) return 0;
-    TRY(read_words(chunk, words, err));
+    TRY(separated_words(chunk, words, err));
     TRY(layout_use_names(layout, words, err));
-    return layout->format->traits & FORMAT_WITH_TYPES ? read_words(chunk, words, err) : 0;
+    return layout->format->traits & FORMAT_WITH_TYPES ? separated_words(chunk, words, err) : 0;
 }
 
-static const struct row_syntax syntax = {.start = start, .read_row = read_row, .seams = {"\n"}};
+static const struct row_syntax syntax = {.start = start,
+                                         .read_row = read_row,
+                                         .skip_row = skip_line,
+                                         .infer = separated_infer,
+                                         .seams = {"\n"}};
 
 REGISTER_WITH_HEADERS(csv_input, "CSV", "CSV", .variant = CSV, .syntax = &syntax);
 REGISTER_WITH_HEADERS(tsv_input, "TabSeparated", "TSV", .variant = TSV, .syntax = &syntax);
 REGISTER_WITH_HEADERS(raw_input, "TabSeparatedRaw", "TSVRaw", .variant = TSV_RAW,
                       .syntax = &syntax);
-
-static int start_lines(struct layout *layout, UNUSED struct chunk *chunk, struct error *err) {
-    if (layout->header->count == 1 && layout->header->items[0].type->kind == TYPE_STRING) return 0;
-    return FAIL_HINT(err, ERR_INCORRECT_QUERY, "Name the column: INSERT INTO t (line) FORMAT ...",
-                     "The format fills exactly one column, of the type String");
-}
-
-static int read_line(struct chunk *chunk, enum row_outcome *outcome, struct error *err) {
-    struct cursor *in = &chunk->in;
-    const char *stop = find_any(in->at, in->end, '\n', '\n', '\n');
-    if (stop == in->end && !chunk->is_last) *outcome = ROW_CUT_SHORT;
-    struct slice line = SLICE(in->at, stop - in->at);
-    in->at = MIN(stop + 1, in->end);
-    chunk->column = 0;
-    return chunk_put_text(chunk, line, err);
-}
-
-static const struct row_syntax lines = {
-    .start = start_lines, .read_row = read_line, .seams = {"\n"}};
-REGISTER(format, line_input) = {.name = "LineAsString", .syntax = &lines};

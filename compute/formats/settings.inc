@@ -2,10 +2,16 @@
 X(TEXT, format_csv_delimiter, ",", "The character between the fields of CSV.")
 X(TEXT, format_csv_null_representation, "\\N", "How NULL is written in CSV.")
 X(TEXT, format_tsv_null_representation, "\\N", "How NULL is written in TabSeparated.")
-X(TEXT, date_time_input_format, "best_effort",
-  "Every choice reads ISO 8601 and Unix times, and refuses dates such as 03/04/2024.",
-  .choices = "basic|best_effort|best_effort_us")
-X(UINT, input_format_allow_errors_num, "0", "How many bad rows of text may be skipped.", .choices = "0")
+X(TEXT, date_time_input_format, "unambiguous",
+  "03/04/2024 is in April under best_effort, in March under best_effort_us, and else refused.",
+  .choices = "unambiguous|basic|best_effort|best_effort_us")
+X(TEXT, date_time_output_format, "simple", "How text formats write a time.",
+  .choices = "simple|iso|unix_timestamp")
+X(BOOL, format_csv_allow_double_quotes, "1", "Double quotes always enclose a field.", .choices = "1")
+X(BOOL, format_csv_allow_single_quotes, "0", "Single quotes never enclose a field.", .choices = "0")
+X(UINT, input_format_allow_errors_num, "0", "How many bad rows of text may be skipped.")
+X(FLOAT, input_format_allow_errors_ratio, "0",
+  "Beyond that number, the share of the rows so far that may be bad.")
 X(BOOL, input_format_csv_allow_variable_number_of_columns, "0",
   "Whether extra fields of CSV are dropped, and missing ones take their defaults.")
 X(BOOL, input_format_csv_detect_header, "1", "Whether a first line of column names is a header.")
@@ -39,3 +45,22 @@ X(UINT, output_format_pretty_max_rows, "1000", "The most rows that Pretty and Ve
 X(BOOL, output_format_pretty_row_numbers, "1", "Whether Pretty tables number their rows.")
 X(BOOL, output_format_tsv_crlf_end_of_line, "0", "Whether lines of TabSeparated end in CRLF.")
 X(BOOL, output_format_write_statistics, "1", "Whether JSON ends with the time taken and rows read.")
+X(BOOL, output_format_json_array_of_rows, "0", "Whether JSONEachRow puts its rows in an array.")
+X(BOOL, output_format_json_named_tuples_as_objects, "1", "Whether a named tuple is an object.")
+X(BOOL, output_format_json_quote_decimals, "0", "Whether JSON quotes a Decimal.")
+X(TEXT, output_format_pretty_color, "auto", "Pretty tables have no colour.", .choices = "auto|0")
+X(BOOL, input_format_values_interpret_expressions, "1", "Values may always be expressions.",
+  .choices = "1")
+
+// Inference
+X(UINT, input_format_max_rows_to_read_for_schema_inference, "250000",
+  "The most rows that are sampled to work out the columns.")
+X(UINT, input_format_max_bytes_to_read_for_schema_inference, "33554432",
+  "About the most bytes that are sampled to work out the columns.")
+X(BOOL, input_format_try_infer_dates, "1", "Whether a column may be inferred as a Date.")
+X(BOOL, input_format_try_infer_datetimes, "1", "Whether a column may be inferred as a DateTime.")
+X(BOOL, input_format_try_infer_integers, "1", "Whether whole numbers are Int64, or Float64.")
+X(BOOL, input_format_csv_try_infer_numbers_from_strings, "0", "Whether a quoted number is a number.")
+X(TEXT, schema_inference_make_columns_nullable, "3",
+  "Inferred columns are Nullable: 0 never, 2 or auto if the sample has a NULL, and else always.",
+  .choices = "0|1|2|3|auto")

@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "compute/column/cast.h"
 #include "compute/expression/bind.h"
+#include "compute/formats/dates.h"
+#include "compute/formats/guess.h"
 #include "compute/formats/rows.h"
 #include "compute/formats/scan.h"
 #include "compute/types/escape.h"
@@ -104,6 +106,11 @@ static int read_expression(struct chunk *chunk, struct error *err) {
     TRY(bind_constant(&(struct expr_builder){&arena, context ? context : &alone}, node, &value,
                       err));
     if (column_is_null(value, 0)) return chunk_put_null(chunk, chunk->column, err);
+    if (type_is_temporal(column->type) && node->kind == AST_LITERAL &&
+        value->type->kind == TYPE_STRING &&
+        !parse_time(node->literal.string, &(struct parsed_time){0}))
+        return parse_unusual_time(column, node->literal.string, PARSE_MALFORMED,
+                                  chunk->layout->settings, err);
     return is_literal(node) ? push_literal(column, value, 0, err)
                             : push_cast(column, value, 0, err);
 }
@@ -162,5 +169,14 @@ static int read_row(struct chunk *chunk, enum row_outcome *outcome, struct error
     return code;
 }
 
-static const struct row_syntax syntax = {.read_row = read_row, .seams = {"),(", "), (", "),\n"}};
+static int infer(UNUSED struct layout *layout, struct chunk *chunk, struct guesser *guesser,
+                 struct guess *row, struct error *err) {
+    for (; guesser_wants_more(guesser) && guess_literal(guesser, row, &chunk->in, 0);
+         guesser->rows++)
+        scan_symbol(&chunk->in, ',');
+    return guesser->rows ? 0 : chunk_expected(chunk, "a row of literals", err);
+}
+
+static const struct row_syntax syntax = {
+    .read_row = read_row, .infer = infer, .seams = {"),(", "), (", "),\n"}};
 REGISTER(format, values_input) = {.name = "Values", .syntax = &syntax};

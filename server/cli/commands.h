@@ -5,3 +5,4 @@
 int server_command(int argc, char **argv);
 int client_command(int argc, char **argv);
 int cluster_command(int argc, char **argv);
+int keeper_client_command(int argc, char **argv);

@@ -23,9 +23,10 @@ __attribute__((constructor)) static void offer_purge(void) { allocator_purge = p
 
 static const char USAGE[] = "Usage: ramet COMMAND [OPTION...]\n"
                             "\n"
-                            "  server    run a server\n"
-                            "  client    run queries on a server\n"
-                            "  cluster   start, inspect or stop a local cluster\n"
+                            "  server          run a server\n"
+                            "  client          run queries on a server\n"
+                            "  cluster         start, inspect or stop a local cluster\n"
+                            "  keeper-client   look into ZooKeeper, and read a table's log\n"
                             "\n"
                             "Each takes --help. ramet --version prints the release.\n";
 
@@ -35,6 +36,7 @@ int main(int argc, char **argv) {
     if (text_equal(command, "server")) return server_command(argc - 1, argv + 1);
     if (text_equal(command, "client")) return client_command(argc - 1, argv + 1);
     if (text_equal(command, "cluster")) return cluster_command(argc - 1, argv + 1);
+    if (text_equal(command, "keeper-client")) return keeper_client_command(argc - 1, argv + 1);
     if (text_equal(command, "--version")) return puts("ramet " RAMET_VERSION) < 0;
     bool asked =
         text_equal(command, "--help") || text_equal(command, "-h") || text_equal(command, "help");

@@ -20,6 +20,10 @@ bool option_is(const struct option_reader *reader, const char *names) {
     return false;
 }
 
+bool option_has_value(const struct option_reader *reader) {
+    return reader->value || (*reader->next && **reader->next != '-');
+}
+
 int option_text(struct option_reader *reader, const char **out, struct error *err) {
     if (!reader->value && !*reader->next)
         return FAIL(err, ERR_BAD_ARGUMENTS, "The option %.*s needs a value",

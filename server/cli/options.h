@@ -14,6 +14,8 @@ struct option_reader {
 bool option_next(struct option_reader *reader);
 // `names` has the spellings between bars: "host|h".
 bool option_is(const struct option_reader *reader, const char *names);
+// Whether it has an `=`, or the next argument is no option.
+bool option_has_value(const struct option_reader *reader);
 // Both take the next argument if the option has no `=`.
 MUST_CHECK int option_text(struct option_reader *reader, const char **out, struct error *err);
 MUST_CHECK int option_number(struct option_reader *reader, uint64_t least, uint64_t most,

@@ -8,7 +8,7 @@ struct cluster_host {
     const char *user, *password;
     const char *default_database; // or ""
     int64_t priority;             // the lowest is tried first
-    bool secure;                  // refused only on use: ClickHouse's stock file has such a cluster
+    bool secure;                  // `port` is its tcp_port_secure
     bool on_this_machine;
     bool is_local; // it is this server
 };
@@ -32,11 +32,17 @@ struct cluster_list {
     size_t count, capacity;
 };
 
-// `remote_servers` may be NULL. `own_port` is this server's tcp_port.
-MUST_CHECK int clusters_read(const struct xml *remote_servers, uint16_t own_port,
+// This server's; 0 for none.
+struct native_ports {
+    uint16_t plain, secure;
+};
+enum { USUAL_SECURE_PORT = 9440 };
+
+// `remote_servers` may be NULL.
+MUST_CHECK int clusters_read(const struct xml *remote_servers, struct native_ports own,
                              struct arena *arena, struct cluster_list *out, struct error *err);
 // Works out `on_this_machine` and `is_local`.
-void cluster_host_locate(struct cluster_host *host, uint16_t own_port);
+void cluster_host_locate(struct cluster_host *host, struct native_ports own);
 bool cluster_has_this_server(const struct cluster *cluster);
 
 // Whether its hosts run a query under a login that is not that of the user who asks.

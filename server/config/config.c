@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <unistd.h>
 
+#include "base/net.h"
 #include "base/setting.h"
 
 static const char ALONE[] =
@@ -57,15 +58,27 @@ static int read_network(struct config *config, const char *machine, struct error
         ARENA_PUSH(&config->arena, &config->listen_hosts, "::1");
         config->listen_try = true;
     }
-    static const char *const secure[] = {"https_port", "tcp_port_secure", "interserver_https_port"};
-    for (size_t i = 0; i < COUNT_OF(secure); i++)
-        if (xml_find(root, secure[i]))
-            return FAIL_HINT(err, ERR_NOT_IMPLEMENTED, "Remove it, and put a TLS proxy in front.",
-                             "<%s> is not implemented", secure[i]);
+    EACH (host, &config->listen_hosts)
+        if (!config->public_host && xml_find(root, "listen_host") && !net_is_loopback(*host))
+            config->public_host = *host;
+    bool is_secure = config->interserver_is_secure = xml_find(root, "interserver_https_port");
+    if (is_secure && xml_find(root, "interserver_http_port"))
+        return FAIL(err, ERR_INVALID_CONFIG_PARAMETER,
+                    "Only one of <interserver_http_port> and <interserver_https_port> may be set");
     config->interserver_host = xml_text(root, "interserver_http_host", machine);
+    if (is_secure)
+        config->interserver_host =
+            xml_text(root, "interserver_https_host", config->interserver_host);
+    TRY(xml_port(root, "https_port", &config->https_port, err));
+    TRY(xml_port(root, "tcp_port_secure", &config->tcp_secure_port, err));
     TRY(xml_port(root, "http_port", &config->http_port, err));
     TRY(xml_port(root, "tcp_port", &config->tcp_port, err));
-    return xml_port(root, "interserver_http_port", &config->interserver_port, err);
+    return xml_port(root, is_secure ? "interserver_https_port" : "interserver_http_port",
+                    &config->interserver_port, err);
+}
+
+bool config_has_tls_port(const struct config *config) {
+    return config->https_port || config->tcp_secure_port || config->interserver_is_secure;
 }
 
 // A relative name is beside the main file.
@@ -104,6 +117,10 @@ static void keep_fixed(struct config *config, const struct config *old) {
     config->host_name = old->host_name;
     config->default_database = old->default_database;
     config->listen_hosts = old->listen_hosts;
+    config->public_host = old->public_host;
+    config->https_port = old->https_port;
+    config->tcp_secure_port = old->tcp_secure_port;
+    config->interserver_is_secure = old->interserver_is_secure;
     config->http_port = old->http_port;
     config->tcp_port = old->tcp_port;
     config->interserver_port = old->interserver_port;
@@ -134,8 +151,8 @@ static int load(const char *path, const struct config *old, struct config **out,
     TRY(read_users(config, path, err));
     if (old && old->users_path && config->users != root && !config->users_path)
         return FAIL(err, ERR_FILE_DOESNT_EXIST, "%s is gone", old->users_path);
-    TRY(clusters_read(xml_find(root, "remote_servers"), config->tcp_port, arena, &config->clusters,
-                      err));
+    TRY(clusters_read(xml_find(root, "remote_servers"), config_own_ports(config), arena,
+                      &config->clusters, err));
     *out = MOVE(config);
     return 0;
 }

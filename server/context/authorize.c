@@ -39,13 +39,6 @@ static int authorize_insert(struct query *query, struct insert *insert, struct e
     return query_authorize_shards(query, &table->relation, PRIVILEGE_INSERT, err);
 }
 
-// A table of these engines reaches outside for whoever reads it.
-static int authorize_engine(struct query *query, const char *engine, struct error *err) {
-    if (text_equal(engine, "Distributed"))
-        return query_authorize(query, PRIVILEGE_REMOTE, EVERYTHING, err);
-    return text_equal(engine, "File") ? query_authorize(query, PRIVILEGE_FILE, EVERYTHING, err) : 0;
-}
-
 static int authorize_create(struct query *query, struct statement *statement, struct error *err) {
     struct create_table *create = &statement->create_table;
     const char *engine = create->engine.name;
@@ -54,7 +47,8 @@ static int authorize_create(struct query *query, struct statement *statement, st
         const struct engine_table *model = databases_find(query, create->like);
         if (model && !engine) engine = model->engine->name;
     }
-    if (engine) TRY(authorize_engine(query, engine, err));
+    if (engine && text_equal(engine, "Distributed"))
+        TRY(query_authorize(query, PRIVILEGE_REMOTE, EVERYTHING, err));
     if (statement->temporary)
         return query_authorize(query, PRIVILEGE_CREATE_TEMPORARY_TABLE, EVERYTHING, err);
     bool as_view = keeps_select(create);

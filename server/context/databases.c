@@ -210,6 +210,7 @@ static void print_definition(const struct create_table *create, struct buffer *o
     struct statement statement = {.kind = STATEMENT_CREATE_TABLE};
     statement.create_table =
         (struct create_table){.name = create->name,
+                              .like_function = create->like_function,
                               .columns = create->columns,
                               .engine = create->engine,
                               .comment = create->comment,

@@ -189,14 +189,28 @@ int query_begin_result(struct query *query, const struct header *header, struct 
     return query->client ? query->client->begin_result(query->client, header, err) : 0;
 }
 
+bool query_result_is_full(const struct query *query) {
+    uint64_t rows = query->settings.max_result_rows, bytes = query->settings.max_result_bytes;
+    return query->is_initial && text_equal(query->settings.result_overflow_mode, "break") &&
+           ((rows && query->progress.result_rows >= rows) ||
+            (bytes && query->progress.result_bytes >= bytes));
+}
+
+static int check_result_size(const struct query *query, const char *unit, uint64_t size,
+                             uint64_t limit, struct error *err) {
+    if (!limit || size <= limit || !query->is_initial || query_result_is_full(query)) return 0;
+    return FAIL_HINT(err, ERR_TOO_MANY_ROWS_OR_BYTES,
+                     "Add a LIMIT, or raise max_result_rows or max_result_bytes.",
+                     "Limit for result exceeded: %" PRIu64 " %s, maximum: %" PRIu64, size, unit,
+                     limit);
+}
+
 int query_write_result(struct query *query, const struct block *block, struct error *err) {
-    uint64_t rows = atomic_fetch_add(&query->progress.result_rows, block->rows) + block->rows;
-    uint64_t limit = query->is_initial ? query->settings.max_result_rows : 0;
-    query->progress.result_bytes += block_bytes(block);
-    if (limit && rows > limit)
-        return FAIL_HINT(err, ERR_TOO_MANY_ROWS_OR_BYTES, "Add a LIMIT, or raise max_result_rows.",
-                         "Limit for result exceeded: %" PRIu64 " rows, maximum: %" PRIu64, rows,
-                         limit);
+    struct progress *progress = &query->progress;
+    TRY(check_result_size(query, "rows", progress->result_rows += block->rows,
+                          query->settings.max_result_rows, err));
+    TRY(check_result_size(query, "bytes", progress->result_bytes += block_bytes(block),
+                          query->settings.max_result_bytes, err));
     return query->client && block->rows ? query->client->write_result(query->client, block, err)
                                         : 0;
 }

@@ -165,6 +165,8 @@ MUST_CHECK int query_begin_result(struct query *query, const struct header *head
                                   struct error *err);
 MUST_CHECK int query_write_result(struct query *query, const struct block *block,
                                   struct error *err);
+// Whether it has reached a limit under result_overflow_mode = 'break'.
+bool query_result_is_full(const struct query *query);
 // An INSERT's data, in blocks of `header`'s columns with at most `max_insert_block_size` rows if
 // it is text. `out->block` is NULL at the end. Any one thread at a time may read.
 MUST_CHECK int query_open_data(struct query *query, const struct header *header, const char *format,

@@ -10,6 +10,7 @@
 #include "keeper-client/keeper.h"
 #include "server/access/access.h"
 #include "server/config/disks.h"
+#include "server/config/tls.h"
 #include "server/context/profiles.h"
 #include "server/context/query.h"
 #include "storage/table/storage.h"
@@ -59,7 +60,7 @@ static int read_memory_limit(const struct xml *root, uint64_t *out, struct error
     return 0;
 }
 
-static int open_keeper(const struct xml *section, struct keeper **out, struct error *err) {
+int keeper_open_configured(const struct xml *section, struct keeper **out, struct error *err) {
     AUTO(buffer) hosts = {0};
     for (size_t i = 0; i < section->children.count; i++) {
         const struct xml *node = section->children.items[i];
@@ -102,17 +103,46 @@ static int load_users(struct server *server, const struct config *config, struct
     return access_load(config->users, storage_catalog(server->storage), profiles_check, err);
 }
 
+struct tls_sides {
+    struct tls_context *server, *client;
+};
+
+static void tls_sides_cleanup(struct tls_sides *sides) {
+    tls_context_destroy(sides->server);
+    tls_context_destroy(sides->client);
+}
+
+// ClickHouse's stock file names a certificate that need not exist until a port needs it.
+static int read_tls(const struct config *config, struct tls_sides *out, struct error *err) {
+    TRY(tls_context_of_config(config->root, TLS_CLIENT, &out->client, err));
+    if (!config_has_tls_port(config)) return 0;
+    if (!*xml_text(config->root, "openSSL.server.certificateFile", ""))
+        return FAIL(err, ERR_NO_ELEMENTS_IN_CONFIG,
+                    "A port for TLS needs <openSSL><server><certificateFile> and <privateKeyFile>");
+    return tls_context_of_config(config->root, TLS_SERVER, &out->server, err);
+}
+
+// All that a running server can take up.
+static int adopt(struct server *server, const struct config *config, struct error *err) {
+    AUTO(tls_sides) tls = {0};
+    uint64_t memory_limit = 0;
+    TRY(read_memory_limit(config->root, &memory_limit, err));
+    TRY(read_tls(config, &tls, err));
+    TRY(load_users(server, config, err));
+    tracker_set_limit(tracker_root(), memory_limit);
+    tls_install(TLS_SERVER, MOVE(tls.server));
+    tls_install(TLS_CLIENT, MOVE(tls.client));
+    server->config = config;
+    return 0;
+}
+
 int server_reload(struct server *server, struct error *err) {
     STATIC_MUTEX(reloading, LOCK_RELOAD);
     LOCK(&reloading);
     TRACK(tracker_root());
     AUTO(config) *config = NULL;
-    uint64_t memory_limit = 0;
     TRY(config_reload(server->config, &config, err));
-    TRY(read_memory_limit(config->root, &memory_limit, err));
-    TRY(load_users(server, config, err));
-    tracker_set_limit(tracker_root(), memory_limit);
-    server->config = config;
+    TRY(adopt(server, config, err));
     VECTOR_PUSH(&CONTAINER_OF(server, struct running_server, server)->reloaded, MOVE(config));
     log_info("The configuration has been reloaded");
     return 0;
@@ -126,18 +156,16 @@ int server_start(const struct config *config, struct event_base *events, struct 
     AUTO(server) *server = &running->server;
     uint64_t merge_threads = 0;
     TRY(time_zone_set_server(xml_text(config->root, "timezone", NULL), err));
-    uint64_t memory_limit = 0;
-    TRY(read_memory_limit(config->root, &memory_limit, err));
-    tracker_set_limit(tracker_root(), memory_limit);
     TRY(xml_uint(config->root, "background_pool_size", &merge_threads, err));
     TRY(lock_data_folder(config->data_folder, &running->lock_fd, err));
     struct disk_layout layout;
     TRY(config_disk_layout(config, &running->arena, &layout, err));
     TRY(storage_open(&(struct storage_options){config->data_folder, merge_threads, &layout},
                      &server->storage, err));
-    TRY(load_users(server, config, err));
+    TRY(adopt(server, config, err));
     const struct xml *zookeeper = xml_find(config->root, "zookeeper");
-    if (zookeeper && zookeeper->children.count) TRY(open_keeper(zookeeper, &server->keeper, err));
+    if (zookeeper && zookeeper->children.count)
+        TRY(keeper_open_configured(zookeeper, &server->keeper, err));
     TRY(start_services(running, err));
     *out = MOVE(server);
     return 0;
@@ -150,6 +178,8 @@ void server_stop(struct server *server) {
         if (running->started.items[i]->stop) running->started.items[i]->stop(server);
     if (server->keeper) keeper_close(server->keeper);
     access_close();
+    tls_install(TLS_SERVER, NULL);
+    tls_install(TLS_CLIENT, NULL);
     if (server->storage) storage_close(server->storage);
     fd_cleanup(&running->lock_fd);
     EACH (config, &running->reloaded) config_destroy(*config);

@@ -56,3 +56,6 @@ MUST_CHECK int server_start(const struct config *config, struct event_base *even
                             struct server **out, struct error *err);
 void server_stop(struct server *server);
 DEFINE_CLEANUP(server, server_stop)
+// The session that a <zookeeper> element describes.
+MUST_CHECK int keeper_open_configured(const struct xml *section, struct keeper **out,
+                                      struct error *err);

@@ -139,13 +139,15 @@ int stream_drain(struct query *query, struct stream *stream, block_fn *consume, 
     }
 }
 
-static int send_block(void *context, struct block **block, struct error *err) {
-    return query_write_result(context, *block, err);
-}
-
 int stream_to_client(struct query *query, struct stream *stream, struct error *err) {
     TRY(query_begin_result(query, stream->header, err));
-    TRY(stream_drain(query, stream, send_block, query, err));
+    for (struct ordered_reader *reader = ordered_reader_create(query, stream);
+         !query_result_is_full(query);) {
+        AUTO(block) *block = NULL;
+        TRY(ordered_read(reader, &block, err));
+        if (!block) break;
+        TRY(query_write_result(query, block, err));
+    }
     if (!query->totals || !query->client || !query->client->write_totals) return 0;
     return query->client->write_totals(query->client, query->totals, err);
 }

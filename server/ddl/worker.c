@@ -124,7 +124,7 @@ static void post_event(UNUSED void *context, const struct keeper_event *event) {
 // The configuration answers without a name lookup, which could fail for a moment.
 static bool is_own_name(UNUSED struct follower_host *host, struct ddl_host name) {
     const struct config *config = worker.server->config;
-    if (name.port != config->tcp_port) return false;
+    if (name.port != config->tcp_port && name.port != config->tcp_secure_port) return false;
     EACH (cluster, &config->clusters) {
         EACH (shard, &cluster->shards) {
             EACH (replica, &shard->replicas) {

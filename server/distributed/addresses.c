@@ -80,14 +80,16 @@ static int read_address(const struct config *config, const char *text, struct ar
     } else {
         name = slice_split(&port, ':');
     }
-    uint64_t number = config->tcp_port;
+    uint64_t number = !host->secure             ? config->tcp_port
+                      : config->tcp_secure_port ? config->tcp_secure_port
+                                                : USUAL_SECURE_PORT;
     if (!name.size || (port.size && !slice_to_u64(port, &number)) || !number || number > UINT16_MAX)
         return FAIL(err, ERR_BAD_ARGUMENTS, "'%s' is not an address such as host:9000", text);
     host->host = arena_text(arena, name);
     host->port = number;
     if (!is_allowed(xml_find(config->root, "remote_url_allow_hosts"), host, arena))
         return FAIL(err, ERR_ACCESS_DENIED, "%s is not a <host> of <remote_url_allow_hosts>", text);
-    cluster_host_locate(host, config->tcp_port);
+    cluster_host_locate(host, config_own_ports(config));
     return 0;
 }
 

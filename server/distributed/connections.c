@@ -37,8 +37,12 @@ static void put_address(struct buffer *key, const struct cluster_host *host) {
 
 static void put_login(struct buffer *key, const struct cluster *cluster,
                       const struct cluster_host *host) {
-    const char *parts[] = {host->user, host->password, host->default_database, cluster->secret,
-                           *cluster->secret ? cluster->name : ""};
+    const char *parts[] = {host->user,
+                           host->password,
+                           host->default_database,
+                           cluster->secret,
+                           *cluster->secret ? cluster->name : "",
+                           host->secure ? "TLS" : ""};
     put_address(key, host);
     for (size_t i = 0; i < COUNT_OF(parts); i++) buffer_put_string(key, slice_of(parts[i]));
 }
@@ -54,10 +58,6 @@ static struct remote *take_idle(struct slice key) {
 
 int connection_take(const struct cluster *cluster, const struct cluster_host *host,
                     const struct query_settings *settings, struct remote **out, struct error *err) {
-    if (host->secure)
-        return FAIL(err, ERR_NOT_IMPLEMENTED,
-                    "Cluster %s asks for <secure> connections, which are not implemented",
-                    cluster->name);
     AUTO(buffer) key = {0};
     put_login(&key, cluster, host);
     // An idle connection that has something to read has been closed.
@@ -70,7 +70,8 @@ int connection_take(const struct cluster *cluster, const struct cluster_host *ho
                                      host->default_database,
                                      cluster->name,
                                      cluster->secret,
-                                     settings->connect_timeout_with_failover_ms};
+                                     settings->connect_timeout_with_failover_ms,
+                                     host->secure};
     TRACK(tracker_root()); // it outlives the query
     if (!*out) TRY(remote_connect(&options, out, err));
     (*out)->channel.socket->receive_timeout_ms = seconds_to_timeout_ms(settings->receive_timeout);

@@ -1,4 +1,4 @@
-// The table functions cluster(), clusterAllReplicas() and remote():
+// The table functions cluster(), clusterAllReplicas(), remote() and remoteSecure():
 //     cluster(NAME, TABLE [, sharding key])
 //     remote(ADDRESSES, TABLE [, user [, password]] [, sharding key])
 // where TABLE is `database.table`, `database, table` or a table function.
@@ -159,13 +159,14 @@ static int read_cluster(struct query *query, const struct ast *call, size_t *at,
     const struct ast_list *arguments = &call->arguments;
     const char *name = NULL;
     TRY(name_argument(query, arguments->items[0], &name, err));
-    if (!text_equal(call->name, "remote")) {
+    if (!text_starts_with(call->name, "remote")) {
         TRY(config_cluster(query->server->config, name, out, err));
         if (text_equal(call->name, "clusterAllReplicas"))
             *out = replicas_as_shards(*out, &query->arena);
         return 0;
     }
     struct cluster_host login = {.user = "default", .password = "", .default_database = ""};
+    login.secure = text_equal(call->name, "remoteSecure");
     bool has_user = take_string(arguments, at, &login.user);
     take_string(arguments, at, &login.password);
     struct cluster *cluster = ARENA_NEW(&query->arena, cluster);
@@ -211,3 +212,4 @@ static int open_function(struct query *query, const struct ast *call, struct rel
 REGISTER(table_function, cluster) = {"cluster", open_function};
 REGISTER(table_function, cluster_all_replicas) = {"clusterAllReplicas", open_function};
 REGISTER(table_function, remote) = {"remote", open_function};
+REGISTER(table_function, remote_secure) = {"remoteSecure", open_function};

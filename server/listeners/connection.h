@@ -18,6 +18,7 @@ struct protocol {
     // Serves one request, and returns whether the connection stays open.
     bool (*serve)(struct connection *connection);
     void (*release)(struct connection *connection); // frees `state`; may be NULL
+    bool is_secure;
 };
 
-extern const struct protocol http_protocol, native_protocol;
+extern const struct protocol http_protocol, https_protocol, native_protocol, secure_native_protocol;

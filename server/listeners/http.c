@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "server/context/statement.h"
 #include "server/listeners/http_form.h"
+#include "server/listeners/http_guard.h"
 #include "server/listeners/http_options.h"
 
 enum { DEFAULT_KEEP_ALIVE_S = 30, RECEIVE_TIMEOUT_MS = 30000 };
@@ -105,6 +106,7 @@ static int open_text(struct exchange *self, struct error *err) {
 static int run_request(struct exchange *self, struct error *err) {
     struct http_request *request = self->request;
     struct connection *connection = self->response.connection;
+    TRY(http_check_origin(connection, request, err));
     if (text_equal(request->method, "POST") && !request->has_length)
         return FAIL(err, ERR_HTTP_LENGTH_REQUIRED, "A POST needs Content-Length or a chunked body");
     TRY(http_login(connection, request, &self->login, &self->named, err));
@@ -157,6 +159,8 @@ static bool route(struct exchange *self) {
     http_session_release(MOVE(self->named)); // before the client can send its next query
     // A client that is still sending would miss the answer.
     response->keep_alive = http_request_finish(request);
+    if (text_equal(request->method, "OPTIONS") && response->allowed_origin)
+        return http_response_plain(response, 200, "");
     if (!is_known) return http_response_plain(response, 405, "Use GET or POST.\n");
     if (is_ping) return http_response_plain(response, 200, "Ok.\n");
     if (!is_root)
@@ -177,6 +181,7 @@ static bool serve(struct connection *connection) {
         http_request_read(connection->socket, &exchange.request, &error))
         return http_response_finish(&exchange.response, &error);
     if (!exchange.request) return false;
+    exchange.response.allowed_origin = http_allowed_origin(connection, exchange.request);
     exchange.response.is_head = text_equal(exchange.request->method, "HEAD");
     exchange.response.accepts_chunks = exchange.request->accepts_chunks;
     exchange.response.keep_alive = exchange.request->keep_alive;
@@ -184,3 +189,4 @@ static bool serve(struct connection *connection) {
 }
 
 const struct protocol http_protocol = {"HTTP", serve, NULL};
+const struct protocol https_protocol = {"HTTPS", serve, NULL, true};

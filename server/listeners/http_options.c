@@ -3,6 +3,7 @@
 #include <openssl/evp.h>
 
 #include "server/listeners/http_form.h"
+#include "server/listeners/http_guard.h"
 #include "sql/print.h"
 
 enum { DEFAULT_SESSION_TIMEOUT_S = 60 };
@@ -45,8 +46,13 @@ int http_login(const struct connection *connection, struct http_request *request
         return FAIL(err, ERR_AUTHENTICATION_FAILED,
                     "Give the login once: in Authorization, in X-ClickHouse headers or in the URL");
     if (authorization) TRY(read_basic(request, authorization, &user, &password, err));
-    TRY(session_login(login, connection->server, user && *user ? user : "default",
-                      password ? password : "", connection->address, err));
+    if (!password || !*password) TRY(http_check_host(connection, request, err));
+    int code = session_login(login, connection->server, user && *user ? user : "default",
+                             password ? password : "", connection->address, err);
+    // Some clients offer their login only once they are asked for it.
+    if (code == ERR_AUTHENTICATION_FAILED && !user && !password)
+        err->code = code = ERR_REQUIRED_PASSWORD;
+    TRY(code);
 
     const char *id = http_parameter(request, "session_id");
     const char *timeout = http_parameter(request, "session_timeout");

@@ -102,6 +102,12 @@ static struct buffer *put_head(const struct http_response *response, int status)
         buffer_printf(out, "Keep-Alive: timeout=%" PRIu64 "\r\n",
                       response->connection->idle_timeout_s);
     put_header(out, "Content-Type", response->content_type);
+    put_header(out, "X-Content-Type-Options", "nosniff");
+    if (status == 401) put_header(out, "WWW-Authenticate", "Basic realm=\"ramet\"");
+    put_header(out, "Access-Control-Allow-Origin", response->allowed_origin);
+    if (response->allowed_origin)
+        buffer_puts(out, "Access-Control-Allow-Headers: Authorization, *\r\n"
+                         "Access-Control-Expose-Headers: *\r\nVary: Origin\r\n");
     if (response->coding) put_header(out, "Content-Encoding", coding_name(response->coding));
     if (response->query) put_query_headers(response, out);
     return out;

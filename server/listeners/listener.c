@@ -93,8 +93,11 @@ static void on_accept(UNUSED struct evconnlistener *listener, evutil_socket_t fd
     bool fits = all.open.count < all.max_connections;
     if (fits) VECTOR_PUSH(&all.open, tracked);
     mutex_unlock(&all.mutex);
-    if (fits) return watch(tracked);
-    log_warning("Refused a connection from %s: <max_connections> are open", peer);
+    struct error err = {.message = "<max_connections> are open"};
+    connection->socket->receive_timeout_ms = FIRST_REQUEST_TIMEOUT_S * 1000;
+    if (fits && !(tracked->protocol->is_secure && socket_secure(connection->socket, NULL, &err)))
+        return watch(tracked);
+    log_warning("Refused a connection from %s: %s", peer, err.message);
     close_connection(tracked);
 }
 
@@ -142,6 +145,8 @@ static int start(struct server *server, struct error *err) {
     TRY(xml_uint(server->config->root, "max_connections", &all.max_connections, err));
     int code = listen_on(&http_protocol, server->config->http_port, err);
     if (!code) code = listen_on(&native_protocol, server->config->tcp_port, err);
+    if (!code) code = listen_on(&https_protocol, server->config->https_port, err);
+    if (!code) code = listen_on(&secure_native_protocol, server->config->tcp_secure_port, err);
     if (code) return stop_accepting(), code;
     all.sessions = pool_create("session", all.max_connections);
     return 0;

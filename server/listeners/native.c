@@ -141,3 +141,5 @@ static void release(struct connection *connection) {
 }
 
 const struct protocol native_protocol = {"the native protocol", serve, release};
+const struct protocol secure_native_protocol = {"the native protocol with TLS", serve, release,
+                                                true};

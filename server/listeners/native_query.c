@@ -2,10 +2,13 @@
 #include <openssl/crypto.h>
 
 #include "base/clock.h"
+#include "compute/types/escape.h"
+#include "server/context/databases.h"
 #include "server/context/statement.h"
 #include "server/context/temporary.h"
 #include "server/distributed/incoming.h"
 #include "server/listeners/native.h"
+#include "sql/print.h"
 
 struct exchange {
     struct client client;
@@ -17,6 +20,7 @@ struct exchange {
     struct format_reader *reader; // of that data
     const struct header *header;  // of the result, or of the INSERT's data
     struct progress_packet reported;
+    uint64_t blocks;   // of the result
     bool takes_blocks; // so the socket's input belongs to `read_data`
     bool cancelled, broken;
 };
@@ -59,6 +63,7 @@ static int write_result(struct client *client, const struct block *block, struct
     struct exchange *self = exchange_of(client);
     struct channel *channel = &self->native->channel;
     TRY(channel_write_block(channel, SERVER_DATA, "", self->header, block, err));
+    self->blocks += block != NULL;
     return note_break(self, output_drain(&channel->socket->output, err));
 }
 
@@ -72,12 +77,58 @@ static int begin_result(struct client *client, const struct header *header, stru
     return write_result(client, NULL, err);
 }
 
+// A client that parses text applies the columns' defaults itself, if it knows them.
+static void write_table_columns(struct exchange *self, const struct header *header) {
+    struct query *query = self->query;
+    struct table_name name = query->statement->insert.table;
+    const struct engine_table *table = name.table ? databases_find(query, name) : NULL;
+    if (!table || !query->is_initial || self->native->channel.revision < REVISION_TABLE_COLUMNS ||
+        !query_holds(query, PRIVILEGE_SHOW_COLUMNS, name, NULL))
+        return;
+    const struct schema *schema = table->relation.schema;
+    AUTO(buffer) text = {0};
+    bool is_needed = false;
+    buffer_printf(&text, "columns format version: 1\n%zu columns:\n", schema->column_count);
+    for (const struct schema_column *column = schema->columns;
+         column < schema->columns + schema->column_count; column++) {
+        AUTO(buffer) expr = {0};
+        escape_quoted(slice_of(column->name), '`', &text);
+        buffer_put(&text, ' ');
+        escape_text(slice_of(column->type->name), '\'', &text);
+        if (column->default_expr) {
+            is_needed |= header_find(header, column->name) >= 0;
+            print_expr(&expr, column->default_expr);
+            buffer_printf(&text, "\t%s\t", default_kind_name(column->default_kind));
+            escape_text(buffer_slice(&expr), '\'', &text);
+        }
+        buffer_put(&text, '\n');
+    }
+    struct buffer *out = &self->native->channel.socket->output.buffer;
+    if (!is_needed) return;
+    buffer_put_varint(out, SERVER_TABLE_COLUMNS);
+    put_text(out, "");
+    buffer_put_string(out, buffer_slice(&text));
+}
+
+// The client prints `rows_before_limit_at_least` from it. The last field says that this is
+// known: clickhouse-client 18 aborts without it.
+static void write_profile(struct exchange *self) {
+    const struct query *query = self->query;
+    const uint64_t fields[] = {
+        SERVER_PROFILE,   query->progress.result_rows, self->blocks, query->progress.result_bytes,
+        query->has_limit, query->rows_before_limit,    true};
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        buffer_put_varint(&self->native->channel.socket->output.buffer, fields[i]);
+}
+
 static int open_data(struct client *client, const struct header *header, const char *format,
                      struct error *err) {
     struct exchange *self = exchange_of(client);
-    if (slice_trim(SLICE(self->text.at, input_available(&self->text))).size)
+    if (!self->query->statement->file.path &&
+        slice_trim(SLICE(self->text.at, input_available(&self->text))).size)
         return query_open_reader(self->query, &self->text, header, format, &self->reader, err);
     self->takes_blocks = true;
+    write_table_columns(self, header);
     TRY(begin_result(client, header, err));
     return flush(self, err);
 }
@@ -210,6 +261,8 @@ int native_serve_query(struct native *native, struct error *err) {
     if (code && !exchange.cancelled) {
         channel_write_exception(channel, err);
     } else {
+        if (!exchange.takes_blocks && exchange.header && exchange.query->is_initial)
+            write_profile(&exchange);
         if (!exchange.takes_blocks) write_progress(&exchange);
         buffer_put_varint(&channel->socket->output.buffer, SERVER_END);
     }

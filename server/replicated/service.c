@@ -86,7 +86,8 @@ static int start(struct server *server, struct error *err) {
     const struct xml *credentials = xml_find(config->root, "interserver_http_credentials");
     replicator = replicator_start(&(struct replicator_options){
         server->storage, server->keeper, address, xml_text(credentials, "user", ""),
-        xml_text(credentials, "password", ""), listeners.items, listeners.count});
+        xml_text(credentials, "password", ""), listeners.items, listeners.count,
+        config->interserver_is_secure});
     listeners.count = 0;
     return 0;
 }

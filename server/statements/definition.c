@@ -59,7 +59,7 @@ static int copy_model(struct query *query, struct create_table *create, struct e
     struct statement *model = NULL;
     TRY(engine_table_definition(table, &query->arena, &model, err));
     if (!create->columns.count) create->columns = model->create_table.columns;
-    if (!is_view(&model->create_table) &&
+    if (!is_view(&model->create_table) && !model->create_table.like_function &&
         !(model->create_table.materialized && model->create_table.materialized->to.table))
         inherit_engine(&query->arena, &model->create_table.engine, &create->engine);
     const struct engine *engine = NULL;
@@ -147,10 +147,10 @@ static int complete_columns(struct arena *arena, struct create_table *create, st
 
 int definition_complete(struct query *query, struct create_table *create,
                         const struct header *selected, struct error *err) {
+    struct relation *function = NULL;
     if (create->like_function)
-        return FAIL_HINT(err, ERR_NOT_IMPLEMENTED, "Use AS SELECT * FROM the function.",
-                         "CREATE TABLE ... AS a table function is not implemented");
-
+        TRY(relation_open_function(query, create->like_function, &function, err));
+    if (function) selected = &function->schema->stored;
     if (create->like.table) TRY(copy_model(query, create, err));
     if (selected && !create->columns.count) declare_columns(&query->arena, selected, create);
     TRY(flatten_nested(&query->arena, create, err));

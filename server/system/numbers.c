@@ -67,8 +67,10 @@ static int read_endless(UNUSED struct relation *relation, struct query *query,
 static int read_range(struct relation *relation, struct query *query,
                       const struct read_request *request, struct stream **out,
                       UNUSED struct error *err) {
-    *out = open_range(query, request,
-                      CONTAINER_OF(relation, struct numbers_relation, relation)->range);
+    struct range range = CONTAINER_OF(relation, struct numbers_relation, relation)->range;
+    if (range.count < INT64_MAX && !request->limit)
+        query_root(query)->progress.total_rows += range.count;
+    *out = open_range(query, request, range);
     return 0;
 }
 

@@ -8,6 +8,7 @@ enum {
     KIND_SECONDARY,
     VIA_TCP = 1,
     VIA_HTTP,
+    FLAG_CUSTOM = 2,
     MAX_SQL_SIZE = 1 << 30,
     MAX_SETTINGS_SENT = 4096
 };
@@ -48,7 +49,13 @@ void query_packet_write(const struct query_packet *query, uint64_t revision, str
     buffer_put_varint(out, query->stage);
     buffer_put_varint(out, query->compressed);
     buffer_put_string(out, query->sql);
-    if (revision >= REVISION_PARAMETERS) put_text(out, "");
+    if (revision < REVISION_PARAMETERS) return;
+    EACH (parameter, &query->parameters) {
+        put_text(out, parameter->name);
+        buffer_put_varint(out, FLAG_CUSTOM);
+        buffer_put_string(out, parameter->value);
+    }
+    put_text(out, "");
 }
 
 static void skip_trace(struct field_reader *in) {

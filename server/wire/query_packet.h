@@ -20,7 +20,7 @@ struct query_packet {
     const char *initial_user, *initial_id, *client_name;
     uint64_t depth;
     struct wire_settings settings;
-    struct wire_settings parameters; // only read; each value is a quoted string
+    struct wire_settings parameters; // each value is a quoted string
     struct slice signature;          // with a cluster's secret
     uint64_t stage;
     bool compressed;

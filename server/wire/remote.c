@@ -66,6 +66,7 @@ int remote_connect(const struct remote_options *options, struct remote **out, st
     TRY(socket_connect(options->host, options->port, options->connect_timeout_ms,
                        &remote->channel.socket, err));
     struct socket *socket = remote->channel.socket;
+    if (options->secure) TRY(socket_secure(socket, options->host, err));
     uint64_t usual_timeout_ms = socket->receive_timeout_ms;
     socket->receive_timeout_ms = MAX(options->connect_timeout_ms, (uint64_t)MIN_HELLO_TIMEOUT_MS);
     write_hello(remote, options);
@@ -141,8 +142,10 @@ static int receive(struct remote *remote, struct reply *out, struct error *err) 
     case SERVER_PROGRESS: return channel_read_progress(channel, &out->progress, err);
     case SERVER_END: return remote->is_idle = out->ended = true, 0;
     case SERVER_PROFILE: // its two flags are single bytes, which read as varints too
-        for (int field = 0; field < 6; field++) field_varint(&in);
-        return in.code;
+        for (int field = 0; field < 3; field++) field_varint(&in);
+        out->has_limit = field_varint(&in);
+        out->rows_before_limit = field_varint(&in);
+        return field_varint(&in), in.code;
     case SERVER_TABLE_COLUMNS: return field_text(&in), field_string(&in, 1 << 24), in.code;
     case SERVER_LOG:
     case SERVER_PROFILE_EVENTS: // never compressed

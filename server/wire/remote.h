@@ -8,6 +8,7 @@ struct remote_options {
     const char *user, *password, *database;
     const char *cluster, *secret; // if the secret is not NULL or empty, it replaces the login
     uint64_t connect_timeout_ms;
+    bool secure;
 };
 
 struct remote {
@@ -51,12 +52,14 @@ MUST_CHECK int remote_write_data(struct remote *remote, const struct header *hea
                                  const struct block *block, struct error *err);
 MUST_CHECK int remote_flush(struct remote *remote, struct error *err);
 
-// At most one of the three is set.
+// What one packet has said.
 struct reply {
     struct named_block data; // the first has no rows: it is the result's header, or the INSERT's
     struct progress_packet progress;
     bool is_totals; // of `data`
     bool ended;
+    bool has_limit; // both come once, near the end
+    uint64_t rows_before_limit;
 };
 void reply_cleanup(struct reply *reply);
 // Waits for the next packet. The server's exception is returned as the failure, and leaves the

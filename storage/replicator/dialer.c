@@ -23,6 +23,7 @@ static int connect_to(struct replicator *replicator, const char *address, struct
     AUTO_FREE char *host = mem_strndup(address, colon - address);
     AUTO(socket) *socket = NULL;
     TRY(socket_connect(host, port, CONNECT_TIMEOUT_MS, &socket, err));
+    if (replicator->secure) TRY(socket_secure(socket, host, err));
     socket->receive_timeout_ms = HELLO_TIMEOUT_MS;
     struct message message = {MESSAGE_HELLO, .digest = replicator->credentials};
     TRY(message_send(socket, &message, err));

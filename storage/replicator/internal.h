@@ -28,6 +28,7 @@ struct replicator {
     struct keeper *keeper;
     char *address;
     struct hash128 credentials;
+    bool secure;
     struct loop *loop;
     struct pool *small_fetches, *large_fetches, *small_merges, *sends, *serving;
 

@@ -124,6 +124,8 @@ static void add_caller(struct replicator *replicator, int fd) {
         event_new(loop_events(replicator->loop), fd, EV_READ | EV_PERSIST, on_readable, caller);
     event_add(caller->readable, &(struct timeval){HELLO_TIMEOUT_S, 0});
     VECTOR_PUSH(&replicator->callers, caller);
+    struct error err;
+    if (replicator->secure && socket_secure(caller->socket, NULL, &err)) hang_up(caller);
 }
 
 static void on_accepted(UNUSED struct evconnlistener *listener, evutil_socket_t fd,

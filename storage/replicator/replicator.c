@@ -95,6 +95,7 @@ struct replicator *replicator_start(const struct replicator_options *options) {
         .keeper = options->keeper,
         .address = mem_strdup(options->address),
         .credentials = message_credentials(options->user, options->password),
+        .secure = options->secure,
         .loop = loop_start("replication"),
         .small_fetches = pool_create("fetch", FETCH_THREADS),
         .large_fetches = pool_create("large-fetch", FETCH_THREADS),

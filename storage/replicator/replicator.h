@@ -16,6 +16,7 @@ struct replicator_options {
     const char *user, *password; // that servers show each other; both may be empty
     const int *listeners;        // descriptors, which it takes over
     size_t listener_count;
+    bool secure; // all servers speak TLS there
 };
 
 struct replicator *replicator_start(const struct replicator_options *options);

@@ -1,11 +1,9 @@
-"""`ramet server`, `ramet client` and `ramet cluster`, the files of conf/, and the demo."""
+"""`ramet server` and `ramet cluster`, the files of conf/, and the demo."""
 
 import contextlib
 import os
-import pty
 import random
 import re
-import select
 import shutil
 import subprocess
 from pathlib import Path
@@ -15,7 +13,7 @@ import pytest
 from kit.client import Client, eventually
 from kit.cluster import ZooKeeper, server_command
 from kit.process import Process, free_port
-from steps import create, insert, logged, merged, refused, settle
+from steps import create, insert, logged, merged, settle
 
 ROOT = Path(__file__).resolve().parents[2]
 RAMET = server_command("ramet")[0]
@@ -25,59 +23,6 @@ TABLE = "CREATE TABLE test.t (id UInt64, value String DEFAULT 'none') ENGINE = M
 def run(*arguments, given=""):
     words = [RAMET, *map(str, arguments)]
     return subprocess.run(words, input=given, capture_output=True, text=True, timeout=120)
-
-
-def test_the_client_runs_a_script_until_its_first_error(start):
-    node = start(keeper=False).nodes[0]
-    script = f"""{TABLE}; USE test; -- a comment; with a semicolon
-        INSERT INTO t VALUES (1, 'a;b');
-        INSERT INTO t FORMAT CSV\n2,c\n
-        SELECT * FROM t ORDER BY id; SELECT nope; SELECT 'not reached'"""
-    done = run("client", "--port", node.tcp_port, given=script)
-    assert (done.stdout, done.returncode) == ("1\ta;b\n2\tc\n", 47)
-    assert "nope" in done.stderr
-
-
-def test_the_client_inserts_its_input_with_defaults_or_not_at_all(start):
-    node = start(keeper=False).nodes[0]
-    node.query(TABLE)
-    words = ("client", "--port", node.tcp_port, "-q", "INSERT INTO test.t FORMAT JSONEachRow")
-    assert run(*words, given='{"id": 1}\n{"id": 2, "value": "x"}\n').returncode == 0
-    assert "row 2" in run(*words, given='{"id": 3}\n{"id": "four"}\n').stderr
-    assert node.query("SELECT * FROM test.t ORDER BY id") == "1\tnone\n2\tx"
-
-
-def test_at_the_prompt_ctrl_c_abandons_the_statement_but_not_the_session(start, tmp_path):
-    node = start(keeper=False).nodes[0]
-    keyboard, terminal = pty.openpty()
-    words = ["setsid", "--ctty", RAMET, "client", "--port", str(node.tcp_port)]
-    environment = {**os.environ, "HOME": str(tmp_path)}
-    client = subprocess.Popen(words, stdin=terminal, stdout=terminal, env=environment)
-
-    def press(keys, until):
-        os.write(keyboard, keys)
-        shown = b""
-        while until not in shown:
-            assert select.select([keyboard], [], [], 20)[0], shown
-            shown += os.read(keyboard, 4096)
-        # A signal that comes before the next read would wait for a key.
-        eventually(lambda: Path(f"/proc/{client.pid}/stat").read_text().split()[2], "S")
-
-    try:
-        press(b"", b":) ")
-        press(b"SELECT nonsense\n", b":-] ")
-        press(b"\x03", b":) ")
-        press(b"SELECT 6 * 7;\n", b"42")
-    finally:
-        client.kill()
-        client.wait()
-
-
-def test_a_secure_cluster_is_refused_only_when_it_is_used(start):
-    host = f"<host>127.0.0.1</host><port>{free_port()}</port><secure>1</secure>"
-    node = start(keeper=False, extra=f"<remote_servers><c><node>{host}</node></c></remote_servers>").nodes[0]
-    with refused(48, saying="<secure>"):
-        node.query("SELECT * FROM cluster(c, system.one)")
 
 
 def test_a_driver_speaks_the_native_protocol(start):

@@ -1,0 +1,130 @@
+// Cuts a script into statements, and shows where one is wrong.
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+#include <utf8proc.h>
+
+#include "server/cli/terminal.h"
+#include "sql/lexer.h"
+#include "sql/parser.h"
+#include "sql/secrets.h"
+
+enum { CONTEXT_BYTES = 60 }; // of a long line, on each side of the caret
+
+// The first `;`, `\g` or `\G` that is outside quotes and comments; empty, at `end`, if there is
+// none.
+static struct slice find_terminator(const char *at, const char *end) {
+    for (struct token token; (token = token_next(at, end)).kind != TOKEN_END;) {
+        at = token.text.data + token.text.size;
+        if (slice_is(token.text, ";")) return token.text;
+        if (slice_is(token.text, "\\") && at < end && (*at | 0x20) == 'g')
+            return SLICE(token.text.data, 2);
+    }
+    return SLICE(end, 0);
+}
+
+bool script_is_complete(struct slice text) {
+    for (const char *at = text.data, *end = at + text.size;;) {
+        struct slice terminator = find_terminator(at, end);
+        at = terminator.data + terminator.size;
+        if (!terminator.size || token_next(at, end).kind == TOKEN_END) return terminator.size;
+    }
+}
+
+// As in clickhouse-client, VALUES end at a semicolon, and any other format at an empty line.
+static const char *end_of_data(const char *at, const char *end) {
+    const char *blank = memmem(at, end - at, "\n\n", 2),
+               *blank_crlf = memmem(at, end - at, "\n\r\n", 3);
+    return MIN(blank ? blank + 1 : end, blank_crlf ? blank_crlf + 1 : end);
+}
+
+// Takes the statement that begins `*rest`.
+static struct request take_request(const struct terminal *terminal, struct slice *rest,
+                                   struct arena *arena) {
+    const char *start = rest->data, *end = start + rest->size;
+    struct slice terminator = find_terminator(start, end);
+    struct request request = {SLICE(start, terminator.data - start),
+                              .is_vertical = slice_is(terminator, "\\G")};
+    const char *next = terminator.data + terminator.size;
+    struct statement *statement = NULL;
+    struct error left_to_server;
+    size_t used = 0;
+    if (!parse_with_parameters(request.text, &terminal->parameters, arena, &statement, &used,
+                               &left_to_server))
+        request.statement = statement;
+    if (request.statement && statement->kind == STATEMENT_INSERT && statement->insert.format) {
+        request.needs_data = !slice_trim(SLICE(start + used, request.text.size - used)).size;
+        if (!request.needs_data && !slice_is_nocase(slice_of(statement->insert.format), "Values")) {
+            next = end_of_data(start + used, end);
+            request.text.size = next - start;
+        }
+    }
+    *rest = SLICE(next, end - next);
+    return request;
+}
+
+static size_t width_of(struct slice text) {
+    size_t width = 0;
+    for (size_t i = 0; i < text.size;) {
+        utf8proc_int32_t point = 0;
+        utf8proc_ssize_t size =
+            utf8proc_iterate((const uint8_t *)text.data + i, (ptrdiff_t)(text.size - i), &point);
+        width += size < 0 || point == '\t' ? 1 : utf8proc_charwidth(point);
+        i += MAX(size, 1);
+    }
+    return width;
+}
+
+static void print_caret(struct slice text, const struct error *err) {
+    static const char marker[] = "Syntax error: failed at position ";
+    AUTO(buffer) line = {0};
+    if (!text_starts_with(err->message, marker) || hide_secrets(text, &line)) return;
+    size_t position = strtoul(err->message + strlen(marker), NULL, 10) - 1;
+    text = slice_trim(text);
+    const char *end = text.data + text.size, *at = text.data + MIN(position, text.size), *from = at,
+               *to = at;
+    while (from > text.data && from[-1] != '\n' &&
+           (at - from < CONTEXT_BYTES || (*from & 0xc0) == 0x80))
+        from--;
+    while (to < end && *to != '\n' && (to - at < CONTEXT_BYTES || (*to & 0xc0) == 0x80)) to++;
+    line.size = 0;
+    for (const char *each = from; each < to; each++)
+        buffer_put(&line, (char)(*each == '\t' ? ' ' : *each));
+    fprintf(stderr, "%s\n%*s^\n", buffer_text(&line), (int)width_of(SLICE(from, at - from)), "");
+}
+
+static void print_error(const struct terminal *terminal, struct slice text,
+                        const struct error *err) {
+    // A reader such as `head` has had enough.
+    if (err->code == ERR_CANNOT_WRITE_TO_FILE_DESCRIPTOR &&
+        poll(&(struct pollfd){STDOUT_FILENO}, 1, 0) > 0)
+        return;
+    if (terminal->is_interactive && err->code == ERR_QUERY_WAS_CANCELLED) {
+        fprintf(stderr, "%s.\n\n", err->message);
+        return;
+    }
+    fprintf(stderr, "%s\n", error_describe(err).text);
+    print_caret(text, err);
+    if (terminal->is_interactive) fputc('\n', stderr);
+}
+
+int terminal_run_script(struct terminal *terminal, struct slice script) {
+    int last_code = 0;
+    for (const char *end = script.data + script.size;;) {
+        struct token first = token_next(script.data, end);
+        if (first.kind == TOKEN_END) return last_code;
+        AUTO(arena) arena = {0};
+        struct error err;
+        script = SLICE(first.text.data, end - first.text.data);
+        struct request request = take_request(terminal, &script, &arena);
+        if (!request.text.size) continue;
+        if (terminal->echoes)
+            dprintf(STDOUT_FILENO, "%.*s\n", SLICE_ARGS(slice_trim(request.text)));
+        int code = terminal_run(terminal, &request, &err);
+        if (!code) continue;
+        print_error(terminal, request.text, &err);
+        last_code = code;
+        if (!terminal->goes_on || code == ERR_QUERY_WAS_CANCELLED) return code;
+    }
+}
