@@ -20,6 +20,7 @@ const char *system_action_name(enum system_action action) {
         [SYSTEM_VIEWS] = "VIEWS",
         [SYSTEM_MOVES] = "MOVES",
         [SYSTEM_MERGES] = "MERGES",
+        [SYSTEM_TTL_MERGES] = "TTL MERGES",
         [SYSTEM_FETCHES] = "FETCHES",
         [SYSTEM_REPLICATION_QUEUES] = "REPLICATION QUEUES",
         [SYSTEM_DISTRIBUTED_SENDS] = "DISTRIBUTED SENDS",

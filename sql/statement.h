@@ -186,6 +186,7 @@ enum system_action {
     SYSTEM_RELOAD_USERS,
     SYSTEM_RELOAD_CONFIG,
     SYSTEM_MERGES, // this and the following are stopped and started
+    SYSTEM_TTL_MERGES,
     SYSTEM_FETCHES,
     SYSTEM_REPLICATION_QUEUES,
     SYSTEM_VIEW,

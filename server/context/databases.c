@@ -1,7 +1,7 @@
 // In the catalog:
 //     database/NAME  uint8 version
-//     table/UUID     uint8 version; uint8 whether its CREATE has finished; uint32 when it was last
-//                    changed; its CREATE TABLE statement
+//     table/UUID     uint8 version; uint8 its `enum table_standing`; uint32 when it was last
+//                    changed; its CREATE TABLE statement, as in storage/part/history.h
 #include "server/context/databases.h"
 
 #include <stdlib.h>
@@ -10,7 +10,8 @@
 #include "base/log.h"
 #include "server/context/statement.h"
 #include "server/context/unopened.h"
-#include "sql/parser.h"
+#include "server/context/detached_tables.h"
+#include "storage/part/history.h"
 #include "sql/print.h"
 
 enum { RECORD_VERSION = 1, MAX_TYPO_DISTANCE = 2 };
@@ -99,7 +100,7 @@ int databases_open_table(struct query *query, struct table_name name, struct rel
                          struct error *err) {
     struct engine_table *table = NULL;
     TRY(databases_get_opened(query, name, &table, err));
-    *out = &table->relation;
+    *out = engine_table_relation(table, query);
     return 0;
 }
 
@@ -176,12 +177,33 @@ struct table_label engine_table_label(struct engine_table *table) {
 
 int engine_table_definition(struct engine_table *table, struct arena *arena, struct statement **out,
                             struct error *err) {
-    const char *text;
+    const char *text, *structure;
     {
         LOCK(&mutex);
         text = arena_strdup(arena, table->definition);
+        structure = arena_strdup(arena, table->structure);
     }
-    return parse_statement(slice_of(text), arena, out, err);
+    struct statement *shared = NULL;
+    TRY(history_parse(slice_of(text), arena, out, err));
+    if (structure) TRY(history_parse(slice_of(structure), arena, &shared, err));
+    if (shared) history_adopt(&(*out)->create_table, &shared->create_table);
+    return 0;
+}
+
+int engine_table_restructure(struct engine_table *table, const char *structure, struct error *err) {
+    TRACK(tracker_root());
+    AUTO(arena) arena = {0};
+    AUTO(schema) *schema = NULL;
+    struct statement *shared = NULL;
+    TRY(history_parse(slice_of(structure), &arena, &shared, err));
+    if (shared->create_table.version <= table_schema(table->parts)->version) return 0;
+    TRY(schema_create(&shared->create_table, &schema, err));
+    LOCK(&mutex);
+    mem_free(table->structure);
+    table->structure = mem_strdup(structure);
+    table->changed_s = wall_clock_s();
+    table_change_schema(table->parts, schema);
+    return 0;
 }
 
 void databases_record(const char *database, struct catalog_batch *batch) {
@@ -206,7 +228,8 @@ void databases_withdraw(const char *database) {
     map_cleanup(tables);
 }
 
-static void print_definition(const struct create_table *create, struct buffer *out) {
+void databases_print_definition(const struct create_table *create, struct buffer *out) {
+    history_print(create, out);
     struct statement statement = {.kind = STATEMENT_CREATE_TABLE};
     statement.create_table =
         (struct create_table){.name = create->name,
@@ -224,13 +247,13 @@ static void print_definition(const struct create_table *create, struct buffer *o
     print_statement(out, &statement, 0);
 }
 
-void databases_record_table(struct uuid uuid, const struct create_table *create, bool finished,
+void databases_record_table(struct uuid uuid, const struct create_table *create, enum table_standing standing,
                             struct catalog_batch *batch) {
     AUTO(buffer) record = {0};
     buffer_put(&record, RECORD_VERSION);
-    buffer_put(&record, (char)finished);
+    buffer_put(&record, (char)standing);
     buffer_put_u32(&record, wall_clock_s());
-    print_definition(create, &record);
+    databases_print_definition(create, &record);
     AUTO_FREE char *key = table_key(uuid);
     catalog_put(batch, key, buffer_slice(&record));
 }
@@ -242,7 +265,7 @@ void databases_erase_table(struct uuid uuid, struct catalog_batch *batch) {
 
 static void enter(struct engine_table *table, const struct create_table *create) {
     AUTO(buffer) text = {0};
-    print_definition(create, &text);
+    databases_print_definition(create, &text);
     mem_free(table->definition);
     table->definition = mem_strdup(buffer_text(&text));
     table->label = table_label_of(create->name.database, create->name.table);
@@ -293,13 +316,14 @@ static int load_table(void *server, const char *key, struct slice value, struct 
     if (cursor_u8(&in) != RECORD_VERSION ||
         !uuid_parse(slice_of(key + strlen(table_prefix)), &spec.uuid))
         return unknown_format(key, err);
-    bool finished = cursor_u8(&in);
+    enum table_standing standing = cursor_u8(&in);
+    bool finished = standing != TABLE_UNFINISHED;
     uint32_t changed_s = cursor_u32(&in);
     AUTO(arena) arena = {0};
     struct statement *statement = NULL;
-    TRY(parse_statement(cursor_bytes(&in, cursor_left(&in)), &arena, &statement, err));
-    if (statement->kind != STATEMENT_CREATE_TABLE) return unknown_format(key, err);
+    TRY(history_parse(cursor_bytes(&in, cursor_left(&in)), &arena, &statement, err));
     spec.create = &statement->create_table;
+    if (standing == TABLE_DETACHED) return detached_tables_add(spec.uuid, spec.create, true), 0;
     AUTO(engine_table) *table = NULL;
     if (engine_table_open(&spec, &table, err)) {
         log_error("Cannot open table %s.%s: %s", spec.create->name.database,
@@ -316,6 +340,7 @@ static int load_table(void *server, const char *key, struct slice value, struct 
 
 static void close_tables(UNUSED struct server *server) {
     AUTO(map) closing = {0};
+    detached_tables_clear();
     {
         LOCK(&mutex);
         SWAP(closing, databases);

@@ -44,6 +44,18 @@ int engine_table_open(struct table_spec *spec, struct engine_table **out, struct
     return 0;
 }
 
+const struct schema *engine_table_schema(const struct engine_table *table) {
+    return table->parts ? table_schema(table->parts) : table->relation.schema;
+}
+
+struct relation *engine_table_relation(struct engine_table *table, struct query *query) {
+    if (!table->parts) return &table->relation;
+    struct relation *fixed = ARENA_NEW(&query->arena, relation);
+    *fixed = (struct relation){table->relation.methods, table_schema(table->parts),
+                               table->relation.virtual_columns, .owner = table};
+    return fixed;
+}
+
 void engine_table_close(struct engine_table *table) {
     if (atomic_exchange(&table->closed, true)) return;
     if (table->engine->close) table->engine->close(table);
@@ -81,5 +93,6 @@ void engine_table_unref(struct engine_table *table) {
     AUTO(schema) *schema = (struct schema *)table->relation.schema;
     AUTO(table) *parts = table->parts;
     mem_free(table->definition);
+    mem_free(table->structure);
     table->engine->destroy(table);
 }

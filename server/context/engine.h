@@ -3,7 +3,7 @@
 // Statements that create, drop, rename or alter one table never run at the same time.
 #pragma once
 #include "server/context/relation.h"
-#include "storage/table/table.h"
+#include "storage/table/plain.h"
 
 struct engine;
 
@@ -19,6 +19,7 @@ struct engine_table {
     atomic_bool closed;
     struct table_label label;
     char *definition; // its CREATE TABLE statement
+    char *structure;  // a later one from its replicas, whose columns and keys count; or NULL
     uint32_t changed_s;
 };
 
@@ -34,10 +35,35 @@ struct table_spec {
     struct engine_table *replaces; // CREATE OR REPLACE drops it once this one has opened
 };
 
+// How the MergeTree engines change a table. Those that change it deal with `query->commit_with`.
+struct table_changer {
+    // Catches up with the other replicas: with their ALTERs, and with `needs_rows` their rows.
+    // `*is_repeat` says that another replica has carried out this ON CLUSTER statement.
+    int (*observe)(struct engine_table *table, struct query *query, bool needs_rows,
+                   struct table_moment *out, bool *is_repeat, struct error *err);
+    // `create` is the table's new definition, or NULL to keep it. A replicated table takes only
+    // its structure.
+    int (*alter)(struct engine_table *table, struct query *query, const struct alteration *alteration,
+                 const struct create_table *create, struct alteration_result *out, struct error *err);
+    int (*list_mutations)(struct engine_table *table, struct arena *arena, struct mutation_list *out,
+                          struct error *err);
+    int (*kill_mutation)(struct engine_table *table, struct query *query, uint64_t number,
+                         struct error *err);
+    int (*exchange)(struct engine_table *table, struct query *query,
+                    const struct part_exchange *exchange, struct error *err);
+    // `to` has the same changer.
+    int (*move)(struct engine_table *from, struct engine_table *to, struct query *query,
+                const char *partition, struct error *err);
+    // May be NULL. Waits until every other replica has done what is in the log.
+    int (*await_replicas)(struct engine_table *table, struct query *query, struct error *err);
+};
+
 // All but `name`, `open` and `destroy` may be NULL.
 struct engine {
     const char *name;
     bool is_merge_tree; // it takes keys and the table settings
+    bool holds_no_rows; // so an ALTER of its columns may close it and open it anew
+    const struct table_changer *changer; // in the MergeTree family
     // Checks and completes a new table's statement before it is stored, as by expanding macros.
     // The statement lives in the query's arena, and has its `uuid`.
     int (*prepare)(struct query *query, struct create_table *create, struct error *err);
@@ -74,6 +100,10 @@ MUST_CHECK int engine_take_no_arguments(struct query *query, struct create_table
 // Opens the table that `spec->create` defines, with one reference. It sets the spec's schema.
 MUST_CHECK int engine_table_open(struct table_spec *spec, struct engine_table **out,
                                  struct error *err);
+// The latest, where the relation's is the one that it was opened with. NULL if it could not be.
+const struct schema *engine_table_schema(const struct engine_table *table);
+// What a query reads and writes: it keeps its schema, whatever ALTERs follow.
+struct relation *engine_table_relation(struct engine_table *table, struct query *query);
 void engine_table_close(struct engine_table *table);
 
 struct table_removal {

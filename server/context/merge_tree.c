@@ -1,6 +1,7 @@
 #include "server/context/merge_tree.h"
 
 #include "base/log.h"
+#include "sql/print.h"
 #include "storage/table/insert.h"
 #include "storage/table/partition.h"
 #include "storage/table/plain.h"
@@ -42,11 +43,19 @@ static void tighten(struct stream *stream, const struct column *values, size_t r
 
 static void release_scan(void *scan) { scan_destroy(scan); }
 
-int merge_tree_read(struct table *table, struct query *query, const struct read_request *request,
-                    struct stream **out, struct error *err) {
+// `relation` is NULL for the table's latest schema, without FINAL.
+static int read_parts(struct table *table, const struct relation *relation, struct query *query,
+ const struct read_request *request, struct stream **out, struct error *err) {
     struct arena *arena = &query->arena;
     struct scan_request wanted = {request->columns, request->output_count, request->filter,
                                   .builder = &query->builder, .lanes = query_threads(query)};
+    if (relation) wanted.schema = relation->schema;
+    if (relation && relation->is_final) {
+        wanted.final = query->settings.do_not_merge_across_partitions_select_final
+                           ? FINAL_BY_PARTITION
+                           : FINAL_ACROSS_PARTITIONS;
+        wanted.before_final = relation->before_final;
+    }
     if (request->top) {
         struct scan_top top = {request->top->column, request->top->descending};
         wanted.top = arena_copy(arena, &top, sizeof top);
@@ -78,18 +87,27 @@ int merge_tree_read(struct table *table, struct query *query, const struct read_
     return 0;
 }
 
-static struct table *parts_of(struct relation *relation) {
-    return CONTAINER_OF(relation, struct engine_table, relation)->parts;
+int merge_tree_read(struct table *table, struct query *query, const struct read_request *request,
+                    struct stream **out, struct error *err) {
+    return read_parts(table, NULL, query, request, out, err);
 }
+
+static struct table *parts_of(struct relation *relation) { return relation->owner->parts; }
 
 static int read_table(struct relation *relation, struct query *query,
                       const struct read_request *request, struct stream **out, struct error *err) {
-    return merge_tree_read(parts_of(relation), query, request, out, err);
+    return read_parts(parts_of(relation), relation, query, request, out, err);
 }
 
 static bool count_rows(struct relation *relation, uint64_t *rows) {
     *rows = table_totals(parts_of(relation)).rows;
-    return true;
+    return !relation->is_final;
+}
+
+static void make_final(struct relation *relation, struct query *query, struct relation **out) {
+    if (relation->schema->folding.kind == FOLD_NONE) return;
+    *out = arena_copy(&query->arena, relation, sizeof *relation);
+    (*out)->is_final = true;
 }
 
 struct table_sink {
@@ -121,6 +139,8 @@ static int write_table(struct relation *relation, struct query *query, struct si
         .token = token,
         .deduplicate = settings->insert_deduplicate && (token || !query_inserts_a_select(query)),
         .always_remember = token && query->is_distributed_batch,
+        .schema = relation->schema,
+        .folds = settings->optimize_on_insert,
         .context = query};
     self->options.deduplicate |= self->options.always_remember;
     self->options.used_token = &self->sink.token;
@@ -132,7 +152,7 @@ static int write_table(struct relation *relation, struct query *query, struct si
 }
 
 static const struct relation_methods methods = {
-    .read = read_table, .applies_filter = true, .write = write_table, .count_rows = count_rows};
+    .read = read_table, .applies_filter = true, .write = write_table, .count_rows = count_rows, .make_final = make_final};
 
 static int refuse_nullable(const char *clause, const struct schema_key *key, struct error *err) {
     for (size_t i = 0; i < key->exprs.count; i++)
@@ -154,52 +174,65 @@ int merge_tree_open(const struct table_spec *spec, struct committer *committer,
     struct table_options options = {spec->uuid,   name.database, name.table,
                                     spec->schema, &settings,     committer};
     TRY(table_open(spec->server->storage, &options, &table->parts, err));
-    table->relation = (struct relation){&methods, spec->schema, scan_virtual_columns()};
+    table->relation = (struct relation){&methods, spec->schema, scan_virtual_columns(), .owner = table};
     return 0;
 }
 
-static int prepare_plain(UNUSED struct query *query, struct create_table *create,
-                         struct error *err) {
-    if (!create->engine.arguments.count) return 0;
-    return FAIL_HINT(err, ERR_BAD_ARGUMENTS, "Give the keys as PARTITION BY and ORDER BY.",
-                     "Engine MergeTree takes no arguments");
-}
-
-static int open_plain(const struct table_spec *spec, struct engine_table **out, struct error *err) {
-    AUTO_FREE struct engine_table *table = NEW(engine_table);
-    TRY(merge_tree_open(spec, NULL, table, err));
-    *out = MOVE(table);
+static int add_named(const struct schema *schema, const struct ast *node, bool *columns,
+                     struct error *err) {
+    if (node->kind == AST_ASTERISK && !node->name && !node->parameters.count) {
+        for (size_t i = 0; i < schema->stored.count; i++)
+            columns[i] |= schema->stored_columns[i]->default_kind != DEFAULT_MATERIALIZED;
+        EACH (excepted, &node->arguments) {
+            const struct schema_column *column = schema_find_identifier(schema, *excepted);
+            if (column && column->default_kind != DEFAULT_ALIAS) columns[column->position] = false;
+        }
+        return 0;
+    }
+    const struct schema_column *column = schema_find_identifier(schema, node);
+    if (!column || column->default_kind == DEFAULT_ALIAS)
+        return FAIL(err, node->kind == AST_IDENTIFIER ? ERR_THERE_IS_NO_COLUMN : ERR_NOT_IMPLEMENTED,
+                    "DEDUPLICATE BY takes stored columns, * and * EXCEPT");
+    columns[column->position] = true;
     return 0;
 }
 
-static void destroy_plain(struct engine_table *table) { mem_free(table); }
-
-static int truncate_plain(struct engine_table *table, struct query *query, struct error *err) {
-    return table_truncate(table->parts, query->commit_with, err);
-}
-
-static int check_query(void *query, struct error *err) { return query_check(query, err); }
-
-static int optimize_plain(struct engine_table *table, struct query *query,
-                          const struct optimize *statement, struct error *err) {
-    struct optimize_request request = {.final = statement->final,
-                                       .runner = {query_threads(query), check_query, query}};
-    TRY(partition_id_of_clause(table->relation.schema, &statement->partition, &query->builder,
-                               &request.partition, err));
-    bool merged = false;
-    TRY(table_optimize(table->parts, &request, &merged, err));
-    if (!merged && query->settings.optimize_throw_if_noop)
-        return FAIL(err, ERR_CANNOT_ASSIGN_OPTIMIZE, "There are no parts to merge");
+static int list_distinct_columns(const struct schema *schema, const struct ast_list *by,
+                                 struct buffer *out, struct error *err) {
+    AUTO_FREE bool *in_key = schema_key_columns(schema);
+    AUTO_FREE bool *columns = memset(mem_alloc(schema->stored.count), !by->count, schema->stored.count);
+    EACH (node, by) TRY(add_named(schema, *node, columns, err));
+    for (size_t i = 0; i < schema->stored.count; i++) {
+        const char *name = schema->stored.items[i].name;
+        if (in_key[i] && !columns[i])
+            return FAIL(err, ERR_THERE_IS_NO_COLUMN, "DEDUPLICATE BY must include %s, which is in a key", name);
+        if (!columns[i]) continue;
+        buffer_puts(out, out->size ? ", " : "tuple(");
+        print_identifier(out, name);
+    }
+    buffer_put(out, ')');
     return 0;
 }
 
-REGISTER(engine, merge_tree) = {.name = "MergeTree",
-                                .is_merge_tree = true,
-                                .prepare = prepare_plain,
-                                .open = open_plain,
-                                .destroy = destroy_plain,
-                                .truncate = truncate_plain,
-                                .optimize = optimize_plain};
+int merge_tree_read_optimize(struct engine_table *table, struct query *query,
+                             const struct optimize *statement, struct optimize_request *out,
+                             struct error *err) {
+    const struct schema *schema = table_schema(table->parts);
+    *out = (struct optimize_request){.final = statement->final || statement->cleanup || statement->deduplicate,
+                                     .cleanup = statement->cleanup,
+                                     .skips_merged = query->settings.optimize_skip_merged_partitions &&
+                                                     !statement->cleanup && !statement->deduplicate};
+    if (statement->cleanup && schema->folding.kind != FOLD_REPLACING)
+        return FAIL(err, ERR_CANNOT_ASSIGN_OPTIMIZE, "Only ReplacingMergeTree has rows to CLEANUP");
+    if (statement->cleanup && !table_settings(table->parts).allow_experimental_replacing_merge_with_cleanup)
+        return FAIL_HINT(err, ERR_SUPPORT_IS_DISABLED,
+                         "Set the table's allow_experimental_replacing_merge_with_cleanup.",
+                         "After a CLEANUP, an old row that is inserted again would come back");
+    AUTO(buffer) columns = {0};
+    if (statement->deduplicate) TRY(list_distinct_columns(schema, &statement->deduplicate_by, &columns, err));
+    if (columns.size) out->deduplicate = arena_text(&query->arena, buffer_slice(&columns));
+    return partition_id_of_clause(schema, &statement->partition, &query->builder, &out->partition, err);
+}
 
 // A misspelt name would otherwise leave a server-wide default silently unset.
 static int check_defaults(struct server *server, struct error *err) {

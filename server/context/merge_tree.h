@@ -14,3 +14,18 @@ MUST_CHECK int merge_tree_settings(const struct server *server,
 MUST_CHECK int merge_tree_read(struct table *table, struct query *query,
                                const struct read_request *request, struct stream **out,
                                struct error *err);
+// Checks an OPTIMIZE, and fills in all of `out` but its runner. It lives in the query's arena.
+MUST_CHECK int merge_tree_read_optimize(struct engine_table *table, struct query *query,
+                                        const struct optimize *statement,
+                                        struct optimize_request *out, struct error *err);
+
+// X(id, name) for each engine of the family; each has a replicated form too.
+// clang-format off
+#define EACH_MERGE_TREE(X)                                                                         \
+    X(merge_tree, "MergeTree")                                                                     \
+    X(replacing, "ReplacingMergeTree")                                                             \
+    X(summing, "SummingMergeTree")                                                                 \
+    X(aggregating, "AggregatingMergeTree")                                                         \
+    X(collapsing, "CollapsingMergeTree")                                                           \
+    X(versioned_collapsing, "VersionedCollapsingMergeTree")
+// clang-format on

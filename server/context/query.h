@@ -112,6 +112,7 @@ struct query {
     // Set by the DDL queue. A statement moves `commit_with` into the catalog batch that has its
     // effect; the queue commits whatever is left in it.
     const char *ddl_id;
+    size_t ddl_step; // which of the statement's commands is running
     struct catalog_batch *commit_with;
 };
 

@@ -45,6 +45,8 @@ struct relation_methods {
     int (*split)(struct relation *relation, struct query *query,
                  const struct projection *projection, struct relation **with,
                  struct relation **without, struct error *err);
+    // The same table as FINAL shows it; left NULL if its engine folds nothing.
+    void (*make_final)(struct relation *relation, struct query *query, struct relation **out);
     // In place of `read`, for a table whose rows are on shards: runs the plan's first half there.
     int (*read_shards)(struct relation *relation, struct query *query,
                        const struct shard_plan *plan, struct stream **out, struct error *err);
@@ -62,6 +64,10 @@ struct relation {
     const struct schema *schema;
     const struct header *virtual_columns; // or NULL
     bool only_for_in;                     // a Set table
+    struct engine_table *owner; // in the MergeTree family
+    bool passes_final; // to the tables that it expands to; an ordinary view does not
+    bool is_final;
+    const struct expr *before_final; // PREWHERE, over the stored columns and then the virtual ones
 };
 
 // Opens a table or system table, which stays valid until the query ends. It checks no rights.

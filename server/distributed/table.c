@@ -165,6 +165,7 @@ static int truncate_table(struct engine_table *table, struct query *query, struc
 
 REGISTER(engine, distributed) = {
     .name = "Distributed",
+    .holds_no_rows = true,
     .prepare = prepare,
     .open = open_table,
     .close = close_table,

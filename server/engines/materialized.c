@@ -71,6 +71,7 @@ static int open_view(const struct table_spec *spec, struct engine_table **out, s
                     "Only CREATE MATERIALIZED VIEW ... TO makes a table of this engine");
     struct forwarding_view *self = NEW(forwarding_view);
     self->base.relation.methods = &methods;
+    self->base.relation.passes_final = true;
     self->target = table_label_of(view->to.database, view->to.table);
     self->definer = mem_strdup(view->definer);
     *out = &self->base;

@@ -94,7 +94,7 @@ static int open_merge(const struct table_spec *spec, struct engine_table **out,
     self->pattern = mem_strdup(spec->create->engine.arguments.items[1]->literal.string.data);
     self->table_column = (struct field){"_table", type_of(TYPE_STRING)};
     self->virtual_columns = (struct header){&self->table_column, 1};
-    self->base.relation = (struct relation){&methods, .virtual_columns = &self->virtual_columns};
+    self->base.relation = (struct relation){&methods, .virtual_columns = &self->virtual_columns, .passes_final = true};
     *out = &self->base;
     return 0;
 }
@@ -107,4 +107,4 @@ static void destroy_merge(struct engine_table *table) {
 }
 
 REGISTER(engine, merge) = {
-    .name = "Merge", .prepare = prepare, .open = open_merge, .destroy = destroy_merge};
+    .name = "Merge", .holds_no_rows = true, .prepare = prepare, .open = open_merge, .destroy = destroy_merge};

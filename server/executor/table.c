@@ -100,7 +100,7 @@ static int read_sharded(const struct select_plan *plan, const struct table_plan 
     struct select_plan *alone = ARENA_NEW(arena, select_plan);
     struct layout layout = layout_create(plan), kept = layout_create(plan);
     *alone = (struct select_plan){plan->query, .window.count = UINT64_MAX};
-    ARENA_PUSH(arena, &alone->steps, {STEP_TABLE, {table->relation, .count = table->count}});
+    ARENA_PUSH(arena, &alone->steps, {STEP_TABLE, {table->relation, .count = table->count, .source = table->source, .prewhere = table->prewhere}});
     layout_mark(&kept, exprs, NULL);
     for (size_t i = 0; i < table->count; i++) {
         size_t input = table->first + i;

@@ -21,6 +21,8 @@ struct table_plan {
     enum set_operator set_operator; // applied to the subquery's rows
     struct select_plan *set_operand;
     const struct table_source *source;
+    bool is_final;               // it is folded here, or may be on its shards
+    const struct expr *prewhere; // if so: it chooses the rows to fold
 };
 
 enum step_kind { STEP_TABLE, STEP_JOIN, STEP_ARRAY_JOIN, STEP_WINDOW };

@@ -68,6 +68,17 @@ int bind_item(struct scope *scope, const struct ast *node, const struct expr **o
 static int bind_filter(struct scope *scope, struct error *err) {
     const struct expr *both[2] = {0};
     TRY(bind_condition(scope, scope->select->prewhere, "PREWHERE", &both[0], err));
+    // PREWHERE chooses the rows that FINAL folds, and WHERE among the result.
+    struct table_plan *first = scope->plan->steps.count ? &scope->plan->steps.items[0].table : NULL;
+    if (both[0] && first && first->is_final) {
+        AUTO_FREE bool *read = mem_alloc(scope->plan->inputs.count);
+        size_t own = first->count;
+        expr_mark_inputs(both[0], read);
+        if (memchr(read + own, true, scope->plan->inputs.count - own) || both[0]->flags & EXPR_HAS_UNNEST)
+            return FAIL(err, ERR_ILLEGAL_PREWHERE, "Under FINAL, PREWHERE takes only the table's own columns");
+        first->prewhere = MOVE(both[0]);
+        if (first->relation->is_final) first->relation->before_final = first->prewhere;
+    }
     TRY(bind_condition(scope, scope->select->where, "WHERE", &both[both[0] != NULL], err));
     return plan_conjoin(scope->plan,
                         &(struct expr_list){both, (both[0] != NULL) + (both[1] != NULL)},

@@ -49,12 +49,13 @@ static void add_subquery_columns(struct scope *scope, size_t hidden) {
         add_column(scope, header->items[i], i + hidden < header->count);
 }
 
-static int bind_view(struct scope *scope, struct relation *view, const struct ast *call,
+static int bind_view(struct scope *scope, struct relation *view, const struct table_source *source,
                      struct error *err) {
     struct select_plan holder = {.query = query_create_part(scope->plan->query)};
     const struct select *select = NULL;
     holder.query->replacement = NULL; // an ordinary view shows whole tables
-    TRY(view->methods->expand(view, holder.query, call, &select, err));
+    holder.query->settings.final |= source->final && view->passes_final;
+    TRY(view->methods->expand(view, holder.query, source->function, &select, err));
     // It sees no WITH of the query that uses it.
     struct scope apart = {.select = &(struct select){.from = NULL},
                           .plan = &holder,
@@ -91,6 +92,19 @@ static bool is_view_function(const struct ast *call) {
            call->arguments.items[0]->kind == AST_SUBQUERY;
 }
 
+// The shards of a Distributed table see FINAL for themselves.
+static int apply_final(struct query *query, const struct table_source *source, struct relation **relation,
+                       struct error *err) {
+    const struct relation_methods *methods = (*relation)->methods;
+    struct relation *final = NULL;
+    if ((source->final || query->settings.final) && methods->make_final)
+        methods->make_final(*relation, query, &final);
+    if (final) *relation = final;
+    if (final || !source->final || methods->read_shards) return 0;
+    return FAIL_HINT(err, ERR_ILLEGAL_FINAL, "It is for engines such as ReplacingMergeTree.",
+                     "The table's engine folds no rows, so it does not support FINAL");
+}
+
 static int bind_rows(struct scope *scope, struct table_source *source, struct relation *relation,
                      const struct restriction *restriction, struct error *err) {
     if (restriction->filter) {
@@ -99,11 +113,14 @@ static int bind_rows(struct scope *scope, struct table_source *source, struct re
                           &hidden, err));
         return add_subquery_columns(scope, hidden), 0;
     }
-    if (relation->methods->expand) return bind_view(scope, relation, source->function, err);
+    if (relation->methods->expand) return bind_view(scope, relation, source, err);
     if (relation->only_for_in && !source->is_behind_in)
         return FAIL_HINT(err, ERR_NOT_IMPLEMENTED, "Use it on the right of IN.",
                          "A Set table cannot be read");
+    TRY(apply_final(scope->plan->query, source, &relation, err));
     last_step(scope)->table.relation = relation;
+    last_step(scope)->table.is_final =
+ relation->is_final || (relation->methods->read_shards && (source->final || scope->plan->query->settings.final));
     if (scope->plan->steps.count == 1)
         scope->binder.builder.for_other_servers = relation->methods->read_shards != NULL;
     return add_relation_columns(scope, relation, err);
@@ -130,7 +147,6 @@ static int bind_relation(struct scope *scope, struct table_source *source, struc
 int bind_table(struct scope *scope, struct table_source *source, struct error *err) {
     struct table_plan *table = &last_step(scope)->table;
     *table = (struct table_plan){.first = scope->plan->inputs.count, .source = source};
-    if (source->final) return FAIL(err, ERR_ILLEGAL_FINAL, "No table engine here supports FINAL");
     struct scope home = *scope;
     const struct select *nested =
         source->name.table ? scope_common_table(scope, source->name, &home) : NULL;
@@ -141,6 +157,7 @@ int bind_table(struct scope *scope, struct table_source *source, struct error *e
         nested = is_view_function(source->function) ? source->function->arguments.items[0]->select
                                                     : source->select;
     if (!nested) return bind_relation(scope, source, err);
+    if (source->final) return FAIL(err, ERR_ILLEGAL_FINAL, "FINAL applies to a table, not to a subquery");
     TRY(plan_nested(&home, nested, &table->subquery, err));
     if (scope->select->set_operator) {
         table->set_operator = scope->select->set_operator;

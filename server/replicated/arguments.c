@@ -1,4 +1,5 @@
-// ReplicatedMergeTree('path in ZooKeeper', 'replica name')
+// ReplicatedMergeTree('path in ZooKeeper', 'replica name'). The other Replicated engines take their
+// own arguments behind those.
 #include "server/replicated/replicated.h"
 
 #define USAGE "Write ReplicatedMergeTree('/clickhouse/tables/{shard}/name', '{replica}')."
@@ -19,17 +20,23 @@ static struct ast *fix_names(struct arena *arena, struct slice text, struct tabl
     return ast_string(arena, buffer_slice(&out));
 }
 
+static struct ast_list own_arguments(const struct engine_clause *engine) {
+    struct ast_list own = engine->arguments;
+    if (!text_equal(engine->name, "ReplicatedMergeTree")) own.count -= folding_arguments(engine).count;
+    return own;
+}
+
 static int check_shape(const struct ast_list *arguments, struct error *err) {
     if (arguments->count != 2)
         return FAIL_HINT(err, ERR_NUMBER_OF_ARGUMENTS_DOESNT_MATCH, USAGE,
-                         "Engine ReplicatedMergeTree takes two arguments or none, not %zu",
+                         "A Replicated engine takes a path and a name, or neither; not %zu arguments",
                          arguments->count);
     EACH (argument, arguments) {
         const struct literal *literal = &(*argument)->literal;
         if ((*argument)->kind != AST_LITERAL || literal->kind != LITERAL_STRING ||
             strlen(literal->string.data) != literal->string.size)
             return FAIL_HINT(err, ERR_BAD_ARGUMENTS, USAGE,
-                             "The arguments of ReplicatedMergeTree must be string literals");
+                             "A replica's path and name must be string literals");
     }
     return 0;
 }
@@ -45,12 +52,14 @@ int arguments_prepare(struct query *query, struct create_table *create, struct e
     const char *defaults[] = {
         xml_text(root, "default_replica_path", "/clickhouse/tables/{uuid}/{shard}"),
         xml_text(root, "default_replica_name", "{replica}")};
-    struct ast_list given = create->engine.arguments, fixed = {0};
+    struct ast_list given = own_arguments(&create->engine), fixed = {0};
     if (given.count) TRY(check_shape(&given, err));
     for (size_t i = 0; i < COUNT_OF(defaults); i++) {
         struct slice text = given.count ? given.items[i]->literal.string : slice_of(defaults[i]);
         ARENA_PUSH(&query->arena, &fixed, fix_names(&query->arena, text, create->name));
     }
+    for (size_t i = given.count; i < create->engine.arguments.count; i++)
+        ARENA_PUSH(&query->arena, &fixed, create->engine.arguments.items[i]);
     create->engine.arguments = fixed;
     return 0;
 }
@@ -65,7 +74,7 @@ static const char *normalize(struct arena *arena, const char *path) {
 int arguments_resolve(const struct config *config, const struct create_table *create,
                       struct uuid uuid, struct arena *arena, const char **path, const char **name,
                       struct error *err) {
-    const struct ast_list *arguments = &create->engine.arguments;
+    struct ast_list own = own_arguments(&create->engine), *arguments = &own;
     TRY(check_shape(arguments, err));
     struct uuid_text id = uuid_format(uuid);
     const struct macro extra[] = {{"uuid", id.text}};

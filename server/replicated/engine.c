@@ -1,17 +1,14 @@
-// The engine ReplicatedMergeTree: a MergeTree whose parts are named, merged and dropped by a log.
+// The Replicated engines: each a MergeTree whose parts are named, merged and dropped by a log.
 
 #include "server/context/merge_tree.h"
 #include "server/replicated/replicated.h"
-#include "storage/table/partition.h"
-
-static const struct engine engine_replicated_merge_tree;
 
 static struct replicated_table *self_of(struct engine_table *table) {
     return CONTAINER_OF(table, struct replicated_table, base);
 }
 
 struct replicated_table *replicated_of(struct engine_table *table) {
-    return table->engine == &engine_replicated_merge_tree ? self_of(table) : NULL;
+    return table->engine->changer == &replicated_changer ? self_of(table) : NULL;
 }
 
 int replicated_runner(struct replicated_table *table, struct runner **out, struct error *err) {
@@ -65,7 +62,8 @@ static int commit(struct committer *committer, UNUSED struct table *parts,
                   const struct commit_request *block, struct error *err) {
     struct replicated_table *table = CONTAINER_OF(committer, struct replicated_table, committer);
     struct query *query = block->options->context;
-    struct replica_request insert = {.kind = REQUEST_INSERT};
+    struct entry entry = {ENTRY_GET_PART, .version = block->version};
+    struct replica_request insert = {REQUEST_INSERT, .change = &entry};
     TRY(parse_quorum(query->settings.insert_quorum, &insert.quorum, err));
     insert.timeout_ms = insert.quorum > 1 ? MAX(query->settings.insert_quorum_timeout, 1UL)
                                           : replicated_timeout_ms(query);
@@ -83,26 +81,19 @@ static void on_damage(struct committer *committer, UNUSED struct table *parts, s
     if (!replicated_runner(table, &runner, &obstacle)) runner_replace_damaged(runner, part);
 }
 
+static void on_due(struct committer *committer, struct part *part) {
+    struct replicated_table *table = CONTAINER_OF(committer, struct replicated_table, committer);
+    AUTO(runner) *runner = NULL;
+    struct error obstacle;
+    if (!replicated_runner(table, &runner, &obstacle)) runner_note_due(runner, part);
+}
+
 static int await_log(struct relation *relation, struct query *query, struct error *err) {
     if (!query->settings.select_sequential_consistency) return 0;
     struct replica_request sync = {REQUEST_SYNC, replicated_timeout_ms(query),
                                    .sync_depth = SYNC_ROWS};
-    return replicated_call(self_of(CONTAINER_OF(relation, struct engine_table, relation)), query,
+    return replicated_call(self_of(relation->owner), query,
                            &sync, err);
-}
-
-static char *describe_schema(struct table *parts) {
-    struct table_settings settings = table_settings(parts);
-    struct setting_list list = table_setting_list();
-    AUTO(buffer) text = {0};
-    schema_describe(table_schema(parts), &text);
-    for (const struct setting *each = list.items; each < list.items + list.count; each++) {
-        if (!table_setting_is_fixed(each->name) || setting_is_default(each, &settings)) continue;
-        buffer_printf(&text, "%s = ", each->name);
-        setting_print(each, &settings, &text);
-        buffer_put(&text, '\n');
-    }
-    return mem_strdup(buffer_text(&text));
 }
 
 static void destroy_table(struct engine_table *base) {
@@ -123,7 +114,8 @@ static int start_replica(struct replicated_table *table, const struct table_spec
                                  &name, spec->creator ? err : &table->obstacle);
     table->path = mem_strdup(code ? "" : path);
     table->name = mem_strdup(code ? "" : name);
-    table->schema = describe_schema(table->base.parts);
+    TRY(structure_print(table, spec->create, &table->schema, err));
+    if (!spec->creator) TRY(structure_load(table, spec->uuid, err));
     if (spec->creator) return code ? code : membership_join(table, spec, err);
     membership_resume(table);
     return 0;
@@ -131,7 +123,8 @@ static int start_replica(struct replicated_table *table, const struct table_spec
 
 static int open_table(const struct table_spec *spec, struct engine_table **out, struct error *err) {
     struct replicated_table *table = NEW(replicated_table);
-    table->committer = (struct committer){commit, on_damage};
+    table->committer = (struct committer){commit, on_damage, on_due};
+    table->follower.follow = structure_follow;
     table->server = spec->server;
     table->disk = replication_disk_of(spec->uuid);
     table->mutex = MUTEX_INIT(LOCK_DDL);
@@ -139,6 +132,7 @@ static int open_table(const struct table_spec *spec, struct engine_table **out, 
         start_replica(table, spec, err)) {
         if (table->base.parts) table_close(table->base.parts);
         table_unref(table->base.parts);
+        mem_free(table->base.structure);
         destroy_table(&table->base);
         return error_nonzero(err->code);
     }
@@ -162,6 +156,7 @@ static int drop_table(struct engine_table *base, struct query *query, struct cat
                       struct error *err) {
     TRY(membership_leave(self_of(base), query, err));
     runner_erase_saved(base->uuid, batch);
+    structure_erase(base->uuid, batch);
     return 0;
 }
 
@@ -173,59 +168,37 @@ void replicated_reconfigure(struct replicated_table *table) {
 static void settings_changed(struct engine_table *base) { replicated_reconfigure(self_of(base)); }
 
 // With alter_sync = 2, the statement is over when it is on every replica.
-static int await_others(struct replicated_table *table, struct query *query, struct error *err) {
-    if (query->settings.alter_sync < 2) return 0;
-    AUTO(runner) *runner = NULL;
-    TRY(replicated_runner(table, &runner, err));
-    struct runner_status status;
-    runner_status(runner, &query->arena, &status);
-    const char *inactive = NULL;
-    EACH (peer, &status.replica.members) {
-        if (!peer->address)
-            inactive = peer->name;
-        else if (!text_equal(peer->name, table->name))
-            TRY(runner_await_peer(runner, *peer, replicated_timeout_ms(query),
-                                  replicated_patience(query), err));
-    }
-    if (!inactive) return 0;
-    return FAIL_HINT(err, ERR_UNFINISHED, "It will do so when it returns.",
-                     "Replica %s is not active, and has not carried out the statement", inactive);
+static int await_others(struct engine_table *table, struct query *query, struct error *err) {
+    return query->settings.alter_sync < 2 ? 0 : replicated_await_others(table, query, err);
 }
 
 static int truncate_table(struct engine_table *base, struct query *query, struct error *err) {
-    struct replica_request truncate = {.kind = REQUEST_TRUNCATE};
-    if (query->ddl_id) truncate.token = hash128_bytes(query->ddl_id, strlen(query->ddl_id));
-    TRY(replicated_call(self_of(base), query, &truncate, err));
-    TRY(catalog_commit(storage_catalog(query->server->storage), query->commit_with, err));
-    return await_others(self_of(base), query, err);
+    struct part_name all = part_name_of_partition("");
+    TRY(replicated_changer.exchange(base, query, &(struct part_exchange){.leaving = &all}, err));
+    return await_others(base, query, err);
 }
 
+// One merged part is written again only if that can change it.
 static int optimize_table(struct engine_table *base, struct query *query,
                           const struct optimize *statement, struct error *err) {
-    struct replica_request optimize = {REQUEST_OPTIMIZE, .final = statement->final,
-                                       .wait = query->settings.alter_sync > 0};
-    const char *partition = NULL;
-    TRY(partition_id_of_clause(base->relation.schema, &statement->partition, &query->builder,
-                               &partition, err));
-    if (partition &&
-        (!*partition || strlen(partition) >= PARTITION_ID_SIZE || strchr(partition, '_')))
-        return FAIL(err, ERR_INVALID_PARTITION_VALUE, "'%s' is not a partition id", partition);
-    if (partition) memcpy(optimize.partition, partition, strlen(partition));
+    const struct schema *schema = table_schema(base->parts);
+    struct optimize_request terms;
+    TRY(merge_tree_read_optimize(base, query, statement, &terms, err));
+    struct entry entry = {ENTRY_OPTIMIZE, .text = (char *)terms.deduplicate, .cleanup = terms.cleanup,
+                          .rewrites = terms.final && !terms.skips_merged &&
+                                      (terms.cleanup || terms.deduplicate || schema->version || schema->ttl.rules.count)};
+    struct replica_request optimize = {REQUEST_OPTIMIZE, .final = terms.final,
+                                       .wait = query->settings.alter_sync > 0, .change = &entry};
+    if (terms.partition) memcpy(optimize.partition, terms.partition, strlen(terms.partition));
     TRY(replicated_call(self_of(base), query, &optimize, err));
     if (optimize.changed_nothing && query->settings.optimize_throw_if_noop)
         return FAIL(err, ERR_CANNOT_ASSIGN_OPTIMIZE, "There are no parts to merge");
-    return await_others(self_of(base), query, err);
+    return await_others(base, query, err);
 }
 
-REGISTER(engine, replicated_merge_tree) = {
-    .name = "ReplicatedMergeTree",
-    .is_merge_tree = true,
-    .prepare = arguments_prepare,
-    .open = open_table,
-    .close = close_table,
-    .destroy = destroy_table,
-    .drop = drop_table,
-    .settings_changed = settings_changed,
-    .truncate = truncate_table,
-    .optimize = optimize_table,
-};
+#define REPLICATED_ENGINE(id, engine_name) \
+    REGISTER(engine, replicated_##id) = {.name = "Replicated" engine_name, .is_merge_tree = true, \
+    .changer = &replicated_changer, .prepare = arguments_prepare, .open = open_table, .close = close_table, \
+    .destroy = destroy_table, .drop = drop_table, .settings_changed = settings_changed, \
+    .truncate = truncate_table, .optimize = optimize_table};
+EACH_MERGE_TREE(REPLICATED_ENGINE)

@@ -3,6 +3,7 @@
 #include "base/random.h"
 #include "server/replicated/replicated.h"
 #include "storage/replicator/registry.h"
+#include "storage/table/merging.h"
 
 enum { JOIN_ATTEMPTS = 3 };
 
@@ -12,12 +13,15 @@ static int open_runner(struct replicated_table *table, struct runner_options opt
     struct replicator *replicator = NULL;
     TRY(replication_require(&replicator, err));
     options.table = table->base.parts;
+    options.follower = &table->follower;
     options.path = table->path;
     options.name = table->name;
     options.schema = table->schema;
     options.disk = table->disk;
     options.switches = table->switches;
-    return runner_open(replicator, &options, &table->runner, err);
+    TRY(runner_open(replicator, &options, &table->runner, err));
+    table_review_expiry(options.table);
+    return 0;
 }
 
 void membership_resume(struct replicated_table *table) {
@@ -89,6 +93,7 @@ static void forget(struct replicated_table *table) {
     AUTO(catalog_batch) batch = {0};
     membership_pause(table, "could not join");
     runner_erase_saved(table_uuid(table->base.parts), &batch);
+    structure_erase(table_uuid(table->base.parts), &batch);
     catalog_commit_lazy(storage_catalog(table->server->storage), &batch);
 }
 
@@ -123,8 +128,11 @@ static int leave_for(struct replicated_table *old, const struct replicated_table
     if (status.replica.is_halted) return 0;
     TRY(replicated_call(old, query, &sync, err));
     replicated_status(old, &query->arena, &status);
-    if (!query->ddl_id && status.replica.members.count > 1 &&
-        !text_equal(old->schema, successor->schema))
+    struct statement *definition = NULL;
+    AUTO_FREE char *structure = NULL;
+    TRY(engine_table_definition(&old->base, &query->arena, &definition, err));
+    TRY(structure_print(old, &definition->create_table, &structure, err));
+    if (!query->ddl_id && status.replica.members.count > 1 && !schemas_match(structure, successor->schema))
         return FAIL_HINT(err, ERR_INCOMPATIBLE_COLUMNS,
                          "Add ON CLUSTER to replace it on all of them, or use another path.",
                          "The table at %s has other replicas, with another structure", old->path);
@@ -137,7 +145,7 @@ int membership_join(struct replicated_table *table, const struct table_spec *spe
     struct replicated_table *old = spec->replaces ? replicated_of(spec->replaces) : NULL;
     struct runner_options options = {0};
     if (!old || !text_equal(old->path, table->path)) return join(table, query, options, err);
-    if (query->ddl_id) options.reset_token = hash128_bytes(query->ddl_id, strlen(query->ddl_id));
+    options.reset_token = replicated_statement_token(query);
     if (!query->ddl_id || !text_equal(old->name, table->name))
         TRY(leave_for(old, table, query, err));
     options.replaced_disk = old->disk;

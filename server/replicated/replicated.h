@@ -7,11 +7,12 @@
 struct replicated_table {
     struct engine_table base;
     struct committer committer;
+    struct schema_follower follower;
     struct relation_methods methods;
     // Immutable.
     struct server *server;
     char *path, *name; // in ZooKeeper, with the macros expanded
-    char *schema;      // what all its replicas must agree on
+    char *schema; // what all its replicas must agree on, as it was when the table was opened
     uint64_t disk;
 
     struct mutex mutex;    // LOCK_DDL; guards the rest, and is held while the runner is replaced
@@ -37,6 +38,22 @@ void replicated_reconfigure(struct replicated_table *table);
 // Everything lives in `arena`.
 void replicated_status(struct replicated_table *table, struct arena *arena,
                        struct runner_status *out);
+
+// changes.c
+extern const struct table_changer replicated_changer;
+// What makes the copies of an ON CLUSTER statement one; zero for any other statement.
+struct hash128 replicated_statement_token(const struct query *query);
+// Waits until every other replica has done what is in the log.
+MUST_CHECK int replicated_await_others(struct engine_table *table, struct query *query, struct error *err);
+
+// structure.c
+// What replicas share of a definition, as the log has it. Free it with `mem_free`.
+MUST_CHECK int structure_print(const struct replicated_table *table, const struct create_table *create,
+                               char **out, struct error *err);
+// Takes up the latest that this replica has recorded.
+MUST_CHECK int structure_load(struct replicated_table *table, struct uuid uuid, struct error *err);
+MUST_CHECK int structure_follow(struct schema_follower *follower, const char *schema, struct error *err);
+void structure_erase(struct uuid table, struct catalog_batch *batch);
 
 // membership.c
 // Starts the replica of a table that the server already had. A failure becomes its obstacle.

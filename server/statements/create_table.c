@@ -1,6 +1,7 @@
 // CREATE [OR REPLACE] TABLE. The new table is opened, and filled from its SELECT, before any query
 // can see it; one commit then makes it the table of that name and removes the one it replaces.
 #include "base/log.h"
+#include "server/context/detached_tables.h"
 #include "server/context/statement.h"
 #include "server/ingest/insert.h"
 #include "server/statements/claim.h"
@@ -27,7 +28,7 @@ static int choose_uuid(struct query *query, struct create_table *create, struct 
 static int fill(struct query *query, const struct table_spec *spec, struct engine_table *table,
                 struct stream *rows, bool by_name, struct error *err) {
     // Recorded first, so that its parts are cleared away if the server dies meanwhile.
-    databases_record_table(spec->uuid, spec->create, false, spec->batch);
+    databases_record_table(spec->uuid, spec->create, TABLE_UNFINISHED, spec->batch);
     TRY(catalog_commit(storage_catalog(query->server->storage), spec->batch, err));
     if (by_name) return insert_by_name(query, (struct table_name){0}, &table->relation, rows, err);
     return insert_stream(query, &table->relation, rows, err);
@@ -36,7 +37,7 @@ static int fill(struct query *query, const struct table_spec *spec, struct engin
 static int establish(struct query *query, const struct table_spec *spec, struct engine_table *table,
                      struct stream *rows, struct error *err) {
     if (rows) TRY(fill(query, spec, table, rows, spec->create->materialized, err));
-    databases_record_table(spec->uuid, spec->create, true, spec->batch);
+    databases_record_table(spec->uuid, spec->create, TABLE_FINISHED, spec->batch);
     struct table_removal removal = {query->server, query, spec->batch, .ends_statement = true};
     TRY(spec->replaces ? engine_table_drop(spec->replaces, &removal, err)
                        : commit_statement(query, spec->batch, err));
@@ -67,6 +68,7 @@ static int run_create(struct query *query, const struct statement *statement, st
         return FAIL_HINT(err, ERR_TABLE_ALREADY_EXISTS, "Add IF NOT EXISTS or OR REPLACE.",
                          "Table %s.%s already exists", create->name.database, create->name.table);
     }
+    if (detached_tables_check_name(create->name, err)) return statement->if_exists ? 0 : err->code;
     TRY(choose_uuid(query, create, &spec.uuid, err));
     struct stream *rows = NULL;
     query->defines_view = !fills_table(create);

@@ -39,6 +39,7 @@ static void inherit_engine(struct arena *arena, const struct engine_clause *mode
             definition_assign(arena, &engine->settings, own.items[i]);
     }
     if (engine_find(engine->name, &named, &unknown) || !named->is_merge_tree) return;
+    if (!engine->ttl.count) engine->ttl = model->ttl;
     if (!engine->partition_by) engine->partition_by = model->partition_by;
     if (engine->order_by || engine->primary_key) return;
     engine->order_by = model->order_by;
@@ -65,9 +66,12 @@ static int copy_model(struct query *query, struct create_table *create, struct e
     const struct engine *engine = NULL;
     struct error unknown;
     if (create->columns.items != model->create_table.columns.items ||
-        engine_find(create->engine.name ? create->engine.name : "MergeTree", &engine, &unknown) ||
-        !engine->is_merge_tree)
+        engine_find(create->engine.name ? create->engine.name : "MergeTree", &engine, &unknown))
         return 0;
+    if (!engine->is_merge_tree) {
+        EACH (column, &create->columns) column->ttl = NULL;
+        return 0;
+    }
     create->indexes = model->create_table.indexes;
     create->projections = model->create_table.projections;
     return 0;
@@ -105,6 +109,10 @@ static int complete_engine(struct query *query, struct create_table *create, str
     if (!engine->is_merge_tree && (create->indexes.count || create->projections.count))
         return FAIL(err, ERR_BAD_ARGUMENTS, "Engine %s has neither skip indexes nor projections",
                     engine->name);
+    bool expires = clause->ttl.count;
+    EACH (column, &create->columns) expires |= column->ttl != NULL;
+    if (expires && !engine->is_merge_tree)
+        return FAIL(err, ERR_BAD_ARGUMENTS, "Engine %s has no TTL", engine->name);
     return engine->prepare ? engine->prepare(query, create, err) : 0;
 }
 
@@ -142,7 +150,19 @@ static int complete_columns(struct arena *arena, struct create_table *create, st
     }
     create->columns.items = columns;
     create->columns.capacity = create->columns.count;
+    EACH (rule, &create->engine.ttl) {
+        if (rule->action == TTL_RECOMPRESS)
+            rule->list = codec_complete_clause(arena, &rule->list, type_of(TYPE_UINT64));
+    }
     return 0;
+}
+
+int definition_complete_columns(struct arena *arena, struct create_table *create, struct error *err) {
+    TRY(flatten_nested(arena, create, err));
+    if (create->columns.count > MAX_COLUMNS)
+        return FAIL(err, ERR_TOO_MANY_COLUMNS, "A table has at most %d columns, not %zu",
+                    MAX_COLUMNS, create->columns.count);
+    return complete_columns(arena, create, err);
 }
 
 int definition_complete(struct query *query, struct create_table *create,
@@ -158,8 +178,5 @@ int definition_complete(struct query *query, struct create_table *create,
     if (!create->columns.count)
         return FAIL_HINT(err, ERR_INCORRECT_QUERY, "List them, or add AS and a table or a SELECT.",
                          "The new table has no columns");
-    if (create->columns.count > MAX_COLUMNS)
-        return FAIL(err, ERR_TOO_MANY_COLUMNS, "A table has at most %d columns, not %zu",
-                    MAX_COLUMNS, create->columns.count);
-    return complete_columns(&query->arena, create, err);
+    return definition_complete_columns(&query->arena, create, err);
 }

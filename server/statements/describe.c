@@ -23,7 +23,9 @@ static void describe_column(const struct schema_column *column, struct rows *row
     text.size = 0;
     codec_print_clause(&column->codec_clause, &text);
     rows_slice(rows, buffer_slice(&text));
-    rows_default(rows);
+    text.size = 0;
+    if (column->ttl) print_expr(&text, column->ttl);
+    rows_slice(rows, buffer_slice(&text));
 }
 
 static int run_describe(struct query *query, const struct statement *statement, struct error *err) {

@@ -1,5 +1,6 @@
 // DROP TABLE, and CREATE and DROP DATABASE.
 #include "server/context/statement.h"
+#include "server/statements/attach.h"
 #include "server/statements/claim.h"
 
 static int drop(struct query *query, struct engine_table *table, bool ends_statement,
@@ -54,6 +55,12 @@ static int run_drop_database(struct query *query, const struct statement *statem
     TRY(claim_take(&claim, query, &name, 1, err));
     if (statement->if_exists && !database_exists(name.database)) return 0;
     TRY(database_require(name.database, err));
+    struct detached_table_list detached = detached_tables_find(name, &query->arena);
+    struct catalog_batch *progress = MOVE(query->commit_with); // the statement is not over yet
+    int code = 0;
+    for (size_t i = 0; i < detached.count && !code; i++) code = table_attach(query, &detached.items[i], err);
+    query->commit_with = progress;
+    TRY(code);
     struct table_list tables = databases_tables(query, name.database);
     for (size_t i = 0; i < tables.count; i++) TRY(drop(query, tables.items[i], false, err));
     AUTO(catalog_batch) batch = {0};

@@ -1,5 +1,6 @@
 // RENAME TABLE and EXCHANGE TABLES. The steps are worked out on copies of the definitions, and then
 // all take effect in one commit, or none does.
+#include "server/context/detached_tables.h"
 #include "server/context/statement.h"
 #include "server/statements/claim.h"
 
@@ -48,6 +49,7 @@ static int take_step(struct renaming *renaming, const struct statement *statemen
         return FAIL(err, ERR_TABLE_ALREADY_EXISTS, "Table %s.%s already exists", step.to.database,
                     step.to.table);
     }
+    TRY(detached_tables_check_name(step.to, err));
     from->name = step.to;
     return 0;
 }
@@ -74,7 +76,7 @@ static int run_rename(struct query *query, const struct statement *statement, st
     const struct table_change *changes = renaming.changes.items;
     AUTO(catalog_batch) batch = {0};
     for (size_t i = 0; i < renaming.changes.count; i++)
-        databases_record_table(changes[i].table->uuid, changes[i].create, true, &batch);
+        databases_record_table(changes[i].table->uuid, changes[i].create, TABLE_FINISHED, &batch);
     TRY(commit_statement(query, &batch, err));
     databases_publish_tables(changes, renaming.changes.count);
     for (size_t i = 0; i < renaming.changes.count; i++) tell_engine(&changes[i]);

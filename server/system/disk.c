@@ -54,7 +54,8 @@ static void warn_of_damage(struct server *server, struct arena *arena, struct na
         ARENA_PUSH(arena, out, arena_strdup(arena, err.message));
     for (const struct detached_part *part = parts.items; part < parts.items + parts.count; part++) {
         AUTO(engine_table) *owner = databases_find_uuid(part->owner);
-        if (!owner || !owner->parts || table_is_replicated(owner->parts) || !part->named) continue;
+        if (!owner || !owner->parts || table_is_replicated(owner->parts) || !part->named ||
+ !text_equal(part->reason, "broken")) continue;
         struct table_label label = engine_table_label(owner);
         ARENA_PUSH(arena, out,
                    arena_printf(arena,

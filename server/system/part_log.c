@@ -16,8 +16,6 @@ static const char columns[] =
     "bytes_uncompressed UInt64, read_rows UInt64, read_bytes UInt64, peak_memory_usage UInt64, "
     "error UInt16, exception String, source_replica String";
 
-enum merge_reason { NOT_A_MERGE = 1, REGULAR_MERGE = 2 };
-
 REGISTER(system_log, part_log) = {"part_log", columns};
 
 struct entry {
@@ -62,7 +60,7 @@ static void add_entry(const void *context, struct rows *rows) {
     rows_text(rows, entry->server->config->host_name);
     rows_text(rows, event->query_id);
     rows_uint(rows, event->kind);
-    rows_uint(rows, event->sources ? REGULAR_MERGE : NOT_A_MERGE);
+    rows_uint(rows, event->sources ? event->reason : NOT_A_MERGE);
     system_log_add_time(rows, wall_clock_us());
     rows_uint(rows, event->duration_ms);
     rows_text(rows, entry->label.database);

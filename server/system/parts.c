@@ -132,13 +132,14 @@ static void add_merge(const struct table_label *label, const struct merge_status
     rows_text(rows, part_name_format(&merge->name).text);
     rows_text(rows, merge->name.partition);
     rows_text(rows, merge->partition_text);
-    rows_uint(rows, false);
+    rows_uint(rows, merge->reason == NOT_A_MERGE);
     uint64_t numbers[] = {merge->total_bytes, merge->total_uncompressed_bytes,
                           bytes_done,         merge->rows,
                           bytes_done,         merge->bytes_written,
                           merge->rows,        merge->memory};
     for (size_t i = 0; i < COUNT_OF(numbers); i++) rows_uint(rows, numbers[i]);
-    rows_text(rows, "Regular");
+    static const char *const kinds[] = {[NOT_A_MERGE] = "", "Regular", "TTLDelete", "TTLRecompress"};
+    rows_text(rows, kinds[merge->reason]);
     rows_text(rows, "Horizontal");
 }
 

@@ -140,7 +140,7 @@ static void add_queue_item(struct subject *subject, const struct queue_item *ite
     rows_text(rows, subject->table->name);
     rows_uint(rows, item - subject->status.replica.queue.items);
     rows_text(rows, arena_printf(arena, "queue-%010" PRIu64, item->entry));
-    rows_text(rows, item->is_merge ? "MERGE_PARTS" : "GET_PART");
+    rows_text(rows, item->type);
     rows_uint(rows, item->create_time_s);
     rows_uint(rows, 0); // a quorum is reached before its insert is logged
     rows_text(rows, item->source_replica);

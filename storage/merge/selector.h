@@ -10,11 +10,15 @@ enum { SELECTOR_SMALL_PARTS_AT_REST = 10 };
 struct merge_candidate {
     uint64_t size;
     bool follows; // it may join the one before: same partition, and no other part between them
+    uint64_t age_s;
+    bool begins_partition, ends_partition;
 };
 
 struct merge_limits {
     uint64_t max_bytes; // of all sources: max_bytes_to_merge_at_max_space_in_pool
     size_t max_parts;   // max_parts_to_merge_at_once; 0 for no limit
+    uint64_t force_age_s; // min_age_to_force_merge_seconds
+    bool forces_only_partitions;
 };
 
 struct merge_range {
@@ -27,3 +31,7 @@ struct merge_range merge_select(const struct merge_candidate *candidates, size_t
 // For OPTIMIZE without FINAL: the widest run within the limits, worth it or not.
 struct merge_range merge_select_any(const struct merge_candidate *candidates, size_t count,
                                     struct merge_limits limits);
+// A run of parts that are old enough to be merged whatever it costs. If there is none, `*wait_s`
+// is lowered to how long it is until another part is that old.
+struct merge_range merge_select_old(const struct merge_candidate *candidates, size_t count,
+                                    struct merge_limits limits, uint64_t *wait_s);

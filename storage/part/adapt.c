@@ -34,6 +34,28 @@ int adapt_missing_column(struct part_reader *reader, size_t position, size_t blo
     return part_reader_evaluate(reader, block, filler, inputs, out, err);
 }
 
+// Where the column is no longer Nullable, its default takes the place of NULL.
+int adapt_type(struct part_reader *reader, size_t position, size_t block,
+               const struct column *stored, struct column **out, struct error *err) {
+    const struct schema_column *column = reader->schema->stored_columns[position];
+    if (!stored->type->nullable || column->type->nullable || !column->filler)
+        return column_cast(stored, column->type, CAST_INSERT, out, err);
+    AUTO(column) *cast = NULL;
+    AUTO(column) *defaults = NULL;
+    AUTO(column) *flat = NULL;
+    AUTO(column) *both = column_empty(column->type);
+    AUTO_DATA uint32_t *picks = NULL;
+    TRY(column_cast(stored, column->type, CAST_INSERT, &cast, err));
+    TRY(adapt_missing_column(reader, position, block, &defaults, err));
+    TRY(column_append(both, cast, 0, stored->rows, err));
+    TRY(column_append(both, defaults, 0, stored->rows, err));
+    TRY(column_flatten(stored, &flat, err));
+    TRY(data_resize(&picks, flat->rows * sizeof *picks, err));
+    for (size_t row = 0; row < flat->rows; row++)
+        picks[row] = row + column_nulls(flat)[row] * flat->rows;
+    return column_gather(both, picks, flat->rows, out, err);
+}
+
 int adapt_index(struct part_reader *reader, size_t position, const struct column_index *stored,
                 const struct column_index **out, struct error *err) {
     const struct part_footer *footer = reader->footer;

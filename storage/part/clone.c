@@ -20,6 +20,12 @@ int part_copy_in(struct part_store *store, const struct part_bytes *bytes, uint6
     return part_spool_finish(spool, digest, out, err);
 }
 
+static void copy_deadlines(struct part *from, struct part *to) {
+    TRACK(tracker_root());
+    LOCK(&from->mutex);
+    if (from->deadlines.size) buffer_append(&to->deadlines, from->deadlines.data, from->deadlines.size);
+}
+
 int part_clone(struct part *part, struct part **out, struct error *err) {
     AUTO(part_bytes) bytes = {0};
     TRY(part_open(part, &bytes, err));
@@ -33,6 +39,7 @@ int part_clone(struct part *part, struct part **out, struct error *err) {
     clone->created_s = part->created_s;
     memcpy(clone->partition, part->partition, sizeof clone->partition);
     clone->partition_text = mem_strdup(part->partition_text);
+    copy_deadlines(part, clone);
     AUTO_FREE char *path = part_path(clone);
     if (link(bytes.path, path) != 0)
         return FAIL_ERRNO(err, ERR_SYSTEM_ERROR, "Cannot link %s to %s", bytes.path, path);

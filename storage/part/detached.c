@@ -1,6 +1,7 @@
 #include "storage/part/detached.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,9 +13,9 @@ int detached_keep(struct part *part, struct uuid owner, const char *reason, stru
     if (code && !part_error_is_damage(code)) return code;
     AUTO_FREE char *folder =
         mem_printf("%s/detached/%s", part_store_folder(part->store), uuid_format(owner).text);
-    AUTO_FREE char *path =
-        mem_printf("%s/%s_%s_%s.part", folder, reason,
-                   part->named ? part_label(part).text : "staged", uuid_format(part->id).text);
+    struct uuid id = *reason ? part->id : (struct uuid){.high = part->digest.high, .low = part->digest.low};
+    AUTO_FREE char *path = mem_printf("%s/%s_%s_%s.part", folder, reason,
+                                      part->named ? part_label(part).text : "staged", uuid_format(id).text);
     TRY(folder_create(folder, err));
     if (!bytes.path) return file_store(path, bytes.memory, err);
     if (link(bytes.path, path) != 0 && errno != EEXIST)
@@ -27,7 +28,12 @@ static void read_name(const char *file, struct arena *arena, struct detached_par
     out->reason = arena_text(arena, SLICE(file, first ? first - file : 0));
     out->named =
         first != last && part_name_parse(SLICE(first + 1, last - first - 1), &out->part_name);
-    out->name = out->named ? arena_text(arena, SLICE(file, last - file)) : file;
+    const char *start = file + (first == file);
+    out->name = out->named ? arena_text(arena, SLICE(start, last - start)) : file;
+    struct uuid id = {0};
+    out->has_digest =
+        out->named && first == file && uuid_parse(SLICE(last + 1, strcspn(last + 1, ".")), &id);
+    out->digest = (struct hash128){.high = id.high, .low = id.low};
 }
 
 static int list_folder(const char *folder, struct uuid owner, struct arena *arena,
@@ -54,4 +60,31 @@ int detached_list(const struct part_store *store, struct arena *arena, struct de
                   struct error *err) {
     return list_folder(arena_printf(arena, "%s/detached", part_store_folder(store)),
                        (struct uuid){0}, arena, out, err);
+}
+
+int detached_list_table(const struct part_store *store, struct uuid owner, struct arena *arena,
+                        struct detached_list *out, struct error *err) {
+    const char *folder =
+        arena_printf(arena, "%s/detached/%s", part_store_folder(store), uuid_format(owner).text);
+    return file_exists(folder) ? list_folder(folder, owner, arena, out, err) : 0;
+}
+
+static char *folder_of(const char *path) { return mem_strndup(path, strrchr(path, '/') - path); }
+
+int detached_relabel(struct detached_part *part, const char *reason, struct arena *arena,
+                     struct error *err) {
+    AUTO_FREE char *folder = folder_of(part->path);
+    const char *rest = part->path + strlen(folder) + 1 + strlen(part->reason);
+    const char *path = arena_printf(arena, "%s/%s%s", folder, reason, rest);
+    if (rename(part->path, path) != 0)
+        return FAIL_ERRNO(err, ERR_SYSTEM_ERROR, "Cannot rename %s to %s", part->path, path);
+    part->path = path;
+    part->reason = reason;
+    return folder_sync(folder, err);
+}
+
+int detached_remove(const struct detached_part *part, struct error *err) {
+    AUTO_FREE char *folder = folder_of(part->path);
+    TRY(folder_remove(part->path, err));
+    return folder_sync(folder, err);
 }

@@ -1,6 +1,6 @@
 // Parts that are set aside: detached/TABLE/REASON_NAME_ID.part, where TABLE is a uuid, and
 // detached/unexpected_ID.part for a file that no table claimed at start. Only an operator deletes
-// them. Thread-safe.
+// them. A part that a user detached has no reason, and its digest for an id. Thread-safe.
 #pragma once
 #include "base/arena.h"
 #include "storage/part/store.h"
@@ -11,6 +11,8 @@ struct detached_part {
     const char *name; // REASON_NAME, or the file's name if that cannot be read
     bool named;
     struct part_name part_name; // if `named`
+    bool has_digest;
+    struct hash128 digest;
     uint64_t size;
     uint32_t modified_s;
 };
@@ -25,3 +27,10 @@ MUST_CHECK int detached_keep(struct part *part, struct uuid owner, const char *r
                              struct error *err);
 MUST_CHECK int detached_list(const struct part_store *store, struct arena *arena,
                              struct detached_list *out, struct error *err);
+// Those of one table.
+MUST_CHECK int detached_list_table(const struct part_store *store, struct uuid owner,
+                                   struct arena *arena, struct detached_list *out, struct error *err);
+// Renames its file, durably, to give it another reason.
+MUST_CHECK int detached_relabel(struct detached_part *part, const char *reason, struct arena *arena,
+                                struct error *err);
+MUST_CHECK int detached_remove(const struct detached_part *part, struct error *err);

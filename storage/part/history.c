@@ -47,3 +47,15 @@ void history_advance(struct create_table *create) {
     if (create->version++) return;
     EACH (column, &create->columns) column->id = ++create->last_column_id;
 }
+
+void history_adopt(struct create_table *create, const struct create_table *shared) {
+    if (shared->version <= create->version) return;
+    create->version = shared->version;
+    create->last_column_id = shared->last_column_id;
+    create->columns = shared->columns;
+    create->indexes = shared->indexes;
+    create->projections = shared->projections;
+    create->engine.order_by = shared->engine.order_by;
+    create->engine.primary_key = shared->engine.primary_key;
+    create->engine.ttl = shared->engine.ttl;
+}

@@ -58,3 +58,15 @@ void part_name_add_source(struct part_name *result, const struct part_name *sour
     result->level = MAX(result->level, source->level + 1);
     result->mutation = MAX(result->mutation, source->mutation);
 }
+
+struct part_name part_name_of_partition(const char *partition) {
+    struct part_name range = part_name_of_block(partition, 0);
+    range.max_block = range.mutation = UINT64_MAX;
+    range.level = UINT32_MAX;
+    return range;
+}
+
+bool part_name_is_within(const struct part_name *name, const struct part_name *range) {
+    return name->min_block >= range->min_block && name->max_block <= range->max_block &&
+           (!range->partition[0] || text_equal(name->partition, range->partition));
+}

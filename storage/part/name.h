@@ -27,3 +27,7 @@ bool part_name_covers(const struct part_name *a, const struct part_name *b);
 bool part_name_overlaps(const struct part_name *a, const struct part_name *b);
 // Widens `result`, zeroed at first, to the name of a merge that also has `source`.
 void part_name_add_source(struct part_name *result, const struct part_name *source);
+// A range that covers every part of a partition. For "", it stands for those of all partitions.
+struct part_name part_name_of_partition(const char *partition);
+// Whether all the blocks of `name` are within those of `range`.
+bool part_name_is_within(const struct part_name *name, const struct part_name *range);

@@ -40,6 +40,7 @@ struct part {
     atomic_bool blob_stored;    // the catalog holds its bytes
     atomic_bool damaged;        // a read has found wrong bytes
     atomic_bool under_review;   // a thread is deciding whether to set it aside
+    atomic_int due;             // the `enum merge_reason` for which its TTL wants a merge, or 0
     struct mutex mutex;         // LOCK_PARTS; guards the rest
     struct buffer deadlines;    // of the table's TTL: see storage/merge/expiry.c
     struct buffer blob;         // of an inline part, once loaded

@@ -2,7 +2,6 @@
 // query. Threads that race to load it each do, and the first to finish wins.
 #include "storage/part/reader.h"
 
-#include "compute/column/cast.h"
 #include "storage/part/frame.h"
 
 void part_reader_cleanup(struct part_reader *reader) {
@@ -194,20 +193,25 @@ int part_reader_stored(struct part_reader *reader, size_t position, size_t block
     return blame(reader, column_name(reader, position), code, err);
 }
 
+int part_reader_unadapted(struct part_reader *reader, size_t position, size_t block,
+                          struct column **out, struct error *err) {
+    AUTO(buffer) bytes = {0};
+    TRY(part_reader_stored(reader, position, block, &bytes, err));
+    int code = encoding_read(buffer_slice(&bytes), part_reader_find(reader, position)->index->type,
+                             reader->footer->block_rows[block], out, err);
+    return blame(reader, column_name(reader, position), code, err);
+}
+
 int part_reader_column(struct part_reader *reader, size_t position, size_t block,
                        struct column **out, struct error *err) {
     const struct field *field = &reader->schema->stored.items[position];
     const struct column_index *index = NULL;
     TRY(stored_index(reader, position, &index, err));
     if (!index) return adapt_missing_column(reader, position, block, out, err);
-    AUTO(buffer) bytes = {0};
+    if (index->type == field->type) return part_reader_unadapted(reader, position, block, out, err);
     AUTO(column) *stored = NULL;
-    TRY(part_reader_stored(reader, position, block, &bytes, err));
-    int code = encoding_read(buffer_slice(&bytes), index->type, reader->footer->block_rows[block],
-                             &stored, err);
-    TRY(blame(reader, field->name, code, err));
-    if (index->type == field->type) return *out = MOVE(stored), 0;
-    return blame(reader, field->name, column_cast(stored, field->type, CAST_INSERT, out, err), err);
+    TRY(part_reader_unadapted(reader, position, block, &stored, err));
+    return blame(reader, field->name, adapt_type(reader, position, block, stored, out, err), err);
 }
 
 int part_reader_fill(struct part_reader *reader, size_t block, const bool *wanted,

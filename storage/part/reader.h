@@ -45,6 +45,9 @@ MUST_CHECK int part_reader_stored(struct part_reader *reader, size_t position, s
                                   struct buffer *out, struct error *err);
 MUST_CHECK int part_reader_column(struct part_reader *reader, size_t position, size_t block,
                                   struct column **out, struct error *err);
+// A column that the part has, in the type in which it has it.
+MUST_CHECK int part_reader_unadapted(struct part_reader *reader, size_t position, size_t block,
+                                     struct column **out, struct error *err);
 // Reads into `columns`, which has a place for each stored column, those that are still NULL and
 // are wanted; all are, for NULL.
 MUST_CHECK int part_reader_fill(struct part_reader *reader, size_t block, const bool *wanted,
@@ -68,3 +71,5 @@ MUST_CHECK int adapt_index(struct part_reader *reader, size_t position,
                            const struct column_index *stored, const struct column_index **out,
                            struct error *err);
 MUST_CHECK int adapt_keys(struct part_reader *reader, const struct block **out, struct error *err);
+MUST_CHECK int adapt_type(struct part_reader *reader, size_t position, size_t block,
+                          const struct column *stored, struct column **out, struct error *err);

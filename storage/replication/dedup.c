@@ -2,7 +2,7 @@
 
 static struct slice key_of(const struct hash128 *value) { return SLICE(value, sizeof *value); }
 
-const struct token *dedup_find(const struct dedup_window *window, struct hash128 value) {
+struct token *dedup_find(const struct dedup_window *window, struct hash128 value) {
     return map_get(&window->by_value, key_of(&value));
 }
 
@@ -41,10 +41,9 @@ void dedup_window_erase(struct dedup_window *window, part_is_gone_fn *is_gone,
     struct token *older = NULL;
     for (struct token *token = window->oldest; token;) {
         struct token *newer = token->newer;
-        bool gone = false;
-        for (size_t i = 0; i < token->parts.count && !gone; i++)
-            gone = is_gone(context, &token->parts.items[i].name);
-        if (gone)
+        for (size_t i = token->parts.count; i-- > 0;)
+            if (is_gone(context, &token->parts.items[i].name)) VECTOR_REMOVE(&token->parts, i);
+        if (!token->parts.count)
             remove_after(window, older);
         else
             older = token;

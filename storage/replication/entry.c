@@ -21,7 +21,10 @@ RECORD_TYPE(any_entry_type, "", FIELD(NUMBER, entry, request), FIELD(PART, entry
             FIELD(NUMBER, entry, cites), FIELD(PARTITION, entry, partition),
             FIELD(TEXT, entry, replica), FIELD(HEX, entry, incarnation), FIELD(HEX, entry, disk),
             FIELD(NUMBER, entry, resets), FIELD(NUMBER, entry, window), FIELD(HASH, entry, token),
-            FIELD(FLAG, entry, pushed), FIELD(TEXT, entry, text));
+            FIELD(FLAG, entry, pushed), FIELD(NUMBER, entry, version), FIELD(NUMBER, entry, seen),
+ FIELD(NUMBER, entry, guard), FIELD(NUMBER, entry, reason), FIELD(NUMBER, entry, code),
+ FIELD(FLAG, entry, detaches), FIELD(FLAG, entry, rewrites), FIELD(FLAG, entry, cleanup),
+ FIELD(TEXT, entry, text), FIELD(TEXT, entry, shown), FIELD(TEXT, entry, commands));
 RECORD_TYPE(new_type, "NEW", FIELD_AS("partition", PARTITION, named_part, name.partition),
             FIELD(UUID, named_part, id), FACT_FIELDS(named_part, facts));
 RECORD_TYPE(part_type, "PART", FIELD(PART, named_part, name), FACT_FIELDS(named_part, facts));
@@ -43,6 +46,14 @@ static const char *const kind_names[ENTRY_KIND_COUNT] = {
     [ENTRY_PART_MISSING] = "PART_MISSING",
     [ENTRY_HAVE] = "HAVE",
     [ENTRY_BARRIER] = "BARRIER",
+    [ENTRY_ATTACH_PART] = "ATTACH_PART",
+    [ENTRY_REPLACE_RANGE] = "REPLACE_RANGE",
+    [ENTRY_MUTATE_PART] = "MUTATE_PART",
+    [ENTRY_DROP_PART] = "DROP_PART",
+    [ENTRY_MOVE_RANGE] = "MOVE_RANGE",
+    [ENTRY_ALTER_METADATA] = "ALTER_METADATA",
+    [ENTRY_MUTATION] = "MUTATION",
+    [ENTRY_KILL_MUTATION] = "KILL_MUTATION",
 };
 
 const char *entry_kind_name(enum entry_kind kind) { return kind_names[kind]; }
@@ -54,17 +65,29 @@ static struct record_type entry_type(enum entry_kind kind) {
 }
 
 static const struct record_type *parts_type(const struct entry *entry) {
-    return entry->kind == ENTRY_GET_PART ? &new_type : &part_type;
+    return entry_brings_parts(entry->kind) ? &new_type : &part_type;
 }
 
 size_t entry_size(const struct entry *entry) {
     return RECORD_BYTES * (1 + entry->parts.count + entry->copies.count) +
-           (entry->text ? strlen(entry->text) : 0);
+           record_text_size(entry->text) + record_text_size(entry->commands) +
+           record_text_size(entry->shown);
+}
+
+struct entry entry_copy(const struct entry *entry) {
+    struct entry copy = *entry;
+    copy.replica = mem_strdup(entry->replica);
+    copy.text = mem_strdup(entry->text);
+    copy.commands = mem_strdup(entry->commands);
+    copy.shown = mem_strdup(entry->shown);
+    return copy;
 }
 
 void entry_cleanup(struct entry *entry) {
     mem_free(MOVE(entry->replica));
     mem_free(MOVE(entry->text));
+    mem_free(MOVE(entry->commands));
+    mem_free(MOVE(entry->shown));
     VECTOR_FREE(&entry->parts);
     VECTOR_FREE(&entry->copies);
 }
@@ -125,4 +148,11 @@ int batch_decode(struct slice bytes, struct batch *out, struct error *err) {
     if (!out->replica || !out->incarnation) return record_refuse(&reader, err);
     while (record_next(&reader)) TRY(decode_record(&reader, out, err));
     return 0;
+}
+
+bool entry_carries_digest(const struct entry *entry, struct hash128 digest) {
+    EACH (part, &entry->parts) {
+        if (hash128_equal(part->facts.digest, digest)) return true;
+    }
+    return false;
 }

@@ -13,15 +13,27 @@ enum entry_kind {
     ENTRY_RESET, // token, of the statement; text, the new schema; window
     // Of a restored replica, before it joins. disk; and one of: parts; a partition that was dropped
     // below block `cites`; or a token, with the parts that it made.
+    // Or a hole, by its name; a schema, as text and version; or mutation number `cites`, with its
+    // commands, its time as `seen`, and its blocks as parts.
     ENTRY_ADOPT,
-    ENTRY_GET_PART,     // parts, by partition and id; token; copies; pushed
-    ENTRY_MERGE_PARTS,  // name; parts, the sources; replica, the merger
-    ENTRY_PART_READY,   // name, cites; parts, the one result
-    ENTRY_FAILED,       // name, cites; text, the error
+    ENTRY_GET_PART,     // parts, by partition and id; token; copies; pushed; version
+    ENTRY_ATTACH_PART, // parts, likewise; token, of the statement; version
+    ENTRY_REPLACE_RANGE, // the same, in place of all that `partition` has
+    ENTRY_MERGE_PARTS,  // name; parts, the sources; replica, the merger; reason; and in the last
+    // round of an OPTIMIZE, cites, cleanup and text as that has them
+    ENTRY_MUTATE_PART, // name; parts, the one source; replica, the merger
+    ENTRY_PART_READY,   // name, cites; parts, the one result, which may have no rows
+    ENTRY_FAILED,       // name, cites; text and code, the error
     ENTRY_REASSIGN,     // name, cites; replica, the new merger
     ENTRY_CANCEL,       // name, cites
-    ENTRY_OPTIMIZE,     // partition, or none for all
-    ENTRY_DROP_RANGE,   // partition, or none for all; token, of an ON CLUSTER statement
+    ENTRY_OPTIMIZE,     // partition, or none for all; rewrites, cleanup; text, to deduplicate by
+    // The token of these is that of an ON CLUSTER statement, if there is one.
+    ENTRY_DROP_RANGE, // partition, or none for all; detaches; cites, the first block to stay, or 0
+    ENTRY_DROP_PART,  // name; detaches
+    ENTRY_MOVE_RANGE, // partition; text, the path of the table that it is to go to, or none to stay
+    ENTRY_ALTER_METADATA, // text, the new schema; version, seen, guard; maybe a mutation too
+    ENTRY_MUTATION,       // commands, shown; partition, or none for all; version
+    ENTRY_KILL_MUTATION,  // cites, its number
     ENTRY_PART_MISSING, // name, cites
     ENTRY_HAVE,         // name, cites; parts, what the writer holds within it
     ENTRY_BARRIER,      // changes nothing: its writer learns where the log ended
@@ -51,7 +63,10 @@ struct entry {
     struct part_name name;
     uint64_t cites; // the number of the entry that this one answers or concerns
     char partition[PARTITION_ID_SIZE];
-    char *replica, *text;
+    char *replica, *text, *commands, *shown;
+    uint64_t version, seen, guard; // see `struct alteration`
+    uint64_t reason, code;
+    bool detaches, rewrites, cleanup;
     uint64_t incarnation, disk, resets, window;
     struct hash128 token; // zero for none
     bool pushed;          // its parts are on their way to the other replicas
@@ -75,9 +90,16 @@ struct batch {
 };
 
 static inline bool token_is_set(struct hash128 token) { return token.low || token.high; }
+// Whether its parts are new to the table, which names them.
+static inline bool entry_brings_parts(enum entry_kind kind) {
+    return kind >= ENTRY_GET_PART && kind <= ENTRY_REPLACE_RANGE;
+}
 const char *entry_kind_name(enum entry_kind kind);
 // Roughly how many bytes it takes in a batch.
 size_t entry_size(const struct entry *entry);
+bool entry_carries_digest(const struct entry *entry, struct hash128 digest);
+// Of one that has neither parts nor copies.
+struct entry entry_copy(const struct entry *entry);
 void entry_cleanup(struct entry *entry);
 
 void batch_encode(const struct batch *batch, struct buffer *out);

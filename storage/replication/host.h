@@ -30,7 +30,7 @@ struct contact {
 
 enum job_kind {
     JOB_FETCH,  // whatever covers `name`, from a peer that has applied `entries` entries
-    JOB_MERGE,  // `sources`, which are active, into `name`
+    JOB_MERGE,  // `sources`, which are active, into `name`, by `recipe`; a mutation too
     JOB_SUPPLY, // the parts of `request` to a peer, which makes them durable before it answers
 };
 
@@ -39,6 +39,11 @@ struct job {
     enum job_kind kind;
     struct part_name name;
     const struct part_names *sources;
+    const struct recipe *recipe;
+    // FETCH: the host need not download bytes that it has: in a part that `name` covers, or, if
+    // the part was attached, among its detached ones.
+    struct hash128 digest;
+    bool was_attached;
     bool is_large; // FETCH, MERGE: such jobs have their own limits, and hold up no small one
     bool durable;  // MERGE: stage the result, because the log may name this replica as its holder
     struct contact peer;
@@ -50,7 +55,7 @@ struct job {
 struct job_result {
     uint64_t id;
     const struct error *error; // NULL on success; ERR_NO_SUCH_DATA_PART if the peer has none
-    struct part_copy copy;     // FETCH, MERGE; the replica takes it over
+    struct part_copy copy;     // FETCH, MERGE; the replica takes it over. Zeroed if no row is left
     struct part_name name;     // FETCH: what the peer sent
     uint64_t entries;          // FETCH: how many entries the peer had applied
 };
@@ -69,8 +74,13 @@ struct replica_host {
     void (*discard)(struct replica_host *host, const struct part_copy *copy);
     void (*drop_range)(struct replica_host *host, const struct part_name *range);
     void (*save)(struct replica_host *host, enum saved_kind kind, struct slice bytes);
-    // Sets aside an active part that the log does not explain.
-    void (*detach)(struct replica_host *host, const struct part_name *name);
+    // A `drop_range` and an `activate` for each copy, which nobody sees apart.
+    void (*replace)(struct replica_host *host, const struct part_name *range,
+                    const struct part_copy *copies, const struct part_name *names, size_t count);
+    // Takes up a later version of the schema. The replica halts if that fails.
+    int (*alter)(struct replica_host *host, const char *schema, struct error *err);
+    // Sets aside an active part: one that a user asked for, or else that the log does not explain.
+    void (*detach)(struct replica_host *host, const struct part_name *name, bool on_request);
     // Forgets a copy, which stays on the disk if it is staged.
     void (*release)(struct replica_host *host, const struct part_copy *copy);
 

@@ -37,6 +37,18 @@ static bool was_not_offered(const void *context, const struct part_name *name) {
     return part_name_covers(&missing->name, name);
 }
 
+// Whether the offers have every block of the part but those that mutations took.
+static bool is_offered_whole(const struct state_partition *partition, const struct state_part *part) {
+    uint64_t next = part->name.min_block;
+    const struct offer *offer = part->inquiry.offers.items;
+    for (size_t left = part->inquiry.offers.count; left; left--, offer++) {
+        EACH (mutation, &partition->mutations) next += mutation->block == next;
+        if (offer->part.name.min_block > next) return false;
+        next = offer->part.name.max_block + 1;
+    }
+    return next > part->name.max_block;
+}
+
 static void conclude(struct table_state *state, struct state_partition *partition, size_t at,
                      struct provenance from) {
     struct state_part missing = partition->parts.items[at];
@@ -49,9 +61,11 @@ static void conclude(struct table_state *state, struct state_partition *partitio
                       (struct state_part){.name = offer->part.name,
                                           .facts = offer->part.facts,
                                           .from = from,
-                                          .holders = offer->holders});
+                                          .holders = offer->holders,
+ .shrunk = missing.shrunk});
     }
-    if (rows < missing.facts.rows) state->lost_parts++;
+    if (missing.shrunk ? !is_offered_whole(partition, &missing) : rows < missing.facts.rows)
+        state->lost_parts++;
     dedup_window_erase(&state->tokens, was_not_offered, &missing);
     state_part_cleanup(&missing);
     state_touch(state, partition);

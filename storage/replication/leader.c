@@ -62,7 +62,9 @@ static void review(struct replica *replica, const struct state_partition *partit
     struct entry entry = {ENTRY_CANCEL, .name = merge->name, .cites = merge->from.entry};
     uint64_t able = peers_mergers(replica);
     if (able & ~merge->failed) able &= ~merge->failed;
-    if (!can_reach_sources(replica, partition, merge)) {
+    // A mutation that fails everywhere frees its part for merges, and is planned again later.
+    bool is_hopeless = merge->terms.reason == NOT_A_MERGE && able && !(able & ~merge->failed);
+    if (is_hopeless || !can_reach_sources(replica, partition, merge)) {
         writer_add(replica, entry, 0);
     } else if (able && !(able & slot_bit(merge->merger))) {
         entry.kind = ENTRY_REASSIGN;
@@ -82,15 +84,22 @@ static void candidates_cleanup(struct candidates *candidates) {
     VECTOR_FREE(&candidates->indexes);
 }
 
+bool leader_is_free(const struct replica *replica, const struct state_partition *partition,
+                    const struct state_part *part) {
+    return !partition_merge_over(partition, &part->name) && leader_can_reach(replica, part);
+}
+
 static void gather(const struct replica *replica, const struct state_partition *partition,
                    size_t first, size_t end, struct candidates *out) {
+    uint64_t now_s = replica->time.wall_s;
     bool follows = false;
     for (size_t i = first; i < end; i++) {
         const struct state_part *part = &partition->parts.items[i];
-        bool is_free =
-            !partition_merge_over(partition, &part->name) && leader_can_reach(replica, part);
+        bool is_free = leader_is_free(replica, partition, part);
         if (is_free) {
-            VECTOR_PUSH(&out->sizes, (struct merge_candidate){part->facts.bytes, follows});
+            follows = follows && partition_may_join(partition, &part[-1].name, &part->name);
+            VECTOR_PUSH(&out->sizes, {part->facts.bytes, follows, now_s - MIN(now_s, part->from.time_s),
+                                      i == 0, i + 1 == end});
             VECTOR_PUSH(&out->indexes, i);
         }
         follows = is_free;
@@ -104,16 +113,24 @@ static struct merge_limits limits_of(const struct replica *replica) {
     return limits;
 }
 
-static void plan(struct replica *replica, const struct state_partition *partition, size_t first,
-                 size_t count, uint64_t linger_ms) {
-    struct entry entry = {ENTRY_MERGE_PARTS,
-                          .replica = merger_name(replica, peers_mergers(replica))};
+void leader_propose(struct replica *replica, struct entry entry, uint64_t linger_ms) {
+    entry.replica = merger_name(replica, peers_mergers(replica));
+    writer_add(replica, entry, linger_ms);
+}
+
+void leader_wake_in(struct replica *replica, uint64_t seconds) {
+    replica->plan_wake_ms =
+        MIN(replica->plan_wake_ms, replica->time.now_ms + MIN(seconds, (uint64_t)UINT32_MAX) * 1000);
+}
+
+static struct entry merge_of(const struct state_partition *partition, size_t first, size_t count) {
+    struct entry entry = {.kind = ENTRY_MERGE_PARTS};
     for (size_t i = first; i < first + count; i++) {
         const struct part_name *source = &partition->parts.items[i].name;
         part_name_add_source(&entry.name, source);
         VECTOR_PUSH(&entry.parts, (struct named_part){.name = *source});
     }
-    writer_add(replica, entry, linger_ms);
+    return entry;
 }
 
 // Plans the next round of an OPTIMIZE. Returns how many parts it keeps from background merges.
@@ -122,13 +139,22 @@ static size_t plan_optimize(struct replica *replica, const struct state_partitio
     bool is_merging = false;
     for (size_t i = 0; i < count; i++) {
         const struct state_part *part = &partition->parts.items[i];
-        if (!leader_can_reach(replica, part)) return 0;
+        if (!leader_can_reach(replica, part) ||
+            !partition_may_join(partition, &partition->parts.items[0].name, &part->name))
+            return 0;
         is_merging = is_merging || partition_merge_over(partition, &part->name);
     }
-    if (is_merging || !peers_mergers(replica)) return count;
+    if (!count || is_merging || !peers_mergers(replica)) return count;
     size_t width = MAX(limits_of(replica).max_parts, (size_t)2);
-    for (size_t first = 0; first < count && (first == 0 || first + 1 < count); first += width)
-        plan(replica, partition, first, MIN(width, count - first), 0);
+    for (size_t first = 0; first == 0 || first + 1 < count; first += width) {
+        struct entry entry = merge_of(partition, first, MIN(width, count - first));
+        if (count <= width) {
+            entry.cites = partition->optimize_entry;
+            entry.cleanup = entry.cites && partition->optimize_cleanup;
+            entry.text = entry.cites ? mem_strdup(partition->optimize_deduplicate) : NULL;
+        }
+        leader_propose(replica, entry, 0);
+    }
     return count;
 }
 
@@ -140,22 +166,24 @@ static uint64_t planning_room(const struct replica *replica) {
         EACH_SLOT (slot, replica->active) is_stopped |= peers_policy(replica, slot)->merges_stopped;
         limit = is_stopped ? 0 : MIN(limit, (uint64_t)MAX_STALLED_MERGES);
     }
-    uint64_t planned = replica->state.merge_count + writer_count(replica, ENTRY_MERGE_PARTS);
+    uint64_t planned = replica->state.merge_count + writer_count(replica, ENTRY_MERGE_PARTS) + writer_count(replica, ENTRY_MUTATE_PART);
     return limit > planned ? limit - planned : 0;
 }
 
-// Plans one merge; applying it brings the partition up again. False if there is no room for it.
+// Plans one merge; applying it brings the partition up again.
 static bool plan_background(struct replica *replica, const struct state_partition *partition,
                             size_t first) {
-    if (partition->parts.count - first < 2) return true;
-    if (!planning_room(replica)) return false;
-    AUTO(candidates) free_parts = {0};
-    gather(replica, partition, first, partition->parts.count, &free_parts);
-    struct merge_range range =
-        merge_select(free_parts.sizes.items, free_parts.sizes.count, limits_of(replica));
-    if (range.count && free_parts.indexes.items)
-        plan(replica, partition, free_parts.indexes.items[range.first], range.count,
-             PLAN_LINGER_MS);
+    if (partition->parts.count - first < 2) return false;
+    AUTO(candidates) parts = {0};
+    gather(replica, partition, first, partition->parts.count, &parts);
+    struct merge_limits limits = limits_of(replica);
+    struct merge_range range = merge_select(parts.sizes.items, parts.sizes.count, limits);
+    uint64_t wait_s = UINT32_MAX;
+    if (!range.count) range = merge_select_old(parts.sizes.items, parts.sizes.count, limits, &wait_s);
+    if (wait_s < UINT32_MAX) leader_wake_in(replica, wait_s);
+    if (!range.count || !parts.indexes.items) return false;
+    leader_propose(replica, merge_of(partition, parts.indexes.items[range.first], range.count),
+                   PLAN_LINGER_MS);
     return true;
 }
 
@@ -163,10 +191,14 @@ static void lead_partition(struct replica *replica, struct shelf *shelf) {
     const struct state_partition *partition = state_find_partition(&replica->state, shelf->id);
     if (!partition) return;
     EACH (merge, &partition->merges) review(replica, partition, merge);
-    struct part_name whole = part_name_of_block(partition->id, 0);
-    whole.max_block = UINT64_MAX;
-    if (writer_has(replica, ENTRY_MERGE_PARTS, &whole)) return;
-    shelf->needs_plan = !plan_background(replica, partition, plan_optimize(replica, partition));
+    struct part_name whole = part_name_of_partition(partition->id);
+    if (writer_has(replica, ENTRY_MERGE_PARTS, &whole) || writer_has(replica, ENTRY_MUTATE_PART, &whole))
+        return;
+    uint64_t room = planning_room(replica);
+    shelf->needs_plan = !room;
+    if (room && plan_mutations(replica, partition, room)) return;
+    size_t first = plan_optimize(replica, partition);
+    if (room && !plan_background(replica, partition, first)) plan_expiry(replica, partition, first);
 }
 
 const struct state_partition *leader_pick_partition(const struct replica *replica, const char *id) {
@@ -183,9 +215,14 @@ const struct state_partition *leader_pick_partition(const struct replica *replic
 }
 
 void leader_settle(struct replica *replica) {
-    if (!replica->needs_plan || peers_leader(replica) != replica->slot) return;
-    replica->needs_plan = false;
-    EACH (shelf, &replica->shelves) {
-        if ((*shelf)->needs_plan) lead_partition(replica, *shelf);
+    if (peers_leader(replica) != replica->slot) return;
+    bool is_due = replica->plan_wake_ms <= replica->time.now_ms;
+    if (is_due) replica->plan_wake_ms = NEVER;
+    if (is_due || replica->needs_plan) {
+        replica->needs_plan = false;
+        EACH (shelf, &replica->shelves) {
+            if (is_due || (*shelf)->needs_plan) lead_partition(replica, *shelf);
+        }
     }
+    replica->wake_ms = MIN(replica->wake_ms, replica->plan_wake_ms);
 }

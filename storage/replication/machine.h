@@ -5,6 +5,7 @@
 //     copies.c    parts that wait for a name         shelf.c    the active parts
 //     tasks.c     what the disk lacks                queue.c    what to do about it
 //     leader.c    planning merges                    trim.c     snapshots, and removing old log
+//     planning.c  mutations, and merges for the TTL    replacement.c  showing a REPLACE_RANGE whole
 //     requests.c  what statements wait for           quorum.c   gathering copies for an insert
 //     outcome.c   from a verdict to an answer        report.c   what an operator sees
 //
@@ -90,6 +91,7 @@ struct copy {
     uint64_t expires_ms;                  // LOOSE
     struct part_name name;                // NAMED
     uint64_t known_from;                  // NAMED: the state knows the name from this many entries
+    bool is_withheld; // NAMED: see replacement.c
 };
 
 // What to do about a task, or why not.
@@ -113,6 +115,7 @@ enum step {
     WAIT_PUSH,
     WAIT_HOLDER,
     WAIT_FORMER_DISK,
+    WAIT_REPLACEMENT,
 };
 
 // A part that the state has or plans, and the disk lacks.
@@ -148,6 +151,7 @@ struct shelf {
     char id[PARTITION_ID_SIZE];
     struct named_parts parts;    // the active ones, in block order
     VECTOR(struct task *) tasks; // in name order
+    VECTOR(struct due_part) due;
     bool needs_plan;
 };
 
@@ -204,6 +208,7 @@ struct replica {
     struct replica_time time;
     uint64_t wake_ms;
     char *path, *name, *address, *schema;
+    uint64_t schema_version; // that the host has
     uint64_t disk, replaced_disk, incarnation, nodes_per_segment, max_push_bytes;
     struct hash128 reset_token;
     uint64_t deduplication_window; // for a RESET
@@ -244,7 +249,7 @@ struct replica {
     bool needs_saving;              // the state has changed in a way that a restore must know of
     bool needs_audit;               // of the active parts against the state
     bool queue_changed, needs_plan;
-    uint64_t queue_wake_ms;
+    uint64_t queue_wake_ms, plan_wake_ms;
     size_t running[JOB_SUPPLY][2]; // fetches and merges: small, and large
     uint64_t jobs_started, requests_taken;
     uint64_t last_supplied;           // the latest request whose parts a peer may be keeping
@@ -359,10 +364,16 @@ struct shelf *shelf_add(struct replica *replica, const char *id);
 // These accept a NULL shelf.
 const struct named_part *shelf_covering(const struct shelf *shelf, const struct part_name *name);
 bool shelf_holds(const struct shelf *shelf, const struct part_name *name); // exactly that part
+// Changes only the shelf's picture. False if an active part is in the way.
+bool shelf_place(struct shelf *shelf, const struct part_copy *copy, const struct part_name *name);
+// The host is told in any case of the parts that it is to keep aside.
+void shelf_drop_within(struct replica *replica, struct shelf *shelf, const struct part_name *range,
+                       bool tells_host);
 // Makes the copy active, or discards it if an active part is in its way.
 void shelf_activate(struct replica *replica, const struct part_copy *copy,
                     const struct part_name *name);
 void shelf_on_damage(struct replica *replica, const struct damage_report *damage);
+void shelf_on_due(struct replica *replica, const struct due_part *due);
 // Removes the parts that the log has dropped.
 void shelf_drop_old(struct replica *replica, const struct state_partition *partition);
 // Detaches the parts that the log does not explain.
@@ -370,6 +381,15 @@ void shelf_audit(struct replica *replica);
 // Tells each inquiry in the partition what the shelf has.
 void shelf_answer_inquiries(struct replica *replica, const struct state_partition *partition);
 bool shelf_has_answered(const struct replica *replica, const struct state_part *part);
+
+// replacement.c
+// Whether a copy of this name must wait, because the shelf shows the rows that it replaces.
+bool replacement_withholds(const struct replica *replica, const struct part_name *name);
+// Whether the shelf keeps its dropped parts for now.
+bool replacement_is_pending(const struct replica *replica, const struct state_partition *partition);
+// The copy, withheld, that has this part; or NULL.
+struct copy *replacement_find(const struct replica *replica, const struct part_name *name);
+void replacement_settle(struct replica *replica);
 
 // tasks.c
 struct task *task_find(const struct shelf *shelf, const struct part_name *name); // or NULL
@@ -399,6 +419,16 @@ bool leader_can_reach(const struct replica *replica, const struct state_part *pa
 // The partition in which OPTIMIZE without FINAL has most to merge, or NULL.
 const struct state_partition *leader_pick_partition(const struct replica *replica, const char *id);
 void leader_settle(struct replica *replica);
+// For planning.c. This one names the merger, and takes over the entry.
+void leader_propose(struct replica *replica, struct entry entry, uint64_t linger_ms);
+bool leader_is_free(const struct replica *replica, const struct state_partition *partition,
+                    const struct state_part *part);
+// Has every partition looked at again in so many seconds.
+void leader_wake_in(struct replica *replica, uint64_t seconds);
+
+// planning.c. Each returns whether it has planned anything.
+bool plan_mutations(struct replica *replica, const struct state_partition *partition, uint64_t room);
+bool plan_expiry(struct replica *replica, const struct state_partition *partition, size_t first);
 
 // trim.c
 void trim_reset(struct trim *trim);

@@ -13,11 +13,9 @@ static int begin_duplicate(struct replica *replica, struct pending *pending,
                            const struct entry *entry, const struct token *original) {
     struct replica_request *request = pending->request;
     bool is_identical = original->parts.count == entry->parts.count;
-    for (size_t i = 0; i < original->parts.count; i++) {
-        const struct named_part *made = &original->parts.items[i];
+    EACH (made, &original->parts) {
         VECTOR_PUSH(&pending->awaited, made->name);
-        is_identical =
-            is_identical && hash128_equal(made->facts.digest, entry->parts.items[i].facts.digest);
+        is_identical = is_identical && entry_carries_digest(entry, made->facts.digest);
     }
     request->changed_nothing = true;
     if (is_identical || original->copies >= quorum_size(replica, request)) return 0;
@@ -31,9 +29,10 @@ static int begin_insert(struct replica *replica, struct pending *pending, const 
                         struct verdict verdict) {
     if (verdict.kind == VERDICT_STALE)
         return FAIL_HINT(&pending->request->error, ERR_ABORTED, "Nothing was stored. Repeat it.",
-                         "The insert was overtaken: a replica of its quorum has restarted, or the "
-                         "rows that it repeats are being searched for");
+                         "The insert was overtaken: a replica of its quorum has restarted, the "
+                         "rows that it repeats are being searched for, or an ALTER narrowed a type");
     if (verdict.original) return begin_duplicate(replica, pending, entry, verdict.original);
+    if ((pending->request->changed_nothing = verdict.kind == VERDICT_DUPLICATE)) return 0;
     EACH (part, &entry->parts) VECTOR_PUSH(&pending->awaited, part->name);
     return 0;
 }
@@ -81,12 +80,14 @@ static int log_optimize(struct replica *replica, struct pending *pending) {
         request->changed_nothing = !partition;
         if (!partition) return 0;
         memcpy(request->partition, partition->id, PARTITION_ID_SIZE);
-    } else if (!needs_merging(replica, request->partition)) {
+    } else if (!(request->change && request->change->rewrites) && !needs_merging(replica, request->partition)) {
         if (request->wait) await_state(replica, pending, false);
         return 0;
     }
     if (replica->stage == STAGE_ONLINE) TRY(outcome_check_can_merge(replica, &request->error));
-    struct entry entry = {ENTRY_OPTIMIZE, .request = pending->number};
+    struct entry entry = request->change ? entry_copy(request->change) : (struct entry){0};
+    entry.kind = ENTRY_OPTIMIZE;
+    entry.request = pending->number;
     memcpy(entry.partition, request->partition, PARTITION_ID_SIZE);
     writer_add(replica, entry, 0);
     pending->stage = PENDING_LOGGING;
@@ -109,6 +110,8 @@ static void begin_optimize(const struct replica *replica, struct pending *pendin
 
 static int begin_sync(const struct replica *replica, struct pending *pending) {
     struct replica_request *request = pending->request;
+    request->is_repeat =
+ token_is_set(request->token) && state_remembers_statement(&replica->state, request->token);
     if (request->sync_depth == SYNC_LOG) return 0;
     if (replica->state.restoring)
         return FAIL_HINT(&request->error, ERR_UNFINISHED, RESTORE_HINT,
@@ -130,10 +133,24 @@ static int begin_leave(struct replica *replica, struct replica_request *request,
     return 0;
 }
 
+static int begin_change(const struct replica *replica, struct replica_request *request,
+                        const struct entry *entry, struct verdict verdict) {
+    const struct state_partition *partition = state_find_partition(&replica->state, entry->partition);
+    request->is_stale = verdict.kind == VERDICT_STALE;
+    request->is_repeat = verdict.kind == VERDICT_DUPLICATE;
+    if (partition)
+        request->departure = (struct departure){partition->departure.below, partition->departure.token, NULL};
+    if (!request->is_stale || !replica->state.restoring) return 0;
+    return FAIL_HINT(&request->error, ERR_UNFINISHED, RESTORE_HINT,
+                     "The table at %s cannot be altered until every replica is restored", replica->path);
+}
+
 int outcome_begin(struct replica *replica, struct pending *pending, const struct entry *entry,
                   struct verdict verdict) {
     struct replica_request *request = pending->request;
     pending->stage = PENDING_PARTS;
+    request->moment = (struct table_moment){replica->state.schema_version, replica->state.entries};
+    request->mutation = replica->state.mutations_made;
     switch (request->kind) {
     case REQUEST_INSERT: return begin_insert(replica, pending, entry, verdict);
     case REQUEST_LEAVE: return begin_leave(replica, request, verdict);
@@ -142,7 +159,7 @@ int outcome_begin(struct replica *replica, struct pending *pending, const struct
         begin_optimize(replica, pending);
         return 0;
     case REQUEST_SYNC: return begin_sync(replica, pending);
-    case REQUEST_TRUNCATE: return 0;
+    case REQUEST_CHANGE: return begin_change(replica, request, entry, verdict);
     case REQUEST_START:
     case REQUEST_CATCH_UP: break;
     }
@@ -158,8 +175,17 @@ static int check_progress(const struct replica *replica, const struct state_part
         return FAIL_HINT(err, ERR_CANNOT_ASSIGN_OPTIMIZE, RESTORE_HINT,
                          "The old parts of %s are not merged until every replica is restored",
                          replica->path);
+    if (partition->departure.below && partition->departure.below <= range->max_block)
+        return FAIL_HINT(err, ERR_CANNOT_ASSIGN_OPTIMIZE, "Repeat the MOVE PARTITION to finish it.",
+                         "Partition %s is being moved to %s", partition->id, partition->departure.path);
+    EACH (part, &partition->parts) {
+        const struct mutation_block *next = partition_next_mutation(partition, &part->name);
+        if (next && state_find_mutation(&replica->state, next->number)->failure.error && partition->parts.count > 1)
+            return FAIL_HINT(err, ERR_CANNOT_ASSIGN_OPTIMIZE, "See system.mutations.",
+                             "Part %s waits for a mutation that fails", part_name_format(&part->name).text);
+    }
     EACH (merge, &partition->merges) {
-        if (part_name_overlaps(&merge->name, range) && !(peers_mergers(replica) & ~merge->failed))
+        if (merge->terms.reason != NOT_A_MERGE && part_name_overlaps(&merge->name, range) && !(peers_mergers(replica) & ~merge->failed))
             return FAIL_HINT(
                 err, ERR_UNFINISHED, "It is tried again in the background.",
                 "The merge into %s has failed on every replica that may run it: %.700s",
@@ -186,7 +212,7 @@ static int check_merging(struct replica *replica, struct pending *pending) {
         if (at == partition->parts.count) continue;
         const struct part_name *first = &partition->parts.items[at].name;
         if (!part_name_overlaps(first, range)) continue;
-        if (!partition->optimize_below || (first->level && first->max_block >= range->max_block)) {
+        if (!partition->optimize_below || (first->level && first->max_block >= range->max_block && !partition->optimize_entry)) {
             *range = *first;
             continue;
         }
@@ -200,7 +226,7 @@ static int check_merging(struct replica *replica, struct pending *pending) {
 static bool holds_rows_of(const struct shelf *shelf, const struct state_partition *partition,
                           const struct part_name *name) {
     const struct state_part *part = partition_part(partition, name);
-    if (!part) return false;
+    if (!part || part->terms.reason == NOT_A_MERGE) return false;
     EACH (source, &part->sources) {
         if (!shelf_covering(shelf, source)) return false;
     }
@@ -237,7 +263,7 @@ static int check_part(const struct replica *replica, struct replica_request *req
     const struct state_partition *partition =
         state_find_partition(&replica->state, name->partition);
     *done = true;
-    if (shelf_covering(shelf, name) || !partition || name->max_block < partition->dropped_below)
+    if (shelf_covering(shelf, name) || !partition || partition_has_dropped(partition, name))
         return 0;
     if (request->kind == REQUEST_SYNC && is_synced_without(replica, shelf, request, name)) return 0;
     const struct task *task = task_find(shelf, name);

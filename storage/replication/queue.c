@@ -92,7 +92,9 @@ static struct decision decide_ready(const struct replica *replica, const struct 
     const struct merge_policy *policy = &replica->settings.policy;
     if (part->inquiry.entry)
         return decision_of(WAIT_INQUIRY, replica->state.registered & ~part->inquiry.answered);
-    if (policy->fetch_only || task->must_fetch || !will_hold_all(shelf, &part->sources))
+    if (replacement_find(replica, &part->name)) return decision_of(WAIT_REPLACEMENT, 0);
+    if (policy->fetch_only || task->must_fetch || !state_can_remake(&replica->state, part) ||
+ !will_hold_all(shelf, &part->sources))
         return decide_fetch(replica, task, part);
     if (!policy->threshold_s) return merge_here(replica, shelf, task, &part->sources);
 
@@ -132,7 +134,7 @@ static void start(struct replica *replica, struct task *task, struct job job) {
     replica->host->start_job(replica->host, &job);
 }
 
-static void start_fetch(struct replica *replica, struct task *task, uint64_t peers) {
+static void start_fetch(struct replica *replica, const struct state_part *part, struct task *task, uint64_t peers) {
     if (!(peers & ~task->lacking & ~task->unreachable)) task->lacking = task->unreachable = 0;
     // Taking turns spreads a new replica's downloads over its peers.
     for (uint64_t skip = replica->jobs_started % __builtin_popcountll(peers); skip; skip--)
@@ -140,7 +142,7 @@ static void start_fetch(struct replica *replica, struct task *task, uint64_t pee
     task->job_peer = first_slot(peers);
     ASSERT(task->job_peer != NO_SLOT);
     start(replica, task,
-          (struct job){.kind = JOB_FETCH,
+          (struct job){.kind = JOB_FETCH, .digest = part->facts.digest, .was_attached = part->attached,
                        .peer = peers_contact(replica, task->job_peer),
                        .entries = replica->state.entries});
 }
@@ -148,9 +150,20 @@ static void start_fetch(struct replica *replica, struct task *task, uint64_t pee
 static void start_merge(struct replica *replica, const struct state_partition *partition,
                         struct task *task) {
     const struct state_part *part = partition_part(partition, &task->name);
-    const struct part_names *sources =
-        part ? &part->sources : &partition_merge_over(partition, &task->name)->sources;
-    start(replica, task, (struct job){.kind = JOB_MERGE, .sources = sources, .durable = !part});
+    const struct planned_merge *plan = part ? NULL : partition_merge_over(partition, &task->name);
+    const struct part_names *sources = part ? &part->sources : &plan->sources;
+    const struct plan_terms *terms = part ? &part->terms : &plan->terms;
+    AUTO_VECTOR(struct mutation_text) texts = {0};
+    EACH (taken, &partition->mutations) {
+        const struct state_mutation *mutation = state_find_mutation(&replica->state, taken->number);
+        if (terms->reason == NOT_A_MERGE && taken->block > part_name_version(sources->items) &&
+            taken->block <= task->name.mutation)
+            VECTOR_PUSH(&texts, {mutation->commands, mutation->time_s});
+    }
+    struct recipe recipe = {terms->reason, terms->time_s, plan && plan->cleanup,
+                            plan ? plan->deduplicate : NULL, texts.items, texts.count};
+    start(replica, task,
+          (struct job){.kind = JOB_MERGE, .sources = sources, .recipe = &recipe, .durable = !part});
 }
 
 static void ask_everyone(struct replica *replica, const struct state_part *part) {
@@ -173,7 +186,7 @@ static void run_shelf(struct replica *replica, const struct shelf *shelf) {
             task->last_wait_s = replica->time.wall_s;
         }
         task->waits_for = decision.step;
-        if (decision.step == STEP_FETCH) start_fetch(replica, task, decision.peers);
+        if (decision.step == STEP_FETCH) start_fetch(replica, partition_part(partition, &task->name), task, decision.peers);
         if (decision.step == STEP_MERGE) start_merge(replica, partition, task);
         if (decision.step == STEP_ASK_EVERYONE)
             ask_everyone(replica, partition_part(partition, &task->name));

@@ -62,7 +62,7 @@ static void write_value(struct buffer *out, enum field_kind kind, const void *va
 void record_write(struct buffer *out, const struct record_type *type, const void *object) {
     buffer_puts(out, type->word);
     for (size_t i = 0; i < type->field_count; i++) {
-        const struct field *field = &type->fields[i];
+        const struct record_field *field = &type->fields[i];
         size_t start = out->size;
         buffer_put(out, ' ');
         buffer_puts(out, field->key);
@@ -148,7 +148,7 @@ static bool read_value(struct slice text, enum field_kind kind, void *value) {
     UNREACHABLE();
 }
 
-static const struct field *find_field(const struct record_type *type, struct slice key) {
+static const struct record_field *find_field(const struct record_type *type, struct slice key) {
     for (size_t i = 0; i < type->field_count; i++)
         if (slice_is(key, type->fields[i].key)) return &type->fields[i];
     return NULL;
@@ -159,7 +159,7 @@ int record_read(const struct record_reader *reader, const struct record_type *ty
     if (!record_is(reader, type)) return record_refuse(reader, err);
     for (struct slice rest = reader->fields; rest.size;) {
         struct slice pair = slice_split(&rest, ' '), value = pair;
-        const struct field *field = find_field(type, slice_split(&value, '='));
+        const struct record_field *field = find_field(type, slice_split(&value, '='));
         if (!field || !read_value(value, field->kind, (char *)object + field->offset))
             return refuse("or malformed field", pair, err);
     }
@@ -178,4 +178,10 @@ int record_decode(const struct record_type *type, struct slice bytes, void *obje
     record_next(&reader);
     TRY(record_read(&reader, type, object, err));
     return record_next(&reader) ? record_refuse(&reader, err) : 0;
+}
+
+size_t record_text_size(const char *text) {
+    size_t size = 0;
+    for (; text && *text; text++) size += (uint8_t)*text <= ' ' || *text == '%' ? 3 : 1;
+    return size;
 }

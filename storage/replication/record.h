@@ -18,7 +18,7 @@ enum field_kind {
     FIELD_PARTITION, // char[PARTITION_ID_SIZE]
 };
 
-struct field {
+struct record_field {
     const char *key;
     enum field_kind kind;
     size_t offset;
@@ -27,7 +27,7 @@ struct field {
 // How a struct is written as a record.
 struct record_type {
     const char *word;
-    const struct field *fields;
+    const struct record_field *fields;
     size_t field_count;
 };
 
@@ -35,13 +35,16 @@ struct record_type {
 #define FIELD(kind, type, member) {#member, FIELD_##kind, offsetof(struct type, member)}
 #define FIELD_AS(key, kind, type, member) {key, FIELD_##kind, offsetof(struct type, member)}
 #define RECORD_TYPE(name, word, ...)                                                               \
-    static const struct field name##_fields[] = {__VA_ARGS__};                                     \
+    static const struct record_field name##_fields[] = {__VA_ARGS__};                                     \
     static const struct record_type name = {word, name##_fields, COUNT_OF(name##_fields)}
 // clang-format on
 
 // Writes the version line.
 void record_begin(struct buffer *out);
 void record_write(struct buffer *out, const struct record_type *type, const void *object);
+
+// How many bytes a text, which may be NULL, takes as a value.
+size_t record_text_size(const char *text);
 
 struct record_reader {
     struct slice word, fields; // of the current record

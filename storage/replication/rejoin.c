@@ -65,6 +65,40 @@ static void offer_drops(const struct replica *replica, struct entries *out) {
     }
 }
 
+static void offer_holes(const struct replica *replica, struct entries *out) {
+    EACH (partition, &replica->former.partitions) {
+        EACH (hole, &(*partition)->holes) {
+            if (out->count < RECORDS_PER_BATCH && restore_lacks_hole(&replica->state, hole))
+                VECTOR_PUSH(out, {ENTRY_ADOPT, .name = *hole, .disk = replica->disk});
+        }
+    }
+}
+
+// One at a time, because each may be large.
+static void offer_change(const struct replica *replica, struct entries *out) {
+    const struct table_state *former = &replica->former;
+    struct entry adopt = {ENTRY_ADOPT, .disk = replica->disk, .version = former->schema_version};
+    if (former->schema_version > replica->state.schema_version) {
+        adopt.text = mem_strdup(former->schema);
+        VECTOR_PUSH(out, adopt);
+        return;
+    }
+    size_t at = VECTOR_SEEK(&former->mutations, each, each->number <= replica->state.mutations_made);
+    if (at == former->mutations.count) return;
+    const struct state_mutation *mutation = &former->mutations.items[at];
+    adopt.cites = mutation->number;
+    adopt.seen = mutation->time_s;
+    adopt.commands = mem_strdup(mutation->commands);
+    adopt.shown = mem_strdup(mutation->shown);
+    EACH (partition, &former->partitions) {
+        EACH (taken, &(*partition)->mutations) {
+            if (taken->number == mutation->number)
+                VECTOR_PUSH(&adopt.parts, {part_name_of_block((*partition)->id, taken->block)});
+        }
+    }
+    VECTOR_PUSH(out, adopt);
+}
+
 static void offer_parts(const struct replica *replica, size_t slot, struct entries *out) {
     struct entry adopt = {ENTRY_ADOPT, .disk = replica->disk};
     EACH (shelf, &replica->shelves) {
@@ -98,6 +132,8 @@ struct entries rejoin_offers(struct replica *replica) {
     size_t slot = state_slot_of(&replica->state, replica->name);
     if (!replica->former.generation || !(replica->state.restoring & slot_bit(slot))) return offers;
     offer_drops(replica, &offers);
+    if (!offers.count) offer_holes(replica, &offers);
+    if (!offers.count) offer_change(replica, &offers);
     if (!offers.count) offer_parts(replica, slot, &offers);
     if (!offers.count) offer_tokens(replica, &offers);
     return offers;

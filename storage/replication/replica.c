@@ -84,6 +84,7 @@ int replica_create(const struct replica_options *options, struct replica_host *h
         .name = mem_strdup(options->name),
         .address = mem_strdup(options->address),
         .schema = mem_strdup(options->schema),
+        .schema_version = options->schema_version,
         .disk = options->disk,
         .replaced_disk = options->replaced_disk,
         .incarnation = options->incarnation,
@@ -95,6 +96,7 @@ int replica_create(const struct replica_options *options, struct replica_host *h
         .offline_since_ms = time.now_ms,
         .slot = NO_SLOT,
         .queue_wake_ms = NEVER,
+        .plan_wake_ms = NEVER,
     };
     session_on_event(replica, &(struct keeper_event){.kind = KEEPER_DISCONNECTED});
     int code = load_saved(replica, options, err);
@@ -111,9 +113,22 @@ static bool is_serving(const struct replica *replica) {
     return replica->joined && replica->stage != STAGE_HALTED;
 }
 
+static bool follow_schema(struct replica *replica) {
+    const struct table_state *state = &replica->state;
+    if (state->schema_version <= replica->schema_version) return true;
+    machine_save_mark(replica);
+    if (replica->host->alter(replica->host, state->schema, &replica->trouble)) {
+        session_halt(replica);
+        return false;
+    }
+    replica->schema_version = state->schema_version;
+    return true;
+}
+
 void replica_destroy(struct replica *replica, bool save) {
-    if (save && is_serving(replica)) {
+    if (save && is_serving(replica) && follow_schema(replica)) {
         copies_settle(replica);
+        replacement_settle(replica);
         machine_save_state(replica);
     }
     struct error cause;
@@ -123,6 +138,7 @@ void replica_destroy(struct replica *replica, bool save) {
     EACH (shelf, &replica->shelves) {
         tasks_clear(replica, *shelf);
         VECTOR_FREE(&(*shelf)->parts);
+        VECTOR_FREE(&(*shelf)->due);
         mem_free(*shelf);
     }
     EACH (copy, &replica->copies) replica->host->release(replica->host, &copy->part);
@@ -147,9 +163,11 @@ void machine_on_verdict(void *context, const struct batch *batch, const struct e
                         struct verdict verdict) {
     struct replica *replica = context;
     bool applied = verdict.kind == VERDICT_APPLIED;
-    replica->needs_saving |=
-        entry->kind == ENTRY_JOIN || entry->kind == ENTRY_LEAVE || entry->kind == ENTRY_DROP_RANGE;
-    if (entry->kind == ENTRY_GET_PART) copies_on_insert(replica, entry, verdict);
+    bool empties = entry->kind == ENTRY_PART_READY && applied && !entry->parts.items[0].facts.rows;
+    replica->needs_saving |= entry->kind == ENTRY_JOIN || entry->kind == ENTRY_LEAVE || empties ||
+                             entry->kind == ENTRY_REPLACE_RANGE ||
+                             (entry->kind >= ENTRY_DROP_RANGE && entry->kind <= ENTRY_KILL_MUTATION);
+    if (entry_brings_parts(entry->kind)) copies_on_insert(replica, entry, verdict);
     if (entry->kind == ENTRY_PART_READY && applied) tasks_on_ready(replica, entry);
     if (entry->kind == ENTRY_JOIN && applied && replica->stage >= STAGE_JOINING)
         peers_read(replica, slot_bit(state_slot_of(&replica->state, batch->replica)));
@@ -220,6 +238,7 @@ void replica_step(struct replica *replica, const struct replica_event *event,
         break;
     case REPLICA_DELIVERY: copies_on_delivery(replica, &event->delivery); break;
     case REPLICA_PART_DAMAGED: shelf_on_damage(replica, &event->damage); break;
+    case REPLICA_PART_DUE: shelf_on_due(replica, &event->due); break;
     case REPLICA_SETTINGS: change_settings(replica, &event->settings); break;
     }
 }
@@ -236,8 +255,10 @@ static void follow_partition(struct replica *replica, struct state_partition *pa
 // Brings the disk as close to the state as it can come without a fetch or a merge.
 static void follow_state(struct replica *replica) {
     struct table_state *state = &replica->state;
+    if (!follow_schema(replica)) return;
     if (replica->needs_audit) shelf_audit(replica);
     copies_settle(replica);
+    replacement_settle(replica);
     if (replica->needs_audit || replica->needs_saving ||
         state->next.segment != replica->saved_segment)
         machine_save_state(replica);

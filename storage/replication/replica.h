@@ -24,7 +24,8 @@ struct replica_settings {
 
 struct replica_options {
     const char *path, *name, *address;
-    const char *schema;   // as `schema_describe` gives it
+    const char *schema; // as the state has it
+    uint64_t schema_version;
     uint64_t disk;        // identifies this copy of the table, across restarts
     uint64_t incarnation; // random, and not 0
     struct replica_settings settings;
@@ -45,10 +46,10 @@ struct replica_options {
 
 enum request_kind {
     REQUEST_START,    // waits until the replica has joined
-    REQUEST_INSERT,   // parts, token, quorum
+    REQUEST_INSERT,   // parts, token, quorum; `change`, if it is set, gives its kind and version
     REQUEST_SYNC,     // waits for what was logged before it; see `sync_depth`
-    REQUEST_OPTIMIZE, // partition, final, wait
-    REQUEST_TRUNCATE, // partition, token
+    REQUEST_OPTIMIZE, // partition, final, wait; `change`, if it is set, has its terms
+    REQUEST_CHANGE,   // logs `change`, and gives its verdict
     REQUEST_LEAVE,    // replica, or none for this one
     REQUEST_CATCH_UP, // waits until `entries` entries are applied and their parts are active
 };
@@ -74,6 +75,7 @@ struct replica_request {
     bool final, wait;
     const char *replica;
     uint64_t entries;
+    const struct entry *change; // without parts
 
     // The answer.
     struct error error;    // its code is 0 on success
@@ -81,6 +83,12 @@ struct replica_request {
     bool table_closed;     // START, LEAVE: no replica is left, so the table's nodes can go
     uint64_t generation;   // START, LEAVE
     uint64_t entries_seen; // how many entries the replica had applied
+    // As of the verdict of a SYNC or a CHANGE.
+    struct table_moment moment;
+    bool is_stale;     // CHANGE
+    bool is_repeat;    // the statement of the token had taken effect before
+    uint64_t mutation; // the latest
+    struct departure departure; // of the change's partition, without its path
 };
 
 #define QUORUM_MAJORITY UINT64_MAX
@@ -105,6 +113,12 @@ struct damage_report {
     size_t salvaged_count;
 };
 
+// The TTL wants an active part merged.
+struct due_part {
+    struct part_name name;
+    enum merge_reason reason;
+};
+
 enum replica_event_kind {
     REPLICA_KEEPER_EVENT,
     REPLICA_KEEPER_REPLY,
@@ -113,6 +127,7 @@ enum replica_event_kind {
     REPLICA_JOB_DONE,
     REPLICA_DELIVERY,
     REPLICA_PART_DAMAGED,
+    REPLICA_PART_DUE,
     REPLICA_SETTINGS,
 };
 
@@ -128,6 +143,7 @@ struct replica_event {
         struct job_result job;
         struct delivery delivery;
         struct damage_report damage;
+        struct due_part due;
         struct replica_settings settings;
     };
 };
@@ -135,7 +151,7 @@ struct replica_event {
 // Time as the replica is told it.
 struct replica_time {
     uint64_t now_ms; // monotonic
-    uint64_t wall_s; // only shown
+    uint64_t wall_s; // shown, and tells a leader how old parts and failures are
 };
 
 #define NEVER UINT64_MAX

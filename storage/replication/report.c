@@ -38,6 +38,7 @@ static const char *explain(const struct replica *replica, struct decision decisi
     case WAIT_MERGER: return explain_merger(replica, names, arena);
     case WAIT_NO_MERGER: return NO_MERGER_TEXT;
     case WAIT_SOURCES: return "Waiting for the parts to merge to arrive";
+    case WAIT_REPLACEMENT: return "Here; waiting for the other parts that replace the partition";
     case WAIT_PUSH: return arena_printf(arena, "Replica %s is sending the part", names);
     case WAIT_INQUIRY:
         return arena_printf(arena, "No replica has the part; waiting to hear what %s holds of it",
@@ -86,7 +87,12 @@ static struct queue_item describe_task(const struct replica *replica, const stru
         .last_error_s = task->last_error_s,
     };
     if (merge || part) item.sources = copy_names(merge ? &merge->sources : &part->sources, arena);
-    item.is_merge = task->name.level > 0;
+    uint64_t reason = merge ? merge->terms.reason : part ? part->terms.reason : 0;
+    item.is_merge = task->name.level > 0 || reason == NOT_A_MERGE;
+    item.type = entry_kind_name(reason == NOT_A_MERGE     ? ENTRY_MUTATE_PART
+                                : item.is_merge           ? ENTRY_MERGE_PARTS
+                                : part && part->attached ? ENTRY_ATTACH_PART
+                                                          : ENTRY_GET_PART);
     return item;
 }
 
@@ -107,6 +113,13 @@ static const char *find_warning(const struct replica *replica, struct arena *are
     if (peers_leader(replica) == NO_SLOT)
         return "No active replica may lead, so nobody plans merges. Run ALTER TABLE ... MODIFY "
                "SETTING replicated_can_become_leader = 1 on one of them";
+    EACH (partition, &state->partitions) {
+        if ((*partition)->departure.below)
+            return arena_printf(arena,
+                                "Partition %s is being moved to %s, and its rows may be in both "
+                                "tables. If that was cut short, repeat the MOVE PARTITION",
+                                (*partition)->id, (*partition)->departure.path);
+    }
     if (state->lost_parts)
         return arena_printf(arena, "Rows are lost: no replica had %llu of its parts in full",
                             (unsigned long long)state->lost_parts);
@@ -143,6 +156,62 @@ void replica_report(const struct replica *replica, struct arena *arena,
         EACH (task, &(*shelf)->tasks)
             ARENA_PUSH(arena, &out->queue, describe_task(replica, *shelf, *task, arena));
     }
+}
+
+static const char *find_obstacle(const struct replica *replica, struct arena *arena) {
+    struct error cause;
+    if (replica->stage == STAGE_HALTED) return arena_strdup(arena, replica->trouble.message);
+    if (replica->stage != STAGE_ONLINE) return NULL;
+    if (outcome_check_can_merge(replica, &cause))
+        return arena_printf(arena, "%s. %s", cause.message, cause.hint);
+    const struct replica_settings *settings = &replica->settings;
+    enum step step = settings->queue_stopped       ? WAIT_QUEUE_STOPPED
+                     : settings->policy.fetch_only ? (settings->fetches_stopped ? WAIT_FETCHES_STOPPED : STEP_RUNNING)
+                     : settings->policy.merges_stopped ? WAIT_MERGES_STOPPED
+                                                       : STEP_RUNNING;
+    return step == STEP_RUNNING ? NULL : explain(replica, (struct decision){.step = step}, arena);
+}
+
+// A mutation is done here once no part needs it: none of the state's, and none that is shown here.
+static void add_parts_to_do(const struct replica *replica, const struct state_partition *partition,
+                            uint64_t block, struct mutation_status *status, struct arena *arena) {
+    const struct shelf *shelf = shelf_find(replica, partition->id);
+    ARENA_PUSH(arena, &status->blocks, part_name_of_block(partition->id, block));
+    EACH (part, &partition->parts) {
+        if (part_name_version(&part->name) >= block) continue;
+        ARENA_PUSH(arena, &status->to_do, part->name);
+        if (!status->obstacle && replica->stage == STAGE_ONLINE && !(part->holders & replica->active) &&
+            !leader_can_reach(replica, part))
+            status->obstacle = arena_printf(arena, "No active replica is known to hold part %s",
+                                            part_name_format(&part->name).text);
+    }
+    for (size_t i = 0; shelf && i < shelf->parts.count; i++) {
+        const struct part_name *name = &shelf->parts.items[i].name;
+        const struct state_part *part = partition_covering(partition, name);
+        if (part && part_name_version(name) < block && part_name_version(&part->name) >= block)
+            ARENA_PUSH(arena, &status->to_do, *name);
+    }
+}
+
+struct mutation_list replica_mutations(const struct replica *replica, struct arena *arena) {
+    const struct table_state *state = &replica->state;
+    const char *obstacle = find_obstacle(replica, arena);
+    struct mutation_list list = {0};
+    EACH (mutation, &state->mutations)
+        ARENA_PUSH(arena, &list,
+                   {mutation->number, mutation->time_s, arena_printf(arena, "%010lu", mutation->number - 1),
+                    arena_strdup(arena, mutation->shown), .obstacle = obstacle, .failure = mutation->failure});
+    EACH (partition, &state->partitions) {
+        EACH (taken, &(*partition)->mutations) {
+            size_t at = state_find_mutation(state, taken->number) - state->mutations.items;
+            if (at < list.count) add_parts_to_do(replica, *partition, taken->block, &list.items[at], arena);
+        }
+    }
+    EACH (status, &list) {
+        if (!status->to_do.count) status->failure = (struct mutation_failure){0};
+        status->failure.error = arena_strdup(arena, status->failure.error);
+    }
+    return list;
 }
 
 const struct table_state *replica_state(const struct replica *replica) { return &replica->state; }

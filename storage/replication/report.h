@@ -3,7 +3,8 @@
 #include "storage/replication/replica.h"
 
 struct queue_item {
-    bool is_merge; // MERGE_PARTS, else GET_PART
+    const char *type; // GET_PART, ATTACH_PART, MERGE_PARTS or MUTATE_PART
+    bool is_merge;    // one of the last two
     struct part_name name;
     struct part_names sources;
     uint64_t entry, create_time_s;
@@ -30,5 +31,6 @@ struct replica_report {
 
 // Call it after `replica_settle`. Everything lives in `arena`.
 void replica_report(const struct replica *replica, struct arena *arena, struct replica_report *out);
+struct mutation_list replica_mutations(const struct replica *replica, struct arena *arena);
 // For the simulator's checks.
 const struct table_state *replica_state(const struct replica *replica);

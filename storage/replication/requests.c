@@ -25,7 +25,7 @@ static void finish(struct replica *replica, struct pending *pending) {
 }
 
 static void describe_unknown(struct replica_request *request, const char *cause) {
-    if (request->kind == REQUEST_INSERT)
+    if (request->kind == REQUEST_INSERT && (!request->change || request->change->kind == ENTRY_GET_PART))
         error_set(&request->error, ERR_UNKNOWN_STATUS_OF_INSERT,
                   "Repeat the same INSERT: unless deduplication is off, it is stored once.",
                   "It is unknown whether the rows were stored. %.900s", cause);
@@ -99,7 +99,9 @@ void requests_on_unseen_verdict(struct replica *replica, const struct entry *ent
     if (!pending) return;
     // Whichever insert left the token, the rows are stored.
     const struct token *token = dedup_find(&replica->state.tokens, entry->token);
-    if (entry->kind == ENTRY_BARRIER || (token && token->copies > entry->copies.count)) {
+    bool is_remembered = entry->kind != ENTRY_GET_PART && token_is_set(entry->token) &&
+                         state_remembers_statement(&replica->state, entry->token);
+    if (entry->kind == ENTRY_BARRIER || is_remembered || (token && token->copies > entry->copies.count && token->parts.count >= entry->parts.count)) {
         requests_on_verdict(replica, entry, (struct verdict){VERDICT_DUPLICATE, token});
         return;
     }
@@ -109,7 +111,9 @@ void requests_on_unseen_verdict(struct replica *replica, const struct entry *ent
 
 static void log_insert(struct replica *replica, struct pending *pending) {
     const struct replica_request *request = pending->request;
-    struct entry entry = {ENTRY_GET_PART, pending->number, .token = request->token};
+    struct entry entry = request->change ? entry_copy(request->change) : (struct entry){.kind = ENTRY_GET_PART};
+    entry.request = pending->number;
+    entry.token = request->token;
     uint64_t largest = 0;
     for (size_t i = 0; i < request->part_count; i++) {
         const struct part_copy *part = &request->parts[i];
@@ -119,7 +123,7 @@ static void log_insert(struct replica *replica, struct pending *pending) {
     }
     EACH (incarnation, &pending->copies) VECTOR_PUSH(&entry.copies, *incarnation);
     uint64_t peers = machine_others(replica) & ~pending->confirmed;
-    entry.pushed = peers && largest <= replica->max_push_bytes;
+    entry.pushed = entry.kind == ENTRY_GET_PART && peers && largest <= replica->max_push_bytes;
     EACH_SLOT (peer, entry.pushed ? peers : 0) {
         for (size_t i = 0; i < request->part_count; i++)
             replica->host->push(replica->host, peers_contact(replica, peer), &request->parts[i]);
@@ -167,10 +171,9 @@ static int log_statement(struct replica *replica, struct pending *pending) {
     // An OPTIMIZE, too, first catches up: what there is to merge depends on it.
     struct entry entry = {ENTRY_BARRIER, .request = pending->number};
     if (request->kind == REQUEST_LEAVE) TRY(prepare_leave(replica, request, &entry));
-    if (request->kind == REQUEST_TRUNCATE) {
-        entry.kind = ENTRY_DROP_RANGE;
-        entry.token = request->token;
-        memcpy(entry.partition, request->partition, PARTITION_ID_SIZE);
+    if (request->kind == REQUEST_CHANGE) {
+        entry = entry_copy(request->change);
+        entry.request = pending->number;
     }
     writer_add(replica, entry, 0);
     pending->stage = PENDING_LOGGING;

@@ -1,5 +1,6 @@
 #include "storage/replication/restore.h"
 
+#include "storage/replication/application.h"
 #include "storage/replication/snapshot.h"
 
 // More blocks than one replica can have been ahead of another.
@@ -12,7 +13,7 @@ static void forget_plans(struct state_partition *partition) {
         VECTOR_FREE(&part->inquiry.offers);
         part->inquiry = (struct inquiry){0};
     }
-    partition->optimize_below = 0;
+    apply_end_optimize(partition);
 }
 
 void restore_begin(struct table_state *state, uint64_t generation) {
@@ -84,7 +85,8 @@ enum adoption restore_judge(const struct table_state *state, size_t slot,
     const struct state_partition *partition = state_find_partition(state, name->partition);
     uint64_t dropped_below = partition ? partition->dropped_below : state->dropped_below;
     if (name->max_block >= state->first_block) return ADOPTION_CONFLICT;
-    if (name->max_block < dropped_below) return ADOPTION_NEEDLESS;
+    if (name->max_block < dropped_below || partition_has_dropped(partition, name))
+ return ADOPTION_NEEDLESS;
     if (name->min_block < dropped_below) return ADOPTION_CONFLICT;
     if (!partition) return ADOPTION_NEEDED;
     for (size_t i = partition_seek(partition, name->min_block);
@@ -122,7 +124,19 @@ void restore_adopt(struct table_state *state, struct provenance from,
     remove_parts(partition, at, part->name.max_block + 1);
     VECTOR_INSERT(&partition->parts, at,
                   (struct state_part){part->name, .facts = part->facts, .from = from,
+ .shrunk = part->name.level || part->name.mutation, // for all that is known
                                       .holders = slot_bit(from.author)});
+}
+
+bool restore_lacks_hole(const struct table_state *state, const struct part_name *hole) {
+    const struct state_partition *partition = state_find_partition(state, hole->partition);
+    if (hole->max_block >= state->first_block) return false;
+    if (!partition) return hole->max_block >= state->dropped_below;
+    EACH (part, &partition->parts) {
+        if (part_name_overlaps(&part->name, hole) && !part_name_is_within(&part->name, hole))
+            return false;
+    }
+    return !partition_has_dropped(partition, hole);
 }
 
 static bool is_dropped(const void *context, const struct part_name *name) {

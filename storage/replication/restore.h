@@ -41,5 +41,7 @@ enum adoption restore_judge(const struct table_state *state, size_t slot,
 // Adopts the part if that is needed.
 void restore_adopt(struct table_state *state, struct provenance from,
                    const struct named_part *part);
+// Whether the state has yet to hear of a hole of the old log.
+bool restore_lacks_hole(const struct table_state *state, const struct part_name *hole);
 // Drops a partition's old parts below a block, as the old log had done.
 void restore_drop(struct table_state *state, const char *partition, uint64_t below);

@@ -166,7 +166,7 @@ static bool may_join(struct replica *replica) {
     else if (rejoin_check(replica, &replica->trouble))
         session_halt(replica);
     else if (!replica->established && !will_reset(replica) &&
-             !text_equal(state->schema, replica->schema))
+             !schemas_match(state->schema, replica->schema))
         HALT(replica, ERR_INCOMPATIBLE_COLUMNS,
              "Use the same columns and keys as the other replicas, or another path.",
              "The table at %s has another structure:\n%.800s", replica->path, state->schema);

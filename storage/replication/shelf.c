@@ -49,25 +49,38 @@ static void touch(struct replica *replica, const char *id) {
     if (partition) state_touch(&replica->state, partition);
 }
 
-void shelf_activate(struct replica *replica, const struct part_copy *copy,
-                    const struct part_name *name) {
-    struct shelf *shelf = shelf_add(replica, name->partition);
+bool shelf_place(struct shelf *shelf, const struct part_copy *copy, const struct part_name *name) {
     size_t first = seek_block(shelf, name->min_block);
     size_t end = VECTOR_SEEK(&shelf->parts, part, part->name.min_block <= name->max_block);
-    bool fits = !shelf_covering(shelf, name);
-    EACH (part, &shelf->parts) {
-        if (part_name_overlaps(name, &part->name))
-            fits = fits && part_name_covers(name, &part->name);
-    }
-    if (!fits) {
+    if (shelf_covering(shelf, name)) return false;
+    for (size_t i = first; i < end; i++)
+        if (!part_name_covers(name, &shelf->parts.items[i].name)) return false;
+    remove_parts(shelf, first, end);
+    VECTOR_INSERT(&shelf->parts, first, (struct named_part){*name, copy->id, copy->facts});
+    return true;
+}
+
+void shelf_activate(struct replica *replica, const struct part_copy *copy,
+                    const struct part_name *name) {
+    if (!shelf_place(shelf_add(replica, name->partition), copy, name)) {
         replica->host->discard(replica->host, copy);
         return;
     }
-    remove_parts(shelf, first, end);
-    VECTOR_INSERT(&shelf->parts, first, (struct named_part){*name, copy->id, copy->facts});
     machine_save_mark(replica);
     replica->host->activate(replica->host, copy, name);
     touch(replica, name->partition);
+}
+
+void shelf_on_due(struct replica *replica, const struct due_part *due) {
+    struct shelf *shelf = shelf_add(replica, due->name.partition);
+    size_t kept = 0;
+    EACH (known, &shelf->due) {
+        if (shelf_holds(shelf, &known->name) && !part_name_equal(&known->name, &due->name))
+            shelf->due.items[kept++] = *known;
+    }
+    shelf->due.count = kept;
+    VECTOR_PUSH(&shelf->due, *due);
+    shelf->needs_plan = replica->needs_plan = true;
 }
 
 void shelf_on_damage(struct replica *replica, const struct damage_report *damage) {
@@ -81,32 +94,54 @@ void shelf_on_damage(struct replica *replica, const struct damage_report *damage
     touch(replica, name->partition);
 }
 
-static void drop_below(struct replica *replica, struct shelf *shelf, uint64_t block) {
-    size_t dropped = seek_block(shelf, block);
-    if (!dropped) return;
-    struct part_name range = part_name_of_block(shelf->id, 0);
-    range.max_block = block - 1;
-    range.level = UINT32_MAX;
-    remove_parts(shelf, 0, dropped);
+void shelf_drop_within(struct replica *replica, struct shelf *shelf, const struct part_name *range,
+                       bool tells_host) {
+    const struct state_partition *partition = state_find_partition(&replica->state, shelf->id);
+    size_t first = VECTOR_SEEK(&shelf->parts, part, part->name.min_block < range->min_block);
+    size_t end = VECTOR_SEEK(&shelf->parts, part, part->name.max_block <= range->max_block);
+    if (first >= end) return;
     machine_save_mark(replica);
-    replica->host->drop_range(replica->host, &range);
+    bool keeps_any = false;
+    for (size_t i = first; i < end; i++)
+        keeps_any |= partition_has_detached(partition, &shelf->parts.items[i].name);
+    for (size_t i = first; i < end && keeps_any; i++) {
+        const struct part_name *name = &shelf->parts.items[i].name;
+        if (partition_has_detached(partition, name))
+            replica->host->detach(replica->host, name, true);
+        else
+            replica->host->drop_range(replica->host, name);
+    }
+    remove_parts(shelf, first, end);
+    if (tells_host && !keeps_any) replica->host->drop_range(replica->host, range);
+}
+
+static void drop_between(struct replica *replica, struct shelf *shelf, uint64_t from, uint64_t until) {
+    struct part_name range = part_name_of_partition(shelf->id);
+    range.min_block = from;
+    range.max_block = until - 1;
+    if (from < until) shelf_drop_within(replica, shelf, &range, true);
 }
 
 void shelf_drop_old(struct replica *replica, const struct state_partition *partition) {
-    drop_below(replica, shelf_add(replica, partition->id), partition->dropped_below);
+    struct shelf *shelf = shelf_add(replica, partition->id);
+    uint64_t from = replacement_is_pending(replica, partition) ? partition->replaced_from : 0;
+    drop_between(replica, shelf, from, partition->dropped_below);
+    EACH (hole, &partition->holes) {
+        if (hole->min_block >= from) drop_between(replica, shelf, hole->min_block, hole->max_block + 1);
+    }
 }
 
 static void audit_shelf(struct replica *replica, struct shelf *shelf) {
     const struct state_partition *partition = state_find_partition(&replica->state, shelf->id);
     uint64_t dropped_below = partition ? partition->dropped_below : replica->state.dropped_below;
-    if (!partition) drop_below(replica, shelf, dropped_below);
+    if (!partition) drop_between(replica, shelf, 0, dropped_below);
     for (size_t i = shelf->parts.count; i-- > 0;) {
         struct part_name name = shelf->parts.items[i].name;
-        if (partition_covering(partition, &name) || name.max_block < dropped_below) continue;
+        if (partition_covering(partition, &name) || partition_has_dropped(partition, &name)) continue;
         machine_warn(replica, "The log does not explain part %s; it goes to detached/",
                      part_name_format(&name).text);
         VECTOR_REMOVE(&shelf->parts, i);
-        replica->host->detach(replica->host, &name);
+        replica->host->detach(replica->host, &name, false);
     }
 }
 

@@ -8,6 +8,13 @@ void state_part_cleanup(struct state_part *part) {
 void planned_merge_cleanup(struct planned_merge *merge) {
     VECTOR_FREE(&merge->sources);
     mem_free(MOVE(merge->error));
+    mem_free(MOVE(merge->deduplicate));
+}
+
+void state_mutation_cleanup(struct state_mutation *mutation) {
+    mem_free(mutation->commands);
+    mem_free(mutation->shown);
+    mem_free(mutation->failure.error);
 }
 
 static void partition_destroy(struct state_partition *partition) {
@@ -15,6 +22,11 @@ static void partition_destroy(struct state_partition *partition) {
     EACH (merge, &partition->merges) planned_merge_cleanup(merge);
     VECTOR_FREE(&partition->parts);
     VECTOR_FREE(&partition->merges);
+    VECTOR_FREE(&partition->mutations);
+    VECTOR_FREE(&partition->holes);
+    VECTOR_FREE(&partition->detached);
+    mem_free(partition->optimize_deduplicate);
+    mem_free(partition->departure.path);
     mem_free(partition);
 }
 
@@ -22,6 +34,8 @@ void table_state_cleanup(struct table_state *state) {
     for (size_t slot = 0; slot < MAX_REPLICAS; slot++) mem_free(state->members[slot].name);
     EACH (partition, &state->partitions) partition_destroy(*partition);
     VECTOR_FREE(&state->partitions);
+    EACH (mutation, &state->mutations) state_mutation_cleanup(mutation);
+    VECTOR_FREE(&state->mutations);
     VECTOR_FREE(&state->statements);
     VECTOR_FREE(&state->changed);
     dedup_window_cleanup(&state->tokens);
@@ -124,4 +138,47 @@ uint64_t partition_bytes_within(const struct state_partition *partition,
          i++)
         bytes += partition->parts.items[i].facts.bytes;
     return bytes;
+}
+
+static bool is_within_any(const struct part_name *name, const struct part_names *ranges) {
+    EACH (range, ranges) {
+        if (part_name_is_within(name, range)) return true;
+    }
+    return false;
+}
+
+bool partition_has_dropped(const struct state_partition *partition, const struct part_name *name) {
+    return partition &&
+           (name->max_block < partition->dropped_below || is_within_any(name, &partition->holes));
+}
+
+bool partition_has_detached(const struct state_partition *partition, const struct part_name *name) {
+    return partition && is_within_any(name, &partition->detached);
+}
+
+const struct mutation_block *partition_next_mutation(const struct state_partition *partition,
+                                                     const struct part_name *name) {
+    size_t at = VECTOR_SEEK(&partition->mutations, each, each->block <= part_name_version(name));
+    return at < partition->mutations.count ? &partition->mutations.items[at] : NULL;
+}
+
+bool partition_may_join(const struct state_partition *partition, const struct part_name *first,
+                        const struct part_name *second) {
+    uint64_t border = partition->departure.below;
+    return partition_next_mutation(partition, first) == partition_next_mutation(partition, second) &&
+           (first->min_block < border) == (second->min_block < border);
+}
+
+struct state_mutation *state_find_mutation(const struct table_state *state, uint64_t number) {
+    size_t at = VECTOR_SEEK(&state->mutations, each, each->number < number);
+    bool found = at < state->mutations.count && state->mutations.items[at].number == number;
+    return found ? &state->mutations.items[at] : NULL;
+}
+
+bool state_can_remake(const struct table_state *state, const struct state_part *part) {
+    if (!part->sources.count || part->terms.entry < state->last_upheaval || part->terms.optimize)
+        return false;
+    return part->terms.reason != NOT_A_MERGE ||
+           part_name_version(part->sources.items) >=
+               state_find_partition(state, part->name.partition)->forgotten_block;
 }

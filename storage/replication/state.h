@@ -3,13 +3,17 @@
 // Invariant 1: the parts of a partition are in block order, and their ranges are disjoint.
 // Invariant 2: the sources of a planned merge are adjacent parts, in no other planned merge and
 //              under no inquiry.
+// Invariant 3: all the rows of a part need the same mutations, and lie on one side of a move.
 #pragma once
+#include "storage/merge/recipe.h"
 #include "storage/replication/dedup.h"
+#include "storage/table/changes.h"
 
 enum {
     MAX_REPLICAS = 64,
     NO_SLOT = MAX_REPLICAS,
-    REMEMBERED_STATEMENTS = 256,
+    REMEMBERED_STATEMENTS = 10000,
+    REMEMBERED_DETACHMENTS = 64,
 };
 
 // A set of replicas is a uint64_t with one bit for each slot of `table_state.members`.
@@ -51,6 +55,13 @@ struct inquiry {
     VECTOR(struct offer) offers; // the widest so far, in block order
 };
 
+// How a merge or a mutation is made: with the schema and the mutations, its `struct recipe`.
+struct plan_terms {
+    uint64_t entry, time_s; // that planned it
+    uint64_t reason;        // an `enum merge_reason`; 0 for an inserted part
+    uint64_t optimize;      // the OPTIMIZE whose own terms it has, or 0
+};
+
 struct state_part {
     struct part_name name;
     struct uuid id; // of an inserted part
@@ -58,8 +69,10 @@ struct state_part {
     struct provenance from;
     uint64_t holders;      // known to hold it; others may have fetched it since
     uint64_t former_disks; // held it on a disk that they have replaced
-    bool pushed;
-    struct part_names sources; // of a merged part
+    bool pushed, attached;
+    bool shrunk;               // it has fewer rows than were inserted into its blocks
+    struct part_names sources; // of a merged or mutated part
+    struct plan_terms terms;
     struct inquiry inquiry;
 };
 
@@ -70,6 +83,29 @@ struct planned_merge {
     uint64_t failed; // the replicas on which it has failed
     char *error;     // the latest failure
     struct part_names sources;
+    struct plan_terms terms;
+    bool cleanup;
+    char *deduplicate;
+};
+
+struct state_mutation {
+    uint64_t number, time_s;
+    char *commands, *shown;
+    struct mutation_failure failure;
+    uint64_t failures; // of plans, since the last success
+    bool runs_alone;   // it has failed together with others
+};
+
+// The block number that a mutation took in one partition.
+struct mutation_block {
+    uint64_t number, block;
+};
+
+// The parts below a block are on their way to another table.
+struct departure {
+    uint64_t below; // 0 if there is none
+    struct hash128 token;
+    char *path;
 };
 
 struct state_partition {
@@ -77,6 +113,15 @@ struct state_partition {
     uint64_t next_block;
     uint64_t dropped_below;  // no row of a lower block is in the table
     uint64_t optimize_below; // the parts with lower blocks are to become one; or 0
+    uint64_t optimize_entry; // the OPTIMIZE, until the merge that it insists on is done; or 0
+    bool optimize_cleanup;
+    char *optimize_deduplicate;
+    struct departure departure;
+    uint64_t replaced_from, replaced_until; // the blocks of the latest REPLACE_RANGE
+    uint64_t forgotten_block;               // of the last mutation that is no longer recorded
+    VECTOR(struct mutation_block) mutations; // in order
+    struct part_names holes;    // parts that were dropped or emptied, until a merge covers them
+    struct part_names detached; // the latest ranges that were dropped, but are to be kept aside
     VECTOR(struct state_part) parts;
     VECTOR(struct planned_merge) merges;
     bool changed; // it is in `table_state.changed`
@@ -94,7 +139,12 @@ struct log_mark {
 
 struct table_state {
     uint64_t generation; // random; a table made anew at the same path has another
-    char *schema;
+    char *schema;        // its first line is the same for tables that can be replicas
+    uint64_t schema_version, narrowed; // the latter was the last to narrow a type
+    uint64_t last_insert, last_mutation; // entries
+    uint64_t last_upheaval; // the entry since which a plan gives the same bytes as it did then
+    uint64_t mutations_made;
+    VECTOR(struct state_mutation) mutations; // in order
     uint64_t deduplication_window;
     uint64_t resets;
     bool closed; // the last replica has left, and none can join
@@ -128,8 +178,13 @@ static inline uint64_t state_lineage(const struct table_state *state) {
     return state->lineage ? state->lineage : state->generation;
 }
 
+static inline bool schemas_match(const char *a, const char *b) {
+    return slice_equal(SLICE(a, strcspn(a, "\n")), SLICE(b, strcspn(b, "\n")));
+}
+
 void table_state_cleanup(struct table_state *state); // leaves it zeroed
 void state_part_cleanup(struct state_part *part);
+void state_mutation_cleanup(struct state_mutation *mutation);
 void planned_merge_cleanup(struct planned_merge *merge);
 
 // These give NO_SLOT if there is no such member.
@@ -156,6 +211,19 @@ struct planned_merge *partition_merge_over(const struct state_partition *partiti
                                            const struct part_name *name);
 uint64_t partition_bytes_within(const struct state_partition *partition,
                                 const struct part_name *name);
+// Whether the log has taken all its blocks out of the table, and whether to keep them aside.
+bool partition_has_dropped(const struct state_partition *partition, const struct part_name *name);
+bool partition_has_detached(const struct state_partition *partition, const struct part_name *name);
+// The first mutation that a part still needs, or NULL.
+const struct mutation_block *partition_next_mutation(const struct state_partition *partition,
+                                                     const struct part_name *name);
+// Invariant 3, for two neighbours.
+bool partition_may_join(const struct state_partition *partition, const struct part_name *first,
+                        const struct part_name *second);
+// NULL if there is none.
+struct state_mutation *state_find_mutation(const struct table_state *state, uint64_t number);
+// Whether a replica that has the part's sources can make the same bytes from them.
+bool state_can_remake(const struct table_state *state, const struct state_part *part);
 // How many parts begin below `optimize_below`.
 size_t partition_parts_to_optimize(const struct state_partition *partition);
 

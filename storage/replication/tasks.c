@@ -29,7 +29,7 @@ static void task_destroy(struct task *task) {
 }
 
 static void discard_result(struct replica *replica, struct task *task) {
-    if (task->has_result) replica->host->discard(replica->host, &task->result);
+    if (task->has_result && task->result.handle) replica->host->discard(replica->host, &task->result);
     task->has_result = false;
 }
 
@@ -40,7 +40,7 @@ void tasks_clear(struct replica *replica, struct shelf *shelf) {
             replica->host->cancel_job(replica->host, task->job);
             replica->running[task->job_kind][task->is_large]--;
         }
-        if (task->has_result) replica->host->release(replica->host, &task->result);
+        if (task->has_result && task->result.handle) replica->host->release(replica->host, &task->result);
         task_destroy(task);
     }
     VECTOR_FREE(&shelf->tasks);
@@ -56,7 +56,7 @@ static void note_error(struct replica *replica, struct task *task, char *text) {
 static void judge_result(struct replica *replica, struct task *task) {
     if (!task->has_result || !task->has_digest) return;
     if (hash128_equal(task->result.facts.digest, task->digest)) {
-        copies_add(replica, (struct copy){task->result, COPY_NAMED, .name = task->name});
+        if (task->result.handle) copies_add(replica, (struct copy){task->result, COPY_NAMED, .name = task->name});
         task->has_result = false;
         return;
     }
@@ -117,6 +117,7 @@ static void want_merge(struct replica *replica, const struct state_partition *pa
         discard_result(replica, task);
         task->from = merge->from;
         task->job_is_obsolete = task->job != 0;
+        task->retry_ms = 0;
         task->must_fetch = false;
     }
     task->has_digest = false;
@@ -179,7 +180,7 @@ static void on_fetch_failed(struct replica *replica, struct task *task, const st
     if (!(machine_others(replica) & ~task->lacking & ~task->unreachable)) back_off(replica, task);
 }
 
-static void on_merge_failed(struct replica *replica, struct task *task) {
+static void on_merge_failed(struct replica *replica, struct task *task, const struct error *error) {
     const struct planned_merge *merge = partition_merge_over(
         state_find_partition(&replica->state, task->name.partition), &task->name);
     back_off(replica, task);
@@ -190,7 +191,7 @@ static void on_merge_failed(struct replica *replica, struct task *task) {
         return;
     writer_add(replica,
                (struct entry){ENTRY_FAILED, .name = merge->name, .cites = merge->from.entry,
-                              .text = mem_strdup(task->error)},
+.text = mem_strdup(task->error), .code = (uint64_t)error->code},
                0);
 }
 
@@ -204,7 +205,7 @@ static void on_failure(struct replica *replica, struct task *task, const struct 
     if (task->job_kind == JOB_FETCH)
         on_fetch_failed(replica, task, error);
     else
-        on_merge_failed(replica, task);
+        on_merge_failed(replica, task, error);
 }
 
 static void on_success(struct replica *replica, struct task *task,
@@ -216,7 +217,7 @@ static void on_success(struct replica *replica, struct task *task,
         task->unreachable |= slot_bit(task->job_peer);
         back_off(replica, task);
     } else if (task->job_is_obsolete) {
-        replica->host->discard(replica->host, &result->copy);
+        if (result->copy.handle) replica->host->discard(replica->host, &result->copy);
     } else {
         task->has_result = true;
         task->result = result->copy;

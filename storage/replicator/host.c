@@ -40,6 +40,7 @@ struct errand {
     struct runner *runner;
     struct part_name name;
     struct part *part;
+    bool on_request;
 };
 
 static struct errand *errand_create(struct runner *runner, const struct part_name *name) {
@@ -62,14 +63,14 @@ static void correct_machine(void *argument) {
     errand_destroy(errand);
 }
 
-static void activate(struct replica_host *host, const struct part_copy *copy,
-                     const struct part_name *name) {
+// Ends the life of a copy that the table was asked to activate.
+static void follow_activation(struct replica_host *host, const struct part_copy *copy,
+                              const struct part_name *name, const struct error *refusal) {
     struct runner *runner = runner_of(host);
     const struct held_part *held = copy->handle;
-    struct error err;
-    if (table_activate(runner->table, held->part, name, NULL, &err)) {
+    if (refusal) {
         // A part that is on its way to detached/ can be in the way. This one is fetched again.
-        warn(host, err.message);
+        warn(host, refusal->message);
         table_discard(runner->table, held->part, NULL);
         loop_post(runner->replicator->loop, correct_machine, errand_create(runner, name));
     } else if (held->source) {
@@ -80,23 +81,69 @@ static void activate(struct replica_host *host, const struct part_copy *copy,
     host_release(copy);
 }
 
+static void activate(struct replica_host *host, const struct part_copy *copy,
+                     const struct part_name *name) {
+    struct error err;
+    int code = table_activate(runner_of(host)->table, host_part(copy), name, NULL, &err);
+    follow_activation(host, copy, name, code ? &err : NULL);
+}
+
 static void drop_range(struct replica_host *host, const struct part_name *range) {
     table_drop_range(runner_of(host)->table, range, NULL);
 }
 
+static void replace(struct replica_host *host, const struct part_name *range,
+                    const struct part_copy *copies, const struct part_name *names, size_t count) {
+    AUTO(part_list) parts = {0};
+    struct error err;
+    for (size_t i = 0; i < count; i++) part_list_add(&parts, host_part(&copies[i]));
+    int code = table_replace_range(runner_of(host)->table, range, &parts, names, &err);
+    for (size_t i = 0; i < count; i++)
+        follow_activation(host, &copies[i], &names[i], code && !host_part(&copies[i])->named ? &err : NULL);
+}
+
+static int alter(struct replica_host *host, const char *schema, struct error *err) {
+    struct schema_follower *follower = runner_of(host)->follower;
+    return follower->follow(follower, schema, err);
+}
+
 static void run_detach(void *argument) {
     struct errand *errand = argument;
+    struct runner *runner = errand->runner;
     struct error err;
-    if (errand->part && table_detach(errand->runner->table, errand->part, "unexpected", &err))
-        warn(&errand->runner->host, err.message);
+    if (errand->part &&
+        table_detach(runner->table, errand->part, errand->on_request ? "" : "unexpected", &err)) {
+        warn(&runner->host, err.message);
+        runner->failed_detachments++;
+    }
+    runner->detaching--;
     errand_destroy(errand);
 }
 
-static void detach(struct replica_host *host, const struct part_name *name) {
+static void detach(struct replica_host *host, const struct part_name *name, bool on_request) {
     struct runner *runner = runner_of(host);
     struct errand *errand = errand_create(runner, name);
     errand->part = table_covering_part(runner->table, name);
+    errand->on_request = on_request;
+    runner->detaching++;
     pool_submit(runner->replicator->sends, run_detach, errand);
+}
+
+static void tell_of_due(void *argument) {
+    struct errand *errand = argument;
+    struct replicator *replicator = errand->runner->replicator;
+    struct due_part due = {errand->name, (enum merge_reason)errand->part->due};
+    if (errand->runner->replica)
+        runner_step(errand->runner, (struct replica_event){REPLICA_PART_DUE, .due = due});
+    errand_destroy(errand);
+    replicator_work_ended(replicator);
+}
+
+void runner_note_due(struct runner *runner, const struct part *part) {
+    struct errand *errand = errand_create(runner, &part->name);
+    errand->part = part_ref(part);
+    replicator_work_began(runner->replicator);
+    loop_post(runner->replicator->loop, tell_of_due, errand);
 }
 
 struct saved_key {
@@ -177,6 +224,8 @@ void host_init(struct replica_host *host) {
         .discard = discard,
         .drop_range = drop_range,
         .save = save,
+        .replace = replace,
+        .alter = alter,
         .detach = detach,
         .release = release,
         .start_job = jobs_start,

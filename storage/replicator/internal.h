@@ -52,10 +52,12 @@ struct runner {
     // Immutable.
     struct replicator *replicator;
     struct table *table;
+    struct schema_follower *follower;
     char *path, *name;
     uint64_t incarnation;
 
     atomic_size_t refs;
+    atomic_size_t detaching, failed_detachments; // parts on their way to detached/
     struct throttle fetch_limit, send_limit; // thread-safe
 
     struct replica *replica; // NULL once closed

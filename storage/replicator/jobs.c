@@ -1,6 +1,8 @@
 // A job is prepared on the loop, runs on a pool, and returns to the loop with its result.
 #include "base/clock.h"
+#include "storage/part/clone.h"
 #include "storage/replicator/internal.h"
+#include "storage/table/import.h"
 #include "storage/table/merging.h"
 
 struct running_job {
@@ -8,6 +10,8 @@ struct running_job {
     struct runner *runner;
     struct job job;         // whose pointers are only those of `peer`, which it owns
     struct part_list parts; // to merge or to supply
+    struct recipe recipe;
+    struct arena arena; // of the recipe
     uint64_t started_ms;
 
     _Atomic uint64_t size;    // of a fetch
@@ -31,7 +35,8 @@ static int merge(struct running_job *running, struct error *err) {
     struct table *table = running->runner->table;
     if (!running->parts.count) return FAIL(err, ERR_ABORTED, "A part to merge is gone");
     AUTO(part) *part = NULL;
-    TRY(table_merge(table, &running->parts, &running->job.name, &part, err));
+    TRY(table_merge(table, &running->parts, &running->job.name, &running->recipe, &part, err));
+    if (!part) return 0;
     if (running->job.durable) TRY(table_stage(table, &(struct part_list){&part, 1, 1}, err));
     running->result.copy = host_hold(MOVE(part), NULL, 0);
     return 0;
@@ -84,9 +89,43 @@ static int supply(struct running_job *running, struct socket *socket, struct err
     return message_expect(socket, MESSAGE_DONE, &message, NULL, err);
 }
 
+// The table has the file's rows, durably on another replica. Left here, they could be attached twice.
+static int reattach(struct running_job *running, struct part **out, struct error *err) {
+    struct table *table = running->runner->table;
+    struct detached_list files = {0};
+    TRY(detached_list_table(storage_parts(running->runner->replicator->storage), table_uuid(table),
+                            &running->arena, &files, err));
+    EACH (file, &files) {
+        if (!file->has_digest || !hash128_equal(file->digest, running->job.digest)) continue;
+        TRY(import_detached(table, file, out, err));
+        return detached_remove(file, err);
+    }
+    return 0;
+}
+
+// A mutation may have left a part as it was, and an attached part may be among the detached ones.
+static bool find_here(struct running_job *running) {
+    const struct job *job = &running->job;
+    AUTO(part_list) active = {0};
+    AUTO(part) *part = NULL;
+    struct error err;
+    int code = job->was_attached ? reattach(running, &part, &err) : 0;
+    if (job->name.mutation) table_active_parts(running->runner->table, &active);
+    EACH (each, &active) {
+        if (!part && !(*each)->damaged && part_name_covers(&job->name, &(*each)->name) &&
+            hash128_equal((*each)->digest, job->digest))
+            code = part_clone(*each, &part, &err);
+    }
+    if (code || !part) return false;
+    running->result.name = job->name;
+    running->result.copy = host_hold(MOVE(part), running->runner->name, clock_ms() - running->started_ms);
+    return true;
+}
+
 static int exchange(struct running_job *running, struct error *err) {
     struct replicator *replicator = running->runner->replicator;
     const char *address = running->job.peer.address;
+    if (running->job.kind == JOB_FETCH && find_here(running)) return 0;
     AUTO(socket) *socket = NULL;
     TRY(dialer_take(replicator, address, &socket, err));
     int code = check_cancelled(running, socket, err);
@@ -108,6 +147,7 @@ static void finish_on_loop(void *argument) {
     else if (running->result.copy.handle)
         host_release(&running->result.copy);
     part_list_cleanup(&running->parts);
+    arena_cleanup(&running->arena);
     mem_free((char *)running->job.peer.name);
     mem_free((char *)running->job.peer.address);
     runner_unref(runner);
@@ -150,6 +190,18 @@ static void gather_sources(struct table *table, const struct part_names *names,
     }
 }
 
+static struct recipe copy_recipe(const struct recipe *recipe, struct arena *arena) {
+    struct recipe copy = *recipe;
+    copy.deduplicate = arena_strdup(arena, recipe->deduplicate);
+    if (!recipe->mutation_count) return copy;
+    struct mutation_text *texts = ARENA_ARRAY(arena, struct mutation_text, recipe->mutation_count);
+    for (size_t i = 0; i < recipe->mutation_count; i++)
+        texts[i] = (struct mutation_text){arena_strdup(arena, recipe->mutations[i].commands),
+                                          recipe->mutations[i].time_s};
+    copy.mutations = texts;
+    return copy;
+}
+
 void jobs_start(struct replica_host *host, const struct job *job) {
     struct runner *runner = runner_of(host);
     struct replicator *replicator = runner->replicator;
@@ -165,6 +217,7 @@ void jobs_start(struct replica_host *host, const struct job *job) {
     running->job.peer.address = mem_strdup(job->peer.address);
     struct pool *pool = job->is_large ? replicator->large_fetches : replicator->small_fetches;
     if (job->kind == JOB_MERGE) {
+        running->recipe = copy_recipe(job->recipe, &running->arena);
         gather_sources(runner->table, job->sources, &running->parts);
         pool = job->is_large ? storage_merge_pool(replicator->storage) : replicator->small_merges;
     } else if (job->kind == JOB_SUPPLY) {

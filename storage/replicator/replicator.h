@@ -28,8 +28,15 @@ struct runner_switches {
     bool fetches_stopped, queue_stopped;
 };
 
+// Gives the table a later version of its schema, as the state has it. It runs on the loop, so it
+// must not wait for a disk. An implementation embeds this, and outlives `runner_close`.
+struct schema_follower {
+    int (*follow)(struct schema_follower *follower, const char *schema, struct error *err);
+};
+
 struct runner_options {
     struct table *table;
+    struct schema_follower *follower;
     const char *path, *name, *schema;
     uint64_t disk;
     struct runner_switches switches;
@@ -74,6 +81,13 @@ MUST_CHECK int runner_await_peer(struct runner *runner, struct contact peer, uin
 void runner_configure(struct runner *runner, struct runner_switches switches);
 // Sets aside an active part that cannot be read, and has it fetched again.
 void runner_replace_damaged(struct runner *runner, struct part *part);
+
+// Tells the machine that the TTL wants a part merged. It does not wait.
+void runner_note_due(struct runner *runner, const struct part *part);
+// Waits until the parts that the machine has asked to set aside so far are gone from the table.
+MUST_CHECK int runner_await_detached(struct runner *runner, struct patience patience, struct error *err);
+// In `arena`. Fails if the runner is closed.
+MUST_CHECK int runner_mutations(struct runner *runner, struct arena *arena, struct mutation_list *out, struct error *err);
 
 struct fetch_status {
     struct part_name name;

@@ -75,7 +75,7 @@ static struct replica_settings adopt_settings(struct runner *runner,
         .fetches_stopped = switches.fetches_stopped,
         .queue_stopped = switches.queue_stopped,
         .merge_limits = {settings.max_bytes_to_merge_at_max_space_in_pool,
-                         settings.max_parts_to_merge_at_once},
+settings.max_parts_to_merge_at_once, settings.min_age_to_force_merge_seconds, settings.min_age_to_force_merge_on_partition_only},
         .max_planned_merges = settings.max_replicated_merges_in_queue,
     };
 }
@@ -118,6 +118,7 @@ static int create_machine(struct runner *runner, const struct runner_options *op
         .name = options->name,
         .address = runner->replicator->address,
         .schema = options->schema,
+        .schema_version = table_schema(runner->table)->version,
         .disk = options->disk,
         .incarnation = runner->incarnation,
         .settings = adopt_settings(runner, options->switches),
@@ -152,7 +153,8 @@ int runner_open(struct replicator *replicator, const struct runner_options *opti
     AUTO(runner) *runner = NEW(runner);
     *runner = (struct runner){.replicator = replicator,
                               .table = table_ref(options->table),
-                              .path = mem_strdup(options->path),
+.follower = options->follower,
+.path = mem_strdup(options->path),
                               .name = mem_strdup(options->name),
                               .incarnation = random_u64() | 1,
                               .refs = 1,
@@ -279,6 +281,14 @@ int runner_await_peer(struct runner *runner, struct contact peer, uint64_t timeo
     return 0;
 }
 
+int runner_await_detached(struct runner *runner, struct patience patience, struct error *err) {
+    for (; runner->detaching; sleep_ms(1))
+        if (patience.check) TRY(patience.check(patience.context, err));
+    if (!atomic_exchange(&runner->failed_detachments, 0)) return 0;
+    return FAIL_HINT(err, ERR_UNFINISHED, "See the server's log, then run SYSTEM RESTART REPLICA.",
+                     "Replica %s could not set a part aside, and still shows it", runner->name);
+}
+
 struct event_for {
     struct runner *runner;
     struct replica_event event;
@@ -313,4 +323,26 @@ static void status_on_loop(void *argument) {
 
 void runner_status(struct runner *runner, struct arena *arena, struct runner_status *out) {
     loop_call(runner->replicator->loop, status_on_loop, &(struct status_call){runner, arena, out});
+}
+
+struct mutations_call {
+    struct runner *runner;
+    struct arena *arena;
+    struct mutation_list *out;
+    bool is_open;
+};
+
+static void list_mutations_on_loop(void *argument) {
+    struct mutations_call *call = argument;
+    if (!(call->is_open = call->runner->replica)) return;
+    if (!call->runner->is_settled) settle(call->runner);
+    *call->out = replica_mutations(call->runner->replica, call->arena);
+}
+
+int runner_mutations(struct runner *runner, struct arena *arena, struct mutation_list *out,
+                     struct error *err) {
+    struct mutations_call call = {runner, arena, out, false};
+    loop_call(runner->replicator->loop, list_mutations_on_loop, &call);
+    if (call.is_open) return 0;
+    return FAIL(err, ERR_TABLE_IS_READ_ONLY, "Replica %s of %s is shutting down", runner->name, runner->path);
 }

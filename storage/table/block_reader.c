@@ -121,7 +121,6 @@ int block_reader_init(struct block_reader *reader, const struct schema *schema,
 struct reading {
     const struct block_reader *reader;
     struct block_place place;
-    size_t stored_rows;
     struct block *block; // the rows that are left, in the columns read so far
     uint32_t *selected;  // those rows' places in the stored block; NULL while none has gone
     uint64_t bytes_read;
@@ -132,16 +131,11 @@ static void reading_cleanup(struct reading *reading) {
     data_free(reading->selected);
 }
 
-static int read_whole(struct reading *reading, size_t position, struct column **out,
-                      struct error *err) {
-    struct block_place place = reading->place;
-    size_t stored = place.reader->schema->stored.count, rows = reading->stored_rows;
-    if (position < stored) {
-        const struct column_index *index = NULL;
-        TRY(part_reader_index(place.reader, position, &index, err));
-        reading->bytes_read += index->blocks[place.block].uncompressed_bytes;
-        return part_reader_column(place.reader, position, place.block, out, err);
-    }
+int block_place_read(struct block_place place, size_t position, struct column **out,
+                     struct error *err) {
+    size_t stored = place.reader->schema->stored.count;
+    size_t rows = place.reader->footer->block_rows[place.block];
+    if (position < stored) return part_reader_column(place.reader, position, place.block, out, err);
     if (position - stored < VIRTUAL_CONSTANTS) {
         AUTO(column) *value =
             virtual_constant(position - stored, place.reader->part, place.part_index);
@@ -152,6 +146,19 @@ static int read_whole(struct reading *reading, size_t position, struct column **
     uint64_t *offsets = column_data_mut(*out);
     for (size_t i = 0; i < rows; i++) offsets[i] = place.first_row + i;
     return 0;
+}
+
+static int read_whole(struct reading *reading, size_t position, struct column **out,
+                      struct error *err) {
+    struct block_place place = reading->place;
+    if (place.decoded && place.decoded->columns[position])
+        return *out = column_ref(place.decoded->columns[position]), 0;
+    if (position < place.reader->schema->stored.count) {
+        const struct column_index *index = NULL;
+        TRY(part_reader_index(place.reader, position, &index, err));
+        reading->bytes_read += index->blocks[place.block].uncompressed_bytes;
+    }
+    return block_place_read(place, position, out, err);
 }
 
 // A dictionary that outnumbers its rows would make each function do needless work.
@@ -215,13 +222,16 @@ struct block *block_reader_nothing(const struct block_reader *reader) {
     return block_empty(&(struct header){.items = request->columns->items, request->output_count});
 }
 
-int block_reader_read(const struct block_reader *reader, struct block_place place,
-                      const struct column *bound, struct scan_result *out, struct error *err) {
+static int read_rows(const struct block_reader *reader, struct block_place place, size_t rows,
+                     const struct column *bound, struct scan_result *out, struct error *err) {
     const struct scan_request *request = reader->request;
-    size_t rows = place.reader->footer->block_rows[place.block];
-    AUTO(reading) reading = {reader, place, rows,
-                             .block = block_create(request->columns->count, rows)};
+    AUTO(reading) reading = {reader, place, .block = block_create(request->columns->count, rows)};
     struct block *block = reading.block;
+    if (place.selected && place.selected_count < rows) {
+        block->rows = place.selected_count;
+        TRY(data_resize(&reading.selected, block->rows * sizeof *place.selected, err));
+        memcpy(reading.selected, place.selected, block->rows * sizeof *place.selected);
+    }
     if (bound && reader->within_bound) TRY(apply_bound(&reading, bound, err));
     for (size_t i = 0; i < reader->steps.count && block->rows; i++)
         TRY(apply_step(&reading, &reader->steps.items[i], err));
@@ -232,4 +242,14 @@ int block_reader_read(const struct block_reader *reader, struct block_place plac
     out->rows_read = rows;
     out->bytes_read = reading.bytes_read;
     return 0;
+}
+
+int block_reader_read(const struct block_reader *reader, struct block_place place,
+                      const struct column *bound, struct scan_result *out, struct error *err) {
+    return read_rows(reader, place, place.reader->footer->block_rows[place.block], bound, out, err);
+}
+
+int block_reader_filter(const struct block_reader *reader, const struct block *rows,
+                        struct scan_result *out, struct error *err) {
+    return read_rows(reader, (struct block_place){.decoded = rows}, rows->rows, NULL, out, err);
 }

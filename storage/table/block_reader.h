@@ -35,6 +35,10 @@ struct block_place {
     struct part_reader *reader;
     size_t part_index, block;
     uint64_t first_row;
+    // These may be left out.
+    const struct block *decoded; // its columns by position, where they are at hand
+    const uint32_t *selected;    // the only rows that are wanted, in order
+    size_t selected_count;
 };
 
 // It lives in the request's arena.
@@ -44,6 +48,12 @@ MUST_CHECK int block_reader_init(struct block_reader *reader, const struct schem
 MUST_CHECK int block_reader_read(const struct block_reader *reader, struct block_place place,
                                  const struct column *bound, struct scan_result *out,
                                  struct error *err);
+// Likewise for rows that are in memory, with each column that it reads at its position.
+MUST_CHECK int block_reader_filter(const struct block_reader *reader, const struct block *rows,
+                                   struct scan_result *out, struct error *err);
+// A whole stored or virtual column.
+MUST_CHECK int block_place_read(struct block_place place, size_t position, struct column **out,
+                                struct error *err);
 // A block of its output with no rows.
 struct block *block_reader_nothing(const struct block_reader *reader);
 // One row of a virtual column before VIRTUAL_CONSTANTS.

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "compute/operators/sort.h"
+#include "storage/merge/fold.h"
 #include "storage/table/internal.h"
 #include "storage/table/partition.h"
 
@@ -13,7 +14,9 @@ struct share {
 
 struct insertion {
     struct table *table;
+    const struct schema *schema;
     const struct block *block;
+    struct block *folded; // the block, if it is not the caller's
     const struct insert_options *options;
     struct block_limits limits;
     struct block *partition_keys, *sorting_keys;
@@ -24,6 +27,7 @@ struct insertion {
 };
 
 static void insertion_cleanup(struct insertion *insertion) {
+    block_destroy(insertion->folded);
     block_destroy(insertion->partition_keys);
     block_destroy(insertion->sorting_keys);
     data_free(insertion->order);
@@ -37,8 +41,9 @@ static struct sort_order ascending(struct arena *arena, size_t count) {
     return (struct sort_order){keys, count};
 }
 
-static int sort_rows(struct insertion *insertion, struct error *err) {
-    const struct schema *schema = insertion->table->schema;
+// `runs`, unless it is NULL, gets the order instead of the insertion.
+static int sort_rows(struct insertion *insertion, struct runs *runs, struct error *err) {
+    const struct schema *schema = insertion->schema;
     const struct block *block = insertion->block;
     TRY(expr_evaluate_all(&schema->partition_key.exprs, block, &insertion->partition_keys, err));
     TRY(expr_evaluate_all(&schema->sorting_key.exprs, block, &insertion->sorting_keys, err));
@@ -47,9 +52,28 @@ static int sort_rows(struct insertion *insertion, struct error *err) {
     for (size_t i = 0; i < keys->count; i++)
         keys->columns[i] =
             column_ref(i < first->count ? first->columns[i] : second->columns[i - first->count]);
+    if (runs) return runs_sort(keys, runs, err);
     TRY(data_resize(&insertion->order, block->rows * sizeof *insertion->order, err));
     return sort_permutation(ascending(&insertion->arena, keys->count), keys, 0, insertion->order,
                             err);
+}
+
+static int fold_and_sort(struct insertion *insertion, struct error *err) {
+    const struct schema *schema = insertion->schema;
+    TRY(fold_check(schema, insertion->block, err));
+    if (!insertion->options->folds || schema->folding.kind == FOLD_NONE)
+        return sort_rows(insertion, NULL, err);
+    AUTO(runs) runs = {0};
+    TRY(sort_rows(insertion, &runs, err));
+    if (runs.count == insertion->block->rows && schema->folding.kind != FOLD_SUMMING) {
+        insertion->order = MOVE(runs.order);
+        return 0;
+    }
+    TRY(fold_rows(schema, FOLD_TO_STORE, insertion->block, &runs, &insertion->folded, err));
+    insertion->block = insertion->folded;
+    block_destroy(MOVE(insertion->partition_keys));
+    block_destroy(MOVE(insertion->sorting_keys));
+    return insertion->block->rows ? sort_rows(insertion, NULL, err) : 0;
 }
 
 static size_t partition_end(const struct insertion *insertion, struct sort_order order,
@@ -143,7 +167,7 @@ static int write_share(void *context, size_t item, struct error *err) {
     const struct share *share = &insertion->shares.items[item];
     struct table *table = insertion->table;
     AUTO(part_writer) *writer =
-        part_writer_create(storage_parts(table->storage), table->schema, &share->partition);
+        part_writer_create(storage_parts(table->storage), insertion->schema, &share->partition);
     size_t most_rows = insertion->limits.rows;
     for (size_t first = share->first; first < share->end;) {
         size_t left = share->end - first, blocks = (left + most_rows - 1) / most_rows;
@@ -183,7 +207,8 @@ static struct hash128 token_of(const struct insertion *insertion) {
 
 static int commit(struct insertion *insertion, struct error *err) {
     struct table *table = insertion->table;
-    struct commit_request request = {&insertion->parts, token_of(insertion), insertion->options};
+    struct commit_request request = {&insertion->parts, token_of(insertion), insertion->options,
+ insertion->schema->version};
     if (insertion->options->used_token) *insertion->options->used_token = request.token;
     TRY(table_enter(table, err));
     int code = table->committer ? table->committer->commit(table->committer, table, &request, err)
@@ -196,8 +221,10 @@ int table_insert(struct table *table, const struct block *block,
                  const struct insert_options *options, struct error *err) {
     if (!block->rows) return 0;
     uint64_t started_ms = clock_ms();
-    AUTO(insertion) insertion = {.table = table, .block = block, .options = options};
-    TRY(sort_rows(&insertion, err));
+    AUTO(insertion) insertion = {table, options->schema ? options->schema : table->schema, block,
+                                 .options = options};
+    TRY(fold_and_sort(&insertion, err));
+    if (!insertion.block->rows) return 0;
     TRY(split_by_partition(&insertion, err));
     TRY(wait_for_merges(&insertion, err));
     TRY(write_parts(&insertion, err));
@@ -210,4 +237,9 @@ int table_insert(struct table *table, const struct block *block,
                                                      .duration_ms = clock_ms() - started_ms});
     }
     return 0;
+}
+
+int insert_fail_overtaken(struct error *err) {
+    return FAIL_HINT(err, ERR_ABORTED, "This block was not stored. Repeat the INSERT.",
+                     "An ALTER narrowed the type of a column while the rows were being inserted");
 }

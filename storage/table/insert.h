@@ -13,6 +13,8 @@ struct insert_options {
     bool deduplicate;
     struct hash128 *used_token; // if not NULL, is set to the token of the commit
     bool always_remember; // the token is a Distributed batch's, which a plain table remembers too
+    const struct schema *schema; // the version that the block has; NULL for the latest
+    bool folds;           // rows with equal keys, as a merge would: optimize_on_insert
     void *context;        // for the committer; the server passes its `struct query`
 };
 
@@ -21,6 +23,7 @@ struct commit_request {
     const struct part_list *parts;
     struct hash128 token; // of the options' token or the parts' digests, and the block's index
     const struct insert_options *options;
+    uint64_t version; // of the schema under which they were written
 };
 
 struct committer {
@@ -31,8 +34,12 @@ struct committer {
     // A query or merge could not read this part. Any thread, under no lock; may be NULL.
     void (*damaged)(struct committer *committer, struct table *table, struct part *part,
                     const struct error *cause);
+    // The TTL wants this part merged, for the reason in its `due`. Any thread, under no lock.
+    void (*due)(struct committer *committer, struct part *part);
 };
 
 // `block` has the schema's stored columns, in any shape. All its rows are stored, or none.
 MUST_CHECK int table_insert(struct table *table, const struct block *block,
                             const struct insert_options *options, struct error *err);
+// The failure of an insert that began before an ALTER narrowed a type.
+MUST_CHECK int insert_fail_overtaken(struct error *err);

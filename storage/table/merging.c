@@ -5,7 +5,7 @@
 
 static int begin(struct table *table, struct running_merge *merge, struct error *err) {
     LOCK(&table->mutex);
-    if (table->closed || table->merges_stopped || table->plain.truncating)
+    if (table->closed || table->merges_stopped)
         return FAIL_HINT(
             err, ERR_ABORTED, table->merges_stopped ? "SYSTEM START MERGES resumes them." : "",
             "Merges of table %s.%s are stopped", table->label.database, table->label.table);
@@ -24,22 +24,25 @@ static void end(struct table *table, const struct running_merge *merge) {
 }
 
 int table_merge_on(struct table *table, const struct part_list *sources,
-                   const struct part_name *name, struct merge_runner runner, struct part **out,
-                   struct error *err) {
+                   const struct part_name *name, const struct recipe *recipe,
+                   struct merge_runner runner, struct part **out, struct error *err) {
     AUTO(tracker) *tracker = tracker_create("merge", 0);
-    struct running_merge merge = {sources, name, .tracker = tracker, .started_ms = clock_ms()};
+    struct running_merge merge = {sources, name, recipe->reason, .tracker = tracker,
+                                  .started_ms = clock_ms()};
     TRY(begin(table, &merge, err));
-    struct part_event event = {PART_EVENT_MERGE_START, name, .sources = sources};
+    bool mutates = recipe->reason == NOT_A_MERGE;
+    struct part_event event = {mutates ? PART_EVENT_MUTATE_START : PART_EVENT_MERGE_START, name,
+                               .sources = sources, .reason = recipe->reason};
     table_report(table, &event);
-    struct merge_request request = {table->schema, sources, table_block_limits(table), runner,
-                                    &merge.progress};
+    struct merge_request request = {table->schema, sources,         table_block_limits(table),
+                                    runner,        &merge.progress, *recipe};
     struct part *damaged = NULL;
     int code;
     {
         TRACK(tracker);
-        code = merge_parts(&request, out, &damaged, err);
+        code = (mutates ? mutate_part : merge_parts)(&request, out, &damaged, err);
     }
-    event.kind = PART_EVENT_MERGE;
+    event.kind = mutates ? PART_EVENT_MUTATE : PART_EVENT_MERGE;
     event.part = code ? NULL : *out;
     event.error = code ? err : NULL;
     event.duration_ms = clock_ms() - merge.started_ms;
@@ -51,13 +54,15 @@ int table_merge_on(struct table *table, const struct part_list *sources,
 }
 
 int table_merge(struct table *table, const struct part_list *sources, const struct part_name *name,
-                struct part **out, struct error *err) {
-    return table_merge_on(table, sources, name, (struct merge_runner){0}, out, err);
+                const struct recipe *recipe, struct part **out, struct error *err) {
+    return table_merge_on(table, sources, name, recipe, (struct merge_runner){0}, out, err);
 }
 
-void table_cancel_merges(struct table *table) {
-    for (size_t i = 0; i < table->merges.count; i++)
-        table->merges.items[i]->progress.cancelled = true;
+void table_cancel_merges(struct table *table, const struct part_name *range) {
+    EACH (merge, &table->merges) {
+        if (!range || !range->partition[0] || part_name_overlaps((*merge)->name, range))
+            (*merge)->progress.cancelled = true;
+    }
 }
 
 void table_cancel_merge(struct table *table, const struct part_name *name) {
@@ -71,7 +76,7 @@ void table_stop_merges(struct table *table, bool stop) {
     LOCK(&table->mutex);
     table->merges_stopped = stop;
     if (stop)
-        table_cancel_merges(table);
+        table_cancel_merges(table, NULL);
     else
         plain_wake(table);
 }
@@ -84,7 +89,7 @@ bool table_merges_stopped(struct table *table) {
 static struct merge_status status_of(const struct running_merge *merge, struct arena *arena) {
     const struct part_list *sources = merge->sources;
     struct part_name *names = ARENA_ARRAY(arena, struct part_name, sources->count);
-    struct merge_status status = {.name = *merge->name,
+    struct merge_status status = {.name = *merge->name, .reason = merge->reason,
                                   .partition_text =
                                       arena_strdup(arena, sources->items[0]->partition_text),
                                   .sources = names,

@@ -86,7 +86,9 @@ static int bind_element(const struct expr_builder *builder, const struct ast *no
 int partition_id_of_clause(const struct schema *schema, const struct partition_clause *clause,
                            const struct expr_builder *builder, const char **out,
                            struct error *err) {
-    *out = clause->id;
+    const char *id = *out = clause->id;
+    if (id && (!*id || strlen(id) >= PARTITION_ID_SIZE || strchr(id, '_')))
+        return FAIL(err, ERR_INVALID_PARTITION_VALUE, "'%.100s' is not a partition id", id);
     if (!clause->value) return 0;
     const struct expr_list *key = &schema->partition_key.exprs;
     struct ast_list elements = ast_key_parts(builder->arena, clause->value);

@@ -38,6 +38,7 @@ void table_install(struct table *table, struct part *part) {
     AUTO(part_list) covered = {0};
     part_set_replace(&table->active, part_set_overlapping(&table->active, &part->name), part,
                      &covered);
+    table_wake_expiry(table);
     if (!covered.count) return;
     for (size_t i = 0; i < covered.count; i++) outdate(table, covered.items[i]);
     table_schedule_cleanup(table);
@@ -172,23 +173,35 @@ static void take_staged(struct table *table, const struct part *part, struct par
     }
 }
 
+static int check_room(const struct table *table, const struct part *part,
+                      const struct part_name *name, struct error *err) {
+    TRY(table_check_open(table, err));
+    const struct part *obstacle = part->named ? part : part_set_obstacle(&table->active, name);
+    if (!obstacle) return 0;
+    return FAIL(err, ERR_DUPLICATE_DATA_PART, "Part %s of %s.%s conflicts with part %s",
+                part_name_format(name).text, table->label.database, table->label.table,
+                part_label(obstacle).text);
+}
+
+// The caller submits `batch` before it unlocks.
+static int activate(struct table *table, struct part *part, const struct part_name *name,
+                    struct catalog_batch *batch, struct error *err) {
+    TRY(check_room(table, part, name, err));
+    part->name = *name;
+    part->named = true;
+    part_record(part, table->uuid, name, batch);
+    AUTO(part_list) unstaged = {0};
+    take_staged(table, part, &unstaged);
+    table_install(table, part);
+    return 0;
+}
+
 int table_activate_locked(struct table *table, struct part *part, const struct part_name *name,
                           struct catalog_batch *with, struct error *err) {
     AUTO(catalog_batch) batch = {0};
     catalog_batch_take(&batch, with);
-    TRY(table_check_open(table, err));
-    const struct part *obstacle = part->named ? part : part_set_obstacle(&table->active, name);
-    if (obstacle)
-        return FAIL(err, ERR_DUPLICATE_DATA_PART, "Part %s of %s.%s conflicts with part %s",
-                    part_name_format(name).text, table->label.database, table->label.table,
-                    part_label(obstacle).text);
-    part->name = *name;
-    part->named = true;
-    part_record(part, table->uuid, name, &batch);
+    TRY(activate(table, part, name, &batch, err));
     catalog_commit_lazy(catalog_of(table), &batch);
-    AUTO(part_list) unstaged = {0};
-    take_staged(table, part, &unstaged);
-    table_install(table, part);
     return 0;
 }
 
@@ -199,9 +212,16 @@ int table_activate(struct table *table, struct part *part, const struct part_nam
 }
 
 static bool is_within(const struct part *part, const struct part_name *range) {
-    return !range ||
-           (part_name_overlaps(&part->name, range) && part->name.min_block >= range->min_block &&
-            part->name.max_block <= range->max_block);
+    return !range || part_name_is_within(&part->name, range);
+}
+
+void table_parts_within(struct table *table, const struct part_name *range, struct part_list *out) {
+    EACH (part, &table->active.parts) {
+        if (is_within(*part, range)) part_list_add(out, *part);
+    }
+    EACH (entry, &table->outdated) {
+        if (is_within(entry->part, range)) part_list_add(out, entry->part);
+    }
 }
 
 // Takes out the outdated parts within `range`; or, with `only`, that one.
@@ -221,7 +241,7 @@ static void take_outdated(struct table *table, const struct part_name *range,
 static void take_range(struct table *table, const struct part_name *range, struct part_list *out) {
     struct part *const *active = table->active.parts.items;
     struct part_span span = {0, table->active.parts.count};
-    if (range) span = part_set_overlapping(&table->active, range);
+    if (range && range->partition[0]) span = part_set_overlapping(&table->active, range);
     if (span.first < span.end && !is_within(active[span.first], range)) span.first++;
     if (span.first < span.end && !is_within(active[span.end - 1], range)) span.end--;
     part_set_replace(&table->active, span, NULL, out);
@@ -237,7 +257,12 @@ static void erase_lazily(struct table *table, const struct part_list *parts,
     catalog_commit_lazy(catalog_of(table), &batch);
 }
 
-static void report_removed(struct table *table, const struct part_list *parts) {
+void table_remove_range(struct table *table, const struct part_name *range, struct part_list *out) {
+    take_range(table, range, out);
+    erase_lazily(table, out, NULL);
+}
+
+void table_report_removed(struct table *table, const struct part_list *parts) {
     for (struct part **part = parts->items; part < parts->items + parts->count; part++)
         if ((*part)->named)
             table_report(table,
@@ -256,7 +281,7 @@ void table_discard(struct table *table, struct part *part, struct catalog_batch 
             take_outdated(table, NULL, part, &removed);
         erase_lazily(table, &removed, with);
     }
-    report_removed(table, &removed);
+    table_report_removed(table, &removed);
 }
 
 void table_drop_range(struct table *table, const struct part_name *range,
@@ -267,7 +292,24 @@ void table_drop_range(struct table *table, const struct part_name *range,
         take_range(table, range, &removed);
         erase_lazily(table, &removed, with);
     }
-    report_removed(table, &removed);
+    table_report_removed(table, &removed);
+}
+
+int table_replace_range(struct table *table, const struct part_name *range,
+                        const struct part_list *parts, const struct part_name *names,
+                        struct error *err) {
+    AUTO(part_list) removed = {0};
+    int code = 0;
+    {
+        AUTO(catalog_batch) batch = {0};
+        LOCK(&table->mutex);
+        take_range(table, range, &removed);
+        for (size_t i = 0; i < parts->count; i++)
+            if (activate(table, parts->items[i], &names[i], &batch, err)) code = err->code;
+        erase_lazily(table, &removed, &batch);
+    }
+    table_report_removed(table, &removed);
+    return code;
 }
 
 void table_fall_back(struct table *table, struct part *part) {
@@ -291,7 +333,7 @@ void table_fall_back(struct table *table, struct part *part) {
         erase_lazily(table, &removed, NULL);
         plain_wake(table);
     }
-    report_removed(table, &removed);
+    table_report_removed(table, &removed);
 }
 
 void table_remove_old_parts(struct table *table) {
@@ -315,7 +357,7 @@ void table_remove_old_parts(struct table *table) {
         erase_lazily(table, &removed, NULL);
         table_schedule_cleanup(table);
     }
-    report_removed(table, &removed);
+    table_report_removed(table, &removed);
 }
 
 // The parts stay in the table, and keep their bytes, unless the commit succeeds.
@@ -344,6 +386,6 @@ int table_remove_everything(struct table *table, struct catalog_batch *with, str
         repeat_filter_cleanup(&table->plain.tokens);
     }
     for (size_t i = 0; i < parts.count; i++) parts.items[i]->recorded = false;
-    report_removed(table, &removed);
+    table_report_removed(table, &removed);
     return 0;
 }

@@ -1,18 +1,60 @@
-// A plain table's commits: it numbers its own blocks, and one durable batch makes them active.
+// A plain table's commits: it numbers its own blocks, and one durable batch makes them active. In
+// the catalog, once parts have left the table:
+//     plain/UUID/next   uint8 version; uint64 a block number above all that it has given
 #include "storage/table/plain.h"
 
+#include "base/clock.h"
 #include "storage/table/internal.h"
 
-enum { BATCH_TOKEN_WINDOW = 10000 };
+enum { BATCH_TOKEN_WINDOW = 10000, RECORD_VERSION = 1 };
+
+static char *next_block_key(struct uuid table) {
+    return mem_printf("plain/%s/next", uuid_format(table).text);
+}
+
+void plain_record_next_block(struct table *table, struct catalog_batch *batch) {
+    AUTO_FREE char *key = next_block_key(table->uuid);
+    AUTO(buffer) record = {0};
+    buffer_put(&record, RECORD_VERSION);
+    buffer_put_u64(&record, plain_moment(table).position);
+    catalog_put(batch, key, buffer_slice(&record));
+}
+
+void plain_erase_records(struct uuid table, struct catalog_batch *batch) {
+    AUTO_FREE char *prefix = mem_printf("plain/%s/", uuid_format(table).text);
+    catalog_delete_prefix(batch, prefix);
+}
+
+static int load_next_block(struct table *table, struct error *err) {
+    AUTO_FREE char *key = next_block_key(table->uuid);
+    AUTO(buffer) record = {0};
+    bool found = false;
+    TRY(catalog_get(storage_catalog(table->storage), key, &record, &found, err));
+    struct cursor in = cursor_of(buffer_slice(&record));
+    if (found && cursor_u8(&in) != RECORD_VERSION)
+        return FAIL(err, ERR_UNKNOWN_FORMAT_VERSION, "The catalog's %s has an unknown format", key);
+    table->plain.next_block = found ? cursor_u64(&in) : 1;
+    return 0;
+}
+
+struct table_moment plain_moment(struct table *table) {
+    LOCK(&table->mutex);
+    const struct plain_state *plain = &table->plain;
+    return (struct table_moment){table->schema->version, plain->committing.count
+                                                             ? plain->committing.items[0].min_block
+                                                             : plain->next_block};
+}
 
 int plain_open(struct table *table, struct error *err) {
     struct plain_state *plain = &table->plain;
     TRY(repeats_load(&plain->tokens, storage_catalog(table->storage), table->uuid, err));
+    TRY(load_next_block(table, err));
+    TRY(plain_load_mutations(table, err));
     LOCK(&table->mutex);
-    plain->next_block = 1;
-    for (size_t i = 0; i < table->active.parts.count; i++)
+    EACH (part, &table->active.parts)
         plain->next_block =
-            MAX(plain->next_block, table->active.parts.items[i]->name.max_block + 1);
+            MAX(plain->next_block, MAX((*part)->name.max_block, (*part)->name.mutation) + 1);
+    EACH (mutation, &plain->mutations) plain->next_block = MAX(plain->next_block, mutation->number + 1);
     plain_wake(table);
     return 0;
 }
@@ -22,6 +64,7 @@ struct commit {
     struct part_name *names;
     struct catalog_batch batch;
     size_t window; // how many tokens to keep; 0 if this block's is not one of them
+    bool is_overtaken;
 };
 
 static void commit_cleanup(struct commit *commit) {
@@ -35,16 +78,17 @@ static size_t token_window(const struct table *table, const struct insert_option
     return options->deduplicate ? window : 0;
 }
 
-// Numbers the parts. False if the block is a repeat.
+// Numbers the parts. False if the block is a repeat, or is overtaken.
 static bool begin_commit(struct table *table, struct commit *commit) {
     struct plain_state *plain = &table->plain;
     const struct commit_request *request = commit->request;
     LOCK(&table->mutex);
     commit->window = token_window(table, request->options);
     // A repeat is acknowledged only once the original is durable.
-    while (plain->truncating ||
+    while (plain->paused ||
            (commit->window && repeats_state(&plain->tokens, request->token) == TOKEN_COMMITTING))
         condition_wait(&table->changed, &table->mutex);
+    if ((commit->is_overtaken = request->version < plain->narrowed)) return false;
     if (commit->window) {
         if (repeats_state(&plain->tokens, request->token) == TOKEN_STORED) return false;
         repeats_add(&plain->tokens, table->uuid, request->token, commit->window, &commit->batch);
@@ -79,35 +123,48 @@ int plain_commit(struct table *table, const struct commit_request *request, stru
     AUTO(commit) commit = {.request = request};
     commit.names = mem_alloc(request->parts->count * sizeof *commit.names);
     TRY(catalog_check_synced(storage_catalog(table->storage), err));
-    if (!begin_commit(table, &commit)) return 0;
+    if (!begin_commit(table, &commit)) return commit.is_overtaken ? insert_fail_overtaken(err) : 0;
     int code = table_commit_parts(table, request->parts, commit.names, &commit.batch, err);
     end_commit(table, &commit, !code);
     if (code == ERR_CANNOT_FSYNC) code = err->code = ERR_UNKNOWN_STATUS_OF_INSERT;
     return code;
 }
 
-static void pause_changes(struct table *table) {
-    struct plain_state *plain = &table->plain;
-    LOCK(&table->mutex);
-    while (plain->truncating) condition_wait(&table->changed, &table->mutex);
-    plain->truncating = true;
-    table_cancel_merges(table);
-    while (plain->committing.count || plain->reserved.count)
-        condition_wait(&table->changed, &table->mutex);
+static bool merges_within(const struct table *table, const struct part_name *range) {
+    return range && (range->partition[0] ? plain_is_reserved(table, range)
+                                         : table->plain.reserved.count > 0);
 }
 
-static void resume_changes(struct table *table) {
+int plain_pause(struct table *table, const struct part_name *range, struct error *err) {
+    struct plain_state *plain = &table->plain;
+    TRY(table_enter(table, err));
     LOCK(&table->mutex);
-    table->plain.truncating = false;
-    condition_broadcast(&table->changed);
-    plain_wake(table);
+    while (plain->paused) condition_wait(&table->changed, &table->mutex);
+    plain->paused = true;
+    while (plain->committing.count || merges_within(table, range)) {
+        if (range) table_cancel_merges(table, range);
+        condition_wait_until(&table->changed, &table->mutex, clock_ms() + CANCEL_AGAIN_MS);
+    }
+    return 0;
+}
+
+void plain_resume(struct table *table) {
+    {
+        LOCK(&table->mutex);
+        table->plain.paused = false;
+        condition_broadcast(&table->changed);
+        plain_wake(table);
+    }
+    table_leave(table);
 }
 
 int table_truncate(struct table *table, struct catalog_batch *with, struct error *err) {
-    TRY(table_enter(table, err));
-    pause_changes(table);
-    int code = table_remove_everything(table, with, err);
-    resume_changes(table);
-    table_leave(table);
+    AUTO(catalog_batch) batch = {0};
+    struct part_name all = part_name_of_partition("");
+    TRY(plain_pause(table, &all, err));
+    plain_record_next_block(table, &batch);
+    catalog_batch_take(&batch, with);
+    int code = table_remove_everything(table, &batch, err);
+    plain_resume(table);
     return code;
 }

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "storage/table/block_reader.h"
+#include "storage/table/final.h"
 #include "storage/table/internal.h"
 #include "storage/table/prune.h"
 
@@ -18,6 +18,7 @@ struct scan {
     struct scan_request request;
     struct part_list parts;
     struct block_reader block_reader;
+    struct final_scan *final; // or NULL
     struct buffer tasks;
     struct scan_totals totals;
     atomic_size_t next_task;
@@ -27,6 +28,7 @@ struct scan {
 };
 
 void scan_destroy(struct scan *scan) {
+    if (scan->final) final_destroy(scan->final);
     for (size_t i = 0; i < scan->request.lanes; i++) part_reader_cleanup(&scan->lanes[i]);
     mem_free(scan->lanes);
     buffer_cleanup(&scan->tasks);
@@ -49,6 +51,8 @@ static int checked(struct scan *scan, struct part_reader *reader, int code, stru
 static int prune(struct scan *scan, const struct pruner *pruner, struct part_reader *reader,
                  size_t part_index, uint8_t *wanted, struct error *err) {
     AUTO(block) *constants = block_create(VIRTUAL_CONSTANTS, 1);
+    for (size_t i = 0; scan->request.before_final && i < VIRTUAL_CONSTANTS; i++)
+        constants->columns[i] = virtual_constant(i, reader->part, part_index);
     for (size_t i = 0; i < scan->request.columns->count; i++) {
         size_t virtual = scan->block_reader.positions[i] - reader->schema->stored.count;
         if (virtual < VIRTUAL_CONSTANTS && !constants->columns[virtual])
@@ -70,7 +74,7 @@ static int top_index(struct scan *scan, struct part_reader *reader, const struct
 static int plan_part(struct scan *scan, const struct pruner *pruner, struct part_reader *reader,
                      size_t part_index, struct error *err) {
     struct part *part = scan->parts.items[part_index];
-    TRY(part_reader_open(reader, part, scan->table->schema, err));
+    TRY(part_reader_open(reader, part, scan->request.schema, err));
     AUTO_DATA uint8_t *wanted = NULL;
     TRY(data_resize(&wanted, part->block_count, err));
     if (pruner)
@@ -78,6 +82,7 @@ static int plan_part(struct scan *scan, const struct pruner *pruner, struct part
     else
         memset(wanted, 1, part->block_count);
     if (!memchr(wanted, 1, part->block_count)) return 0;
+    if (scan->final) TRY(final_add_part(scan->final, reader, part_index, wanted, err));
     const struct column_index *top = NULL;
     TRY(top_index(scan, reader, &top, err));
     TRY(buffer_reserve(&scan->tasks, part->block_count * sizeof(struct task), err));
@@ -116,18 +121,20 @@ static int compare_promise(const void *a, const void *b, void *context) {
 
 static int plan(struct scan *scan, struct error *err) {
     const struct scan_request *request = &scan->request;
-    const struct schema *schema = scan->table->schema;
+    const struct schema *schema = scan->request.schema;
     TRY(block_reader_init(&scan->block_reader, schema, request, err));
-    const struct pruner *pruner = NULL;
-    if (request->filter) {
-        const struct expr *filter = expr_move_inputs(request->builder->arena, request->filter,
-                                                     scan->block_reader.positions);
-        pruner = pruner_create(request->builder, schema, filter, VIRTUAL_CONSTANTS, NULL);
-    }
+    const struct expr *filter = request->filter;
+    if (filter)
+        filter = expr_move_inputs(request->builder->arena, filter, scan->block_reader.positions);
+    if (request->final) TRY(final_key_filter(request, filter, &filter, err));
+    const struct pruner *pruner =
+        filter ? pruner_create(request->builder, schema, filter, VIRTUAL_CONSTANTS, NULL) : NULL;
+    if (request->final) scan->final = final_create(&scan->block_reader, &scan->parts);
     for (size_t i = 0; i < scan->parts.count; i++) {
         AUTO(part_reader) reader = {0};
         TRY(checked(scan, &reader, plan_part(scan, pruner, &reader, i, err), err));
     }
+    if (scan->final) final_begin(scan->final);
     if (scan->block_reader.within_bound && scan->totals.blocks)
         qsort_r(scan->tasks.data, scan->totals.blocks, sizeof(struct task), compare_promise, scan);
     return 0;
@@ -138,6 +145,8 @@ int scan_create(struct table *table, const struct scan_request *request, struct 
     AUTO(scan) *scan = NEW(scan);
     scan->table = table_ref(table);
     scan->request = *request;
+    if (!request->schema) scan->request.schema = table->schema;
+    if (request->final) scan->request.top = NULL;
     scan->lanes = mem_alloc(request->lanes * sizeof *scan->lanes);
     scan->mutex = MUTEX_INIT(LOCK_LEAF);
     table_active_parts(table, &scan->parts);
@@ -174,13 +183,19 @@ static int run_task(struct scan *scan, const struct task *task, struct part_read
     struct part *part = scan->parts.items[task->part];
     if (reader->part != part || !reader->footer) {
         part_reader_cleanup(reader);
-        TRY(part_reader_open(reader, part, scan->table->schema, err));
+        TRY(part_reader_open(reader, part, scan->request.schema, err));
     }
     struct block_place place = {reader, task->part, task->block, task->first_row};
     return block_reader_read(&scan->block_reader, place, bound, out, err);
 }
 
 int scan_next(struct scan *scan, size_t lane, struct scan_result *out, struct error *err) {
+    if (scan->final) {
+        struct part *damaged = NULL;
+        int code = final_next(scan->final, lane, out, &damaged, err);
+        if (damaged) table_note_damage(scan->table, damaged, err);
+        return code;
+    }
     *out = (struct scan_result){.sequence = scan->next_task++};
     if (out->sequence >= scan->totals.blocks) return 0;
     const struct task *task = (const struct task *)scan->tasks.data + out->sequence;

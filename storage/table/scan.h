@@ -14,6 +14,12 @@ struct scan_top {
     bool descending;
 };
 
+enum scan_final {
+    FINAL_NONE,
+    FINAL_ACROSS_PARTITIONS, // rows are folded as if all parts were one
+    FINAL_BY_PARTITION,
+};
+
 // Everything named here outlives the scan.
 struct scan_request {
     const struct header *columns; // stored or virtual, by name
@@ -22,6 +28,9 @@ struct scan_request {
     const struct scan_top *top;   // or NULL; with it, the most promising blocks come first
     const struct expr_builder *builder; // used only within `scan_create`
     size_t lanes;                       // the most threads that will call `scan_next`
+    const struct schema *schema;        // the version that `columns` are of; NULL for the latest
+    enum scan_final final;              // the filter then applies to the folded rows
+    const struct expr *before_final; // or NULL; over the stored columns, then the virtual ones
 };
 
 struct scan_totals {
@@ -40,7 +49,7 @@ struct scan_result {
     uint64_t rows_read, bytes_read; // before filtering
 };
 
-// Reads one stored block. Different lanes may call it at once.
+// Reads one stored block, or under FINAL about as much. Different lanes may call it at once.
 MUST_CHECK int scan_next(struct scan *scan, size_t lane, struct scan_result *out,
                          struct error *err);
 // Says that rows whose `top` column sorts after this value are no longer wanted, so that the scan

@@ -9,6 +9,17 @@ X(UINT, max_parts_in_total, "100000", "Inserts are refused from this many parts 
 X(UINT, max_bytes_to_merge_at_max_space_in_pool, "161061273600",
   "The most bytes that a background merge takes. OPTIMIZE FINAL ignores it.")
 X(UINT, max_parts_to_merge_at_once, "100", "The most parts in one merge; 0 for no limit.")
+X(UINT, min_age_to_force_merge_seconds, "0",
+  "Above 0, neighbouring parts this old are merged, whether or not that pays.")
+X(BOOL, min_age_to_force_merge_on_partition_only, "0",
+  "Whether that waits until all the parts of a partition are so old.")
+X(UINT, merge_with_ttl_timeout, "14400",
+  "The least seconds between a partition's merges that only delete expired rows.")
+X(UINT, merge_with_recompression_ttl_timeout, "14400", "Has no effect: a part is recompressed once.")
+X(BOOL, ttl_only_drop_parts, "0", "Whether a part waits for all its rows to expire.")
+X(BOOL, allow_experimental_replacing_merge_with_cleanup, "0", "Allows OPTIMIZE ... CLEANUP.")
+X(BOOL, allow_dimensions_outside_sorting_key, "1", "Has no effect: they are always allowed.")
+X(BOOL, remove_empty_parts, "1", "Has no effect: a part without rows is never kept.")
 X(UINT, old_parts_lifetime, "480", "The longest that a replaced part is kept, in seconds.")
 X(UINT, cleanup_delay_period, "30", "The least time between removals of old parts, in seconds.")
 X(UINT, non_replicated_deduplication_window, "0",

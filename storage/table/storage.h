@@ -2,6 +2,7 @@
 // Thread-safe.
 #pragma once
 #include "base/pool.h"
+#include "storage/merge/recipe.h"
 #include "storage/part/disk.h"
 #include "storage/part/store.h"
 
@@ -13,7 +14,9 @@ enum part_event_kind { // numbered as in system.part_log
     PART_EVENT_MERGE = 2,
     PART_EVENT_DOWNLOAD = 3,
     PART_EVENT_REMOVE = 4,
+    PART_EVENT_MUTATE = 5,
     PART_EVENT_MERGE_START = 7,
+    PART_EVENT_MUTATE_START = 8,
 };
 
 struct part_event {
@@ -25,6 +28,7 @@ struct part_event {
     const char *source_replica;      // of a download
     uint64_t duration_ms, peak_memory;
     const struct error *error; // or NULL
+    enum merge_reason reason;  // with sources
 };
 
 // Called on any thread, under no lock. It must not wait.

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "storage/table/internal.h"
 
 int table_open(struct storage *storage, const struct table_options *options, struct table **out,
@@ -10,7 +11,8 @@ int table_open(struct storage *storage, const struct table_options *options, str
     AUTO(table) *table = NEW(table);
     table->storage = storage;
     table->uuid = options->uuid;
-    table->schema = schema_ref(options->schema);
+    table->schema = options->schema;
+    VECTOR_PUSH(&table->schemas, schema_ref(options->schema));
     table->committer = options->committer;
     table->refs = 1;
     table->mutex = MUTEX_INIT(LOCK_TABLE);
@@ -29,7 +31,7 @@ void table_close(struct table *table) {
         LOCK(&table->mutex);
         if (table->closed && !table->users) return;
         table->closed = true;
-        table_cancel_merges(table);
+        table_cancel_merges(table, NULL);
         condition_broadcast(&table->changed);
         while (table->users) condition_wait(&table->changed, &table->mutex);
     }
@@ -37,8 +39,11 @@ void table_close(struct table *table) {
 }
 
 int table_drop(struct table *table, struct catalog_batch *with, struct error *err) {
+    AUTO(catalog_batch) batch = {0};
     table_close(table);
-    return table_remove_everything(table, with, err);
+    plain_erase_records(table->uuid, &batch);
+    catalog_batch_take(&batch, with);
+    return table_remove_everything(table, &batch, err);
 }
 
 struct table *table_ref(struct table *table) {
@@ -57,7 +62,11 @@ void table_unref(struct table *table) {
     VECTOR_FREE(&table->plain.committing);
     VECTOR_FREE(&table->plain.reserved);
     repeat_filter_cleanup(&table->plain.tokens);
-    schema_unref(table->schema);
+    EACH (mutation, &table->plain.mutations) plain_mutation_cleanup(mutation);
+    VECTOR_FREE(&table->plain.mutations);
+    VECTOR_FREE(&table->expiry.cooling);
+    EACH (schema, &table->schemas) schema_unref(*schema);
+    VECTOR_FREE(&table->schemas);
     mem_free(table);
 }
 
@@ -66,6 +75,13 @@ struct uuid table_uuid(const struct table *table) {
 }
 const struct schema *table_schema(const struct table *table) { return table->schema; }
 bool table_is_replicated(const struct table *table) { return table->committer; }
+
+void table_change_schema(struct table *table, const struct schema *schema) {
+    LOCK(&table->mutex);
+    VECTOR_PUSH(&table->schemas, schema_ref(schema));
+    table->schema = schema;
+    table_wake_expiry(table);
+}
 
 struct table_label table_label_of(const char *database, const char *name) {
     struct table_label label;
@@ -93,6 +109,7 @@ void table_change_settings(struct table *table, const struct table_settings *set
     LOCK(&table->mutex);
     table->settings = *settings;
     table_schedule_cleanup(table);
+    table_wake_expiry(table);
     plain_wake(table);
     condition_broadcast(&table->changed);
 }
@@ -135,7 +152,13 @@ void table_on_alarm(struct table *table) {
     {
         LOCK(&table->mutex);
         table->alarm_ms = 0;
-        if (table->plain.retry_ms) plain_wake(table);
+        bool wakes = table->plain.wake_ms;
+        table->plain.wake_ms = 0;
+        if (wakes) plain_wake(table);
+        if (table->expiry.next_ms > clock_ms())
+            table_request_alarm(table, table->expiry.next_ms);
+        else if (table->expiry.next_ms)
+            table_wake_expiry(table);
     }
     table_remove_old_parts(table);
 }

@@ -39,7 +39,10 @@ void table_unref(struct table *table); // accepts NULL
 DEFINE_CLEANUP(table, table_unref)
 
 struct uuid table_uuid(const struct table *table);
+// The latest. Every version lasts as long as the table.
 const struct schema *table_schema(const struct table *table);
+// Makes another version the latest, taking a reference. The caller has recorded it.
+void table_change_schema(struct table *table, const struct schema *schema);
 bool table_is_replicated(const struct table *table); // it has a committer
 struct table_label table_label_of(const char *database, const char *name);
 struct table_label table_label(struct table *table);
@@ -68,7 +71,7 @@ struct part *table_covering_part(struct table *table, const struct part_name *na
 // restarts too, until they are activated or discarded.
 MUST_CHECK int table_stage(struct table *table, const struct part_list *parts, struct error *err);
 
-// The next three touch no disk. Each takes effect at once, and commits lazily in one batch with
+// The next four touch no disk. Each takes effect at once, and commits lazily in one batch with
 // `with`, which may be NULL and is emptied even on failure.
 
 // Makes a part active under `name`, and outdates those that it covers. The part is staged, or new
@@ -82,7 +85,14 @@ void table_discard(struct table *table, struct part *part, struct catalog_batch 
 void table_drop_range(struct table *table, const struct part_name *range,
                       struct catalog_batch *with);
 
-// Keeps a copy of the part in detached/ and discards it. `reason` is a word, such as "broken".
+// Drops a range and activates parts, each under its name, so that no query sees one without the
+// other. A part that is refused is left as it was.
+MUST_CHECK int table_replace_range(struct table *table, const struct part_name *range,
+                                   const struct part_list *parts, const struct part_name *names,
+                                   struct error *err);
+
+// Keeps a copy of the part in detached/ and discards it. `reason` is a word, such as "broken", or
+// empty if a user asked for it.
 MUST_CHECK int table_detach(struct table *table, struct part *part, const char *reason,
                             struct error *err);
 // Reads all of a part. A damaged one fails, and is dealt with as if a query had met it: a

@@ -63,6 +63,7 @@ static struct part_copy write_part(struct node *node, uint32_t row) {
     struct sim *sim = node->sim;
     struct content *content = ARENA_NEW(&sim->arena, content);
     content->rows = arena_copy(&sim->arena, &row, sizeof row);
+    content->updates = ARENA_ARRAY(&sim->arena, uint32_t, 1);
     content->facts = (struct part_facts){hash128_bytes(&row, sizeof row), 1,
                                          row % 5 == 4 ? LARGE_PART_BYTES : SMALL_PART_BYTES};
     content->facts.digest.high++; // unlike the merge of this one part
@@ -78,12 +79,29 @@ struct call *call_insert(struct node *node, uint32_t first_row, size_t count, ui
     struct part_copy *parts = ARENA_ARRAY(&node->sim->arena, struct part_copy, count);
     struct replica_request request = {
         REQUEST_INSERT, 5000, parts, count, .token = {first_row + 1, 0}, .quorum = quorum};
+    struct entry entry = {ENTRY_GET_PART, .version = node->disk.live.schema_version};
+    request.change = arena_copy(&node->sim->arena, &entry, sizeof entry);
     struct call *call = call_create(node, request, on_answer, context);
     for (uint32_t i = 0; i < count; i++) {
         parts[i] = write_part(node, first_row + i);
         ARENA_PUSH(&node->sim->arena, &call->rows, first_row + i);
     }
     return submit(call);
+}
+
+void call_attach(struct node *node, const struct entry *entry, size_t count) {
+    struct sim *sim = node->sim;
+    struct part_copy *parts = ARENA_ARRAY(&sim->arena, struct part_copy, count);
+    struct replica_request request = {REQUEST_INSERT, 5000, parts, count,
+                                      .change = arena_copy(&sim->arena, entry, sizeof *entry)};
+    struct call *call = call_create(node, request, NULL, NULL);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t row = call_new_rows(sim, 1);
+        memcpy(sim->rows.items[row].partition, entry->partition, PARTITION_ID_SIZE);
+        parts[i] = write_part(node, row);
+        ARENA_PUSH(&sim->arena, &call->rows, row);
+    }
+    submit(call);
 }
 
 int call_wait(struct sim *sim, struct call *call) {

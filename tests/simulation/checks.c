@@ -2,31 +2,61 @@
 #include "storage/replication/snapshot.h"
 #include "tests/simulation/sim.h"
 
+static void note_drops(struct sim *sim, const struct entry *entry) {
+    sim->drops++;
+    EACH (row, &sim->rows) {
+        struct part_name name = part_name_of_block(row->partition, row->block);
+        if (!row->logged || !partition_has_dropped(state_find_partition(&sim->truth, row->partition), &name))
+            continue;
+        row->logged = false;
+        row->copies = 0;
+        row->replaced_by = entry->kind == ENTRY_REPLACE_RANGE ? sim->truth.entries : 0;
+    }
+}
+
+// Of a duplicate, only the parts that were stored anew are in the state under their ids.
+static void note_parts(struct sim *sim, const struct entry *entry) {
+    EACH (part, &entry->parts) {
+        const struct state_part *stored =
+            partition_part(state_find_partition(&sim->truth, part->name.partition), &part->name);
+        if (!stored || !uuid_equal(stored->id, part->id)) continue;
+        struct row *row = &sim->rows.items[part->id.low];
+        SIM_CHECK(sim, !row->logged || row->in_doubt || sim->truth.lost_parts ||
+                           changes_fate(sim, part->id.low).may_be_deleted,
+                  "an insert is logged twice");
+        row->logged = true;
+        row->block = part->name.min_block;
+        row->first_mutation = sim->truth.mutations_made + 1;
+        row->replacement = entry->kind == ENTRY_REPLACE_RANGE ? sim->truth.entries : 0;
+        row->replaced_by = 0;
+    }
+}
+
+static void note_mutation(struct sim *sim, const struct entry *entry) {
+    EACH (mutation, &sim->mutations) {
+        if (entry->kind == ENTRY_KILL_MUTATION)
+            mutation->is_killed |= mutation->number == entry->cites;
+        else if (mutation == changes_mutation(sim, entry->commands))
+            mutation->number = sim->truth.mutations_made;
+    }
+}
+
 static void on_verdict(void *context, const struct batch *batch, const struct entry *entry,
                        struct verdict verdict) {
     struct sim *sim = context;
-    sim->verdicts[entry->kind][verdict.kind]++;
+    enum entry_kind kind = entry->kind;
+    sim->verdicts[kind][verdict.kind]++;
     // A token would hide it, but an insert need not have one.
     uint64_t identity[] = {batch->incarnation, entry->request};
-    SIM_CHECK(sim,
-              entry->kind != ENTRY_GET_PART ||
-                  !map_put(&sim->inserts_seen, SLICE(identity, sizeof identity), sim),
+    SIM_CHECK(sim, !entry->request || !map_put(&sim->inserts_seen, SLICE(identity, sizeof identity), sim),
               "an entry is applied twice");
-    if (verdict.kind != VERDICT_APPLIED) return;
-    if (entry->kind == ENTRY_DROP_RANGE) {
-        sim->drops++;
-        EACH (row, &sim->rows) {
-            row->logged = false;
-            row->copies = 0;
-        }
+    if (verdict.kind == VERDICT_APPLIED) {
+        if (kind == ENTRY_DROP_RANGE || kind == ENTRY_DROP_PART || kind == ENTRY_REPLACE_RANGE)
+            note_drops(sim, entry);
+        if (kind == ENTRY_KILL_MUTATION || (entry->commands && kind != ENTRY_ADOPT)) note_mutation(sim, entry);
+        sim->emptied += kind == ENTRY_PART_READY && !entry->parts.items[0].facts.rows;
     }
-    if (entry->kind != ENTRY_GET_PART) return;
-    EACH (part, &entry->parts) {
-        struct row *row = &sim->rows.items[part->id.low];
-        SIM_CHECK(sim, !row->logged || row->in_doubt || sim->truth.lost_parts,
-                  "an insert is logged twice");
-        row->logged = true;
-    }
+    if (verdict.kind != VERDICT_STALE && entry_brings_parts(kind)) note_parts(sim, entry);
 }
 
 void checks_on_append(struct fake_keeper *keeper, struct slice data) {
@@ -67,12 +97,24 @@ void check_no_row_twice(const struct node *node) {
         "%s shows a row twice", node->name);
 }
 
+// A loss ends the wait, and so does a later drop.
+void check_replacements(const struct node *node) {
+    const struct sim *sim = node->sim;
+    if (!sim->verdicts[ENTRY_REPLACE_RANGE][VERDICT_APPLIED] || sim->disks_lost) return;
+    AUTO_FREE uint8_t *tally = mem_alloc(sim->rows.count + 1);
+    tally_rows(sim, &node->disk.live, false, tally);
+    for (size_t new = 0; new < sim->rows.count; new++)
+        for (size_t old = 0; tally[new] && sim->rows.items[new].replacement && old < new; old++)
+            SIM_CHECK(sim, !tally[old] || sim->rows.items[old].replaced_by != sim->rows.items[new].replacement,
+                      "%s shows row %zu beside row %zu, which replaces it", node->name, old, new);
+}
+
 void check_durability(const struct sim *sim) {
     AUTO_FREE uint8_t *disks = mem_alloc(sim->rows.count + 1);
     for (size_t i = 0; i < sim->node_count; i++)
         tally_rows(sim, &sim->nodes[i].disk.durable, true, disks);
     for (size_t row = 0; row < sim->rows.count; row++)
-        SIM_CHECK(sim, disks[row] + sim->disks_lost >= sim->rows.items[row].copies,
+        SIM_CHECK(sim, disks[row] + sim->disks_lost >= sim->rows.items[row].copies || changes_fate(sim, row).may_be_deleted,
                   "row %zu was promised %d disks, and is on %d", row,
                   (int)sim->rows.items[row].copies, disks[row]);
 }
@@ -85,7 +127,7 @@ void check_answer(struct sim *sim, const struct call *call) {
     EACH (row, &call->rows) {
         struct row *known = &sim->rows.items[*row];
         if (is_insert) known->copies = MAX(known->copies, MAX(request->quorum, (uint64_t)1));
-        bool may_be_lost = call->node->was_damaged || (!is_insert && sim->truth.lost_parts);
+        bool may_be_lost = call->node->was_damaged || (!is_insert && sim->truth.lost_parts) || changes_fate(sim, *row).may_be_deleted;
         SIM_CHECK(sim, known->logged, "row %u is acknowledged, but not in the log", *row);
         SIM_CHECK(sim, image_count_row(&call->node->disk.live, *row, false) || may_be_lost,
                   "%s has answered, but does not show row %u", call->node->name, *row);
@@ -122,8 +164,21 @@ static const char *compare_rows(struct sim *sim, const struct node *node) {
     for (size_t i = 0; i < sim->rows.count; i++) {
         const struct row *row = &sim->rows.items[i];
         bool may_be_lost = sim->truth.lost_parts && row->copies <= sim->disks_lost;
-        if (tally[i] ? !row->logged : row->logged && !may_be_lost)
+        struct fate fate = changes_fate(sim, i);
+        if (tally[i] ? !row->logged || fate.is_deleted : row->logged && !may_be_lost && !fate.may_be_deleted)
             return arena_printf(&sim->arena, "is wrong about row %zu", i);
+    }
+    return NULL;
+}
+
+static const char *compare_updates(struct sim *sim, const struct node *node) {
+    EACH (part, &node->disk.live.parts) {
+        for (size_t i = 0; i < part->content->facts.rows; i++) {
+            uint32_t row = part->content->rows[i], updates = part->content->updates[i];
+            struct fate fate = changes_fate(sim, row);
+            if (updates < fate.least_updates || updates > fate.most_updates)
+                return arena_printf(&sim->arena, "has updated row %u %u times", row, updates);
+        }
     }
     return NULL;
 }
@@ -137,7 +192,9 @@ static const char *diagnose(struct sim *sim, struct node *node) {
                             report.queue.items[0].reason, report.queue.items[0].error);
     if (!has_true_state(sim, node)) return "has another state than the log";
     const char *difference = compare_parts(sim, node);
-    return difference ? difference : compare_rows(sim, node);
+    if (node->disk.live.schema_version != sim->truth.schema_version) return "has another schema";
+    if (!difference) difference = compare_rows(sim, node);
+    return difference ? difference : compare_updates(sim, node);
 }
 
 const char *find_divergence(struct sim *sim) {

@@ -11,10 +11,14 @@ static bool is_removed_by(const struct stored_part *part, const struct disk_chan
     if (part->identity == change->part.identity) return true;
     bool is_wide =
         change->kind == DISK_DROP_RANGE || (change->kind == DISK_PUT && change->part.active);
-    return is_wide && part->active && part_name_covers(&change->part.name, &part->name);
+    return is_wide && part->active && part_name_is_within(&part->name, &change->part.name);
 }
 
 static void apply(struct disk_image *image, const struct disk_change *change) {
+    if (change->kind == DISK_ALTER) {
+        image->schema_version = change->schema_version;
+        return;
+    }
     if (change->kind == DISK_SAVE) {
         image->saved[change->saved_kind] = change->bytes;
         return;
@@ -35,10 +39,13 @@ void disk_sync(struct disk *disk) {
 }
 
 void disk_crash(struct disk *disk, struct random *random) {
-    disk->unsynced.count = random_below(random, disk->unsynced.count + 1);
+    size_t kept = random_below(random, disk->unsynced.count + 1);
+    while (kept < disk->unsynced.count && disk->unsynced.items[kept].joins_previous) kept++;
+    disk->unsynced.count = kept;
     disk_sync(disk);
     disk->live.parts.count = 0;
     EACH (part, &disk->durable.parts) VECTOR_PUSH(&disk->live.parts, *part);
+    disk->live.schema_version = disk->durable.schema_version;
     memcpy(disk->live.saved, disk->durable.saved, sizeof disk->live.saved);
 }
 

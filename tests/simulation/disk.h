@@ -9,6 +9,7 @@ struct content {
     char partition[PARTITION_ID_SIZE];
     struct part_facts facts;
     const uint32_t *rows;
+    const uint32_t *updates; // how many mutations each row has been through
 };
 
 // One copy of a part. The replica knows it as a handle.
@@ -24,15 +25,18 @@ struct stored_part {
 struct disk_image {
     VECTOR(struct stored_part) parts;
     struct slice saved[2]; // by `enum saved_kind`
+    uint64_t schema_version;
 };
 
-enum disk_change_kind { DISK_PUT, DISK_ERASE, DISK_DROP_RANGE, DISK_SAVE };
+enum disk_change_kind { DISK_PUT, DISK_ERASE, DISK_DROP_RANGE, DISK_SAVE, DISK_ALTER };
 
 struct disk_change {
     enum disk_change_kind kind;
     struct stored_part part; // PUT, ERASE; its name is the range of a DROP_RANGE
     enum saved_kind saved_kind;
     struct slice bytes; // which outlive the disk
+    uint64_t schema_version;
+    bool joins_previous; // they are one batch
 };
 
 // A zeroed disk is empty.

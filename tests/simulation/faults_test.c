@@ -23,6 +23,15 @@ static void run_storm(uint64_t seed, struct rare_path paths[MAX_RARE_PATHS]) {
         {"a lost part", sim->truth.lost_parts},
         {"a start from a snapshot", sim->snapshot_reads},
         {"an adoption after a restore", sim->verdicts[ENTRY_ADOPT][VERDICT_APPLIED]},
+        {"an ALTER that was overtaken", sim->verdicts[ENTRY_ALTER_METADATA][VERDICT_STALE]},
+        {"a killed mutation", sim->verdicts[ENTRY_KILL_MUTATION][VERDICT_APPLIED]},
+        {"a mutation redone by a late replica", sim->remade},
+        {"a part that was emptied", sim->emptied},
+        {"a merge for the TTL", sim->expiries},
+        {"a dropped part", sim->verdicts[ENTRY_DROP_PART][VERDICT_APPLIED]},
+        {"a detached part", sim->detached},
+        {"a replacement that waited for its parts", sim->withheld},
+        {"a move to another table", sim->verdicts[ENTRY_MOVE_RANGE][VERDICT_APPLIED]},
     };
     memcpy(paths, reached, sizeof reached);
 }

@@ -23,8 +23,7 @@ static void report(struct sim *sim, struct sim_event *event) {
     struct transfer *transfer = event->data;
     struct job_result *result = &transfer->result;
     result->id = transfer->job.id;
-    if (!result->error && transfer->job.kind != JOB_SUPPLY) {
-        ASSERT(transfer->parts.count == 1);
+    if (!result->error && transfer->job.kind != JOB_SUPPLY && transfer->parts.items[0].content->facts.rows) {
         result->copy = node_new_copy(event->node, transfer->parts.items[0].content,
                                      (struct uuid){random_next(&sim->random), 0});
         if (transfer->job.durable) node_stage(event->node, &result->copy);
@@ -97,25 +96,48 @@ static void arrive(struct sim *sim, struct sim_event *event) {
     }
 }
 
-static void merge(struct sim *sim, struct transfer *transfer, const struct part_names *sources) {
+static bool is_deleted(const struct sim *sim, const struct recipe *recipe, uint32_t row) {
+    for (size_t i = 0; i < recipe->mutation_count; i++) {
+        uint32_t modulus = changes_mutation(sim, recipe->mutations[i].commands)->modulus;
+        if (modulus && row % modulus == 0) return true;
+    }
+    return false;
+}
+
+// The bytes depend on all that real ones do: the rows, their values, the schema and the time.
+static void merge(struct sim *sim, struct transfer *transfer, const struct job *job) {
+    const struct recipe *recipe = job->recipe;
+    struct node *node = transfer->from;
     struct content *content = ARENA_NEW(&sim->arena, content);
-    VECTOR(uint32_t) rows = {0};
-    EACH (name, sources) {
-        const struct stored_part *source = disk_covering(&transfer->from->disk, name);
+    VECTOR(uint32_t) rows = {0}, updates = {0};
+    EACH (name, job->sources) {
+        const struct stored_part *source = disk_covering(&node->disk, name);
         SIM_CHECK(sim, source && part_name_equal(&source->name, name), "a source is not active");
-        for (size_t i = 0; i < source->content->facts.rows; i++)
+        for (size_t i = 0; i < source->content->facts.rows; i++) {
+            if (is_deleted(sim, recipe, source->content->rows[i])) continue;
             ARENA_PUSH(&sim->arena, &rows, source->content->rows[i]);
+            ARENA_PUSH(&sim->arena, &updates, source->content->updates[i] + recipe->mutation_count);
+        }
         content->facts.bytes += source->content->facts.bytes;
     }
-    memcpy(content->partition, transfer->job.name.partition, PARTITION_ID_SIZE);
+    memcpy(content->partition, job->name.partition, PARTITION_ID_SIZE);
     content->rows = rows.items;
+    content->updates = updates.items;
     content->facts.rows = rows.count;
-    content->facts.digest = hash128_bytes(rows.items, rows.count * sizeof(uint32_t));
-    content->facts.digest.low += transfer->from->merges_wrongly;
+    if (rows.count) {
+        content->facts.digest = hash128_bytes(rows.items, rows.count * sizeof(uint32_t));
+        content->facts.digest.low += hash_bytes(updates.items, rows.count * sizeof(uint32_t)) +
+                                     (recipe->time_s << 16) + (node->disk.live.schema_version << 1) +
+                                     node->merges_wrongly;
+    }
     ARENA_PUSH(&sim->arena, &transfer->parts, (struct stored_part){.content = content});
-    transfer->from->merges++;
-    finish(transfer, sim_chance(sim, sim->loss_percent / 2) ? ERR_NOT_ENOUGH_SPACE : 0,
-           transfer->from->merge_ms + 5 * sim_delay(sim));
+    node->merges++;
+    sim->remade += !job->durable && recipe->mutation_count;
+    sim->expiries += recipe->reason == TTL_DELETE_MERGE;
+    int code = sim_chance(sim, sim->loss_percent / 2) ? ERR_NOT_ENOUGH_SPACE : 0;
+    for (size_t i = 0; i < recipe->mutation_count; i++)
+        if (changes_mutation(sim, recipe->mutations[i].commands)->fails) code = ERR_ILLEGAL_DIVISION;
+    finish(transfer, code, node->merge_ms + 5 * sim_delay(sim));
 }
 
 static struct transfer *transfer_create(struct replica_host *host, const struct job *job) {
@@ -138,7 +160,7 @@ static void send(struct transfer *transfer, const struct part_copy *parts, size_
 void job_start(struct replica_host *host, const struct job *job) {
     struct transfer *transfer = transfer_create(host, job);
     switch (job->kind) {
-    case JOB_MERGE: merge(transfer->from->sim, transfer, job->sources); break;
+    case JOB_MERGE: merge(transfer->from->sim, transfer, job); break;
     case JOB_FETCH: send(transfer, NULL, 0); break;
     case JOB_SUPPLY: send(transfer, job->request->parts, job->request->part_count); break;
     }

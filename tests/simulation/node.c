@@ -43,20 +43,23 @@ void node_stage(struct node *node, const struct part_copy *copy) {
     disk_sync(&node->disk);
 }
 
-static void activate(struct replica_host *host, const struct part_copy *copy,
-                     const struct part_name *name) {
-    struct node *node = node_of(host);
+static void put_active(struct node *node, const struct part_copy *copy, const struct part_name *name, bool joins_previous) {
     EACH (part, &node->disk.live.parts) {
         bool is_replaced =
             part_name_covers(name, &part->name) && !part_name_equal(name, &part->name);
         SIM_CHECK(node->sim, !part->active || is_replaced || !part_name_overlaps(name, &part->name),
                   "%s activates %s over an active part", node->name, part_name_format(name).text);
     }
-    struct disk_change change = {DISK_PUT, .part = take_back(node, copy)};
+    struct disk_change change = {DISK_PUT, .part = take_back(node, copy), .joins_previous = joins_previous};
     change.part.active = true;
     change.part.name = *name;
     disk_write(&node->disk, change);
     check_no_row_twice(node);
+}
+
+static void activate(struct replica_host *host, const struct part_copy *copy,
+                     const struct part_name *name) {
+    put_active(node_of(host), copy, name, false);
 }
 
 static void discard(struct replica_host *host, const struct part_copy *copy) {
@@ -68,6 +71,21 @@ static void drop_range(struct replica_host *host, const struct part_name *range)
     disk_write(&node_of(host)->disk, (struct disk_change){DISK_DROP_RANGE, .part.name = *range});
 }
 
+static void replace(struct replica_host *host, const struct part_name *range,
+                    const struct part_copy *copies, const struct part_name *names, size_t count) {
+    drop_range(host, range);
+    for (size_t i = 0; i < count; i++) put_active(node_of(host), &copies[i], &names[i], true);
+    node_of(host)->sim->withheld += count > 1;
+}
+
+static int alter(struct replica_host *host, const char *schema, UNUSED struct error *err) {
+    struct node *node = node_of(host);
+    uint64_t version = strtoul(strchr(schema, '\n') + 1, NULL, 10);
+    SIM_CHECK(node->sim, version > node->disk.live.schema_version, "%s goes back to an older schema", node->name);
+    disk_write(&node->disk, (struct disk_change){DISK_ALTER, .schema_version = version});
+    return 0;
+}
+
 static void save(struct replica_host *host, enum saved_kind kind, struct slice bytes) {
     struct node *node = node_of(host);
     bytes.data = arena_copy(&node->sim->arena, bytes.data, bytes.size);
@@ -77,10 +95,12 @@ static void save(struct replica_host *host, enum saved_kind kind, struct slice b
     node->has_joined |= kind == SAVED_STATE;
 }
 
-static void detach(struct replica_host *host, const struct part_name *name) {
+static void detach(struct replica_host *host, const struct part_name *name, bool on_request) {
+    struct sim *sim = node_of(host)->sim;
     // A crash can bring back a part that an inquiry was told is not here.
-    SIM_CHECK(node_of(host)->sim, node_of(host)->sim->disks_lost, "%s cannot explain part %s",
-              node_of(host)->name, part_name_format(name).text);
+    SIM_CHECK(sim, on_request || sim->disks_lost, "%s cannot explain part %s", node_of(host)->name,
+              part_name_format(name).text);
+    sim->detached += on_request;
     drop_range(host, name);
 }
 
@@ -94,7 +114,7 @@ static void warn(UNUSED struct replica_host *host, UNUSED const char *message) {
 
 void node_init(struct node *node, struct sim *sim, size_t index) {
     *node = (struct node){
-        .host = {link_ask, activate, discard, drop_range, save, detach, release, job_start,
+        .host = {link_ask, activate, discard, drop_range, save, replace, alter, detach, release, job_start,
                  cancel_job, job_push, call_on_answer, warn},
         .sim = sim,
         .settings = {.policy.may_lead = true,
@@ -116,6 +136,7 @@ static void wake_at(struct node *node, uint64_t when_ms) {
 
 static void settle_now(struct node *node) {
     wake_at(node, replica_settle(node->replica, time_of(node)));
+    check_replacements(node);
 }
 
 static void settle(struct sim *sim, struct sim_event *event) {
@@ -157,6 +178,7 @@ void node_start(struct node *node) {
         .name = node->name,
         .address = node->name,
         .schema = sim->truth.schema,
+        .schema_version = node->disk.live.schema_version,
         .disk = node->disk_id,
         .incarnation = node->incarnation,
         .settings = node->settings,

@@ -269,7 +269,7 @@ Test(replica, a_restore_keeps_each_row_once_and_still_knows_a_repeat) {
 }
 
 static void truncate_and_insert(struct node *node) {
-    cr_assert_eq(run(node, (struct replica_request){.kind = REQUEST_TRUNCATE}), 0);
+    cr_assert_eq(run(node, (struct replica_request){REQUEST_CHANGE, .change = &(struct entry){.kind = ENTRY_DROP_RANGE}}), 0);
     insert_rows(node, 3);
 }
 

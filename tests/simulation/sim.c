@@ -66,6 +66,7 @@ void sim_destroy(struct sim *sim) {
     table_state_cleanup(&sim->truth);
     VECTOR_FREE(&sim->events);
     VECTOR_FREE(&sim->rows);
+    VECTOR_FREE(&sim->mutations);
     map_cleanup(&sim->inserts_seen);
     arena_cleanup(&sim->arena);
     mem_free(sim);

@@ -58,6 +58,18 @@ struct row {
     bool logged;     // and not dropped since
     bool in_doubt;   // ZooKeeper lost its log before the insert was answered
     uint64_t copies; // that were promised for it, by an answer since it was logged
+    uint64_t block;
+    uint64_t first_mutation; // the number of the first that came after it
+    uint64_t replacement, replaced_by; // the REPLACE_RANGE that brought it, and that dropped it
+};
+
+// A mutation counts one update in each row, and may delete some. It is written as its number here.
+struct sim_mutation {
+    char partition[PARTITION_ID_SIZE];
+    uint32_t modulus; // it deletes the rows whose number this divides; 0 for none
+    bool fails;
+    uint64_t number; // in the table, once it is logged
+    bool is_killed;
 };
 
 // A statement and its answer.
@@ -89,6 +101,8 @@ struct sim {
 
     struct table_state truth; // the log, applied as it is written
     VECTOR(struct row) rows;
+    VECTOR(struct sim_mutation) mutations;
+    uint64_t emptied, withheld, detached, remade, expiries;
     struct map inserts_seen; // by their writer and its number for them
     uint64_t drops, wipes;
     uint64_t disks_lost; // or parts damaged: each takes at most one copy of a row
@@ -150,11 +164,29 @@ struct call *call_send(struct node *node, struct replica_request request,
 uint32_t call_new_rows(struct sim *sim, size_t count);
 struct call *call_insert(struct node *node, uint32_t first_row, size_t count, uint64_t quorum,
                          void (*on_answer)(struct sim *, struct call *), void *context);
+// Likewise as ATTACH_PART or REPLACE_RANGE, with all the rows in the entry's partition.
+void call_attach(struct node *node, const struct entry *entry, size_t count);
 void call_on_answer(struct replica_host *host, struct replica_request *request);
 // Runs until the call is answered, and returns its error code.
 int call_wait(struct sim *sim, struct call *call);
 
+// changes.c
+// Sends a random ALTER, mutation or partition command. Only with `drops` may it drop parts.
+void changes_send_one(struct node *node, bool drops);
+// Kills the mutations that cannot succeed, and ends the moves. False once there are none.
+bool changes_tidy(struct node *node);
+const struct sim_mutation *changes_mutation(const struct sim *sim, const char *commands);
+
+// What the mutations make of a row that is logged.
+struct fate {
+    bool may_be_deleted, is_deleted;
+    uint32_t least_updates, most_updates;
+};
+
+struct fate changes_fate(const struct sim *sim, uint32_t row);
+
 // checks.c
+void check_replacements(const struct node *node);
 void checks_on_append(struct fake_keeper *keeper, struct slice data);
 void check_no_row_twice(const struct node *node);
 void check_durability(const struct sim *sim);

@@ -13,7 +13,7 @@ enum disaster {
 };
 
 struct storm {
-    bool raging, truncates;
+    bool raging, truncates, changes;
     enum disaster disaster; // that may still come
     bool is_restoring;
     uint64_t duration_ms;
@@ -70,10 +70,14 @@ static void act_as_client(struct sim *sim, struct sim_event *event) {
     uint64_t choice = pick(sim, 100);
     struct replica_request request = {REQUEST_SYNC, 5000, .sync_depth = SYNC_ROWS + pick(sim, 2),
                                       .final = sim_chance(sim, 50), .wait = true};
-    if (choice == 0 && storm->truncates) request.kind = REQUEST_TRUNCATE;
+    static const struct entry truncate = {.kind = ENTRY_DROP_RANGE}, rewrite = {ENTRY_OPTIMIZE, .rewrites = true};
+    if (choice == 0 && storm->truncates) request = (struct replica_request){REQUEST_CHANGE, .change = &truncate};
+    if (choice == 1) request.change = &rewrite;
     if (choice >= 1 && choice <= 3) request.kind = REQUEST_OPTIMIZE;
     if (choice < 10)
         call_send(any_node(sim), request, NULL, NULL);
+    else if (choice < 22 && storm->changes)
+        changes_send_one(any_node(sim), storm->truncates);
     else
         begin_insert(sim, storm);
     sim_schedule(sim, sim_chance(sim, 85) ? pick(sim, 10) : pick(sim, storm->duration_ms / 5),
@@ -225,6 +229,7 @@ static void calm_down(struct sim *sim, struct storm *storm) {
 static const char *find_unrest(struct sim *sim, const struct storm *storm) {
     for (size_t i = 0; i < sim->node_count; i++)
         if (!sim->nodes[i].replica) return "a replica is down";
+    if (changes_tidy(any_node(sim))) return "a move or a failing mutation cannot be ended";
     const char *divergence = find_divergence(sim);
     return divergence ? divergence : storm->open_inserts ? "an insert never succeeds" : NULL;
 }
@@ -232,7 +237,8 @@ static const char *find_unrest(struct sim *sim, const struct storm *storm) {
 void storm_run(struct sim *sim) {
     struct storm storm = {
         .raging = true, .disaster = sim_chance(sim, 50) ? pick(sim, DISASTER_COUNT) : NO_DISASTER};
-    storm.truncates = storm.disaster != KEEPER_WIPED && sim_chance(sim, 20);
+    storm.truncates = storm.disaster != KEEPER_WIPED && sim_chance(sim, 35);
+    storm.changes = sim_chance(sim, 60);
     storm.duration_ms = sim_chance(sim, 10) ? 12000 : sim_chance(sim, 30) ? 4000 : 600;
     sim->context = &storm;
     sim->ambush = sim_chance(sim, 40) ? ambush : NULL;

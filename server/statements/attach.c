@@ -1,0 +1,82 @@
+// DETACH TABLE and ATTACH TABLE.
+#include "server/statements/attach.h"
+
+#include "base/log.h"
+#include "server/context/statement.h"
+#include "server/statements/claim.h"
+#include "storage/part/history.h"
+
+static int record(struct query *query, struct uuid uuid, const struct create_table *create,
+                  enum table_standing standing, struct error *err) {
+    AUTO(catalog_batch) batch = {0};
+    databases_record_table(uuid, create, standing, &batch);
+    return commit_statement(query, &batch, err);
+}
+
+// Opens and records it, and publishes it in place of `old`, which may be NULL.
+static int open_in_place(struct query *query, struct table_spec spec, struct engine_table *old,
+                         bool records, struct error *err) {
+    AUTO(engine_table) *table = NULL;
+    TRY(engine_table_open(&spec, &table, err));
+    if (records && record(query, spec.uuid, spec.create, TABLE_FINISHED, err)) {
+        engine_table_close(table);
+        return error_nonzero(err->code);
+    }
+    databases_publish_tables((struct table_change[]){{table, spec.create}, {old, NULL}}, old ? 2 : 1);
+    return 0;
+}
+
+int table_attach(struct query *query, const struct detached_table *detached, struct error *err) {
+    struct statement *definition = NULL;
+    TRY(history_parse(slice_of(detached->definition), &query->arena, &definition, err));
+    struct table_spec spec = {query->server, &definition->create_table, .uuid = detached->uuid};
+    TRY(open_in_place(query, spec, NULL, true, err));
+    detached_tables_remove(detached->uuid);
+    return 0;
+}
+
+int table_reopen(struct query *query, struct engine_table *table, const struct create_table *create,
+                 struct error *err) {
+    struct statement *before = NULL;
+    TRY(engine_table_definition(table, &query->arena, &before, err));
+    engine_table_close(table);
+    struct table_spec spec = {query->server, create, .uuid = table->uuid, .creator = query};
+    int code = open_in_place(query, spec, table, true, err);
+    spec = (struct table_spec){query->server, &before->create_table, .uuid = table->uuid};
+    struct error second;
+    if (code && open_in_place(query, spec, table, false, &second))
+        log_error("Table %s stays closed: %s", create->name.table, second.message);
+    return code;
+}
+
+static int run_detach(struct query *query, const struct statement *statement, struct error *err) {
+    AUTO(claim) claim = {0};
+    TRY(claim_take(&claim, query, &statement->table, 1, err));
+    if (statement->if_exists && !databases_find(query, statement->table)) return 0;
+    struct engine_table *table = NULL;
+    struct statement *definition = NULL;
+    TRY(databases_get(query, statement->table, &table, err));
+    TRY(engine_table_definition(table, &query->arena, &definition, err));
+    const struct create_table *create = &definition->create_table;
+    TRY(record(query, table->uuid, create, statement->permanently ? TABLE_DETACHED : TABLE_FINISHED, err));
+    detached_tables_add(table->uuid, create, statement->permanently);
+    databases_publish_tables(&(struct table_change){.table = table}, 1);
+    engine_table_close(table);
+    return 0;
+}
+
+static int run_attach(struct query *query, const struct statement *statement, struct error *err) {
+    struct table_name name = statement->table;
+    AUTO(claim) claim = {0};
+    TRY(claim_take(&claim, query, &name, 1, err));
+    struct detached_table_list found = detached_tables_find(name, &query->arena);
+    if (found.count) return table_attach(query, found.items, err);
+    if (!databases_find(query, name))
+        return FAIL_HINT(err, ERR_CANNOT_GET_CREATE_TABLE_QUERY, "See system.detached_tables.",
+                         "There is no detached table %s.%s", name.database, name.table);
+    if (statement->if_exists) return 0;
+    return FAIL(err, ERR_TABLE_ALREADY_EXISTS, "Table %s.%s already exists", name.database, name.table);
+}
+
+REGISTER(statement_handler, detach_table) = {.kind = STATEMENT_DETACH_TABLE, .run = run_detach};
+REGISTER(statement_handler, attach_table) = {.kind = STATEMENT_ATTACH_TABLE, .run = run_attach};

@@ -1,0 +1,115 @@
+// Makes a mutation's expressions give the same values on every replica, in every part and at any
+// time, by putting constants in place of all that depends on the query.
+#include "compute/column/cast.h"
+#include "compute/expression/bind.h"
+#include "server/context/statement.h"
+#include "server/statements/mutation.h"
+#include "storage/table/partition.h"
+
+enum { MAX_SET_BYTES = 256 << 20 };
+
+struct freezer {
+    struct query *query;
+    struct table_name table;
+    const struct schema *schema;
+};
+
+// CAST('text', 'Type'), which stays one node however large the value is.
+static int spell(struct arena *arena, const struct column *value, struct ast **out, struct error *err) {
+    AUTO(column) *text = NULL;
+    struct ast *operands[] = {ARENA_NEW(arena, ast), ast_string(arena, slice_of(value->type->name))};
+    if (!column_is_null(value, 0)) {
+        TRY(column_cast(value, type_nullable(type_of(TYPE_STRING)), CAST_PLAIN, &text, err));
+        operands[0] = ast_string(arena, column_get_string(text, 0));
+    }
+    *out = ast_function(arena, "CAST", operands, 2);
+    return 0;
+}
+
+// Appends the block's rows to the elements of an array: its one column, or tuples of them.
+static int collect(void *array, struct block **block, struct error *err) {
+    struct column *elements = ((struct column *)array)->children[0];
+    size_t count = (*block)->count, rows = (*block)->rows;
+    for (size_t i = 0; i < count; i++)
+        TRY(column_append(count == 1 ? elements : elements->children[i], (*block)->columns[i], 0, rows, err));
+    if (count > 1) elements->rows += rows;
+    if (column_bytes(elements) <= MAX_SET_BYTES) return 0;
+    return FAIL_HINT(err, ERR_QUERY_IS_TOO_LARGE, "Split the mutation into several.",
+                     "A subquery of a mutation may give at most %d bytes", MAX_SET_BYTES);
+}
+
+static int freeze_rows(struct query *query, const struct select *select, bool is_scalar,
+                       struct ast **out, struct error *err) {
+    struct stream *rows = NULL;
+    TRY(run_subquery(query, select, &rows, err));
+    const struct header *header = rows->header;
+    const struct type **types = ARENA_ARRAY(&query->arena, const struct type *, header->count);
+    for (size_t i = 0; i < header->count; i++) types[i] = type_plain(header->items[i].type);
+    AUTO(column) *array = column_empty(type_array(header->count == 1 ? types[0] : type_tuple(types, header->count)));
+    TRY(stream_drain(query, rows, collect, array, err));
+    column_push_nested(array);
+    return spell(&query->arena, is_scalar ? array->children[0] : array, out, err);
+}
+
+static bool depends_on_query(const struct ast *node) {
+    if (node->kind != AST_FUNCTION) return node->kind == AST_SUBQUERY;
+    if (ast_is_function(node, QUERY_PARAMETER) || ast_is_function(node, "exists")) return true;
+    const struct function *function = function_find(node->name);
+    EACH (argument, &node->arguments) {
+        if ((*argument)->kind != AST_LITERAL) return false;
+    }
+    return function && function_flags(function) & (FUNCTION_PER_QUERY | FUNCTION_PER_SERVER) &&
+           !(function_flags(function) & FUNCTION_VOLATILE);
+}
+
+// The SELECT behind the right side of an IN, or NULL if that is an expression.
+static const struct select *select_behind_in(const struct freezer *f, const struct ast *right) {
+    if (right->kind == AST_SUBQUERY) return right->select;
+    if (right->kind != AST_IDENTIFIER || schema_find_identifier(f->schema, right)) return NULL;
+    struct table_name name = query_qualify(f->query, (struct table_name){right->table, right->name});
+    return select_all_from(&f->query->arena, (struct table_source){.name = name});
+}
+
+static int freeze(const struct freezer *f, struct ast **node, struct error *err) {
+    struct arena *arena = &f->query->arena;
+    if (!*node) return 0;
+    if (depends_on_query(*node)) {
+        struct select *select = ARENA_NEW(arena, select);
+        ARENA_PUSH(arena, &select->columns, *node);
+        return freeze_rows(f->query, select, true, node, err);
+    }
+    struct ast *copy = *node = arena_copy(arena, *node, sizeof **node);
+    struct ast_list given = copy->arguments;
+    if (copy->kind == AST_IDENTIFIER && copy->table && text_equal(copy->table, f->table.table) &&
+        !schema_find_identifier(f->schema, copy))
+        copy->database = copy->table = NULL;
+    bool is_in = ast_is_in(copy, &(bool){false});
+    copy->arguments = (struct ast_list){0};
+    for (size_t i = 0; i < given.count; i++) {
+        struct ast *argument = given.items[i];
+        const struct select *set = is_in && i ? select_behind_in(f, argument) : NULL;
+        TRY(set ? freeze_rows(f->query, set, false, &argument, err) : freeze(f, &argument, err));
+        ARENA_PUSH(arena, &copy->arguments, argument);
+    }
+    return 0;
+}
+
+int mutation_freeze(struct query *query, const struct alter *alter, const struct schema *schema,
+                    struct alter_commands *out, struct error *err) {
+    struct freezer freezer = {query, alter->table, schema};
+    EACH (given, &alter->commands) {
+        if (!alters_rows(given->kind)) continue;
+        struct alter_command command = *given;
+        command.assignments = (struct assignment_list){0};
+        command.partition.value = NULL;
+        TRY(partition_id_of_clause(schema, &given->partition, &query->builder, &command.partition.id, err));
+        TRY(freeze(&freezer, &command.expr, err));
+        EACH (assignment, &given->assignments) {
+            struct assignment frozen = *assignment;
+            TRY(freeze(&freezer, &frozen.value, err));
+            ARENA_PUSH(&query->arena, &command.assignments, frozen);
+        }
+        ARENA_PUSH(&query->arena, out, command);
+    }
+    return 0;
+}
