@@ -50,7 +50,7 @@ static int check_reads(struct query *query, struct table_name table, const struc
     struct stream *rows = NULL;
     if (node->kind == AST_SUBQUERY) TRY(run_subquery(query, node->select, &rows, err));
     const struct engine_table *own = databases_find(query, table);
-    const struct schema *schema = own ? own->relation.schema : NULL;
+    const struct schema *schema = own ? engine_table_schema(own) : NULL;
     if (node->kind == AST_IDENTIFIER && schema &&
         !query_authorize_some(query, PRIVILEGE_SELECT, table, err)) {
         const char *dotted =

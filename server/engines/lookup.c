@@ -100,7 +100,8 @@ static int open_lookup(const struct table_spec *spec, struct engine_table **out,
                         ? (struct relation_methods){read_first_rows,
                                                     .write = self->base.relation.methods->write}
                         : *self->base.relation.methods;
-    self->base.relation = (struct relation){&self->methods, spec->schema, .only_for_in = is_set};
+    self->base.relation = (struct relation){&self->methods, spec->schema, .only_for_in = is_set,
+                                            .owner = &self->base};
     *out = &self->base;
     return 0;
 }

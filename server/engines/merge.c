@@ -44,7 +44,7 @@ static struct select *select_from(struct arena *arena, const struct merge_table 
     for (const struct field *field = columns->items; field < columns->items + columns->count;
          field++) {
         struct ast *column = ast_column_as(arena, field->name, field->type->name);
-        if (!table || !schema_find(table->relation.schema, field->name))
+        if (!table || !schema_find(engine_table_schema(table), field->name))
             column->arguments.items[0] = default_of(arena, field->type);
         ARENA_PUSH(arena, &select->columns, column);
     }
@@ -94,7 +94,8 @@ static int open_merge(const struct table_spec *spec, struct engine_table **out,
     self->pattern = mem_strdup(spec->create->engine.arguments.items[1]->literal.string.data);
     self->table_column = (struct field){"_table", type_of(TYPE_STRING)};
     self->virtual_columns = (struct header){&self->table_column, 1};
-    self->base.relation = (struct relation){&methods, .virtual_columns = &self->virtual_columns, .passes_final = true};
+    self->base.relation = (struct relation){&methods, .virtual_columns = &self->virtual_columns,
+                                            .passes_final = true};
     *out = &self->base;
     return 0;
 }
@@ -106,5 +107,8 @@ static void destroy_merge(struct engine_table *table) {
     mem_free(self);
 }
 
-REGISTER(engine, merge) = {
-    .name = "Merge", .holds_no_rows = true, .prepare = prepare, .open = open_merge, .destroy = destroy_merge};
+REGISTER(engine, merge) = {.name = "Merge",
+                           .holds_no_rows = true,
+                           .prepare = prepare,
+                           .open = open_merge,
+                           .destroy = destroy_merge};

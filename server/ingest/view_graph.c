@@ -43,7 +43,8 @@ static int add_edge(struct explorer *explorer, struct view_node *node, struct en
     TRY(explore(explorer, name, target, &edge.target, err));
     if (!edge.target->writer) edge.target->writer = create;
     if (create->materialized->to.table && dependents_of(query, create->name).count)
-        TRY(explore(explorer, create->name, &view->relation, &edge.echo, err));
+        TRY(explore(explorer, create->name, engine_table_relation(view, explorer->query),
+                    &edge.echo, err));
     ARENA_PUSH(&query->arena, &node->edges, edge);
     return 0;
 }

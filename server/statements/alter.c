@@ -8,6 +8,8 @@
 #include "server/statements/attach.h"
 #include "server/statements/claim.h"
 #include "server/statements/definition.h"
+#include "server/statements/elements.h"
+#include "server/statements/materialized.h"
 #include "server/statements/mutation.h"
 #include "server/statements/restructure.h"
 #include "sql/print.h"
@@ -30,12 +32,16 @@ static void altering_cleanup(struct altering *a) { map_cleanup(&a->checked); }
 
 int alter_refuse(const struct engine_table *table, enum alter_kind kind, struct error *err) {
     return FAIL(err, ERR_NOT_IMPLEMENTED, "Engine %s does not support ALTER TABLE ... %s%s",
-                table->engine->name, alter_kind_name(kind), alters_partition(kind) ? " PARTITION" : "");
+                table->engine->name, alter_kind_name(kind),
+                alters_partition(kind) ? " PARTITION" : "");
 }
 
-int alter_await_replicas(struct query *query, struct engine_table *table, uint64_t sync, struct error *err) {
+int alter_await_replicas(struct query *query, struct engine_table *table, uint64_t sync,
+                         struct error *err) {
     const struct table_changer *changer = table->engine->changer;
-    return sync == 2 && changer && changer->await_replicas ? changer->await_replicas(table, query, err) : 0;
+    return sync == 2 && changer && changer->await_replicas
+               ? changer->await_replicas(table, query, err)
+               : 0;
 }
 
 static int change_settings(struct query *query, const struct assignment_list *changes,
@@ -44,7 +50,8 @@ static int change_settings(struct query *query, const struct assignment_list *ch
     TRY(merge_tree_settings(query->server, changes, &settings, err));
     EACH (change, changes) {
         if (table_setting_is_fixed(change->name))
-            return FAIL(err, ERR_READONLY_SETTING, "Setting '%s' is fixed when a table is created", change->name);
+            return FAIL(err, ERR_READONLY_SETTING, "Setting '%s' is fixed when a table is created",
+                        change->name);
         definition_assign(&query->arena, clause, *change);
     }
     return merge_tree_settings(query->server, clause, &settings, err);
@@ -56,7 +63,8 @@ static int edit_locally(const struct altering *a, struct create_table **out, str
     TRY(engine_table_definition(a->table, &a->query->arena, &definition, err));
     struct create_table *create = *out = &definition->create_table;
     EACH (command, &a->alter->commands) {
-        if (command->kind == ALTER_MODIFY_COMMENT) create->comment = *command->other ? command->other : NULL;
+        if (command->kind == ALTER_MODIFY_COMMENT)
+            create->comment = *command->other ? command->other : NULL;
         if (command->kind == ALTER_MODIFY_SETTING || command->kind == ALTER_RESET_SETTING)
             TRY(change_settings(a->query, &command->assignments, &create->engine.settings, err));
     }
@@ -108,6 +116,16 @@ static struct alter_commands joined(struct arena *arena, struct alter_commands f
     return first;
 }
 
+static int check_materialized(const struct altering *a, struct create_table *create,
+                              struct error *err) {
+    EACH (command, &a->frozen) {
+        if (!alters_element(command->kind)) continue;
+        if (!create) TRY(edit_locally(a, &create, err));
+        TRY(elements_alter(&a->query->arena, create, command, &(bool){false}, err));
+    }
+    return 0;
+}
+
 static int attempt(struct altering *a, struct error *err) {
     struct query *query = a->query;
     const struct table_changer *changer = a->table->engine->changer;
@@ -116,12 +134,15 @@ static int attempt(struct altering *a, struct error *err) {
     TRY(changer->observe(a->table, query, has_rows, &alteration.seen, &is_repeat, err));
     a->result = (struct alteration_result){!is_repeat, is_repeat ? UINT64_MAX : 0};
     if (is_repeat) return 0;
-    struct restructuring r = {query, .before = table_schema(a->table->parts), .is_merge_tree = true};
+    struct restructuring r = {query, .before = table_schema(a->table->parts),
+                              .is_merge_tree = true};
     r.after = r.before;
     if (a->changes_structure) TRY(edit_locally(a, &r.create, err));
-    if (r.before->version != alteration.seen.version || (r.create && r.create->version != r.before->version))
+    if (r.before->version != alteration.seen.version ||
+        (r.create && r.create->version != r.before->version))
         return 0;
     if (r.create) TRY(restructure(&r, &a->alter->commands, err));
+    TRY(check_materialized(a, r.create, err));
     alteration.guard = a->guard = r.guard;
     if (r.guard == GUARD_ROWS && !has_rows) return 0;
     struct alter_commands frozen = joined(&query->arena, a->frozen, &r.rewrites);
@@ -137,13 +158,14 @@ static int alter_parts(struct altering *a, struct error *err) {
         if (!a->result.is_stale) return 0;
         TRY(query_check(a->query, err));
     }
-    return FAIL_HINT(err, ERR_CANNOT_ASSIGN_ALTER, "Pause them for a moment, and repeat the statement.",
+    return FAIL_HINT(err, ERR_CANNOT_ASSIGN_ALTER,
+                     "Pause them for a moment, and repeat the statement.",
                      "The table was not altered: %s kept arriving",
                      a->guard == GUARD_ROWS ? "inserts" : "mutations or other ALTERs");
 }
 
 static int alter_rowless(struct altering *a, struct error *err) {
-    struct restructuring r = {a->query, .before = a->table->relation.schema};
+    struct restructuring r = {a->query, .before = engine_table_schema(a->table)};
     TRY(edit_locally(a, &r.create, err));
     TRY(restructure(&r, &a->alter->commands, err));
     return table_reopen(a->query, a->table, r.create, err);
@@ -153,7 +175,11 @@ static int sort_commands(struct altering *a, struct error *err) {
     const struct engine *engine = a->table->engine;
     EACH (command, &a->alter->commands) {
         enum alter_kind kind = command->kind;
-        if (!engine->changer && kind != ALTER_MODIFY_COMMENT && !(engine->holds_no_rows && alters_structure(kind)))
+        if (alters_view(kind))
+            return FAIL(err, ERR_NOT_IMPLEMENTED, "%s cannot follow other commands",
+                        alter_kind_name(kind));
+        if (!engine->changer && kind != ALTER_MODIFY_COMMENT &&
+            !(engine->holds_no_rows && alters_structure(kind)))
             return alter_refuse(a->table, kind, err);
         a->changes_structure |= alters_structure(kind);
         a->changes_locally |= !alters_structure(kind) && !alters_rows(kind);
@@ -168,10 +194,12 @@ static int change(struct altering *a, struct error *err) {
     TRY(check_changeable(a->alter->table, err));
     TRY(databases_get_opened(query, a->alter->table, &a->table, err));
     TRY(sort_commands(a, err));
-    TRY(mutation_freeze(query, a->alter, a->table->relation.schema, &a->frozen, err));
-    if (a->changes_structure || a->changes_locally) TRY(claim_take(&claim, query, &a->alter->table, 1, err));
+    TRY(mutation_freeze(query, a->alter, engine_table_schema(a->table), &a->frozen, err));
+    if (a->changes_structure || a->changes_locally)
+        TRY(claim_take(&claim, query, &a->alter->table, 1, err));
     if (databases_find(query, a->alter->table) != a->table)
-        return FAIL_HINT(err, ERR_TABLE_IS_DROPPED, "Repeat the statement.", "The table was replaced meanwhile");
+        return FAIL_HINT(err, ERR_TABLE_IS_DROPPED, "Repeat the statement.",
+                         "The table was replaced meanwhile");
     if (!a->table->parts && a->changes_structure) return alter_rowless(a, err);
     if (a->changes_locally) TRY(edit_locally(a, &(struct create_table *){NULL}, err));
     if (a->changes_structure || a->frozen.count) TRY(alter_parts(a, err));
@@ -187,6 +215,7 @@ static bool is_more_than_clearing(const struct alter_commands *commands) {
 
 static int run_alter(struct query *query, const struct statement *statement, struct error *err) {
     const struct alter *alter = &statement->alter;
+    if (alters_view(alter->commands.items->kind)) return view_alter(query, alter, err);
     EACH (command, &alter->commands) {
         if (alters_partition(command->kind)) return alter_partitions(query, alter, err);
     }
@@ -196,10 +225,12 @@ static int run_alter(struct query *query, const struct statement *statement, str
     const struct query_settings *settings = &query->settings;
     bool is_mutation = is_more_than_clearing(&a.written);
     uint64_t sync = alter->is_delete_from ? settings->lightweight_deletes_sync
-                    : is_mutation         ? settings->mutations_sync
-                                          : MAX(settings->alter_sync, a.frozen.count ? settings->mutations_sync : 0);
+                    : is_mutation
+                        ? settings->mutations_sync
+                        : MAX(settings->alter_sync, a.frozen.count ? settings->mutations_sync : 0);
     if (sync && a.result.mutation)
-        TRY(mutation_await(query, a.table, a.result.mutation, a.frozen.count ? AWAIT_ALL : AWAIT_UNLESS_STOPPED, err));
+        TRY(mutation_await(query, a.table, a.result.mutation,
+                           a.frozen.count ? AWAIT_ALL : AWAIT_UNLESS_STOPPED, err));
     return alter_await_replicas(query, a.table, sync, err);
 }
 

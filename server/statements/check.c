@@ -8,7 +8,7 @@
 static int choose_parts(struct query *query, const struct check *check, struct engine_table *table,
                         struct part_list *out, struct error *err) {
     const char *partition = NULL;
-    TRY(partition_id_of_clause(table->relation.schema, &check->partition, &query->builder,
+    TRY(partition_id_of_clause(engine_table_schema(table), &check->partition, &query->builder,
                                &partition, err));
     AUTO(part_list) active = {0};
     table_active_parts(table->parts, &active);

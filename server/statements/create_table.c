@@ -30,8 +30,10 @@ static int fill(struct query *query, const struct table_spec *spec, struct engin
     // Recorded first, so that its parts are cleared away if the server dies meanwhile.
     databases_record_table(spec->uuid, spec->create, TABLE_UNFINISHED, spec->batch);
     TRY(catalog_commit(storage_catalog(query->server->storage), spec->batch, err));
-    if (by_name) return insert_by_name(query, (struct table_name){0}, &table->relation, rows, err);
-    return insert_stream(query, &table->relation, rows, err);
+    if (by_name)
+        return insert_by_name(query, (struct table_name){0}, engine_table_relation(table, query),
+                              rows, err);
+    return insert_stream(query, engine_table_relation(table, query), rows, err);
 }
 
 static int establish(struct query *query, const struct table_spec *spec, struct engine_table *table,

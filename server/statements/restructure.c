@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "compute/column/cast.h"
 #include "server/statements/definition.h"
+#include "server/statements/elements.h"
 #include "storage/part/history.h"
 #include "storage/table/import.h"
 
@@ -25,7 +26,9 @@ static ptrdiff_t find_last(const struct restructuring *r, const char *name) {
 }
 
 static int missing(const struct alter_command *command, const char *name, struct error *err) {
-    return command->if_exists ? 0 : FAIL(err, ERR_NOT_FOUND_COLUMN_IN_BLOCK, "The table has no column %s", name);
+    return command->if_exists
+               ? 0
+               : FAIL(err, ERR_NOT_FOUND_COLUMN_IN_BLOCK, "The table has no column %s", name);
 }
 
 // The clause for whose sake the column must keep its name and values, or NULL.
@@ -39,7 +42,8 @@ static const char *binding_clause(const struct restructuring *r, const char *nam
     return NULL;
 }
 
-static int forbidden(int code, const char *name, const char *clause, const char *what, struct error *err) {
+static int forbidden(int code, const char *name, const char *clause, const char *what,
+                     struct error *err) {
     return FAIL_HINT(err, code, "Create a new table, and fill it with INSERT ... SELECT.",
                      "Column %s is in %s, so it cannot be %s", name, clause, what);
 }
@@ -62,24 +66,29 @@ static int place(struct restructuring *r, const struct alter_command *command,
                     command->other, column.name);
     size_t at = command->first ? 0 : after + 1;
     ARENA_PUSH(&r->query->arena, columns, column);
-    memmove(columns->items + at + 1, columns->items + at, (columns->count - 1 - at) * sizeof column);
+    memmove(columns->items + at + 1, columns->items + at,
+            (columns->count - 1 - at) * sizeof column);
     columns->items[at] = column;
     return 0;
 }
 
-static int add_column(struct restructuring *r, const struct alter_command *command, struct error *err) {
+static int add_column(struct restructuring *r, const struct alter_command *command,
+                      struct error *err) {
     if (find_last(r, command->column.name) < 0) return place(r, command, command->column, err);
     if (command->if_exists) return 0;
-    return FAIL(err, ERR_DUPLICATE_COLUMN, "The table already has a column %s", command->column.name);
+    return FAIL(err, ERR_DUPLICATE_COLUMN, "The table already has a column %s",
+                command->column.name);
 }
 
-static int drop_column(struct restructuring *r, const struct alter_command *command, struct error *err) {
+static int drop_column(struct restructuring *r, const struct alter_command *command,
+                       struct error *err) {
     ptrdiff_t at = find_last(r, command->name);
     if (at < 0) return missing(command, command->name, err);
     for (; at >= 0; at = find_last(r, command->name)) {
         const char *name = r->create->columns.items[at].name, *clause = binding_clause(r, name);
         if (clause)
-            return forbidden(text_equal(clause, "ENGINE") ? ERR_ALTER_OF_COLUMN_IS_FORBIDDEN : ERR_UNKNOWN_IDENTIFIER,
+            return forbidden(text_equal(clause, "ENGINE") ? ERR_ALTER_OF_COLUMN_IS_FORBIDDEN
+                                                          : ERR_UNKNOWN_IDENTIFIER,
                              name, clause, "dropped", err);
         VECTOR_REMOVE(&r->create->columns, at);
     }
@@ -88,13 +97,15 @@ static int drop_column(struct restructuring *r, const struct alter_command *comm
     return 0;
 }
 
-static int rename_column(struct restructuring *r, const struct alter_command *command, struct error *err) {
+static int rename_column(struct restructuring *r, const struct alter_command *command,
+                         struct error *err) {
     struct column_declaration *column = find(r, command->name);
     const char *clause = binding_clause(r, command->name);
     if (!column) return missing(command, command->name, err);
     if (find_last(r, command->other) >= 0)
         return FAIL(err, ERR_DUPLICATE_COLUMN, "The table already has a column %s", command->other);
-    if (clause) return forbidden(ERR_ALTER_OF_COLUMN_IS_FORBIDDEN, column->name, clause, "renamed", err);
+    if (clause)
+        return forbidden(ERR_ALTER_OF_COLUMN_IS_FORBIDDEN, column->name, clause, "renamed", err);
     if (!slice_equal(nested_name(command->name), nested_name(command->other)))
         return FAIL(err, ERR_BAD_ARGUMENTS, "A column cannot move into or out of a Nested");
     rename_column_in(r->create, command->name, command->other);
@@ -103,7 +114,8 @@ static int rename_column(struct restructuring *r, const struct alter_command *co
     return 0;
 }
 
-static int remove_property(struct column_declaration *column, const char *property, struct error *err) {
+static int remove_property(struct column_declaration *column, const char *property,
+                           struct error *err) {
     bool had = false;
     if (text_equal(property, "CODEC")) {
         had = column->codecs.count;
@@ -138,21 +150,28 @@ static int change_type(struct restructuring *r, struct column_declaration *colum
     if (column->type) TRY(type_parse(slice_of(column->type), &from, err));
     TRY(type_parse(slice_of(name), &to, err));
     column->type = to->name;
-    if (!from || from == to || !r->is_merge_tree || !column->id || column->default_kind == DEFAULT_ALIAS)
+    if (!from || from == to || !r->is_merge_tree || !column->id ||
+        column->default_kind == DEFAULT_ALIAS)
         return 0;
     const char *clause = binding_clause(r, column->name);
-    bool is_summed = clause && text_equal(clause, "ENGINE") && r->before->folding.kind == FOLD_SUMMING;
+    bool is_summed =
+        clause && text_equal(clause, "ENGINE") && r->before->folding.kind == FOLD_SUMMING;
     if (clause && !is_summed && !keeps_key(r, column->name, from, to))
-        return forbidden(ERR_ALTER_OF_COLUMN_IS_FORBIDDEN, column->name, clause, "given that type", err);
+        return forbidden(ERR_ALTER_OF_COLUMN_IS_FORBIDDEN, column->name, clause, "given that type",
+                         err);
     TRY(cast_check(from, to, err));
-    r->guard = MAX(r->guard, (enum change_guard)(import_is_widening(from, to) ? GUARD_MUTATIONS : GUARD_ROWS));
+    r->guard = MAX(
+        r->guard, (enum change_guard)(import_is_widening(from, to) ? GUARD_MUTATIONS : GUARD_ROWS));
     // Where only the type's name differs, reading adapts at no cost.
-    if (from->kind != to->kind || from->nullable != to->nullable || r->guard == GUARD_ROWS || from->child_count)
-        rewrite_parts(r, (struct alter_command){ALTER_MODIFY_COLUMN, .column = {column->name, to->name}});
+    if (from->kind != to->kind || from->nullable != to->nullable || r->guard == GUARD_ROWS ||
+        from->child_count)
+        rewrite_parts(
+            r, (struct alter_command){ALTER_MODIFY_COLUMN, .column = {column->name, to->name}});
     return 0;
 }
 
-static int modify_column(struct restructuring *r, const struct alter_command *command, struct error *err) {
+static int modify_column(struct restructuring *r, const struct alter_command *command,
+                         struct error *err) {
     const struct column_declaration *given = &command->column;
     struct column_declaration *column = find(r, given->name);
     if (!column) return missing(command, given->name, err);
@@ -175,10 +194,20 @@ static int modify_column(struct restructuring *r, const struct alter_command *co
     return place(r, command, moved, err);
 }
 
+static int change_element(struct restructuring *r, const struct alter_command *command,
+                          struct error *err) {
+    bool is_void = false;
+    TRY(elements_alter(&r->query->arena, r->create, command, &is_void, err));
+    if (!is_void && (command->kind == ALTER_DROP_INDEX || command->kind == ALTER_DROP_PROJECTION))
+        rewrite_parts(r, *command);
+    return 0;
+}
+
 static int apply(struct restructuring *r, const struct alter_command *command, struct error *err) {
     struct engine_clause *engine = &r->create->engine;
     if (!r->is_merge_tree && (command->kind >= ALTER_MODIFY_ORDER_BY || command->column.ttl))
-        return FAIL(err, ERR_BAD_ARGUMENTS, "Engine %s has neither keys nor a TTL", engine->name);
+        return FAIL(err, ERR_BAD_ARGUMENTS, "Engine %s has no keys, TTL, indexes or projections",
+                    engine->name);
     switch (command->kind) {
     case ALTER_ADD_COLUMN: return add_column(r, command, err);
     case ALTER_DROP_COLUMN: return drop_column(r, command, err);
@@ -197,7 +226,7 @@ static int apply(struct restructuring *r, const struct alter_command *command, s
         if (!engine->ttl.count) return FAIL(err, ERR_BAD_ARGUMENTS, "The table has no TTL");
         engine->ttl.count = 0;
         return 0;
-    default: UNREACHABLE();
+    default: return change_element(r, command, err);
     }
 }
 
@@ -207,23 +236,27 @@ static int check_dependents(const struct restructuring *r, struct error *err) {
         if (find(r, name)) continue;
         EACH (column, &r->create->columns) {
             if (names_column(column->default_expr, name))
-                return FAIL(err, ERR_ILLEGAL_COLUMN, "Column %s cannot be dropped: %s depends on it",
-                            name, column->name);
+                return FAIL(err, ERR_ILLEGAL_COLUMN,
+                            "Column %s cannot be dropped: %s depends on it", name, column->name);
         }
     }
     return 0;
 }
 
 // The old parts stay sorted only if the key grows by what is the same in all their rows.
-static int check_sorting_key(const struct restructuring *r, uint32_t last_old_id, struct error *err) {
-    const struct ast_list *old = &r->before->sorting_key.syntax, *new = &r->after->sorting_key.syntax;
+static int check_sorting_key(const struct restructuring *r, uint32_t last_old_id,
+                             struct error *err) {
+    const struct ast_list *old = &r->before->sorting_key.syntax,
+                          *new = &r->after->sorting_key.syntax;
     for (size_t i = 0; i < old->count; i++)
         if (i == new->count || !ast_equal(old->items[i], new->items[i]))
             return FAIL(err, ERR_BAD_ARGUMENTS, "ORDER BY can only grow, at its end");
     for (size_t i = old->count; i < new->count; i++)
         EACH (column, &r->create->columns) {
-            if ((column->id <= last_old_id || column->default_expr) && names_column(new->items[i], column->name))
-                return FAIL_HINT(err, ERR_BAD_ARGUMENTS, "Add a column without a default in the same ALTER.",
+            if ((column->id <= last_old_id || column->default_expr) &&
+                names_column(new->items[i], column->name))
+                return FAIL_HINT(err, ERR_BAD_ARGUMENTS,
+                                 "Add a column without a default in the same ALTER.",
                                  "The rows are not in the order of column %s", column->name);
         }
     return 0;

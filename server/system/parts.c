@@ -84,7 +84,7 @@ static int fill_parts(struct query *query, const struct read_request *request, s
     for (struct engine_table **table = tables.items; table < tables.items + tables.count; table++) {
         if (!(*table)->parts) continue;
         struct table_label label = engine_table_label(*table);
-        const struct schema *schema = (*table)->relation.schema;
+        const struct schema *schema = engine_table_schema(*table);
         ptrdiff_t date = wants_ranges(request) ? partition_column(schema, TYPE_DATE) : -1;
         ptrdiff_t time = wants_ranges(request) ? partition_column(schema, TYPE_DATETIME) : -1;
         AUTO(part_list) active = {0};
@@ -138,7 +138,8 @@ static void add_merge(const struct table_label *label, const struct merge_status
                           bytes_done,         merge->bytes_written,
                           merge->rows,        merge->memory};
     for (size_t i = 0; i < COUNT_OF(numbers); i++) rows_uint(rows, numbers[i]);
-    static const char *const kinds[] = {[NOT_A_MERGE] = "", "Regular", "TTLDelete", "TTLRecompress"};
+    static const char *const kinds[] = {
+        [NOT_A_MERGE] = "", "Regular", "TTLDelete", "TTLRecompress"};
     rows_text(rows, kinds[merge->reason]);
     rows_text(rows, "Horizontal");
 }

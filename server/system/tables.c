@@ -87,7 +87,7 @@ static int add_table(struct query *query, struct engine_table *table, struct row
     struct statement *definition = NULL;
     TRY(engine_table_definition(table, &arena, &definition, err));
     const struct create_table *create = &definition->create_table;
-    const struct schema *schema = table->relation.schema;
+    const struct schema *schema = engine_table_schema(table);
     bool shows_definition = query_holds(query, PRIVILEGE_SHOW_COLUMNS, create->name, NULL);
     rows_text(rows, create->name.database);
     rows_text(rows, create->name.table);
@@ -223,7 +223,7 @@ static void add_columns(const struct query *query, struct engine_table *table, b
                         struct rows *rows) {
     AUTO(arena) arena = {0};
     AUTO(buffer) text = {0};
-    const struct schema *schema = table->relation.schema;
+    const struct schema *schema = engine_table_schema(table);
     struct table_label label = engine_table_label(table);
     struct column_sizes *sizes = ARENA_ARRAY(&arena, struct column_sizes, schema->stored.count);
     struct table_name name = {label.database, label.table};

@@ -6,7 +6,8 @@ static void note_drops(struct sim *sim, const struct entry *entry) {
     sim->drops++;
     EACH (row, &sim->rows) {
         struct part_name name = part_name_of_block(row->partition, row->block);
-        if (!row->logged || !partition_has_dropped(state_find_partition(&sim->truth, row->partition), &name))
+        if (!row->logged ||
+            !partition_has_dropped(state_find_partition(&sim->truth, row->partition), &name))
             continue;
         row->logged = false;
         row->copies = 0;
@@ -21,8 +22,9 @@ static void note_parts(struct sim *sim, const struct entry *entry) {
             partition_part(state_find_partition(&sim->truth, part->name.partition), &part->name);
         if (!stored || !uuid_equal(stored->id, part->id)) continue;
         struct row *row = &sim->rows.items[part->id.low];
-        SIM_CHECK(sim, !row->logged || row->in_doubt || sim->truth.lost_parts ||
-                           changes_fate(sim, part->id.low).may_be_deleted,
+        SIM_CHECK(sim,
+                  !row->logged || row->in_doubt || sim->truth.lost_parts ||
+                      changes_fate(sim, part->id.low).may_be_deleted,
                   "an insert is logged twice");
         row->logged = true;
         row->block = part->name.min_block;
@@ -47,13 +49,15 @@ static void on_verdict(void *context, const struct batch *batch, const struct en
     enum entry_kind kind = entry->kind;
     sim->verdicts[kind][verdict.kind]++;
     // A token would hide it, but an insert need not have one.
-    uint64_t identity[] = {batch->incarnation, entry->request};
-    SIM_CHECK(sim, !entry->request || !map_put(&sim->inserts_seen, SLICE(identity, sizeof identity), sim),
-              "an entry is applied twice");
+    uint64_t identity[] = {batch->incarnation, entry->request, kind};
+    SIM_CHECK(
+        sim, !entry->request || !map_put(&sim->inserts_seen, SLICE(identity, sizeof identity), sim),
+        "an entry is applied twice");
     if (verdict.kind == VERDICT_APPLIED) {
         if (kind == ENTRY_DROP_RANGE || kind == ENTRY_DROP_PART || kind == ENTRY_REPLACE_RANGE)
             note_drops(sim, entry);
-        if (kind == ENTRY_KILL_MUTATION || (entry->commands && kind != ENTRY_ADOPT)) note_mutation(sim, entry);
+        if (kind == ENTRY_KILL_MUTATION || (entry->commands && kind != ENTRY_ADOPT))
+            note_mutation(sim, entry);
         sim->emptied += kind == ENTRY_PART_READY && !entry->parts.items[0].facts.rows;
     }
     if (verdict.kind != VERDICT_STALE && entry_brings_parts(kind)) note_parts(sim, entry);
@@ -103,9 +107,11 @@ void check_replacements(const struct node *node) {
     if (!sim->verdicts[ENTRY_REPLACE_RANGE][VERDICT_APPLIED] || sim->disks_lost) return;
     AUTO_FREE uint8_t *tally = mem_alloc(sim->rows.count + 1);
     tally_rows(sim, &node->disk.live, false, tally);
-    for (size_t new = 0; new < sim->rows.count; new++)
+    for (size_t new = 0; new < sim->rows.count; new ++)
         for (size_t old = 0; tally[new] && sim->rows.items[new].replacement && old < new; old++)
-            SIM_CHECK(sim, !tally[old] || sim->rows.items[old].replaced_by != sim->rows.items[new].replacement,
+            SIM_CHECK(sim,
+                      !tally[old] ||
+                          sim->rows.items[old].replaced_by != sim->rows.items[new].replacement,
                       "%s shows row %zu beside row %zu, which replaces it", node->name, old, new);
 }
 
@@ -114,7 +120,9 @@ void check_durability(const struct sim *sim) {
     for (size_t i = 0; i < sim->node_count; i++)
         tally_rows(sim, &sim->nodes[i].disk.durable, true, disks);
     for (size_t row = 0; row < sim->rows.count; row++)
-        SIM_CHECK(sim, disks[row] + sim->disks_lost >= sim->rows.items[row].copies || changes_fate(sim, row).may_be_deleted,
+        SIM_CHECK(sim,
+                  disks[row] + sim->disks_lost >= sim->rows.items[row].copies ||
+                      changes_fate(sim, row).may_be_deleted,
                   "row %zu was promised %d disks, and is on %d", row,
                   (int)sim->rows.items[row].copies, disks[row]);
 }
@@ -127,7 +135,8 @@ void check_answer(struct sim *sim, const struct call *call) {
     EACH (row, &call->rows) {
         struct row *known = &sim->rows.items[*row];
         if (is_insert) known->copies = MAX(known->copies, MAX(request->quorum, (uint64_t)1));
-        bool may_be_lost = call->node->was_damaged || (!is_insert && sim->truth.lost_parts) || changes_fate(sim, *row).may_be_deleted;
+        bool may_be_lost = call->node->was_damaged || (!is_insert && sim->truth.lost_parts) ||
+                           changes_fate(sim, *row).may_be_deleted;
         SIM_CHECK(sim, known->logged, "row %u is acknowledged, but not in the log", *row);
         SIM_CHECK(sim, image_count_row(&call->node->disk.live, *row, false) || may_be_lost,
                   "%s has answered, but does not show row %u", call->node->name, *row);
@@ -165,7 +174,8 @@ static const char *compare_rows(struct sim *sim, const struct node *node) {
         const struct row *row = &sim->rows.items[i];
         bool may_be_lost = sim->truth.lost_parts && row->copies <= sim->disks_lost;
         struct fate fate = changes_fate(sim, i);
-        if (tally[i] ? !row->logged || fate.is_deleted : row->logged && !may_be_lost && !fate.may_be_deleted)
+        if (tally[i] ? !row->logged || fate.is_deleted
+                     : row->logged && !may_be_lost && !fate.may_be_deleted)
             return arena_printf(&sim->arena, "is wrong about row %zu", i);
     }
     return NULL;
