@@ -36,12 +36,13 @@ void guess_tuple(struct guess *guess, size_t width) {
     guess->width = width;
 }
 
-// Only ISO 8601, which means the same everywhere.
+// Only with the year first, which means the same everywhere.
 static unsigned kind_of_time(const struct format_settings *settings, struct slice text) {
     struct parsed_time time;
-    if (text.size < 10 || text.data[4] != '-' || text.data[7] != '-' || !is_digit(text.data[0]) ||
-        (text.size > 13 && text.data[13] != ':') || !parse_time(text, &time) || !time.exists ||
-        time.seconds < CALENDAR_FIRST_SECOND || time.seconds > INT64_MAX / 1000000000)
+    if (text.size < 10 || !is_one_of(text.data[4], "-/") || text.data[7] != text.data[4] ||
+        !is_digit(text.data[0]) || (text.size > 13 && text.data[13] != ':') ||
+        !parse_time(text, &time) || !time.exists || time.seconds < CALENDAR_FIRST_SECOND ||
+        time.seconds > INT64_MAX / 1000000000)
         return GUESS_STRING;
     bool is_date = text.size == 10;
     if (!(is_date ? settings->input_format_try_infer_dates

@@ -241,7 +241,7 @@ static void note_error(struct row_reader *reader, const struct piece *piece) {
             "After %lu skipped rows, input_format_allow_errors_num and _ratio allow no more. ",
             reader->errors);
     bool is_csv = text_starts_with(layout->format->name, "CSV");
-    if (!reader->rows && piece->failed_column >= 0 &&
+    if (!reader->rows && piece->failed_column == 0 && !layout->format->traits &&
         (is_csv || text_starts_with(layout->format->name, "TabSep"))) {
         size_t used = strlen(reader->error.hint);
         snprintf(reader->error.hint + used, sizeof reader->error.hint - used,

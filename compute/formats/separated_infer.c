@@ -64,7 +64,7 @@ static bool has_typed_column(const struct guesser *guesser, const struct guess *
     return false;
 }
 
-// Some programs leave the column of row numbers without a name.
+// Some programs leave the column of row numbers without a name, or end each line with a delimiter.
 static bool could_be_names(const struct guesser *guesser, const struct column *words) {
     for (size_t i = 0; i < words->rows; i++) {
         struct guess word = {0};
@@ -72,7 +72,7 @@ static bool could_be_names(const struct guesser *guesser, const struct column *w
         guess_bare(guesser, &word, text);
         if (text.size ? word.kinds != GUESS_STRING || is_one_of(text.data[0], "[({") ||
                             slice_is(text, "\\N")
-                      : i > 0 || words->rows == 1)
+                      : (i > 0 && i + 1 < words->rows) || words->rows == 1)
             return false;
     }
     return true;
@@ -172,6 +172,9 @@ int separated_infer(struct layout *layout, struct chunk *chunk, struct guesser *
                                         : layout->settings->input_format_tsv_detect_header);
     if (may_be_header && take_declaration(chunk, guesser, row, names)) return 0;
     TRY(sample(chunk, guesser, row, names->rows, SIZE_MAX, err));
+    size_t last = names->rows - 1;
+    if (may_be_header && !slice_trim(column_string(names, last)).size)
+        may_be_header = guess_member_at(guesser, row, last)->kinds == GUESS_NULL;
     if (traits || (may_be_header && has_typed_column(guesser, row)))
         return guess_declared(guesser, row, names, NULL, err);
     chunk->in = first;

@@ -32,7 +32,8 @@ static const struct listing {
      "(SELECT database, table, 'PRIMARY' AS key_name, seq_in_index, pk_col, 'A' AS collation, "
      "'PRIMARY' AS index_type, '' AS expression FROM system.tables ARRAY JOIN "
      "splitByString(', ', primary_key) AS pk_col, arrayEnumerate(splitByString(', ', primary_key)) "
-     "AS seq_in_index WHERE pk_col != '') WHERE " OF_TABLE,
+     "AS seq_in_index WHERE pk_col != '' UNION ALL SELECT database, table, name, 1, '', NULL, "
+     "upper(type), expr FROM system.data_skipping_indices) WHERE " OF_TABLE,
      "key_name", "index_type, expression, seq_in_index"},
     {"PROCESSLIST", "*", "", "system.processes WHERE 1", "query", "elapsed DESC"},
     {"CLUSTERS", "DISTINCT cluster", "", "system.clusters WHERE 1", "cluster", "cluster"},

@@ -156,7 +156,8 @@ def test_keeper_client_shows_nodes_and_a_tables_log(start):
         return done.stdout + done.stderr
 
     assert ask("ls", f"{path}/replicas") == "s1r1\n"
-    assert f"127.0.0.1:{node.interserver_port}" in ask("-q", f"cd '{path}/log'; get ../replicas/s1r1/is_active")
+    commands = f"cd '{path}/log'; get ../replicas/s1r1/is_active"
+    assert f"127.0.0.1:{node.interserver_port}" in ask("-q", commands)
     assert "numChildren = 1\n" in ask("stat", f"{path}/replicas")
     assert "── is_active (ephemeral)\n" in ask("tree", path)
     log = run("keeper-client", "-C", node.folder / "config.xml", given=f"log {path}").stdout

@@ -42,20 +42,23 @@ def test_every_format_that_goes_both_ways_reads_what_it_wrote(node):
         if "Raw" in name or name == "LineAsString":
             continue
         node.query(f"INSERT INTO FUNCTION file('both/{name}.zst', '{name}') {SAMPLE}")
-        assert node.query(f"SELECT * FROM file('both/{name}.zst', '{name}', '{COLUMNS}')") == node.query(SAMPLE)
+        select = f"SELECT * FROM file('both/{name}.zst', {name}"
+        assert node.query(f"{select}, '{COLUMNS}')") == node.query(SAMPLE)
         if name not in ("RowBinary", "RowBinaryWithNames") and "Strings" not in name:
-            inferred = json.loads(node.query(f"SELECT * FROM file('both/{name}.zst', {name}) FORMAT JSONCompact"))
+            inferred = json.loads(node.query(f"{select}) FORMAT JSONCompact"))
             assert [row[5] for row in inferred["data"]] == [[], [0], [0, 1]], name
             assert [row[2] for row in inferred["data"]] == [0, 1 / 3, 2 / 3], name
 
 
 def test_a_table_is_made_from_a_file_as_a_spreadsheet_saved_it(node, put):
-    put("people.csv", "\ufeff,Name,zip,born,paid\r\n0,Zoë,01234,1961-04-12,1.5\r\n\r\n1,,99999,2001-09-09,2\r\n")
+    rows = "0,Zoë,01234,1961-04-12,1.5\r\n\r\n1,,99999,2001-09-09,2\r\n"
+    put("people.csv", "\ufeff,Name,zip,born,paid\r\n" + rows)
     assert columns(node, "file('people.csv')") == (
         "c1 Int64, Name Nullable(String), zip String, born Date32, paid Float64"
     )
     node.query("CREATE TABLE people ORDER BY tuple() AS SELECT * FROM file('people.csv')")
-    assert node.query("SELECT * FROM people") == "0\tZoë\t01234\t1961-04-12\t1.5\n1\t\\N\t99999\t2001-09-09\t2"
+    stored = node.query("SELECT * FROM people")
+    assert stored == "0\tZoë\t01234\t1961-04-12\t1.5\n1\t\\N\t99999\t2001-09-09\t2"
 
 
 @pytest.mark.parametrize(
@@ -100,10 +103,18 @@ def test_floats_come_back_digit_for_digit(node, put):
 )
 def test_an_ambiguous_file_is_refused_with_the_setting_that_reads_it(node, put, text, setting, value):
     put("odd.csv", text)
-    for source in ("file('odd.csv')", "file('odd.csv', CSVWithNames)", "file('odd.csv', CSV, 'id Int8, pay Float32')"):
+    for more in ("", ", CSVWithNames", ", CSV, 'id Int8, pay Float32'"):
+        source = f"file('odd.csv'{more})"
         with refused(saying=setting):
             node.query(f"SELECT * FROM {source}")
         assert node.query(f"SELECT id, pay FROM {source}", **{setting: value}) == "1\t2.5"
+
+
+def test_a_header_is_found_before_a_trailing_delimiter(node, put):
+    put("ends.csv", "id,day,\n1,2024/03/04,\n")
+    assert node.query("SELECT id, day + 1 FROM file('ends.csv')") == "1\t2024-03-05"
+    put("gaps.csv", "a,\nb,5\n")
+    assert node.number("SELECT count() FROM file('gaps.csv')") == 2
 
 
 def test_globs_find_files_in_any_compression_and_column_order(node, put):
@@ -111,8 +122,8 @@ def test_globs_find_files_in_any_compression_and_column_order(node, put):
     put("logs/2024/02.csv.gz", gzip.compress(b"S,N\nb,2\n"))
     put("logs/2025/deep/10.csv", "n,s\n4,c\n")
     put("logs/2024/00.csv", "")
-    for pattern, total in (("logs/*/0?.csv*", 3), ("logs/**/*.csv", 5), ("logs/{2024,x}/{01..10}.{csv,csv.gz}", 3)):
-        assert node.number(f"SELECT sum(n) FROM file('{pattern}')") == total
+    for pattern, total in (("*/0?.csv*", 3), ("**/*.csv", 5), ("{2024,x}/{01..10}.{csv,csv.gz}", 3)):
+        assert node.number(f"SELECT sum(n) FROM file('logs/{pattern}')") == total
     assert node.query("SELECT _file, _size FROM file('logs/**.csv') WHERE s = 'c'") == "10.csv\t8"
     assert node.number("SELECT count() FROM file('none*', CSV, 'n UInt8')") == 0
     put("logs/2024/03.csv.gz", gzip.compress(b"n,s\n8,d\n")[:-6])
@@ -125,7 +136,8 @@ def test_nothing_outside_the_folder_is_read_or_written(node, put):
     (inside.parent / "link.csv").symlink_to(node.folder / "users.xml")
     (inside.parent / "up").symlink_to(node.folder)
     assert node.query(f"SELECT * FROM file('{inside}')") == "1"
-    for path in ("../status", "../absent", "a/../../status", "{..,x}/status", "link.csv", "up/*.xml", node.folder):
+    upwards = ("../status", "../absent", "a/../../status", "{..,x}/status")
+    for path in (*upwards, "link.csv", "up/*.xml", node.folder):
         with refused(291):
             node.query(f"SELECT * FROM file('{path}', LineAsString)")
         with refused(291):
@@ -136,8 +148,9 @@ def test_a_file_is_written_whole_or_not_at_all(node):
     target = "INSERT INTO FUNCTION file('out/a.csv.gz', CSVWithNames, 'n UInt64')"
     node.query(f"{target} VALUES (1)")
     node.query(f"{target} VALUES (2)")
+    failing = "SELECT throwIf(number = 3e6) FROM numbers(4e6)"
     with refused(395):
-        node.query(f"{target} SELECT throwIf(number = 3e6) FROM numbers(4e6)", engine_file_truncate_on_insert=1)
+        node.query(f"{target} {failing}", engine_file_truncate_on_insert=1)
     (path,) = (node.folder / "data/user_files/out").iterdir()
     assert gzip.decompress(path.read_bytes()) == b'"n"\n1\n2\n'
 

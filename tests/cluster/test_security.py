@@ -57,15 +57,17 @@ def secured(tmp_path):
 def test_clients_speak_tls_and_verify_the_server(secured, tmp_path):
     cluster, ours = secured
     node = cluster.nodes[0]
-    web = http.client.HTTPSConnection("127.0.0.1", node.https_port, context=ssl.create_default_context(cafile=ours))
-    for body, answer in ((b"SELECT length('" + b"x" * 200_000 + b"')", 7), (b"SELECT * FROM numbers(1e6)", 6888890)):
+    trust = ssl.create_default_context(cafile=ours)
+    web = http.client.HTTPSConnection("127.0.0.1", node.https_port, context=trust)
+    for body, answer in ((f"SELECT length('{'x' * 200_000}')", 7), ("SELECT * FROM numbers(1e6)", 6888890)):
         web.request("POST", "/", body)
         assert len(web.getresponse().read()) == answer
     with clickhouse_driver.Client("127.0.0.1", node.tcp_port, secure=True, ca_certs=str(ours)) as driver:
         assert driver.execute("SELECT 1") == [(1,)]
 
     def client(*options):
-        words = [server_command("ramet")[0], "client", f"--port={node.tcp_port}", "-q", "SELECT 6 * 7", *options]
+        words = [server_command("ramet")[0], "client", f"--port={node.tcp_port}", "-q", "SELECT 6 * 7"]
+        words += options
         done = subprocess.run(words, capture_output=True, text=True, stdin=subprocess.DEVNULL, timeout=60)
         return done.stdout + done.stderr
 
@@ -90,7 +92,8 @@ def test_parts_and_queries_travel_over_tls_only_to_a_trusted_server(secured, tmp
 
     certify(tmp_path, "theirs")
     second.stop()
-    edit(second, (r"(<server><certificateFile>[^<]*)ours", r"\1theirs"), (r"ours(\.key\S*</server>)", r"theirs\1"))
+    edit(second, (r"(<server><certificateFile>[^<]*)ours", r"\1theirs"))
+    edit(second, (r"ours(\.key\S*</server>)", r"theirs\1"))
     second.start()
     with refused(saying="not trusted"):
         first.query(remote)
@@ -99,7 +102,8 @@ def test_parts_and_queries_travel_over_tls_only_to_a_trusted_server(secured, tmp
 
 
 def test_a_replica_with_other_credentials_gets_no_parts():
-    login = "<interserver_http_credentials><user>u</user><password>right</password></interserver_http_credentials>"
+    login = """<interserver_http_credentials>
+        <user>u</user><password>right</password></interserver_http_credentials>"""
     cluster = Cluster(1, 2, extra=login)
     edit(cluster.nodes[1], ("right", "wrong"))
     with cluster:
@@ -127,7 +131,8 @@ def sharded(request):
             "CREATE TABLE test.dn ON CLUSTER main AS test.n ENGINE = Distributed(main, test, n)",
             "INSERT INTO test.d SETTINGS distributed_foreground_insert = 1 SELECT number, 1 FROM numbers(10)",
             "CREATE ROLE staff ON CLUSTER main",
-            "CREATE USER ann ON CLUSTER main IDENTIFIED BY 'open sesame' SETTINGS prefer_localhost_replica = 0",
+            "CREATE USER ann ON CLUSTER main IDENTIFIED BY 'open sesame'",
+            "ALTER USER ann ON CLUSTER main SETTINGS prefer_localhost_replica = 0",
             "GRANT ON CLUSTER main staff TO ann",
             "GRANT ON CLUSTER main SELECT ON test.*, REMOTE, CLUSTER ON *.*, INSERT ON test.d TO staff",
             "REVOKE ON CLUSTER main SELECT(pay) ON test.t FROM staff",
@@ -170,8 +175,8 @@ def test_shards_show_a_user_no_more_than_their_own_server_would(sharded):
     node.query("SET DEFAULT ROLE NONE TO ann ON CLUSTER main")
     assert node.query("SELECT max(id) FROM cluster(main, test.v)", role="staff", **ANN) == "3"
     cluster.everywhere("SYSTEM FLUSH LOGS")
-    fragments = "SELECT DISTINCT user FROM system.query_log WHERE initial_user = 'ann' AND NOT is_initial_query"
-    assert cluster.nodes[0].query(fragments) == "ann"
+    fragments = "system.query_log WHERE initial_user = 'ann' AND NOT is_initial_query"
+    assert cluster.nodes[0].query(f"SELECT DISTINCT user FROM {fragments}") == "ann"
     edit(node, ("between us", "a guess"))
     node.query("SYSTEM RELOAD CONFIG")
     with refused(516):
@@ -207,11 +212,12 @@ def test_a_password_is_found_nowhere():
             seen.append(str(refusal.value))
         for host in cluster.nodes:
             host.query("SYSTEM FLUSH LOGS")
-            for table in set(host.query("SHOW TABLES FROM system").split()) - {"numbers", "numbers_mt", "zookeeper"}:
-                seen.append(host.query(f"SELECT * FROM system.{table}"))
+            for table in set(host.query("SHOW TABLES FROM system").split()) - {"numbers", "zookeeper"}:
+                seen.append(host.query(f"SELECT * FROM system.{table} LIMIT 100000"))
             seen.append((host.folder / "output.log").read_text())
-        for sql in ("SHOW ACCESS", "SHOW CREATE v", "SHOW CREATE p", "EXPLAIN SELECT * FROM v", "EXPLAIN SELECT * FROM p"):
-            seen.append(node.query(sql))
+        seen.append(node.query("SHOW ACCESS"))
+        for name in "vp":
+            seen += [node.query(f"SHOW CREATE {name}"), node.query(f"EXPLAIN SELECT * FROM {name}")]
         keeper = KazooClient(f"127.0.0.1:{cluster.keeper.port}")
         keeper.start()
         queued = "/clickhouse/task_queue/ddl"
@@ -236,7 +242,8 @@ def test_a_page_of_another_site_runs_nothing(start):
     ):
         with refused(497):
             node.query("DROP DATABASE test", headers=headers)
-    for headers in ({"Origin": f"http://127.0.0.1:{node.port}"}, {"Sec-Fetch-Site": "none"}, {"Host": "localhost:1"}):
+    own = f"http://127.0.0.1:{node.port}"
+    for headers in ({"Origin": own}, {"Sec-Fetch-Site": "none"}, {"Host": "localhost:1"}):
         assert node.query("EXISTS DATABASE test", headers=headers) == "1"
     assert node.query("SELECT 1", headers={"Host": "behind.a.proxy"}, **ANN) == "1"
     reply = node.request("SELECT 1", headers={"Origin": "https://ui.example"})
