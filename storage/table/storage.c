@@ -19,7 +19,7 @@ struct storage {
     struct part_store *parts;
     struct pool *merge_pool;
     size_t merge_threads;
-    part_observer_fn *observer;
+    part_observer_fn *_Atomic observer; // the system logs' tables may be merging before it is set
     void *observer_context;
     pthread_t timer;
 
@@ -125,8 +125,8 @@ void storage_close(struct storage *storage) {
 }
 
 void storage_observe(struct storage *storage, part_observer_fn *observer, void *context) {
-    storage->observer = observer;
     storage->observer_context = context;
+    storage->observer = observer;
 }
 
 void storage_report(struct storage *storage, struct table *table, const struct part_event *event) {
