@@ -98,6 +98,7 @@ int layout_use_names(struct layout *layout, const struct column *names, struct e
         known++;
     }
     if (!known) return no_known_field(layout->header, names, err);
+    layout->has_names = true;
     layout->targets = targets;
     layout->field_count = names->rows;
     layout->has_gaps = known < layout->header->count;

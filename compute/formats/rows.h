@@ -15,7 +15,8 @@ struct layout {
     value_parser_fn **parsers; // for each column
     ptrdiff_t *targets;        // for each field of a row, its column, or -1 to skip it
     size_t field_count;
-    bool has_gaps; // some column has no field
+    bool has_names; // a header gave the targets
+    bool has_gaps;  // some column has no field
     char delimiter;
     struct slice *keys;  // for each column, as JSON begins its member; may be empty
     const char *closing; // what must end the rows, such as "]"; NULL if the input's end does

@@ -261,14 +261,28 @@ static int read_blank_lines(struct chunk *chunk, enum row_outcome *outcome, stru
     return 0;
 }
 
+// A spreadsheet saves a blank row as delimiters. It is a row only if every column can be empty.
+static bool is_spacer(const struct layout *layout, struct line line) {
+    if (!layout->has_names || line.count < 2) return false;
+    for (size_t i = 0; i < line.count; i++)
+        if (line.cells[i].text.size || line.cells[i].quoted) return false;
+    for (size_t i = 0; i < layout->field_count; i++) {
+        if (layout->targets[i] < 0) continue;
+        const struct type *type = layout->header->items[layout->targets[i]].type;
+        if (!type->nullable && !type_is_string(type)) return true;
+    }
+    return false;
+}
+
 static int read_row(struct chunk *chunk, enum row_outcome *outcome, struct error *err) {
     const char *at = chunk->in.at;
     if (*at == '\n' || (*at == '\r' && at + 1 < chunk->in.end && at[1] == '\n'))
         return read_blank_lines(chunk, outcome, err);
     struct line line;
     TRY(separated_split(chunk, &line, outcome, err));
-    if (line.count == 1 && chunk->layout->field_count > 1 && !line.cells->quoted &&
-        !slice_trim(line.cells->text).size) {
+    bool is_spaces = line.count == 1 && chunk->layout->field_count > 1 && !line.cells->quoted &&
+                     !slice_trim(line.cells->text).size;
+    if (is_spaces || is_spacer(chunk->layout, line)) {
         *outcome = ROW_NONE;
         return 0;
     }
@@ -296,9 +310,12 @@ static bool is_header(const struct layout *layout, const struct column *words, b
     size_t count = words->rows;
     if (count != layout->field_count) return false;
     AUTO_FREE bool *taken = mem_alloc(layout->header->count);
+    bool has_word = false;
     for (size_t i = 0; i < count; i++) {
         struct slice word = slice_trim(column_string(words, i));
-        ptrdiff_t named = layout_find(layout, word.size || i ? word : slice_of("c1"));
+        has_word |= word.size > 0;
+        AUTO_FREE char *unnamed = word.size ? NULL : mem_printf("c%zu", i + 1);
+        ptrdiff_t named = layout_find(layout, unnamed ? slice_of(unnamed) : word);
         const struct field *field = of_types     ? &layout->header->items[layout->targets[i]]
                                     : named >= 0 ? &layout->header->items[named]
                                                  : NULL;
@@ -306,7 +323,7 @@ static bool is_header(const struct layout *layout, const struct column *words, b
         if (taken[field - layout->header->items]) return false;
         taken[field - layout->header->items] = true;
     }
-    return true;
+    return has_word;
 }
 
 static int detect_header(struct layout *layout, struct chunk *chunk, struct column *words,

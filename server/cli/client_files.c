@@ -50,9 +50,8 @@ int infiles_find(struct infiles *self, const char *pattern, struct arena *arena,
     struct stat status;
     if (text_equal(pattern, "-") || file_exists(pattern))
         ARENA_PUSH(arena, &self->paths, pattern);
-    else
-        glob(pattern, GLOB_BRACE | GLOB_TILDE, NULL,
-             &found); // NOLINT(concurrency-mt-unsafe): only here
+    else // NOLINTNEXTLINE(concurrency-mt-unsafe): only here
+        glob(pattern, GLOB_BRACE | GLOB_TILDE, NULL, &found);
     for (size_t i = 0; i < found.gl_pathc; i++)
         ARENA_PUSH(arena, &self->paths, arena_strdup(arena, found.gl_pathv[i]));
     globfree(&found);

@@ -78,9 +78,9 @@ static int check_expressions(struct query *query, struct table_name table,
     return query_refuse_row_filters_met(query, "a mutation", err);
 }
 
-// Or the user could rewrite hidden rows into ones that the policy shows.
-static int confine_update(struct query *query, struct table_name table,
-                          struct alter_command *command, struct error *err) {
+// Or the user could rewrite hidden rows into ones that the policy shows, or read them in errors.
+static int confine(struct query *query, struct table_name table, struct alter_command *command,
+                   struct error *err) {
     const char *filter = query_row_filter(query, table, &query->arena);
     struct ast *conditions[] = {NULL, command->expr};
     if (!filter) return 0;
@@ -103,12 +103,15 @@ static int authorize_command(struct query *query, struct table_name table,
         EACH (assignment, &command->assignments)
             TRY(query_authorize_column(query, privilege, table, assignment->name, err));
         TRY(check_expressions(query, table, command, err));
-        return confine_update(query, table, command, err);
+        return confine(query, table, command, err);
     }
     const char *column = command->column.name ? command->column.name : command->name;
     bool by_column = privilege_info(privilege)->group == PRIVILEGE_ALTER_COLUMN;
     TRY(query_authorize_column(query, privilege, table, by_column ? column : NULL, err));
-    if (!command->table.table) return check_expressions(query, table, command, err);
+    if (!command->table.table) {
+        TRY(check_expressions(query, table, command, err));
+        return command->kind == ALTER_DELETE ? confine(query, table, command, err) : 0;
+    }
     command->table = query_qualify(query, command->table);
     return command->kind == ALTER_MOVE_PARTITION
                ? authorize_copy(query, table, command->table, err)

@@ -16,7 +16,8 @@ struct listing {
 
 static bool is_in_progress(const struct listing *listing, const struct part_name *name) {
     for (size_t i = 0; i < listing->running_count; i++)
-        if (listing->running[i].reason == NOT_A_MERGE && part_name_overlaps(&listing->running[i].name, name))
+        if (listing->running[i].reason == NOT_A_MERGE &&
+            part_name_overlaps(&listing->running[i].name, name))
             return true;
     return false;
 }
@@ -43,9 +44,10 @@ static void add_parts(const struct listing *listing, const struct mutation_statu
         }
         column_push_string(pairs->children[0], slice_of(text.text));
         column_push_string(pairs->children[1],
-                           slice_of(mutation->obstacle        ? mutation->obstacle
-                                    : mutation->failure.error ? "The last try failed; waiting to try again"
-                                                              : "Waiting for its turn, or for another replica"));
+                           slice_of(mutation->obstacle ? mutation->obstacle
+                                    : mutation->failure.error
+                                        ? "The last try failed; waiting to try again"
+                                        : "Waiting for its turn, or for another replica"));
         column_push_nested(pairs);
     }
     column_push_nested(in_progress);
@@ -92,8 +94,8 @@ static int add_table(struct engine_table *table, struct rows *rows, struct error
     return 0;
 }
 
-static int fill_mutations(struct query *query, const struct read_request *request, struct rows *rows,
-                          struct error *err) {
+static int fill_mutations(struct query *query, const struct read_request *request,
+                          struct rows *rows, struct error *err) {
     struct table_list tables = databases_visible_tables(query, request, "table");
     EACH (table, &tables) {
         if ((*table)->engine->changer) TRY(add_table(*table, rows, err));
@@ -101,18 +103,20 @@ static int fill_mutations(struct query *query, const struct read_request *reques
     return 0;
 }
 
+// It needs a grant, because a command holds the values that its subqueries read from other tables.
 REGISTER(system_table, mutations) = {
     "mutations",
     "database String, table String, mutation_id String, command String, create_time DateTime, "
     "block_numbers.partition_id Array(String), block_numbers.number Array(Int64), "
     "parts_in_progress_names Array(String), parts_to_do_names Array(String), "
-    "parts_postpone_reasons Map(String, String), parts_to_do Int64, is_done UInt8, is_killed UInt8, "
+    "parts_postpone_reasons Map(String, String), parts_to_do Int64, is_done UInt8, is_killed "
+    "UInt8, "
     "latest_failed_part String, latest_fail_time DateTime, latest_fail_reason String, "
     "latest_fail_error_code_name String",
-    fill_mutations, .open_to_all = true};
+    fill_mutations};
 
-static int fill_detached(struct query *query, UNUSED const struct read_request *request, struct rows *rows,
-                         UNUSED struct error *err) {
+static int fill_detached(struct query *query, UNUSED const struct read_request *request,
+                         struct rows *rows, UNUSED struct error *err) {
     struct detached_table_list tables = detached_tables_find((struct table_name){0}, &query->arena);
     EACH (table, &tables) {
         if (!query_may_see(query, table->name.database, table->name.table)) continue;
@@ -125,5 +129,5 @@ static int fill_detached(struct query *query, UNUSED const struct read_request *
 }
 
 REGISTER(system_table, detached_tables) = {
-    "detached_tables", "database String, table String, uuid UUID, is_permanently UInt8", fill_detached,
-    .open_to_all = true};
+    "detached_tables", "database String, table String, uuid UUID, is_permanently UInt8",
+    fill_detached, .open_to_all = true};

@@ -31,6 +31,7 @@ SELECT: SELECT v FROM test.t -- SELECT(v)
 SELECT: SELECT * FROM test.v -- SELECT ON test.v; SELECT(id)
 SELECT: SELECT 1 IN test.m -- SELECT ON test.m
 SELECT: SELECT * FROM system.query_log -- SELECT ON system.query_log
+SELECT: SELECT * FROM system.mutations -- SELECT ON system.mutations
 SELECT: SELECT * FROM system.zookeeper WHERE path = '/' -- SELECT ON system.zookeeper
 SELECT: SELECT * FROM view(SELECT v FROM test.t) -- SELECT(v)
 SELECT: SELECT * FROM file('a.csv') -- FILE ON *.*
@@ -120,6 +121,7 @@ SYSTEM_VIEWS: SYSTEM START VIEWS -- SYSTEM VIEWS ON *.*
 SYSTEM_RELOAD_USERS: SYSTEM RELOAD USERS -- SYSTEM RELOAD USERS ON *.*
 SYSTEM_RELOAD_CONFIG: SYSTEM RELOAD CONFIG -- SYSTEM RELOAD CONFIG ON *.*
 SYSTEM_MERGES: SYSTEM START MERGES test.t -- SYSTEM MERGES
+SYSTEM_TTL_MERGES: SYSTEM START TTL MERGES test.t -- SYSTEM TTL MERGES
 SYSTEM_MOVES: SYSTEM STOP MOVES -- SYSTEM MOVES ON *.*
 SYSTEM_FETCHES: SYSTEM STOP FETCHES test.r -- SYSTEM FETCHES ON test.r
 SYSTEM_REPLICATION_QUEUES: SYSTEM STOP REPLICATION QUEUES test.r -- SYSTEM REPLICATION QUEUES ON test.r
@@ -236,3 +238,16 @@ def test_a_user_kills_only_their_own_queries(node):
         finally:
             node.query("KILL QUERY WHERE query_id = 'long'")
     assert code_of(node, "SET ROLE staff") == 512
+
+
+def test_a_mutation_is_killed_by_one_who_could_have_started_it(node):
+    node.query("INSERT INTO test.t (id) VALUES (1)")
+    node.query("SYSTEM STOP MERGES test.t")
+    node.query("ALTER TABLE test.t DELETE WHERE 1")
+    give(node, "SELECT ON system.mutations", "ALTER UPDATE ON test.t", "CLUSTER ON *.*")
+    assert code_of(node, "KILL MUTATION WHERE 1") == 497
+    assert code_of(node, "KILL MUTATION ON CLUSTER main WHERE 1") == 497
+    give(node, "SELECT ON system.mutations", "ALTER DELETE ON test.t")
+    assert code_of(node, "KILL MUTATION WHERE 1", readonly=1) == 164
+    assert code_of(node, "KILL MUTATION WHERE 1") == 0
+    assert node.number("SELECT count() FROM system.mutations WHERE NOT is_done") == 0

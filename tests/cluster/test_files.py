@@ -6,6 +6,7 @@ import random
 
 import pytest
 from kit.cluster import Cluster
+from kit.client import eventually
 from steps import refused
 
 SAMPLE = """SELECT number AS id, ['plain', 'a,"b"\\t\\n\\\\ é', ''][number + 1] AS text, number / 3 AS share,
@@ -117,6 +118,13 @@ def test_a_header_is_found_before_a_trailing_delimiter(node, put):
     assert node.number("SELECT count() FROM file('gaps.csv')") == 2
 
 
+def test_a_spreadsheets_blank_rows_are_no_rows_of_zeros(node, put):
+    put("spaced.csv", "n,s\n1,a\n,\n2,\n,\n")
+    assert node.query("SELECT * FROM file('spaced.csv', CSV, 'n UInt8, s String')") == "1\ta\n2\t"
+    assert node.number("SELECT count() FROM file('spaced.csv', CSV, 'n UInt8, s String')") == 2
+    assert node.number("SELECT count() FROM file('spaced.csv', CSV, 'n Nullable(UInt8), s String')") == 4
+
+
 def test_globs_find_files_in_any_compression_and_column_order(node, put):
     put("logs/2024/01.csv", "n,s\n1,a\n")
     put("logs/2024/02.csv.gz", gzip.compress(b"S,N\nb,2\n"))
@@ -151,8 +159,9 @@ def test_a_file_is_written_whole_or_not_at_all(node):
     failing = "SELECT throwIf(number = 3e6) FROM numbers(4e6)"
     with refused(395):
         node.query(f"{target} {failing}", engine_file_truncate_on_insert=1)
-    (path,) = (node.folder / "data/user_files/out").iterdir()
-    assert gzip.decompress(path.read_bytes()) == b'"n"\n1\n2\n'
+    folder = node.folder / "data/user_files/out"
+    eventually(lambda: [path.name for path in folder.iterdir()], ["a.csv.gz"])
+    assert gzip.decompress((folder / "a.csv.gz").read_bytes()) == b'"n"\n1\n2\n'
 
 
 def test_a_table_may_stand_for_a_function(start):

@@ -188,6 +188,18 @@ def test_row_policies_hold_on_every_road_to_the_rows(node):
     ]
 
 
+def test_a_mutation_neither_changes_hidden_rows_nor_fails_on_them(node):
+    run(node, "GRANT ALL ON test.t TO ann", "CREATE ROW POLICY red ON test.t USING pay < 1000 TO ann")
+    run(
+        node,
+        "ALTER TABLE test.t UPDATE pay = toUInt8(replace(team, 'red', '5')) WHERE 1",
+        "DELETE FROM test.t WHERE id > toUInt8(replace(team, 'red', '1'))",
+        mutations_sync=1,
+        **ANN,
+    )
+    assert lines(node, "SELECT id, pay FROM test.t ORDER BY id") == ["1\t5", "3\t7777"]
+
+
 def test_system_tables_tell_nothing_of_what_a_user_may_not_read(node):
     run(node, "GRANT INSERT ON test.t TO ann", "CREATE TABLE test.hidden (x UInt8) ORDER BY x")
     for table in lines(node, "SHOW TABLES FROM system", **ANN):

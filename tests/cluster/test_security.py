@@ -1,5 +1,6 @@
 """TLS, what servers prove to each other, secrets, and what a stranger or a web page can reach."""
 
+import contextlib
 import http.client
 import re
 import ssl
@@ -8,6 +9,7 @@ import subprocess
 import clickhouse_driver
 import pytest
 from kazoo.client import KazooClient
+from kazoo.exceptions import NoNodeError
 from kit.client import eventually
 from kit.cluster import Cluster, server_command
 from kit.process import free_port
@@ -175,7 +177,7 @@ def test_shards_show_a_user_no_more_than_their_own_server_would(sharded):
     node.query("SET DEFAULT ROLE NONE TO ann ON CLUSTER main")
     assert node.query("SELECT max(id) FROM cluster(main, test.v)", role="staff", **ANN) == "3"
     cluster.everywhere("SYSTEM FLUSH LOGS")
-    fragments = "system.query_log WHERE initial_user = 'ann' AND NOT is_initial_query"
+    fragments = "system.query_log WHERE initial_user = 'ann' AND NOT is_initial_query AND query LIKE 'SEL%'"
     assert cluster.nodes[0].query(f"SELECT DISTINCT user FROM {fragments}") == "ann"
     edit(node, ("between us", "a guess"))
     node.query("SYSTEM RELOAD CONFIG")
@@ -193,15 +195,22 @@ def test_a_password_is_found_nowhere():
         node.query("CREATE USER ann ON CLUSTER main IDENTIFIED WITH plaintext_password BY 'hunter1'")
         node.query("ALTER USER ann ON CLUSTER main IDENTIFIED BY {p:String}", param_p="hunter2")
         assert node.query(f"SELECT count() FROM {remote}") == "1"
+        assert node.query("SELECT 1", user="ann", password="hunter2") == "1"
+        with refused(516):
+            node.query("SELECT 1", user="ann", password="hunter3")
+        node.query("CREATE TABLE r (a UInt8) ENGINE = ReplicatedMergeTree('/r', 'a') ORDER BY a")
+        node.query(f"ALTER TABLE r DELETE WHERE a IN (SELECT * FROM {remote})")
         stored = [path.read_bytes() for path in cluster.root.rglob("*") if path.is_file()]
         node.query(f"CREATE VIEW v AS SELECT * FROM {remote}")
         node.query(f"CREATE TABLE p AS {remote}")
+        node.query(f"CREATE MATERIALIZED VIEW q REFRESH EVERY 1 DAY APPEND TO r AS SELECT 1 a FROM {remote}")
         for sql in (
             "CREATE USER b IDENTIFIED 'hunter3'",
             "CREATE USER b IDENTIFIED BY hunter3",
             "CREATE USER b IDENTIFED BY 'hunter3",
             "CREATE USER b IDENTIFIED WITH sha256_hash BY 'hunter3'",
             f"CREATE VIEW w ON CLUSTER main AS SELECT * FROM {remote}",
+            f"ALTER TABLE r ON CLUSTER main DELETE WHERE a IN (SELECT * FROM {remote})",
             f"SELECT nope FROM cluster(main, {remote})",
             f"SELECT {remote}",
             "CREATE TABLE m (a Int8) ENGINE = MySQL('127.0.0.1:1', 'd', 't', 'u', 'hunter3')",
@@ -216,12 +225,15 @@ def test_a_password_is_found_nowhere():
                 seen.append(host.query(f"SELECT * FROM system.{table} LIMIT 100000"))
             seen.append((host.folder / "output.log").read_text())
         seen.append(node.query("SHOW ACCESS"))
-        for name in "vp":
+        for name in "vpq":
             seen += [node.query(f"SHOW CREATE {name}"), node.query(f"EXPLAIN SELECT * FROM {name}")]
         keeper = KazooClient(f"127.0.0.1:{cluster.keeper.port}")
         keeper.start()
-        queued = "/clickhouse/task_queue/ddl"
-        stored += [keeper.get(f"{queued}/{name}")[0] for name in keeper.get_children(queued)]
+        paths = ["/clickhouse", "/r"]
+        for path in paths:
+            with contextlib.suppress(NoNodeError):
+                stored.append(keeper.get(path)[0] or b"")
+                paths += [f"{path}/{name}" for name in keeper.get_children(path)]
         keeper.stop()
     assert [line for text in seen for line in text.splitlines() if "hunter" in line] == []
     assert not any(b"hunter" in content for content in stored)

@@ -1,5 +1,5 @@
 // The first byte picks a format and the next two the columns' types. What the format reads from the
-// rest, it can write.
+// rest, it can write. It also tries to work out the columns from them.
 #include "compute/formats/format.h"
 #include "compute/functions/function.h"
 #include "tests/fuzz/harness.h"
@@ -14,7 +14,10 @@ static const char *const names[] = {"CSV",
                                     "TSVRaw",
                                     "TSVWithNamesAndTypes",
                                     "JSONCompactEachRow",
-                                    "RowBinaryWithNamesAndTypes"};
+                                    "RowBinaryWithNamesAndTypes",
+                                    "JSON",
+                                    "JSONColumns",
+                                    "JSONObjectEachRow"};
 
 static int convert(const char *name, const struct header *header, struct input *input,
                    struct error *err) {
@@ -41,6 +44,16 @@ static int convert(const char *name, const struct header *header, struct input *
     }
 }
 
+static int infer(const char *name, struct slice bytes, struct error *err) {
+    struct format_settings settings;
+    settings_init(format_setting_list(), &settings);
+    const struct format *format = NULL;
+    AUTO(input) input = input_of(bytes);
+    AUTO(arena) arena = {0};
+    TRY(format_find_input(name, &format, err));
+    return format_infer(format, &input, &settings, &arena, &(struct header){0}, err);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (size < 3 || memmem(data, size, "sleep", 5)) return 0;
     tracker_set_limit(tracker_root(), 20 << 20);
@@ -49,5 +62,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct error err;
     convert(names[data[0] % COUNT_OF(names)], &(struct header){fields, COUNT_OF(fields)}, &input,
             &err);
+    infer(names[data[0] % COUNT_OF(names)], SLICE(data + 3, size - 3), &err);
     return 0;
 }

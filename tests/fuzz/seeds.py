@@ -32,7 +32,8 @@ def formats() -> list[bytes]:
     rows = [b'"%s",b\r\n', b"%s\t\\N\n", b'{"a":"%s","b":"\\u00e9","c":[{}]}\n', b"(%s,lower('B'))",
             b"\2\1" + text(b"a", b"String") + b"\2%s" + text(b"b", b"Nullable(String)") + b"\1\0", b"\2%s\0",
             b"b,a\nx,%s\n", b"%s\tb\n", b"a\tb\nString\tString\n%s\tb\n", b"[%s,null]\n",
-            b"\2" + text(b"a", b"b", b"String", b"String") + b"\2%s\0"]
+            b"\2" + text(b"a", b"b", b"String", b"String") + b"\2%s\0",
+            b'{"data":[{"a":"%s"}]}', b'{"a":["%s"],"b":[null]}', b'{"row":{"a":"%s"}}']
     return [bytes([i, kind, 0]) + row % value
             for i, row in enumerate(rows) for kind in range(21) for value in values]
 
