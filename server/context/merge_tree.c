@@ -1,6 +1,7 @@
 #include "server/context/merge_tree.h"
 
 #include "base/log.h"
+#include "server/context/merge_tree_parts.h"
 #include "sql/print.h"
 #include "storage/table/insert.h"
 #include "storage/table/partition.h"
@@ -18,7 +19,8 @@ int merge_tree_settings(const struct server *server, const struct assignment_lis
         const struct setting *setting = setting_find(table_setting_list(), slice_of(item->name));
         if (setting) TRY(setting_set(setting, out, slice_of(item->text), err));
     }
-    return table_settings_apply(out, clause ? clause : &(struct assignment_list){0}, err);
+    TRY(table_settings_apply(out, clause ? clause : &(struct assignment_list){0}, err));
+    return merge_tree_check_policy(server, NULL, out, err);
 }
 
 struct scan_stream {
@@ -45,11 +47,16 @@ static void release_scan(void *scan) { scan_destroy(scan); }
 
 // `relation` is NULL for the table's latest schema, without FINAL.
 static int read_parts(struct table *table, const struct relation *relation, struct query *query,
- const struct read_request *request, struct stream **out, struct error *err) {
+                      const struct read_request *request, struct stream **out, struct error *err) {
     struct arena *arena = &query->arena;
     struct scan_request wanted = {request->columns, request->output_count, request->filter,
                                   .builder = &query->builder, .lanes = query_threads(query)};
     if (relation) wanted.schema = relation->schema;
+    if (relation) wanted.parts = relation->parts;
+    wanted.indexes = ARENA_NEW(arena, index_use);
+    *wanted.indexes = (struct index_use){!query->settings.use_skip_indexes,
+                                         query->settings.ignore_data_skipping_indices,
+                                         query_root(query)->only_explains};
     if (relation && relation->is_final) {
         wanted.final = query->settings.do_not_merge_across_partitions_select_final
                            ? FINAL_BY_PARTITION
@@ -64,6 +71,7 @@ static int read_parts(struct table *table, const struct relation *relation, stru
     self->query = query;
     TRY(scan_create(table, &wanted, &self->scan, err));
     arena_defer(arena, release_scan, self->scan);
+    if (relation && !relation->projection) TRY(merge_tree_check_forced(query, wanted.indexes, err));
     struct scan_totals totals = scan_totals(self->scan);
     query_root(query)->progress.total_rows += totals.rows;
     struct header *header = ARENA_NEW(arena, header);
@@ -80,7 +88,9 @@ static int read_parts(struct table *table, const struct relation *relation, stru
                                      totals.blocks,
                                      totals.rows,
                                      all.parts,
-                                     all.rows};
+                                     all.rows,
+                                     relation ? relation->projection : NULL,
+                                     wanted.indexes};
     self->stream.estimate = arena_copy(arena, &estimate, sizeof estimate);
     self->stream.step = "ReadFromMergeTree";
     *out = &self->stream;
@@ -151,8 +161,12 @@ static int write_table(struct relation *relation, struct query *query, struct si
     return 0;
 }
 
-static const struct relation_methods methods = {
-    .read = read_table, .applies_filter = true, .write = write_table, .count_rows = count_rows, .make_final = make_final};
+static const struct relation_methods methods = {.read = read_table,
+                                                .applies_filter = true,
+                                                .write = write_table,
+                                                .count_rows = count_rows,
+                                                .split = merge_tree_split,
+                                                .make_final = make_final};
 
 static int refuse_nullable(const char *clause, const struct schema_key *key, struct error *err) {
     for (size_t i = 0; i < key->exprs.count; i++)
@@ -170,11 +184,16 @@ int merge_tree_open(const struct table_spec *spec, struct committer *committer,
         TRY(refuse_nullable("ORDER BY", &spec->schema->sorting_key, err));
         TRY(refuse_nullable("PARTITION BY", &spec->schema->partition_key, err));
     }
+    if (spec->creator) {
+        TRY(merge_tree_check_projections(spec->schema, &settings, err));
+        TRY(merge_tree_check_moves(spec->server, spec->schema, &settings, err));
+    }
     struct table_name name = spec->create->name;
     struct table_options options = {spec->uuid,   name.database, name.table,
                                     spec->schema, &settings,     committer};
     TRY(table_open(spec->server->storage, &options, &table->parts, err));
-    table->relation = (struct relation){&methods, spec->schema, scan_virtual_columns(), .owner = table};
+    table->relation =
+        (struct relation){&methods, spec->schema, scan_virtual_columns(), .owner = table};
     return 0;
 }
 
@@ -191,7 +210,8 @@ static int add_named(const struct schema *schema, const struct ast *node, bool *
     }
     const struct schema_column *column = schema_find_identifier(schema, node);
     if (!column || column->default_kind == DEFAULT_ALIAS)
-        return FAIL(err, node->kind == AST_IDENTIFIER ? ERR_THERE_IS_NO_COLUMN : ERR_NOT_IMPLEMENTED,
+        return FAIL(err,
+                    node->kind == AST_IDENTIFIER ? ERR_THERE_IS_NO_COLUMN : ERR_NOT_IMPLEMENTED,
                     "DEDUPLICATE BY takes stored columns, * and * EXCEPT");
     columns[column->position] = true;
     return 0;
@@ -200,12 +220,14 @@ static int add_named(const struct schema *schema, const struct ast *node, bool *
 static int list_distinct_columns(const struct schema *schema, const struct ast_list *by,
                                  struct buffer *out, struct error *err) {
     AUTO_FREE bool *in_key = schema_key_columns(schema);
-    AUTO_FREE bool *columns = memset(mem_alloc(schema->stored.count), !by->count, schema->stored.count);
+    AUTO_FREE bool *columns =
+        memset(mem_alloc(schema->stored.count), !by->count, schema->stored.count);
     EACH (node, by) TRY(add_named(schema, *node, columns, err));
     for (size_t i = 0; i < schema->stored.count; i++) {
         const char *name = schema->stored.items[i].name;
         if (in_key[i] && !columns[i])
-            return FAIL(err, ERR_THERE_IS_NO_COLUMN, "DEDUPLICATE BY must include %s, which is in a key", name);
+            return FAIL(err, ERR_THERE_IS_NO_COLUMN,
+                        "DEDUPLICATE BY must include %s, which is in a key", name);
         if (!columns[i]) continue;
         buffer_puts(out, out->size ? ", " : "tuple(");
         print_identifier(out, name);
@@ -218,20 +240,24 @@ int merge_tree_read_optimize(struct engine_table *table, struct query *query,
                              const struct optimize *statement, struct optimize_request *out,
                              struct error *err) {
     const struct schema *schema = table_schema(table->parts);
-    *out = (struct optimize_request){.final = statement->final || statement->cleanup || statement->deduplicate,
-                                     .cleanup = statement->cleanup,
-                                     .skips_merged = query->settings.optimize_skip_merged_partitions &&
-                                                     !statement->cleanup && !statement->deduplicate};
+    *out = (struct optimize_request){
+        .final = statement->final || statement->cleanup || statement->deduplicate,
+        .cleanup = statement->cleanup,
+        .skips_merged = query->settings.optimize_skip_merged_partitions && !statement->cleanup &&
+                        !statement->deduplicate};
     if (statement->cleanup && schema->folding.kind != FOLD_REPLACING)
         return FAIL(err, ERR_CANNOT_ASSIGN_OPTIMIZE, "Only ReplacingMergeTree has rows to CLEANUP");
-    if (statement->cleanup && !table_settings(table->parts).allow_experimental_replacing_merge_with_cleanup)
+    if (statement->cleanup &&
+        !table_settings(table->parts).allow_experimental_replacing_merge_with_cleanup)
         return FAIL_HINT(err, ERR_SUPPORT_IS_DISABLED,
                          "Set the table's allow_experimental_replacing_merge_with_cleanup.",
                          "After a CLEANUP, an old row that is inserted again would come back");
     AUTO(buffer) columns = {0};
-    if (statement->deduplicate) TRY(list_distinct_columns(schema, &statement->deduplicate_by, &columns, err));
+    if (statement->deduplicate)
+        TRY(list_distinct_columns(schema, &statement->deduplicate_by, &columns, err));
     if (columns.size) out->deduplicate = arena_text(&query->arena, buffer_slice(&columns));
-    return partition_id_of_clause(schema, &statement->partition, &query->builder, &out->partition, err);
+    return partition_id_of_clause(schema, &statement->partition, &query->builder, &out->partition,
+                                  err);
 }
 
 // A misspelt name would otherwise leave a server-wide default silently unset.

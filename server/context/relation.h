@@ -64,9 +64,12 @@ struct relation {
     const struct schema *schema;
     const struct header *virtual_columns; // or NULL
     bool only_for_in;                     // a Set table
-    struct engine_table *owner; // in the MergeTree family
+    struct engine_table *owner;           // in the MergeTree family
     bool passes_final; // to the tables that it expands to; an ordinary view does not
     bool is_final;
+    // What `split` leaves: only these parts, which with a name are those of that projection.
+    struct part_list *parts;
+    const char *projection;
     const struct expr *before_final; // PREWHERE, over the stored columns and then the virtual ones
 };
 

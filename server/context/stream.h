@@ -10,10 +10,14 @@ struct chunk {
 };
 void chunk_cleanup(struct chunk *chunk);
 
+struct index_use;
+
 struct scan_estimate {
     const char *database, *table;
     uint64_t parts, blocks, rows; // left after pruning
     uint64_t all_parts, all_rows;
+    const char *projection; // or NULL
+    const struct index_use *indexes;
 };
 
 // An implementation embeds this.

@@ -2,6 +2,7 @@
 
 #include "server/context/databases.h"
 #include "server/context/query.h"
+#include "server/context/statement.h"
 
 enum { MAX_FORWARDS = 32 };
 
@@ -83,7 +84,22 @@ static void destroy_view(struct engine_table *table) {
     mem_free(view_of(&table->relation));
 }
 
+static int optimize_target(struct engine_table *table, struct query *query,
+                           const struct optimize *statement, struct error *err) {
+    struct table_name name = target_of(&table->relation);
+    struct relation *relation = NULL;
+    struct engine_table *target = NULL;
+    TRY(view_open_target(query, &name, &relation, err));
+    TRY(query_authorize(query, PRIVILEGE_OPTIMIZE, name, err));
+    TRY(databases_get_opened(query, name, &target, err));
+    if (target->engine->optimize && target->engine != table->engine)
+        return target->engine->optimize(target, query, statement, err);
+    return FAIL(err, ERR_NOT_IMPLEMENTED, "Engine %s does not support OPTIMIZE",
+                target->engine->name);
+}
+
 REGISTER(engine, materialized_view) = {.name = "MaterializedView",
                                        .prepare = engine_take_no_arguments,
                                        .open = open_view,
-                                       .destroy = destroy_view};
+                                       .destroy = destroy_view,
+                                       .optimize = optimize_target};

@@ -98,7 +98,7 @@ static int choose(const struct demand_of_table *demand, struct reading *best, st
 
 bool may_use_projections(const struct select_plan *plan, const struct table_plan *table) {
     const struct query_settings *settings = &plan->query->settings;
-    return table->relation && table->relation->methods->split &&
+    return table->relation && table->relation->methods->split && !table->relation->is_final &&
            settings->optimize_use_projections &&
            (table->relation->schema->projections.count || is_forced(settings));
 }

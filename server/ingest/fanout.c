@@ -46,6 +46,12 @@ static int read_inserted(struct relation *relation, struct query *query,
     return 0;
 }
 
+// FINAL has no meaning for one block, and a view of a table that folds may well have it.
+static void leave_unfolded(struct relation *relation, UNUSED struct query *query,
+                           struct relation **out) {
+    *out = relation;
+}
+
 static int set_text(struct query *query, const char *setting, const char *value,
                     struct error *err) {
     return query_settings_set(&query->settings, slice_of(setting), slice_of(value), err);
@@ -140,7 +146,8 @@ static int run_select(struct view_run *run, struct query *query, const struct se
 
 static int feed_views(struct fanout *fanout, const struct view_node *node,
                       const struct block *block, struct error *err) {
-    static const struct relation_methods methods = {.read = read_inserted};
+    static const struct relation_methods methods = {.read = read_inserted,
+                                                    .make_final = leave_unfolded};
     struct inserted_rows rows = {{&methods, node->relation->schema}, block};
     if (block->count > rows.relation.schema->stored.count)
         rows.relation.virtual_columns = node->relation->virtual_columns;

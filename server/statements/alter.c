@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "server/context/merge_tree.h"
+#include "server/context/merge_tree_parts.h"
 #include "server/context/statement.h"
 #include "server/statements/attach.h"
 #include "server/statements/claim.h"
@@ -44,8 +45,9 @@ int alter_await_replicas(struct query *query, struct engine_table *table, uint64
                : 0;
 }
 
-static int change_settings(struct query *query, const struct assignment_list *changes,
-                           struct assignment_list *clause, struct error *err) {
+static int change_settings(struct query *query, struct table *table,
+                           const struct assignment_list *changes, struct assignment_list *clause,
+                           struct error *err) {
     struct table_settings settings;
     TRY(merge_tree_settings(query->server, changes, &settings, err));
     EACH (change, changes) {
@@ -54,7 +56,8 @@ static int change_settings(struct query *query, const struct assignment_list *ch
                         change->name);
         definition_assign(&query->arena, clause, *change);
     }
-    return merge_tree_settings(query->server, clause, &settings, err);
+    TRY(merge_tree_settings(query->server, clause, &settings, err));
+    return merge_tree_check_policy(query->server, table, &settings, err);
 }
 
 // The table's definition, with the changes that concern only this server.
@@ -66,7 +69,8 @@ static int edit_locally(const struct altering *a, struct create_table **out, str
         if (command->kind == ALTER_MODIFY_COMMENT)
             create->comment = *command->other ? command->other : NULL;
         if (command->kind == ALTER_MODIFY_SETTING || command->kind == ALTER_RESET_SETTING)
-            TRY(change_settings(a->query, &command->assignments, &create->engine.settings, err));
+            TRY(change_settings(a->query, a->table->parts, &command->assignments,
+                                &create->engine.settings, err));
     }
     return 0;
 }
@@ -126,6 +130,20 @@ static int check_materialized(const struct altering *a, struct create_table *cre
     return 0;
 }
 
+// What is new must suit this replica's own settings.
+static int check_settings(const struct altering *a, const struct restructuring *r,
+                          struct error *err) {
+    struct table_settings settings;
+    TRY(merge_tree_settings(a->query->server, &r->create->engine.settings, &settings, err));
+    EACH (command, &a->alter->commands) {
+        if (command->kind == ALTER_ADD_PROJECTION)
+            TRY(merge_tree_check_projections(r->after, &settings, err));
+        if (command->kind == ALTER_MODIFY_TTL)
+            TRY(merge_tree_check_moves(a->query->server, r->after, &settings, err));
+    }
+    return 0;
+}
+
 static int attempt(struct altering *a, struct error *err) {
     struct query *query = a->query;
     const struct table_changer *changer = a->table->engine->changer;
@@ -142,6 +160,7 @@ static int attempt(struct altering *a, struct error *err) {
         (r.create && r.create->version != r.before->version))
         return 0;
     if (r.create) TRY(restructure(&r, &a->alter->commands, err));
+    if (r.create) TRY(check_settings(a, &r, err));
     TRY(check_materialized(a, r.create, err));
     alteration.guard = a->guard = r.guard;
     if (r.guard == GUARD_ROWS && !has_rows) return 0;

@@ -6,6 +6,7 @@
 #include "server/statements/claim.h"
 #include "server/statements/mutation.h"
 #include "storage/table/import.h"
+#include "storage/table/moves.h"
 #include "storage/table/partition.h"
 
 struct order {
@@ -15,18 +16,23 @@ struct order {
     struct part_name range; // for the name of a detached part, nothing
 };
 
-static const struct table_changer *changer_of(const struct order *o) { return o->table->engine->changer; }
+static const struct table_changer *changer_of(const struct order *o) {
+    return o->table->engine->changer;
+}
 
 static int find_range(struct order *o, struct error *err) {
     const struct alter_command *command = o->command;
-    bool is_in_table = command->kind == ALTER_DROP_PARTITION || command->kind == ALTER_DETACH_PARTITION;
+    bool is_in_table =
+        command->kind == ALTER_DROP_PARTITION || command->kind == ALTER_DETACH_PARTITION;
     const char *id = NULL;
     if (command->name && command->table.table)
         return FAIL(err, ERR_NOT_IMPLEMENTED, "Only whole partitions go from one table to another");
     if (command->name && is_in_table && !part_name_parse(slice_of(command->name), &o->range))
-        return FAIL(err, ERR_BAD_DATA_PART_NAME, "'%.200s' is not the name of a part", command->name);
+        return FAIL(err, ERR_BAD_DATA_PART_NAME, "'%.200s' is not the name of a part",
+                    command->name);
     if (command->name) return 0;
-    TRY(partition_id_of_clause(table_schema(o->table->parts), &command->partition, &o->query->builder, &id, err));
+    TRY(partition_id_of_clause(table_schema(o->table->parts), &command->partition,
+                               &o->query->builder, &id, err));
     if (!id && (command->kind == ALTER_MOVE_PARTITION || command->kind == ALTER_REPLACE_PARTITION))
         return FAIL(err, ERR_NOT_IMPLEMENTED, "MOVE and REPLACE take one partition, not ALL");
     o->range = part_name_of_partition(id ? id : "");
@@ -38,7 +44,8 @@ static int find_detached(const struct order *o, struct detached_list *out, struc
     struct arena *arena = &o->query->arena;
     const char *name = o->command->name;
     struct detached_list all = {0};
-    TRY(detached_list_table(storage_parts(o->query->server->storage), o->table->uuid, arena, &all, err));
+    TRY(detached_list_table(storage_parts(o->query->server->storage), o->table->uuid, arena, &all,
+                            err));
     EACH (file, &all) {
         bool is_in_range = file->named && part_name_is_within(&file->part_name, &o->range) &&
                            (!*file->reason || o->command->kind == ALTER_DROP_DETACHED);
@@ -51,7 +58,8 @@ static int find_detached(const struct order *o, struct detached_list *out, struc
 
 static bool is_covered(const struct detached_part *file, const struct detached_list *files) {
     EACH (other, files) {
-        if (other != file && other->named && part_name_covers(&other->part_name, &file->part_name) &&
+        if (other != file && other->named &&
+            part_name_covers(&other->part_name, &file->part_name) &&
             (other < file || part_name_compare(&other->part_name, &file->part_name)))
             return true;
     }
@@ -63,7 +71,8 @@ static int by_name(const void *a, const void *b) {
                              &((const struct detached_part *)b)->part_name);
 }
 
-static int relabel_all(const struct order *o, struct detached_list *files, const char *reason, struct error *err) {
+static int relabel_all(const struct order *o, struct detached_list *files, const char *reason,
+                       struct error *err) {
     EACH (file, files) TRY(detached_relabel(file, reason, &o->query->arena, err));
     return 0;
 }
@@ -72,7 +81,8 @@ static int relabel_all(const struct order *o, struct detached_list *files, const
 static int attach_detached(const struct order *o, struct error *err) {
     struct detached_list files = {0};
     AUTO(part_list) parts = {0};
-    struct part_exchange exchange = {.coming = &parts, .version = table_schema(o->table->parts)->version};
+    struct part_exchange exchange = {.coming = &parts,
+                                     .version = table_schema(o->table->parts)->version};
     TRY(find_detached(o, &files, err));
     if (files.count) qsort(files.items, files.count, sizeof *files.items, by_name);
     EACH (file, &files) {
@@ -101,9 +111,10 @@ static int drop_detached(const struct order *o, struct error *err) {
 }
 
 // The parts must have all the rows and mutations that came before the statement.
-static int settle_source(const struct order *o, struct engine_table *source, struct engine_table *target,
-                         struct error *err) {
-    TRY(source->engine->changer->observe(source, o->query, true, &(struct table_moment){0}, &(bool){false}, err));
+static int settle_source(const struct order *o, struct engine_table *source,
+                         struct engine_table *target, struct error *err) {
+    TRY(source->engine->changer->observe(source, o->query, true, &(struct table_moment){0},
+                                         &(bool){false}, err));
     TRY(import_check_schemas(table_schema(source->parts), table_schema(target->parts), err));
     return mutation_await(o->query, source, UINT64_MAX, AWAIT_THOSE_WITH_COLUMNS, err);
 }
@@ -121,22 +132,36 @@ static int copy_partition(const struct order *o, struct error *err) {
 static int move_partition(const struct order *o, struct error *err) {
     if (o->other == o->table) return 0;
     if (o->other->engine->changer != changer_of(o))
-        return FAIL_HINT(err, ERR_NOT_IMPLEMENTED, "Use ATTACH PARTITION ... FROM, then DROP PARTITION.",
+        return FAIL_HINT(err, ERR_NOT_IMPLEMENTED,
+                         "Use ATTACH PARTITION ... FROM, then DROP PARTITION.",
                          "A partition cannot be moved between a replicated and a plain table");
     TRY(settle_source(o, o->table, o->other, err));
     TRY(changer_of(o)->move(o->table, o->other, o->query, o->range.partition, err));
     return alter_await_replicas(o->query, o->other, o->query->settings.alter_sync, err);
 }
 
+static int check_query(void *query, struct error *err) { return query_check(query, err); }
+
+static int move_to_disk(const struct order *o, struct error *err) {
+    const struct alter_command *command = o->command;
+    const char *partition = NULL;
+    TRY(partition_id_of_clause(table_schema(o->table->parts), &command->partition,
+                               &o->query->builder, &partition, err));
+    return table_move(o->table->parts, command->name, partition,
+                      (struct place){command->other, command->to_volume},
+                      (struct write_watch){check_query, o->query}, err);
+}
+
 static int carry_out(struct order *o, struct error *err) {
     const struct alter_command *command = o->command;
-    if (command->other) return FAIL(err, ERR_NOT_IMPLEMENTED, "MOVE ... TO DISK is not implemented");
+    if (command->other) return move_to_disk(o, err);
     TRY(find_range(o, err));
     if (command->kind == ALTER_MOVE_PARTITION) return move_partition(o, err);
     if (o->other) return copy_partition(o, err);
     if (command->kind == ALTER_ATTACH_PARTITION) return attach_detached(o, err);
     if (command->kind == ALTER_DROP_DETACHED) return drop_detached(o, err);
-    struct part_exchange exchange = {&o->range, command->name != NULL, command->kind == ALTER_DETACH_PARTITION};
+    struct part_exchange exchange = {&o->range, command->name != NULL,
+                                     command->kind == ALTER_DETACH_PARTITION};
     return changer_of(o)->exchange(o->table, o->query, &exchange, err);
 }
 
@@ -146,15 +171,16 @@ static int open_table(struct query *query, struct table_name name, enum alter_ki
     return (*out)->engine->changer ? 0 : alter_refuse(*out, kind, err);
 }
 
-static int run_command(struct query *query, struct table_name name, const struct alter_command *command,
-                       struct error *err) {
+static int run_command(struct query *query, struct table_name name,
+                       const struct alter_command *command, struct error *err) {
     struct order order = {query, .command = command};
     {
         AUTO(claim) claim = {0};
         struct table_name names[] = {name, command->table};
         TRY(claim_take(&claim, query, names, command->table.table ? 2 : 1, err));
         TRY(open_table(query, name, command->kind, &order.table, err));
-        if (command->table.table) TRY(open_table(query, command->table, command->kind, &order.other, err));
+        if (command->table.table)
+            TRY(open_table(query, command->table, command->kind, &order.other, err));
         TRY(carry_out(&order, err));
     }
     return alter_await_replicas(query, order.table, query->settings.alter_sync, err);

@@ -5,6 +5,7 @@
 #include "server/context/system_table.h"
 #include "server/executor/select.h"
 #include "sql/print.h"
+#include "storage/table/prune.h"
 
 struct explanation {
     struct rows rows;
@@ -96,10 +97,25 @@ static void explain_select(struct explanation *self, const struct select *select
     }
 }
 
+// What an index leaves of what the stage before it has left.
+static void explain_skip(struct explanation *self, const struct prune_stage *stage, size_t indent) {
+    struct arena *arena = self->arena;
+    add_line(self, indent, "Skip");
+    add_line(self, indent + 2, arena_printf(arena, "Name: %s", stage->index->name));
+    add_line(self, indent + 2, arena_printf(arena, "Description: %s", stage->index->definition));
+    add_line(self, indent + 2,
+             arena_printf(arena, "Parts: %lu/%lu", stage->parts, stage[-1].parts));
+    add_line(self, indent + 2,
+             arena_printf(arena, "Granules: %lu/%lu", stage->blocks, stage[-1].blocks));
+}
+
 static void explain_step(struct explanation *self, const struct stream *stream, size_t indent) {
     const struct scan_estimate *scan = stream->estimate;
+    const char *projection = scan && scan->projection
+                                 ? arena_printf(self->arena, ", projection %s", scan->projection)
+                                 : "";
     const char *details =
-        scan ? arena_printf(self->arena, "%s.%s%s%s", scan->database, scan->table,
+        scan ? arena_printf(self->arena, "%s.%s%s%s%s", scan->database, scan->table, projection,
                             stream->details ? ", " : "", stream->details ? stream->details : "")
              : stream->details;
     add_line(self, indent,
@@ -114,6 +130,8 @@ static void explain_step(struct explanation *self, const struct stream *stream, 
     add_line(self, indent + 2, arena_printf(self->arena, "Granules: %" PRIu64, scan->blocks));
     add_line(self, indent + 2,
              arena_printf(self->arena, "Rows: %" PRIu64 "/%" PRIu64, scan->rows, scan->all_rows));
+    for (size_t i = 1; i < scan->indexes->stages.count; i++)
+        explain_skip(self, &scan->indexes->stages.items[i], indent + 2);
 }
 
 static void explain_stream(struct explanation *self, enum explain_kind kind,

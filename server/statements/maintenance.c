@@ -1,9 +1,10 @@
-// Statements that look after a table: TRUNCATE, OPTIMIZE, and SYSTEM's STOP MERGES, START MERGES and
-// FLUSH LOGS.
+// Statements that look after a table: TRUNCATE, OPTIMIZE, and SYSTEM's STOP MERGES, START MERGES
+// and FLUSH LOGS.
 #include "server/context/statement.h"
 #include "server/context/system_log.h"
 #include "server/statements/claim.h"
 #include "storage/table/merging.h"
+#include "storage/table/moves.h"
 
 static int unsupported(const struct engine_table *table, const char *what, struct error *err) {
     return FAIL(err, ERR_NOT_IMPLEMENTED, "Engine %s does not support %s", table->engine->name,
@@ -30,7 +31,9 @@ static int run_optimize(struct query *query, const struct statement *statement, 
 
 static void switch_merges(struct engine_table *table, const struct system_command *command) {
     if (!table->parts) return;
-    (command->action == SYSTEM_MERGES ? table_stop_merges : table_stop_expiry)(table->parts, command->stop);
+    if (command->action == SYSTEM_MOVES) return table_stop_moves(table->parts, command->stop);
+    (command->action == SYSTEM_MERGES ? table_stop_merges : table_stop_expiry)(table->parts,
+                                                                               command->stop);
     if (table->engine->settings_changed) table->engine->settings_changed(table);
 }
 
@@ -56,5 +59,6 @@ REGISTER(statement_handler, truncate) = {.kind = STATEMENT_TRUNCATE, .run = run_
 REGISTER(statement_handler, optimize) = {.kind = STATEMENT_OPTIMIZE, .run = run_optimize};
 REGISTER(statement_handler, merges) = {STATEMENT_SYSTEM, SYSTEM_MERGES, .run = run_merges};
 REGISTER(statement_handler, ttl_merges) = {STATEMENT_SYSTEM, SYSTEM_TTL_MERGES, .run = run_merges};
+REGISTER(statement_handler, moves) = {STATEMENT_SYSTEM, SYSTEM_MOVES, .run = run_merges};
 REGISTER(statement_handler, flush_logs) = {STATEMENT_SYSTEM, SYSTEM_FLUSH_LOGS,
                                            .run = run_flush_logs};

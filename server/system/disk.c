@@ -5,6 +5,7 @@
 #include "server/context/statement.h"
 #include "server/context/system_table.h"
 #include "storage/part/detached.h"
+#include "storage/part/store.h"
 
 enum { LOW_SPACE_BYTES = 16 << 20 };
 
@@ -17,7 +18,7 @@ static void add_detached(const struct detached_part *part, const struct table_la
     rows_text(rows, part->name);
     rows_uint(rows, part->size);
     rows_uint(rows, part->modified_s);
-    rows_text(rows, "default");
+    rows_text(rows, part_store_disk(part->store)->name);
     rows_text(rows, part->path);
     rows_text(rows, part->reason);
     uint64_t numbers[] = {name->min_block, name->max_block, name->level};
@@ -55,7 +56,8 @@ static void warn_of_damage(struct server *server, struct arena *arena, struct na
     for (const struct detached_part *part = parts.items; part < parts.items + parts.count; part++) {
         AUTO(engine_table) *owner = databases_find_uuid(part->owner);
         if (!owner || !owner->parts || table_is_replicated(owner->parts) || !part->named ||
- !text_equal(part->reason, "broken")) continue;
+            !text_equal(part->reason, "broken"))
+            continue;
         struct table_label label = engine_table_label(owner);
         ARENA_PUSH(arena, out,
                    arena_printf(arena,
@@ -71,13 +73,15 @@ static void warn(struct server *server, struct arena *arena, struct name_list *o
     if (catalog_check_synced(storage_catalog(server->storage), &err))
         ARENA_PUSH(arena, out,
                    arena_printf(arena, "All writes are refused. %s. %s", err.message, err.hint));
-    uint64_t free_bytes = storage_free_bytes(server->storage);
-    if (free_bytes < LOW_SPACE_BYTES)
-        ARENA_PUSH(arena, out,
-                   arena_printf(arena,
-                                "The disk of %s has only %" PRIu64
-                                " bytes free. DROP and TRUNCATE work even when it is full.",
-                                server->config->data_folder, free_bytes));
+    EACH (disk, &storage_layout(server->storage)->disks) {
+        uint64_t free_bytes = disk_space_of(disk).free_bytes;
+        if (free_bytes < LOW_SPACE_BYTES)
+            ARENA_PUSH(arena, out,
+                       arena_printf(arena,
+                                    "The disk of %s has only %" PRIu64
+                                    " bytes free. DROP and TRUNCATE work even when it is full.",
+                                    disk->folder, free_bytes));
+    }
     warn_of_damage(server, arena, out);
 }
 

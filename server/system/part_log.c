@@ -1,6 +1,7 @@
 // system.part_log: what has happened to each part.
 #include "base/clock.h"
 #include "server/context/system_log.h"
+#include "storage/part/store.h"
 #include "storage/table/table.h"
 
 static const char columns[] =
@@ -48,7 +49,7 @@ static void add_part(const struct part_event *event, struct rows *rows) {
     rows_text(rows, event->name->partition);
     rows_text(rows, same_partition ? same_partition->partition_text : NULL);
     rows_text(rows, part ? part_type_name(part) : NULL);
-    rows_text(rows, "default");
+    rows_text(rows, part ? part_store_disk(part->store)->name : NULL);
     rows_text(rows, path);
     rows_uint(rows, part ? part->rows : 0);
     rows_uint(rows, part ? part->size : 0);

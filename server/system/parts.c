@@ -3,6 +3,7 @@
 #include "server/context/merge_tree.h"
 #include "server/context/system_table.h"
 #include "storage/part/reader.h"
+#include "storage/part/store.h"
 #include "storage/table/merging.h"
 
 // The position of the partition key's only column of this kind, or -1.
@@ -71,7 +72,7 @@ static void add_part(struct engine_table *table, const struct table_label *label
     rows_text(rows, label->database);
     rows_text(rows, label->table);
     rows_text(rows, table->engine->name);
-    rows_text(rows, "default");
+    rows_text(rows, part_store_disk(part->store)->name);
     rows_text(rows, path);
     rows_slice(rows, buffer_slice(&digest));
     rows_uint(rows, part->size);

@@ -7,6 +7,7 @@
 #include "sql/print.h"
 #include "sql/secrets.h"
 #include "storage/part/reader.h"
+#include "storage/table/moves.h"
 
 static int fill_databases(struct query *query, UNUSED const struct read_request *request,
                           struct rows *rows, UNUSED struct error *err) {
@@ -109,7 +110,7 @@ static int add_table(struct query *query, struct engine_table *table, struct row
     print_expr_list(&text, &schema->primary_key.syntax);
     rows_printed(rows, &text);
     rows_default(rows);
-    rows_text(rows, table->parts ? "default" : "");
+    rows_text(rows, table->parts ? table_policy(table->parts)->name : "");
     add_sizes(table, query_may_read_whole(query, create->name), rows);
     rows_text(rows, create->comment);
     rows_uint(rows, table->parts || table->engine->measure);

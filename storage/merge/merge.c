@@ -177,7 +177,8 @@ static int open_output(struct merge_output *output, const struct part_reader *fi
     const struct schema *schema = request->schema;
     struct refiner_options options = {schema->folding.kind != FOLD_NONE, expiry.touches_rows,
                                       request->recipe.time_s};
-    output->writer = part_writer_create(first->part->store, schema, &first->footer->partition);
+    output->writer = part_writer_create(request->store ? request->store : first->part->store,
+                                        schema, &first->footer->partition);
     part_writer_watch(output->writer, merge_watch(request));
     if (schema->ttl.rules.count)
         part_writer_set_expiry(output->writer, options.time_s, expiry.codec);

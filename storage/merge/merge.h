@@ -26,6 +26,7 @@ struct merge_request {
     struct merge_runner runner;
     struct merge_progress *progress;
     struct recipe recipe;
+    struct part_store *store; // of the result; NULL for that of the first source
 };
 
 // The result belongs to no table yet; it is left NULL if no row remains. If a source is damaged,

@@ -96,8 +96,8 @@ static int take_step(struct passage *p, const struct mutator_step *step, struct 
 
 // The blocks before `first_changed` are copied.
 static int begin_writing(struct mutating *m, size_t first_changed, struct error *err) {
-    m->writer =
-        part_writer_create(m->reader.part->store, m->request->schema, &m->reader.footer->partition);
+    struct part_store *store = m->request->store ? m->request->store : m->reader.part->store;
+    m->writer = part_writer_create(store, m->request->schema, &m->reader.footer->partition);
     part_writer_watch(m->writer, merge_watch(m->request));
     part_writer_set_expiry(m->writer, m->expired_s, m->expiry.codec);
     struct refiner_options options = {.expires = m->expiry.touches_rows, .time_s = m->expired_s};

@@ -23,14 +23,16 @@ int part_copy_in(struct part_store *store, const struct part_bytes *bytes, uint6
 static void copy_deadlines(struct part *from, struct part *to) {
     TRACK(tracker_root());
     LOCK(&from->mutex);
-    if (from->deadlines.size) buffer_append(&to->deadlines, from->deadlines.data, from->deadlines.size);
+    if (from->deadlines.size)
+        buffer_append(&to->deadlines, from->deadlines.data, from->deadlines.size);
 }
 
-int part_clone(struct part *part, struct part **out, struct error *err) {
+static int clone_on(struct part_store *store, struct part *part, struct part **out,
+                    struct error *err) {
     AUTO(part_bytes) bytes = {0};
     TRY(part_open(part, &bytes, err));
-    if (!bytes.path) return part_copy_in(part->store, &bytes, part->size, &part->digest, out, err);
-    AUTO(part) *clone = part_create(part->store, uuid_random());
+    if (!bytes.path) return part_copy_in(store, &bytes, part->size, &part->digest, out, err);
+    AUTO(part) *clone = part_create(store, uuid_random());
     clone->digest = part->digest;
     clone->size = part->size;
     clone->rows = part->rows;
@@ -47,6 +49,14 @@ int part_clone(struct part *part, struct part **out, struct error *err) {
     TRY(folder_sync(path, err));
     *out = MOVE(clone);
     return 0;
+}
+
+int part_clone(struct part *part, struct part **out, struct error *err) {
+    for (;;) {
+        struct part_store *store = part->store;
+        int code = clone_on(store, part, out, err);
+        if (!code || store == part->store) return code; // else it has just moved
+    }
 }
 
 int part_translate(struct part_reader *reader, const struct schema *schema, struct part **out,

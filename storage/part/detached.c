@@ -7,20 +7,31 @@
 
 #include "base/file.h"
 
-int detached_keep(struct part *part, struct uuid owner, const char *reason, struct error *err) {
+static int keep_on(struct part_store *store, struct part *part, struct uuid owner,
+                   const char *reason, struct error *err) {
     AUTO(part_bytes) bytes = {0};
     int code = part_open(part, &bytes, err);
     if (code && !part_error_is_damage(code)) return code;
     AUTO_FREE char *folder =
-        mem_printf("%s/detached/%s", part_store_folder(part->store), uuid_format(owner).text);
-    struct uuid id = *reason ? part->id : (struct uuid){.high = part->digest.high, .low = part->digest.low};
-    AUTO_FREE char *path = mem_printf("%s/%s_%s_%s.part", folder, reason,
-                                      part->named ? part_label(part).text : "staged", uuid_format(id).text);
+        mem_printf("%s/detached/%s", part_store_folder(store), uuid_format(owner).text);
+    struct uuid id =
+        *reason ? part->id : (struct uuid){.high = part->digest.high, .low = part->digest.low};
+    AUTO_FREE char *path =
+        mem_printf("%s/%s_%s_%s.part", folder, reason,
+                   part->named ? part_label(part).text : "staged", uuid_format(id).text);
     TRY(folder_create(folder, err));
     if (!bytes.path) return file_store(path, bytes.memory, err);
     if (link(bytes.path, path) != 0 && errno != EEXIST)
         return FAIL_ERRNO(err, ERR_SYSTEM_ERROR, "Cannot keep %s as %s", bytes.path, path);
     return folder_sync(folder, err);
+}
+
+int detached_keep(struct part *part, struct uuid owner, const char *reason, struct error *err) {
+    for (;;) {
+        struct part_store *store = part->store;
+        int code = keep_on(store, part, owner, reason, err);
+        if (!code || store == part->store) return code; // else it has just moved
+    }
 }
 
 static void read_name(const char *file, struct arena *arena, struct detached_part *out) {
@@ -36,16 +47,17 @@ static void read_name(const char *file, struct arena *arena, struct detached_par
     out->digest = (struct hash128){.high = id.high, .low = id.low};
 }
 
-static int list_folder(const char *folder, struct uuid owner, struct arena *arena,
-                       struct detached_list *out, struct error *err) {
+static int list_folder(struct part_store *store, const char *folder, struct uuid owner,
+                       struct arena *arena, struct detached_list *out, struct error *err) {
     struct name_list names = {0};
     TRY(folder_list(folder, arena, &names, err));
     for (size_t i = 0; i < names.count; i++) {
-        struct detached_part part = {owner, arena_printf(arena, "%s/%s", folder, names.items[i])};
+        struct detached_part part = {owner, arena_printf(arena, "%s/%s", folder, names.items[i]),
+                                     .store = store};
         struct stat status;
         if (lstat(part.path, &status) != 0) continue; // an operator has just removed it
         if (S_ISDIR(status.st_mode) && uuid_parse(slice_of(names.items[i]), &part.owner)) {
-            TRY(list_folder(part.path, part.owner, arena, out, err));
+            TRY(list_folder(store, part.path, part.owner, arena, out, err));
             continue;
         }
         part.size = status.st_size;
@@ -58,15 +70,22 @@ static int list_folder(const char *folder, struct uuid owner, struct arena *aren
 
 int detached_list(const struct part_store *store, struct arena *arena, struct detached_list *out,
                   struct error *err) {
-    return list_folder(arena_printf(arena, "%s/detached", part_store_folder(store)),
-                       (struct uuid){0}, arena, out, err);
+    struct part_store *each;
+    for (size_t i = 0; (each = part_store_at(store, i)); i++)
+        TRY(list_folder(each, arena_printf(arena, "%s/detached", part_store_folder(each)),
+                        (struct uuid){0}, arena, out, err));
+    return 0;
 }
 
 int detached_list_table(const struct part_store *store, struct uuid owner, struct arena *arena,
                         struct detached_list *out, struct error *err) {
-    const char *folder =
-        arena_printf(arena, "%s/detached/%s", part_store_folder(store), uuid_format(owner).text);
-    return file_exists(folder) ? list_folder(folder, owner, arena, out, err) : 0;
+    struct part_store *each;
+    for (size_t i = 0; (each = part_store_at(store, i)); i++) {
+        const char *folder =
+            arena_printf(arena, "%s/detached/%s", part_store_folder(each), uuid_format(owner).text);
+        if (file_exists(folder)) TRY(list_folder(each, folder, owner, arena, out, err));
+    }
+    return 0;
 }
 
 static char *folder_of(const char *path) { return mem_strndup(path, strrchr(path, '/') - path); }

@@ -8,7 +8,8 @@
 struct detached_part {
     struct uuid owner; // zero if no table claims it
     const char *path, *reason;
-    const char *name; // REASON_NAME, or the file's name if that cannot be read
+    struct part_store *store; // of its disk
+    const char *name;         // REASON_NAME, or the file's name if that cannot be read
     bool named;
     struct part_name part_name; // if `named`
     bool has_digest;
@@ -27,9 +28,10 @@ MUST_CHECK int detached_keep(struct part *part, struct uuid owner, const char *r
                              struct error *err);
 MUST_CHECK int detached_list(const struct part_store *store, struct arena *arena,
                              struct detached_list *out, struct error *err);
-// Those of one table.
+// Those of one table. Both look on every disk.
 MUST_CHECK int detached_list_table(const struct part_store *store, struct uuid owner,
-                                   struct arena *arena, struct detached_list *out, struct error *err);
+                                   struct arena *arena, struct detached_list *out,
+                                   struct error *err);
 // Renames its file, durably, to give it another reason.
 MUST_CHECK int detached_relabel(struct detached_part *part, const char *reason, struct arena *arena,
                                 struct error *err);

@@ -4,6 +4,7 @@
 #include "storage/replicator/internal.h"
 #include "storage/table/import.h"
 #include "storage/table/merging.h"
+#include "storage/table/moves.h"
 
 struct running_job {
     // Immutable.
@@ -51,7 +52,7 @@ static int receive(struct running_job *running, struct socket *socket, const str
         return FAIL(err, ERR_BAD_DATA_PART_NAME, "It sent a part that does not cover it");
     running->size = header->count;
     AUTO(part) *part = NULL;
-    struct part_store *store = storage_parts(running->runner->replicator->storage);
+    struct part_store *store = table_place(running->runner->table, NULL, header->count);
     if (message_receive_part(socket, header, store, &running->transfer, &part, err)) {
         struct part_name_text name = part_name_format(&result->name);
         struct message verify = {MESSAGE_VERIFY, job->peer.incarnation,
@@ -89,7 +90,8 @@ static int supply(struct running_job *running, struct socket *socket, struct err
     return message_expect(socket, MESSAGE_DONE, &message, NULL, err);
 }
 
-// The table has the file's rows, durably on another replica. Left here, they could be attached twice.
+// The table has the file's rows, durably on another replica. Left here, they could be attached
+// twice.
 static int reattach(struct running_job *running, struct part **out, struct error *err) {
     struct table *table = running->runner->table;
     struct detached_list files = {0};
@@ -118,7 +120,8 @@ static bool find_here(struct running_job *running) {
     }
     if (code || !part) return false;
     running->result.name = job->name;
-    running->result.copy = host_hold(MOVE(part), running->runner->name, clock_ms() - running->started_ms);
+    running->result.copy =
+        host_hold(MOVE(part), running->runner->name, clock_ms() - running->started_ms);
     return true;
 }
 

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "storage/part/spool.h"
 #include "storage/replicator/internal.h"
+#include "storage/table/moves.h"
 
 enum { CATCH_UP_TIMEOUT_MS = 2000, THROTTLED_READER_TIMEOUT_MS = 600000 };
 
@@ -17,7 +18,7 @@ static const char *sender_name(const struct runner *runner, uint64_t incarnation
 int serve_push(struct runner *runner, const struct message *push, struct error *err) {
     if (push->text.size > PART_INLINE_MAX_BYTES)
         return FAIL(err, ERR_CORRUPTED_DATA, "A pushed part is too large");
-    AUTO(part_spool) *spool = part_spool_create(storage_parts(runner->replicator->storage));
+    AUTO(part_spool) *spool = part_spool_create(table_place(runner->table, NULL, push->text.size));
     struct part *part = NULL;
     TRY(part_spool_write(spool, push->text, err));
     TRY(part_spool_finish(spool, &push->digest, &part, err));
@@ -118,7 +119,7 @@ static int receive_supply(struct supplied *supplied, struct socket *socket, stru
         struct message header;
         struct part *part = NULL;
         TRY(message_expect(socket, MESSAGE_PART, &header, NULL, err));
-        TRY(message_receive_part(socket, &header, storage_parts(runner->replicator->storage),
+        TRY(message_receive_part(socket, &header, table_place(runner->table, NULL, header.count),
                                  &(struct transfer){0}, &part, err));
         VECTOR_PUSH(&supplied->parts, part);
     }

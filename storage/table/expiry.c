@@ -1,8 +1,8 @@
 // Finds the parts that the TTL wants merged. It looks whenever a part has come, and when the next
 // deadline passes; a table without a TTL is never looked at.
+#include "storage/merge/expiry.h"
 #include "base/clock.h"
 #include "base/log.h"
-#include "storage/merge/expiry.h"
 #include "storage/table/internal.h"
 #include "storage/table/merging.h"
 
@@ -72,7 +72,8 @@ static void look_at_part(struct look *look, struct part *part) {
     struct error err;
     if (survey(look, part, deadlines, &err)) {
         struct table_label label = table_label(table);
-        log_error("Cannot apply the TTL of table %s.%s: %s", label.database, label.table, err.message);
+        log_error("Cannot apply the TTL of table %s.%s: %s", label.database, label.table,
+                  err.message);
         look->next_s = MIN(look->next_s, look->now_s + RETRY_S);
         return;
     }
@@ -83,7 +84,8 @@ static void look_at_part(struct look *look, struct part *part) {
 static void forget_cooled(struct look *look) {
     struct expiry_state *state = &look->table->expiry;
     EACH (cooling, &state->cooling) {
-        if ((int64_t)cooling->until_s > look->now_s) state->cooling.items[look->cooling++] = *cooling;
+        if ((int64_t)cooling->until_s > look->now_s)
+            state->cooling.items[look->cooling++] = *cooling;
     }
     state->cooling.count = look->cooling;
 }
@@ -133,6 +135,7 @@ static void work(void *argument) {
 }
 
 void table_wake_expiry(struct table *table) {
+    table_wake_moves(table);
     struct expiry_state *state = &table->expiry;
     state->next_ms = 0;
     if (!table->schema->ttl.rules.count || table->closed) return;

@@ -6,6 +6,7 @@
 #include "compute/column/cast.h"
 #include "storage/part/clone.h"
 #include "storage/table/internal.h"
+#include "storage/table/moves.h"
 
 static bool keys_are_equal(const struct schema_key *a, const struct schema_key *b) {
     for (size_t i = 0; i < MIN(a->exprs.count, b->exprs.count); i++)
@@ -50,7 +51,9 @@ int import_detached(struct table *table, const struct detached_part *file, struc
     TRY(file_open(file->path, O_RDONLY, &bytes.fd, err));
     bytes.path = mem_strdup(file->path);
     const struct hash128 *digest = file->has_digest ? &file->digest : NULL;
-    if (part_copy_in(storage_parts(table->storage), &bytes, file->size, digest, &part, err) ||
+    bool may_stay = policy_volume_of(table_policy(table), file->store) >= 0;
+    if (part_copy_in(may_stay ? file->store : table_place(table, NULL, file->size), &bytes,
+                     file->size, digest, &part, err) ||
         import_check_values(part, table->schema, err)) {
         error_prefix(err, "Cannot attach %s: ", file->path);
         return error_nonzero(err->code);

@@ -4,6 +4,7 @@
 #include "compute/operators/sort.h"
 #include "storage/merge/fold.h"
 #include "storage/table/internal.h"
+#include "storage/table/moves.h"
 #include "storage/table/partition.h"
 
 // The rows of one partition: positions [first, end) of the sorted order.
@@ -19,6 +20,7 @@ struct insertion {
     struct block *folded; // the block, if it is not the caller's
     const struct insert_options *options;
     struct block_limits limits;
+    size_t row_bytes; // on average, in memory
     struct block *partition_keys, *sorting_keys;
     uint32_t *order; // the block's rows by partition, then by key
     VECTOR(struct share) shares;
@@ -166,8 +168,9 @@ static int write_share(void *context, size_t item, struct error *err) {
     struct insertion *insertion = context;
     const struct share *share = &insertion->shares.items[item];
     struct table *table = insertion->table;
-    AUTO(part_writer) *writer =
-        part_writer_create(storage_parts(table->storage), insertion->schema, &share->partition);
+    struct part_store *store =
+        table_place(table, NULL, (share->end - share->first) * insertion->row_bytes);
+    AUTO(part_writer) *writer = part_writer_create(store, insertion->schema, &share->partition);
     size_t most_rows = insertion->limits.rows;
     for (size_t first = share->first; first < share->end;) {
         size_t left = share->end - first, blocks = (left + most_rows - 1) / most_rows;
@@ -180,7 +183,9 @@ static int write_share(void *context, size_t item, struct error *err) {
                             insertion->options->max_threads, err));
         first += rows.count;
     }
-    return part_writer_finish(writer, &insertion->parts.items[item], err);
+    TRY(part_writer_finish(writer, &insertion->parts.items[item], err));
+    table_settle(table, insertion->parts.items[item], NULL);
+    return 0;
 }
 
 static int write_parts(struct insertion *insertion, struct error *err) {
@@ -189,7 +194,8 @@ static int write_parts(struct insertion *insertion, struct error *err) {
     for (size_t i = 0; i < block->count; i++) bytes += column_flat_bytes(block->columns[i]);
     struct block_limits *limits = &insertion->limits;
     *limits = table_block_limits(insertion->table);
-    limits->rows = MIN(limits->rows, MAX(limits->bytes / (bytes / block->rows + 1), 1UL));
+    insertion->row_bytes = bytes / block->rows;
+    limits->rows = MIN(limits->rows, MAX(limits->bytes / (insertion->row_bytes + 1), 1UL));
     return parallel_for(insertion->shares.count, insertion->options->max_threads, write_share,
                         insertion, err);
 }
@@ -208,7 +214,7 @@ static struct hash128 token_of(const struct insertion *insertion) {
 static int commit(struct insertion *insertion, struct error *err) {
     struct table *table = insertion->table;
     struct commit_request request = {&insertion->parts, token_of(insertion), insertion->options,
- insertion->schema->version};
+                                     insertion->schema->version};
     if (insertion->options->used_token) *insertion->options->used_token = request.token;
     TRY(table_enter(table, err));
     int code = table->committer ? table->committer->commit(table->committer, table, &request, err)

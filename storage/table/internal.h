@@ -45,6 +45,13 @@ struct expiry_state {
     VECTOR(struct cooling_partition) cooling; // only the running look uses it
 };
 
+struct move_state {
+    const struct storage_policy *policy;
+    bool stopped, is_running, is_wanted; // these and `next_ms` are as above
+    bool is_busy;                        // a part is being moved
+    uint64_t next_ms;
+};
+
 // A plain table's own numbering of blocks and planning of merges.
 struct plain_state {
     uint64_t next_block;
@@ -56,9 +63,9 @@ struct plain_state {
     bool paused;        // for a change that inserts and the planning of merges wait for
     bool mutates_next;  // merges and mutations take turns
     VECTOR(struct plain_mutation) mutations; // in order
-    uint64_t narrowed;  // the latest version of the schema to narrow a type
-    uint64_t wake_ms;   // when to look for work although nothing has happened; or 0
-    uint64_t retry_ms;  // after a failed merge, when to try again; otherwise 0
+    uint64_t narrowed;                       // the latest version of the schema to narrow a type
+    uint64_t wake_ms;  // when to look for work although nothing has happened; or 0
+    uint64_t retry_ms; // after a failed merge, when to try again; otherwise 0
     uint64_t backoff_ms;
 };
 
@@ -83,6 +90,7 @@ struct table {
     bool merges_stopped, closed;
     VECTOR(struct schema *) schemas; // all its versions since it was opened
     struct expiry_state expiry;
+    struct move_state moves;
     struct plain_state plain;
 };
 
@@ -91,6 +99,7 @@ void storage_set_alarm(struct storage *storage, struct table *table, uint64_t du
 // Also waits for the table's alarm if it is ringing.
 void storage_cancel_alarm(struct storage *storage, struct table *table);
 void storage_report(struct storage *storage, struct table *table, const struct part_event *event);
+struct pool *storage_move_pool(const struct storage *storage);
 size_t storage_merge_threads(const struct storage *storage);
 
 // table.c
@@ -132,6 +141,9 @@ void table_report_removed(struct table *table, const struct part_list *parts);
 
 // expiry.c; called with the mutex held, when a part has come or the rules may have changed.
 void table_wake_expiry(struct table *table);
+
+// moves.c; likewise. `table_wake_expiry` calls it.
+void table_wake_moves(struct table *table);
 
 // damage.c; called without the mutex. Adds to the hint of `cause` what was done.
 void table_note_damage(struct table *table, struct part *part, struct error *cause);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "storage/table/internal.h"
+#include "storage/table/moves.h"
 
 static int begin(struct table *table, struct running_merge *merge, struct error *err) {
     LOCK(&table->mutex);
@@ -36,12 +37,16 @@ int table_merge_on(struct table *table, const struct part_list *sources,
     table_report(table, &event);
     struct merge_request request = {table->schema, sources,         table_block_limits(table),
                                     runner,        &merge.progress, *recipe};
+    uint64_t bytes = 0;
+    EACH (source, sources) bytes += (*source)->size;
+    request.store = table_place(table, sources, bytes);
     struct part *damaged = NULL;
     int code;
     {
         TRACK(tracker);
         code = (mutates ? mutate_part : merge_parts)(&request, out, &damaged, err);
     }
+    if (!code && *out) table_settle(table, *out, sources);
     event.kind = mutates ? PART_EVENT_MUTATE : PART_EVENT_MERGE;
     event.part = code ? NULL : *out;
     event.error = code ? err : NULL;
@@ -89,7 +94,8 @@ bool table_merges_stopped(struct table *table) {
 static struct merge_status status_of(const struct running_merge *merge, struct arena *arena) {
     const struct part_list *sources = merge->sources;
     struct part_name *names = ARENA_ARRAY(arena, struct part_name, sources->count);
-    struct merge_status status = {.name = *merge->name, .reason = merge->reason,
+    struct merge_status status = {.name = *merge->name,
+                                  .reason = merge->reason,
                                   .partition_text =
                                       arena_strdup(arena, sources->items[0]->partition_text),
                                   .sources = names,

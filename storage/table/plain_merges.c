@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "storage/merge/selector.h"
 #include "storage/table/internal.h"
+#include "storage/table/placement.h"
 
 enum { FIRST_BACKOFF_MS = 1000, MAX_BACKOFF_MS = 300000 };
 
@@ -51,10 +52,11 @@ static struct merge_candidate *list_candidates(const struct table *table, struct
 
 static struct merge_limits limits_of(const struct table *table) {
     const struct table_settings *settings = &table->settings;
-    return (struct merge_limits){
-        MIN(settings->max_bytes_to_merge_at_max_space_in_pool, storage_merge_room(table->storage)),
-        settings->max_parts_to_merge_at_once, settings->min_age_to_force_merge_seconds,
-        settings->min_age_to_force_merge_on_partition_only};
+    return (struct merge_limits){MIN(settings->max_bytes_to_merge_at_max_space_in_pool,
+                                     policy_merge_room(table->storage, table->moves.policy)),
+                                 settings->max_parts_to_merge_at_once,
+                                 settings->min_age_to_force_merge_seconds,
+                                 settings->min_age_to_force_merge_on_partition_only};
 }
 
 struct part_span plain_choose_any(struct table *table, const char *partition) {
@@ -88,7 +90,8 @@ static void plan_expiry(struct table *table, struct plain_plan *plan) {
 
 static void plan_merge(struct table *table, struct plain_plan *plan) {
     size_t count = table->active.parts.count;
-    AUTO_FREE struct merge_candidate *candidates = list_candidates(table, (struct part_span){0, count});
+    AUTO_FREE struct merge_candidate *candidates =
+        list_candidates(table, (struct part_span){0, count});
     struct merge_limits limits = limits_of(table);
     struct merge_range range = merge_select(candidates, count, limits);
     uint64_t wait_s = UINT32_MAX;
@@ -102,7 +105,8 @@ static int install(struct table *table, const struct plain_plan *plan, struct pa
                    struct part_list *removed, struct error *err) {
     // A source may have been set aside meanwhile, and its rows must not come back.
     EACH (source, &plan->sources) {
-        if (!(*source)->recorded) return FAIL(err, ERR_ABORTED, "A source of the merge was removed");
+        if (!(*source)->recorded)
+            return FAIL(err, ERR_ABORTED, "A source of the merge was removed");
     }
     if (result) return table_activate_locked(table, result, &plan->name, NULL, err);
     TRY(table_check_open(table, err));
@@ -124,7 +128,8 @@ int plain_carry_out(struct table *table, const struct plain_plan *plan, struct m
     AUTO(part) *result = NULL;
     AUTO(part_list) removed = {0};
     struct plain_state *plain = &table->plain;
-    int code = table_merge_on(table, &plan->sources, &plan->name, &plan->recipe, runner, &result, err);
+    int code =
+        table_merge_on(table, &plan->sources, &plan->name, &plan->recipe, runner, &result, err);
     {
         LOCK(&table->mutex);
         if (!code) code = install(table, plan, result, &removed, err);

@@ -127,8 +127,9 @@ static int plan(struct scan *scan, struct error *err) {
     if (filter)
         filter = expr_move_inputs(request->builder->arena, filter, scan->block_reader.positions);
     if (request->final) TRY(final_key_filter(request, filter, &filter, err));
-    const struct pruner *pruner =
-        filter ? pruner_create(request->builder, schema, filter, VIRTUAL_CONSTANTS, NULL) : NULL;
+    const struct pruner *pruner = filter ? pruner_create(request->builder, schema, filter,
+                                                         VIRTUAL_CONSTANTS, request->indexes)
+                                         : NULL;
     if (request->final) scan->final = final_create(&scan->block_reader, &scan->parts);
     for (size_t i = 0; i < scan->parts.count; i++) {
         AUTO(part_reader) reader = {0};
@@ -149,7 +150,11 @@ int scan_create(struct table *table, const struct scan_request *request, struct 
     if (request->final) scan->request.top = NULL;
     scan->lanes = mem_alloc(request->lanes * sizeof *scan->lanes);
     scan->mutex = MUTEX_INIT(LOCK_LEAF);
-    table_active_parts(table, &scan->parts);
+    if (request->parts) {
+        EACH (part, request->parts) part_list_add(&scan->parts, *part);
+    } else {
+        table_active_parts(table, &scan->parts);
+    }
     TRY(plan(scan, err));
     *out = MOVE(scan);
     return 0;

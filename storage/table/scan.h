@@ -3,6 +3,7 @@
 #pragma once
 #include "storage/table/table.h"
 
+struct index_use;
 struct scan;
 
 // The columns that every such table has without declaring them: _part, _partition_id...
@@ -29,8 +30,10 @@ struct scan_request {
     const struct expr_builder *builder; // used only within `scan_create`
     size_t lanes;                       // the most threads that will call `scan_next`
     const struct schema *schema;        // the version that `columns` are of; NULL for the latest
+    const struct part_list *parts;      // NULL for the active ones
+    struct index_use *indexes;          // or NULL
     enum scan_final final;              // the filter then applies to the folded rows
-    const struct expr *before_final; // or NULL; over the stored columns, then the virtual ones
+    const struct expr *before_final;    // or NULL; over the stored columns, then the virtual ones
 };
 
 struct scan_totals {

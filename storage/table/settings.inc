@@ -28,7 +28,9 @@ X(BOOL, fsync_after_insert, "1", "Has no effect: an insert is always synced befo
 X(BOOL, fsync_part_directory, "1", "Has no effect: a part's folder is always synced.")
 X(UINT, min_bytes_for_wide_part, "10485760", "Has no effect: all parts have one format.")
 X(UINT, min_rows_for_wide_part, "0", "Has no effect: all parts have one format.")
-X(TEXT, storage_policy, "default", "Where parts are kept.", .choices = "default")
+X(TEXT, storage_policy, "default", "On which disks parts are kept: see system.storage_policies.")
+X(TEXT, deduplicate_merge_projection_mode, "throw", "With throw, a table that folds rows can have no projection; otherwise merges compute it anew.", .choices = "throw|drop|rebuild|ignore")
+X(TEXT, lightweight_mutation_projection_mode, "throw", "Has no effect: DELETE FROM computes projections anew.", .choices = "throw|drop|rebuild")
 X(BOOL, always_fetch_merged_part, "0", "This replica never merges: it downloads merged parts.")
 X(UINT, execute_merges_on_single_replica_time_threshold, "0",
   "Above 0, this replica downloads what another is named to merge, waiting this many seconds.")

@@ -1,10 +1,10 @@
 #include "storage/table/storage.h"
 
-#include <sys/statvfs.h>
-
 #include "base/clock.h"
 #include "base/file.h"
 #include "storage/table/internal.h"
+
+enum { MOVE_THREADS = 2 };
 
 struct alarm {
     struct table *table;
@@ -17,7 +17,7 @@ struct storage {
     struct arena arena;
     struct catalog *catalog;
     struct part_store *parts;
-    struct pool *merge_pool;
+    struct pool *merge_pool, *move_pool;
     size_t merge_threads;
     part_observer_fn *_Atomic observer; // the system logs' tables may be merging before it is set
     void *observer_context;
@@ -103,6 +103,7 @@ int storage_open(const struct storage_options *options, struct storage **out, st
     storage->merge_threads =
         options->merge_threads ? options->merge_threads : MIN(MAX(cpu_count(), 4UL), 16UL);
     storage->merge_pool = pool_create("merge", storage->merge_threads);
+    storage->move_pool = pool_create("move", MOVE_THREADS);
     storage->mutex = MUTEX_INIT(LOCK_MAILBOX);
     storage->timer = thread_start("table-timer", run_timer, storage);
     return 0;
@@ -116,6 +117,7 @@ void storage_close(struct storage *storage) {
     }
     pthread_join(storage->timer, NULL);
     pool_destroy(storage->merge_pool);
+    pool_destroy(storage->move_pool);
     part_store_close(storage->parts);
     catalog_close(storage->catalog);
     VECTOR_FREE(&storage->alarms);
@@ -135,13 +137,8 @@ void storage_report(struct storage *storage, struct table *table, const struct p
 
 const struct disk_layout *storage_layout(const struct storage *storage) { return &storage->layout; }
 
-uint64_t storage_free_bytes(const struct storage *storage) {
-    struct statvfs disk;
-    return statvfs(storage->folder, &disk) == 0 ? disk.f_bavail * disk.f_frsize : UINT64_MAX;
-}
-
-uint64_t storage_merge_room(const struct storage *storage) {
-    return storage_free_bytes(storage) / 2;
+struct pool *storage_move_pool(const struct storage *storage) {
+    return storage->move_pool;
 }
 
 struct catalog *storage_catalog(const struct storage *storage) {

@@ -15,6 +15,7 @@ enum part_event_kind { // numbered as in system.part_log
     PART_EVENT_DOWNLOAD = 3,
     PART_EVENT_REMOVE = 4,
     PART_EVENT_MUTATE = 5,
+    PART_EVENT_MOVE = 6,
     PART_EVENT_MERGE_START = 7,
     PART_EVENT_MUTATE_START = 8,
 };
@@ -50,8 +51,6 @@ void storage_observe(struct storage *storage, part_observer_fn *observer, void *
 struct catalog *storage_catalog(const struct storage *storage);
 struct part_store *storage_parts(const struct storage *storage);
 const struct disk_layout *storage_layout(const struct storage *storage);
-uint64_t storage_free_bytes(const struct storage *storage);
-// The most bytes that a merge should take now: half of the free space, which leaves room to insert.
-uint64_t storage_merge_room(const struct storage *storage);
+
 // The bounded pool on which merges run, but for the small ones of replicated tables.
 struct pool *storage_merge_pool(const struct storage *storage);

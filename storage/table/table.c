@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "storage/table/internal.h"
+#include "storage/table/placement.h"
 
 int table_open(struct storage *storage, const struct table_options *options, struct table **out,
                struct error *err) {
@@ -17,6 +18,8 @@ int table_open(struct storage *storage, const struct table_options *options, str
     table->refs = 1;
     table->mutex = MUTEX_INIT(LOCK_TABLE);
     table->settings = *options->settings;
+    table->moves.policy = storage_policy_named(storage, table->settings.storage_policy);
+    ASSERT(table->moves.policy);
     table_relabel(table, options->database, options->name);
     if (table_load_parts(table, err) || (!table->committer && plain_open(table, err))) {
         table_close(table);
@@ -108,6 +111,8 @@ struct table_settings table_settings(struct table *table) {
 void table_change_settings(struct table *table, const struct table_settings *settings) {
     LOCK(&table->mutex);
     table->settings = *settings;
+    table->moves.policy = storage_policy_named(table->storage, settings->storage_policy);
+    ASSERT(table->moves.policy);
     table_schedule_cleanup(table);
     table_wake_expiry(table);
     plain_wake(table);
@@ -155,6 +160,10 @@ void table_on_alarm(struct table *table) {
         bool wakes = table->plain.wake_ms;
         table->plain.wake_ms = 0;
         if (wakes) plain_wake(table);
+        if (table->moves.next_ms > clock_ms())
+            table_request_alarm(table, table->moves.next_ms);
+        else if (table->moves.next_ms)
+            table_wake_moves(table);
         if (table->expiry.next_ms > clock_ms())
             table_request_alarm(table, table->expiry.next_ms);
         else if (table->expiry.next_ms)
