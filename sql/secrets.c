@@ -22,7 +22,7 @@ struct finder {
 static void finder_cleanup(struct finder *finder) { VECTOR_FREE(&finder->calls); }
 
 static bool is_among(struct token token, const char *words) {
-    for (struct slice rest = slice_of(words); rest.size;) {
+    for (struct slice rest = slice_of(words); rest.size && token.text.data;) {
         struct slice word = slice_split(&rest, '|');
         if (word.size == token.text.size && !strncasecmp(word.data, token.text.data, word.size))
             return true;

@@ -153,7 +153,7 @@ static unsigned char on_tab(EditLine *line, UNUSED int key) {
     if (!words.count) return CC_ERROR;
     size_t shared = strlen(words.items[0]);
     EACH (word, &words)
-        while (strncasecmp(*word, words.items[0], shared) ||
+        while (strncasecmp(*word, words.items[0], shared) != 0 ||
                (words.items[0][shared] & 0xc0) == 0x80)
             shared--;
     if (words.count > 1 && shared <= typed) return list_words(line, &words), CC_REDISPLAY;

@@ -207,10 +207,12 @@ static int check_result_size(const struct query *query, const char *unit, uint64
 
 int query_write_result(struct query *query, const struct block *block, struct error *err) {
     struct progress *progress = &query->progress;
-    TRY(check_result_size(query, "rows", progress->result_rows += block->rows,
-                          query->settings.max_result_rows, err));
-    TRY(check_result_size(query, "bytes", progress->result_bytes += block_bytes(block),
-                          query->settings.max_result_bytes, err));
+    progress->result_rows += block->rows;
+    progress->result_bytes += block_bytes(block);
+    TRY(check_result_size(query, "rows", progress->result_rows, query->settings.max_result_rows,
+                          err));
+    TRY(check_result_size(query, "bytes", progress->result_bytes, query->settings.max_result_bytes,
+                          err));
     return query->client && block->rows ? query->client->write_result(query->client, block, err)
                                         : 0;
 }

@@ -100,7 +100,10 @@ static int read_sharded(const struct select_plan *plan, const struct table_plan 
     struct select_plan *alone = ARENA_NEW(arena, select_plan);
     struct layout layout = layout_create(plan), kept = layout_create(plan);
     *alone = (struct select_plan){plan->query, .window.count = UINT64_MAX};
-    ARENA_PUSH(arena, &alone->steps, {STEP_TABLE, {table->relation, .count = table->count, .source = table->source, .prewhere = table->prewhere}});
+    ARENA_PUSH(arena, &alone->steps,
+               {STEP_TABLE,
+                {table->relation, .count = table->count, .source = table->source,
+                 .prewhere = table->prewhere}});
     layout_mark(&kept, exprs, NULL);
     for (size_t i = 0; i < table->count; i++) {
         size_t input = table->first + i;
@@ -138,7 +141,7 @@ static const struct expr *output_for(void *context, const struct expr *expr) {
 // it.
 static int push_filter(const struct select_plan **plans, const struct expr **filter,
                        struct error *err) {
-    if (!*filter || (*filter)->flags & (FUNCTION_VOLATILE | EXPR_HAS_UNNEST)) return 0;
+    if (!*plans || !*filter || (*filter)->flags & (FUNCTION_VOLATILE | EXPR_HAS_UNNEST)) return 0;
     const struct expr *pushed = *filter, *kept = NULL;
     for (const struct select_plan *plan = *plans; plan; plan = plan->union_all)
         if (!takes_filters(plan)) return 0;
