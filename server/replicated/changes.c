@@ -18,10 +18,11 @@ struct hash128 replicated_statement_token(const struct query *query) {
 static int log_change(struct engine_table *table, struct query *query, const struct entry *entry,
                       struct replica_request *answer, struct error *err) {
     if (entry_size(entry) > MAX_ENTRY_BYTES)
-        return FAIL_HINT(err, ERR_QUERY_IS_TOO_LARGE, "Split it into several statements.",
-                         "With the rows of its subqueries, the change takes %zu bytes; a replicated "
-                         "table's log takes at most %d",
-                         entry_size(entry), MAX_ENTRY_BYTES);
+        return FAIL_HINT(
+            err, ERR_QUERY_IS_TOO_LARGE, "Split it into several statements.",
+            "With the rows of its subqueries, the change takes %zu bytes; a replicated "
+            "table's log takes at most %d",
+            entry_size(entry), MAX_ENTRY_BYTES);
     *answer = (struct replica_request){REQUEST_CHANGE, .change = entry};
     return replicated_call(replicated_of(table), query, answer, err);
 }
@@ -42,10 +43,13 @@ static int observe(struct engine_table *table, struct query *query, bool needs_r
     return 0;
 }
 
-static void set_partition(struct entry *entry, const char *id) { memcpy(entry->partition, id, strlen(id) + 1); }
+static void set_partition(struct entry *entry, const char *id) {
+    memcpy(entry->partition, id, strlen(id) + 1);
+}
 
-static int alter(struct engine_table *table, struct query *query, const struct alteration *alteration,
-                 const struct create_table *create, struct alteration_result *out, struct error *err) {
+static int alter(struct engine_table *table, struct query *query,
+                 const struct alteration *alteration, const struct create_table *create,
+                 struct alteration_result *out, struct error *err) {
     const struct mutation_order *mutation = &alteration->mutation;
     AUTO_FREE char *structure = NULL;
     if (create) TRY(structure_print(replicated_of(table), create, &structure, err));
@@ -65,8 +69,8 @@ static int alter(struct engine_table *table, struct query *query, const struct a
     return 0;
 }
 
-static int list_mutations(struct engine_table *table, struct arena *arena, struct mutation_list *out,
-                          struct error *err) {
+static int list_mutations(struct engine_table *table, struct arena *arena,
+                          struct mutation_list *out, struct error *err) {
     AUTO(runner) *runner = NULL;
     TRY(replicated_runner(replicated_of(table), &runner, err));
     return runner_mutations(runner, arena, out, err);
@@ -78,8 +82,8 @@ static int kill_mutation(struct engine_table *table, struct query *query, uint64
                       &(struct replica_request){0}, err);
 }
 
-static int bring(struct engine_table *table, struct query *query, const struct part_exchange *exchange,
-                 struct hash128 token, struct error *err) {
+static int bring(struct engine_table *table, struct query *query,
+                 const struct part_exchange *exchange, struct hash128 token, struct error *err) {
     struct entry entry = {exchange->leaving ? ENTRY_REPLACE_RANGE : ENTRY_ATTACH_PART,
                           .version = exchange->version};
     if (exchange->leaving) set_partition(&entry, exchange->leaving->partition);
@@ -94,12 +98,14 @@ static int bring(struct engine_table *table, struct query *query, const struct p
 static int remove_parts(struct engine_table *table, struct query *query,
                         const struct part_exchange *exchange, struct error *err) {
     struct entry entry = {exchange->is_one_part ? ENTRY_DROP_PART : ENTRY_DROP_RANGE,
-                          .detaches = exchange->detaches, .token = replicated_statement_token(query)};
+                          .detaches = exchange->detaches,
+                          .token = replicated_statement_token(query)};
     if (exchange->is_one_part)
         entry.name = *exchange->leaving;
     else
         set_partition(&entry, exchange->leaving->partition);
-    struct replica_request answer = {REQUEST_SYNC, replicated_timeout_ms(query), .sync_depth = SYNC_ROWS};
+    struct replica_request answer = {REQUEST_SYNC, replicated_timeout_ms(query),
+                                     .sync_depth = SYNC_ROWS};
     memcpy(answer.partition, exchange->leaving->partition, sizeof answer.partition);
     if (exchange->detaches) TRY(replicated_call(replicated_of(table), query, &answer, err));
     TRY(log_change(table, query, &entry, &answer, err));
@@ -111,8 +117,8 @@ static int remove_parts(struct engine_table *table, struct query *query,
     return runner_await_detached(runner, replicated_patience(query), err);
 }
 
-static int exchange(struct engine_table *table, struct query *query, const struct part_exchange *parts,
-                    struct error *err) {
+static int exchange(struct engine_table *table, struct query *query,
+                    const struct part_exchange *parts, struct error *err) {
     TRY(parts->coming && parts->coming->count
             ? bring(table, query, parts, replicated_statement_token(query), err)
         : parts->leaving ? remove_parts(table, query, parts, err)
@@ -124,7 +130,8 @@ static int exchange(struct engine_table *table, struct query *query, const struc
 static int copy_departing(struct engine_table *from, struct engine_table *to, struct query *query,
                           const char *partition, struct departure departure, bool *may_be_there,
                           struct error *err) {
-    struct replica_request sync = {REQUEST_SYNC, replicated_timeout_ms(query), .sync_depth = SYNC_ROWS};
+    struct replica_request sync = {REQUEST_SYNC, replicated_timeout_ms(query),
+                                   .sync_depth = SYNC_ROWS};
     struct part_name range = part_name_of_partition(partition);
     range.max_block = departure.below - 1;
     memcpy(sync.partition, range.partition, sizeof sync.partition);
@@ -164,7 +171,8 @@ static int move(struct engine_table *from, struct engine_table *to, struct query
     entry.cites = departure.below;
     if (!code) code = log_change(from, query, &entry, &answer, err);
     if (!code) return commit_effect(query, err);
-    snprintf(err->hint, sizeof err->hint, "The rows may be in both tables. Repeat the statement to finish the move.");
+    snprintf(err->hint, sizeof err->hint,
+             "The rows may be in both tables. Repeat the statement to finish the move.");
     return code;
 }
 
@@ -174,18 +182,22 @@ int replicated_await_others(struct engine_table *base, struct query *query, stru
     TRY(replicated_runner(table, &runner, err));
     struct runner_status status;
     runner_status(runner, &query->arena, &status);
-    const char *inactive = NULL;
+    struct error first = {0};
     EACH (peer, &status.replica.members) {
-        if (!peer->address)
-            inactive = peer->name;
-        else if (!text_equal(peer->name, table->name))
-            TRY(runner_await_peer(runner, *peer, replicated_timeout_ms(query),
-                                  replicated_patience(query), err));
+        struct error cause;
+        if (text_equal(peer->name, table->name)) continue;
+        if (peer->address && !runner_await_peer(runner, *peer, replicated_timeout_ms(query),
+                                                replicated_patience(query), &cause))
+            continue;
+        TRY(query_check(query, err));
+        if (!first.code)
+            error_set(&first, ERR_UNFINISHED, "It will do so when it can.",
+                      "Replica %s has not carried out the statement: %.700s", peer->name,
+                      peer->address ? cause.message : "it is not active");
     }
-    if (!inactive) return 0;
-    return FAIL_HINT(err, ERR_UNFINISHED, "It will do so when it returns.",
-                     "Replica %s is not active, and has not carried out the statement", inactive);
+    if (first.code) *err = first;
+    return first.code;
 }
 
-const struct table_changer replicated_changer = {observe, alter, list_mutations, kill_mutation, exchange, move,
-                                                 replicated_await_others};
+const struct table_changer replicated_changer = {
+    observe, alter, list_mutations, kill_mutation, exchange, move, replicated_await_others};

@@ -44,8 +44,9 @@ static void record_mutation(const struct application *a, uint64_t number, uint64
     struct table_state *state = a->state;
     state->mutations_made = number;
     state->last_mutation = a->from.entry;
-    VECTOR_PUSH(&state->mutations, {number, time_s, mem_strdup(a->entry->commands),
-                                    mem_strdup(a->entry->shown ? a->entry->shown : a->entry->commands)});
+    VECTOR_PUSH(&state->mutations,
+                {number, time_s, mem_strdup(a->entry->commands),
+                 mem_strdup(a->entry->shown ? a->entry->shown : a->entry->commands)});
 }
 
 static void add_mutation(const struct application *a) {
@@ -86,7 +87,8 @@ static void change_schema(const struct application *a) {
     if (a->entry->guard == GUARD_ROWS) state->narrowed = state->schema_version;
     EACH (each, &state->partitions) {
         struct state_partition *partition = *each;
-        while (partition->merges.count) apply_remove_merge(state, partition, partition->merges.items);
+        while (partition->merges.count)
+            apply_remove_merge(state, partition, partition->merges.items);
         if (partition->optimize_deduplicate && a->entry->guard) apply_end_optimize(partition);
     }
     state_touch_all(state);
@@ -131,9 +133,9 @@ void apply_mutation_outcome(const struct application *a, const struct planned_me
         }
         mutation->runs_alone = true;
         if (first->block != plan->name.mutation) continue;
+        mutation->failures += !mutation->failures || plan->from.time_s > mutation->failure.time_s;
         mem_free(mutation->failure.error);
-        mutation->failure =
-            (struct mutation_failure){mem_strdup(entry->text), entry->code, a->from.time_s, *source};
-        mutation->failures += !plan->failed;
+        mutation->failure = (struct mutation_failure){mem_strdup(entry->text), entry->code,
+                                                      a->from.time_s, *source};
     }
 }

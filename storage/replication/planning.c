@@ -2,7 +2,7 @@
 #include "storage/replication/machine.h"
 
 // The partition's other parts stay free to be merged, and a failing mutation wastes little.
-enum { MAX_PLANNED_MUTATIONS = 8, MAX_BACKOFF_S = 300 };
+enum { MAX_PLANNED_MUTATIONS = 8, MAX_BACKOFF_S = 60 };
 
 static bool is_resting(struct replica *replica, const struct state_mutation *mutation) {
     if (!mutation->failures) return false;
@@ -26,7 +26,8 @@ static uint64_t last_block_of_pass(const struct table_state *state,
     return last->block;
 }
 
-bool plan_mutations(struct replica *replica, const struct state_partition *partition, uint64_t room) {
+bool plan_mutations(struct replica *replica, const struct state_partition *partition,
+                    uint64_t room) {
     if (!partition->mutations.count) return false;
     size_t before = 0, planned = 0;
     EACH (merge, &partition->merges) before += merge->terms.reason == NOT_A_MERGE;
@@ -48,7 +49,8 @@ bool plan_mutations(struct replica *replica, const struct state_partition *parti
 bool plan_expiry(struct replica *replica, const struct state_partition *partition, size_t first) {
     EACH (due, &shelf_find(replica, partition->id)->due) {
         const struct state_part *part = partition_part(partition, &due->name);
-        if (!part || part < partition->parts.items + first || !leader_is_free(replica, partition, part))
+        if (!part || part < partition->parts.items + first ||
+            !leader_is_free(replica, partition, part))
             continue;
         struct entry entry = {ENTRY_MERGE_PARTS, .reason = due->reason};
         part_name_add_source(&entry.name, &part->name);

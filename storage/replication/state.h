@@ -92,7 +92,7 @@ struct state_mutation {
     uint64_t number, time_s;
     char *commands, *shown;
     struct mutation_failure failure;
-    uint64_t failures; // of plans, since the last success
+    uint64_t failures; // rounds of them, since the last success
     bool runs_alone;   // it has failed together with others
 };
 
@@ -117,8 +117,8 @@ struct state_partition {
     bool optimize_cleanup;
     char *optimize_deduplicate;
     struct departure departure;
-    uint64_t replaced_from, replaced_until; // the blocks of the latest REPLACE_RANGE
-    uint64_t forgotten_block;               // of the last mutation that is no longer recorded
+    uint64_t replaced_from, replaced_until;  // the blocks of the latest REPLACE_RANGE
+    uint64_t forgotten_block;                // of the last mutation that is no longer recorded
     VECTOR(struct mutation_block) mutations; // in order
     struct part_names holes;    // parts that were dropped or emptied, until a merge covers them
     struct part_names detached; // the latest ranges that were dropped, but are to be kept aside
@@ -138,8 +138,8 @@ struct log_mark {
 };
 
 struct table_state {
-    uint64_t generation; // random; a table made anew at the same path has another
-    char *schema;        // its first line is the same for tables that can be replicas
+    uint64_t generation;               // random; a table made anew at the same path has another
+    char *schema;                      // its first line is the same for tables that can be replicas
     uint64_t schema_version, narrowed; // the latter was the last to narrow a type
     uint64_t last_insert, last_mutation; // entries
     uint64_t last_upheaval; // the entry since which a plan gives the same bytes as it did then

@@ -98,6 +98,7 @@ void call_attach(struct node *node, const struct entry *entry, size_t count) {
     for (size_t i = 0; i < count; i++) {
         uint32_t row = call_new_rows(sim, 1);
         memcpy(sim->rows.items[row].partition, entry->partition, PARTITION_ID_SIZE);
+        sim->rows.items[row].is_attached = true;
         parts[i] = write_part(node, row);
         ARENA_PUSH(&sim->arena, &call->rows, row);
     }

@@ -28,7 +28,7 @@ static void note_parts(struct sim *sim, const struct entry *entry) {
                   "an insert is logged twice");
         row->logged = true;
         row->block = part->name.min_block;
-        row->first_mutation = sim->truth.mutations_made + 1;
+        row->first_mutation = sim->last_mutation + 1;
         row->replacement = entry->kind == ENTRY_REPLACE_RANGE ? sim->truth.entries : 0;
         row->replaced_by = 0;
     }
@@ -39,7 +39,7 @@ static void note_mutation(struct sim *sim, const struct entry *entry) {
         if (entry->kind == ENTRY_KILL_MUTATION)
             mutation->is_killed |= mutation->number == entry->cites;
         else if (mutation == changes_mutation(sim, entry->commands))
-            mutation->number = sim->truth.mutations_made;
+            mutation->number = sim->last_mutation = sim->truth.mutations_made;
     }
 }
 
@@ -137,7 +137,8 @@ void check_answer(struct sim *sim, const struct call *call) {
         if (is_insert) known->copies = MAX(known->copies, MAX(request->quorum, (uint64_t)1));
         bool may_be_lost = call->node->was_damaged || (!is_insert && sim->truth.lost_parts) ||
                            changes_fate(sim, *row).may_be_deleted;
-        SIM_CHECK(sim, known->logged, "row %u is acknowledged, but not in the log", *row);
+        SIM_CHECK(sim, known->logged || changes_fate(sim, *row).may_be_deleted,
+                  "row %u is acknowledged, but not in the log", *row);
         SIM_CHECK(sim, image_count_row(&call->node->disk.live, *row, false) || may_be_lost,
                   "%s has answered, but does not show row %u", call->node->name, *row);
     }
@@ -172,7 +173,8 @@ static const char *compare_rows(struct sim *sim, const struct node *node) {
         return "shows a row twice";
     for (size_t i = 0; i < sim->rows.count; i++) {
         const struct row *row = &sim->rows.items[i];
-        bool may_be_lost = sim->truth.lost_parts && row->copies <= sim->disks_lost;
+        bool may_be_lost = (sim->truth.lost_parts && row->copies <= sim->disks_lost) ||
+                           (row->in_doubt && row->is_attached);
         struct fate fate = changes_fate(sim, i);
         if (tally[i] ? !row->logged || fate.is_deleted
                      : row->logged && !may_be_lost && !fate.may_be_deleted)

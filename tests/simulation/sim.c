@@ -20,16 +20,23 @@ static void create_folders(struct sim *sim) {
 
 void sim_wipe_keeper(struct sim *sim) {
     struct fake_keeper_hooks hooks = sim->keeper.hooks;
+    sim->last_mutation = 0;
     for (struct node *node = sim->nodes; node < sim->nodes + sim->node_count; node++) {
         link_cut(node, SIM_SESSION_TIMEOUT_MS);
         node->lingering_session = 0;
         if (node->replica) node_report(node);
+        if (node->replica)
+            sim->last_mutation =
+                MAX(sim->last_mutation, replica_state(node->replica)->mutations_made);
         disk_sync(&node->disk);
     }
     fake_keeper_cleanup(&sim->keeper);
     sim->keeper = (struct fake_keeper){.hooks = hooks};
     create_folders(sim);
     sim->wipes++;
+    EACH (mutation, &sim->mutations) {
+        if (mutation->number > sim->last_mutation) mutation->number = 0;
+    }
     EACH (row, &sim->rows) {
         row->in_doubt = !row->copies;
         row->copies = MIN(row->copies, (uint64_t)1);

@@ -55,11 +55,12 @@ struct node {
 // What is known about an inserted row. Each insert has one row in each of its partitions.
 struct row {
     char partition[PARTITION_ID_SIZE];
-    bool logged;     // and not dropped since
-    bool in_doubt;   // ZooKeeper lost its log before the insert was answered
-    uint64_t copies; // that were promised for it, by an answer since it was logged
+    bool logged;      // and not dropped since
+    bool in_doubt;    // ZooKeeper lost its log before the insert was answered
+    uint64_t copies;  // that were promised for it, by an answer since it was logged
+    bool is_attached; // so nobody repeats it
     uint64_t block;
-    uint64_t first_mutation; // the number of the first that came after it
+    uint64_t first_mutation;           // the number of the first that came after it
     uint64_t replacement, replaced_by; // the REPLACE_RANGE that brought it, and that dropped it
 };
 
@@ -102,6 +103,7 @@ struct sim {
     struct table_state truth; // the log, applied as it is written
     VECTOR(struct row) rows;
     VECTOR(struct sim_mutation) mutations;
+    uint64_t last_mutation; // that is logged, or that a replica had read when the log was lost
     uint64_t emptied, withheld, detached, remade, expiries;
     struct map inserts_seen; // by their writer and its number for them
     uint64_t drops, wipes;
