@@ -188,6 +188,19 @@ def test_row_policies_hold_on_every_road_to_the_rows(node):
     ]
 
 
+def test_a_projection_does_not_get_round_a_row_policy(node):
+    run(
+        node,
+        "CREATE TABLE test.p (id UInt8, pay UInt32, PROJECTION sums (SELECT sum(pay), count()),"
+        " PROJECTION by_pay (SELECT * ORDER BY pay)) ORDER BY id AS SELECT id, pay FROM test.t",
+        "GRANT SELECT ON test.p TO ann",
+        "CREATE ROW POLICY low ON test.p USING id < 3 TO ann",
+    )
+    assert node.query("SELECT sum(pay), count() FROM test.p", force_optimize_projection=1) == "8077\t3"
+    assert node.query("SELECT sum(pay), count() FROM test.p", **ANN) == "300\t2"
+    assert node.query("SELECT id FROM test.p WHERE pay > 150", **ANN) == "2"
+
+
 def test_a_mutation_neither_changes_hidden_rows_nor_fails_on_them(node):
     run(node, "GRANT ALL ON test.t TO ann", "CREATE ROW POLICY red ON test.t USING pay < 1000 TO ann")
     run(
