@@ -152,6 +152,10 @@ static const char *main_name(struct slice name, struct arena *arena) {
                         name.data + base.size);
 }
 
+const char *aggregate_main_name(const char *name, struct arena *arena) {
+    return aggregate_exists(name) ? main_name(slice_of(name), arena) : name;
+}
+
 // What a state holds does not depend on how its rows were chosen.
 static const char *state_name(struct slice name, struct arena *arena) {
     for (struct slice rest = name; !find_function(rest); name = rest) {

@@ -170,6 +170,7 @@ int expr_aggregate(struct arena *arena, const char *name, const struct expr_list
     const struct column **values = ARENA_ARRAY(arena, const struct column *, parameters->count);
     const struct type **types = ARENA_ARRAY(arena, const struct type *, arguments->count);
     AUTO(buffer) spelling = {0};
+    name = aggregate_main_name(name, arena);
     buffer_puts(&spelling, name);
     for (size_t i = 0; i < parameters->count; i++) {
         if (!(values[i] = parameters->items[i]->constant))

@@ -60,6 +60,18 @@ static bool fits(const struct demand_of_table *demand, const struct projection *
     return !projection->aggregates || !(flags & (FUNCTION_VOLATILE | EXPR_HAS_UNNEST));
 }
 
+// Whether ORDER BY ... LIMIT can stop after the projection's first blocks.
+static bool has_wanted_order(const struct demand_of_table *demand,
+                             const struct projection *projection) {
+    const struct select_plan *plan = demand->plan;
+    if (plan->groups || plan->distinct || plan->steps.count > 1 || !plan->order.count ||
+        !plan_rows_needed(plan))
+        return false;
+    const struct expr *first =
+        rewrite(demand, projection, demand->exprs->items[plan->order.items->column]);
+    return first && first->kind == EXPR_INPUT && first->input == 0;
+}
+
 // Leaves `out->projected` NULL if the projection is of no use.
 static int try_projection(const struct demand_of_table *demand, const struct projection *projection,
                           struct reading *out, struct error *err) {
@@ -84,12 +96,16 @@ static int choose(const struct demand_of_table *demand, struct reading *best, st
     struct progress *progress = &query_root(query)->progress;
     EACH (projection, &demand->table->relation->schema->projections) {
         struct reading reading = {0};
-        TRY(try_projection(demand, projection, &reading, err));
+        // States save the work of grouping, and the right order that of sorting. Without either, a
+        // projection helps only by a filter.
+        bool wins_ties = demand->groups || has_wanted_order(demand, projection);
+        if (wins_ties || demand->filter || is_forced(&query->settings))
+            TRY(try_projection(demand, projection, &reading, err));
         if (!reading.projected) continue;
-        // States save the work of grouping, so they win a tie with the table.
+
         bool wins = reading.rows < best->rows ||
-                    (!best->projected && ((demand->groups && reading.rows == best->rows) ||
-                                          is_forced(&query->settings)));
+                    (!best->projected &&
+                     ((wins_ties && reading.rows == best->rows) || is_forced(&query->settings)));
         if (wins) SWAP(reading, *best);
         progress->total_rows -= reading.rows;
     }
@@ -120,14 +136,12 @@ static int refuse_unless_used(const struct query_settings *settings, struct read
                 settings->force_optimize_projection_name);
 }
 
-// Without a filter, another order saves nothing.
 static int read_cheapest_rows(const struct demand_of_table *demand, struct reading *best,
                               struct error *err) {
     TRY(read_relation(demand->plan, demand->table->relation, demand->exprs, demand->filter,
                       &best->rest, err));
     best->rows = rows_of(best->rest);
-    return demand->filter || is_forced(&demand->plan->query->settings) ? choose(demand, best, err)
-                                                                       : 0;
+    return choose(demand, best, err);
 }
 
 int open_projected_rows(const struct select_plan *plan, const struct table_plan *table,

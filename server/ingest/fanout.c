@@ -52,6 +52,9 @@ static void leave_unfolded(struct relation *relation, UNUSED struct query *query
     *out = relation;
 }
 
+static const struct relation_methods inserted_methods = {.read = read_inserted,
+                                                         .make_final = leave_unfolded};
+
 static int set_text(struct query *query, const char *setting, const char *value,
                     struct error *err) {
     return query_settings_set(&query->settings, slice_of(setting), slice_of(value), err);
@@ -146,9 +149,7 @@ static int run_select(struct view_run *run, struct query *query, const struct se
 
 static int feed_views(struct fanout *fanout, const struct view_node *node,
                       const struct block *block, struct error *err) {
-    static const struct relation_methods methods = {.read = read_inserted,
-                                                    .make_final = leave_unfolded};
-    struct inserted_rows rows = {{&methods, node->relation->schema}, block};
+    struct inserted_rows rows = {{&inserted_methods, node->relation->schema}, block};
     if (block->count > rows.relation.schema->stored.count)
         rows.relation.virtual_columns = node->relation->virtual_columns;
     EACH (edge, &node->edges) {
@@ -162,6 +163,37 @@ static int feed_views(struct fanout *fanout, const struct view_node *node,
         struct view_run run = {fanout, {edge->target, edge->echo}};
         int code = run_select(&run, query, view->select, err);
         TRY(run.failed_further_on ? code : blame(fanout, code, "In view", view->name, err));
+    }
+    return 0;
+}
+
+static int plan_over(struct query *parent, struct engine_table *table, struct table_name source,
+                     const struct schema *schema, struct error *err) {
+    AUTO(query) *query = query_create_brief(parent);
+    AUTO(block) *nothing = block_empty(&schema->stored);
+    struct statement *definition = NULL;
+    struct stream *stream = NULL;
+    TRY(engine_table_definition(table, &query->arena, &definition, err));
+    view_lend_rights(&definition->create_table, query);
+    query->replaced_table = source;
+    query->replacement = &(struct inserted_rows){{&inserted_methods, schema}, nothing}.relation;
+    query->defines_view = true;
+    return run_subquery(query, definition->create_table.select, &stream, err);
+}
+
+int fanout_check_source(struct query *query, struct table_name name, const struct schema *before,
+                        const struct schema *after, struct error *err) {
+    struct table_list views = dependents_of(query, name);
+    EACH (view, &views) {
+        if (plan_over(query, *view, name, before, err) ||
+            !plan_over(query, *view, name, after, err))
+            continue;
+        struct table_label label = engine_table_label(*view);
+        struct error cause = *err;
+        return FAIL_HINT(err, ERR_ALTER_OF_COLUMN_IS_FORBIDDEN,
+                         "Change the view first, with ALTER TABLE ... MODIFY QUERY.",
+                         "Every insert would then fail in view %s.%s: %.700s", label.database,
+                         label.table, cause.message);
     }
     return 0;
 }

@@ -33,3 +33,8 @@ MUST_CHECK int fanout_push(struct fanout *fanout, const struct block *block,
                            struct block_origin origin, struct error *err);
 // Computes all that `fanout_push` would, and writes nothing.
 MUST_CHECK int fanout_rehearse(struct fanout *fanout, const struct block *block, struct error *err);
+
+// Fails if a view that works on the table's schema `before` would not on the one `after`.
+MUST_CHECK int fanout_check_source(struct query *query, struct table_name name,
+                                   const struct schema *before, const struct schema *after,
+                                   struct error *err);

@@ -8,8 +8,9 @@
 struct outlet {
     struct query *query;
     struct sink *sink;
-    struct fanout *fanout; // or NULL
-    uint64_t blocks, rows; // stored so far
+    struct fanout *fanout;    // or NULL
+    bool shards_drop_repeats; // of a Distributed table
+    uint64_t blocks, rows;    // stored so far
 };
 
 // Without a `name`, as for a table function or a table that is being created, it feeds no view.

@@ -140,12 +140,19 @@ static void end(const struct attempt *attempt, const struct query *query,
     condition_broadcast(&refreshes.changed);
     if (failure) return note_failure(task, attempt);
     task->retry = 0;
-    task->record = record_of_success(attempt);
-    // If a crash loses this, the same slot is refreshed again, which changes nothing.
+}
+
+// If a crash comes first, the same slot is refreshed again, which changes nothing.
+static int record_success(const struct attempt *attempt, struct error *err) {
+    struct refresh_task *task = attempt->task;
     AUTO(catalog_batch) batch = {0};
-    refresh_record_erase(attempt->uuid, &batch);
-    refresh_record_put(task->uuid, &task->record, &batch);
-    catalog_commit_lazy(storage_catalog(refreshes.server->storage), &batch);
+    {
+        LOCK(&refreshes.mutex);
+        task->record = record_of_success(attempt);
+        refresh_record_erase(attempt->uuid, &batch);
+        if (!task->is_dropped) refresh_record_put(task->uuid, &task->record, &batch);
+    }
+    return catalog_commit(storage_catalog(refreshes.server->storage), &batch, err);
 }
 
 void refresh_run(void *task) {
@@ -156,6 +163,7 @@ void refresh_run(void *task) {
     struct error err;
     begin(task, query, &attempt);
     int code = run_attempt(query, &attempt, &err);
+    if (!code) code = record_success(&attempt, &err);
     if (code && code != ERR_QUERY_WAS_CANCELLED && attempt.view)
         log_warning("Cannot refresh view %s.%s: %s", attempt.view->name.database,
                     attempt.view->name.table, err.message);

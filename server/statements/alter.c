@@ -6,6 +6,7 @@
 #include "server/context/merge_tree.h"
 #include "server/context/merge_tree_parts.h"
 #include "server/context/statement.h"
+#include "server/ingest/fanout.h"
 #include "server/statements/attach.h"
 #include "server/statements/claim.h"
 #include "server/statements/definition.h"
@@ -130,6 +131,14 @@ static int check_materialized(const struct altering *a, struct create_table *cre
     return 0;
 }
 
+// A renamed column cannot be given to its views beforehand, so only a drop is checked.
+static int check_views(const struct altering *a, const struct restructuring *r, struct error *err) {
+    EACH (command, &a->alter->commands)
+        if (command->kind == ALTER_DROP_COLUMN)
+            return fanout_check_source(a->query, a->alter->table, r->before, r->after, err);
+    return 0;
+}
+
 // What is new must suit this replica's own settings.
 static int check_settings(const struct altering *a, const struct restructuring *r,
                           struct error *err) {
@@ -161,6 +170,7 @@ static int attempt(struct altering *a, struct error *err) {
         return 0;
     if (r.create) TRY(restructure(&r, &a->alter->commands, err));
     if (r.create) TRY(check_settings(a, &r, err));
+    TRY(check_views(a, &r, err));
     TRY(check_materialized(a, r.create, err));
     alteration.guard = a->guard = r.guard;
     if (r.guard == GUARD_ROWS && !has_rows) return 0;
@@ -187,6 +197,7 @@ static int alter_rowless(struct altering *a, struct error *err) {
     struct restructuring r = {a->query, .before = engine_table_schema(a->table)};
     TRY(edit_locally(a, &r.create, err));
     TRY(restructure(&r, &a->alter->commands, err));
+    TRY(check_views(a, &r, err));
     return table_reopen(a->query, a->table, r.create, err);
 }
 

@@ -84,6 +84,9 @@ static int run_create(struct query *query, const struct statement *statement, st
     engine_table_unref(table);
     int code = establish(query, &spec, table, rows, err);
     if (code) abandon(query, table);
+    // The scheduler has noted lazily that the view's first refresh is not to be now.
+    if (!code && create->materialized && create->materialized->empty)
+        return catalog_commit(storage_catalog(query->server->storage), NULL, err);
     return code;
 }
 

@@ -88,7 +88,7 @@ static void add_keys(const struct select *select, struct column *out) {
         EACH (part, &parts) ARENA_PUSH(&arena, &keys, *part);
     }
     EACH (key, &keys) {
-        print_expr(&out->children[0]->data, *key);
+        print_column_name(&out->children[0]->data, *key);
         column_end_row(out->children[0]);
     }
     column_push_nested(out);

@@ -135,7 +135,7 @@ static int add_selected(struct projection_binder *self, size_t column, struct er
     TRY(bind_selected(self, column, &expr, err));
     if (!self->projection.aggregates)
         return expr->flags & EXPR_HAS_AGGREGATE
-                   ? FAIL(err, ERR_ILLEGAL_PROJECTION, "With aggregates it cannot have ORDER BY")
+                   ? FAIL(err, ERR_NOT_AN_AGGREGATE, "With aggregates it cannot have ORDER BY")
                    : add_column(self, expr, err);
     TRY(add_nodes(self, expr, EXPR_AGGREGATE, err));
     if (derived_rewrite(&self->table->arena, expr, &self->projection.columns)) return 0;

@@ -44,7 +44,7 @@ def test_each_kind_of_index_rules_out_blocks_after_merges_and_mutations(node):
     for step in "OPTIMIZE TABLE test.t FINAL", "ALTER TABLE test.t UPDATE trace = 7919 WHERE id = 25000":
         node.query(step, mutations_sync=1)
         for where in conditions:
-            sql = f"SELECT groupArray(id) FROM test.t WHERE {where}"
+            sql = f"SELECT sum(id) FROM test.t WHERE {where}"
             assert node.query(sql) == node.query(sql, use_skip_indexes=0)
             assert rows_read(node, where) <= 1500 < rows_read(node, where, use_skip_indexes=0), where
     plan = node.query("EXPLAIN indexes = 1 SELECT id FROM test.t WHERE id < 1000 AND id % 10000 = 55")
@@ -119,6 +119,9 @@ def test_projections_of_many_runs_answer_as_the_table_does(node):
     assert held == f"grouped\t{groups}\nsorted\t43000"
     assert "sorted" in node.query("EXPLAIN SELECT id FROM test.t WHERE trace = 5")
     assert "sorted" not in node.query("EXPLAIN SELECT id FROM test.t WHERE id = 5 AND trace > 5")
+    top = "SELECT trace FROM test.t ORDER BY trace DESC LIMIT 3"
+    assert "sorted" in node.query(f"EXPLAIN {top}")
+    assert node.query(top) == node.query(top, optimize_use_projections=0)
     assert not list(node.folder.glob("**/tmp/*.part"))
 
 
@@ -146,6 +149,24 @@ def test_replicas_merge_projections_alike_and_fetch_them_with_the_part(start):
         b.number("SELECT count() FROM system.part_log WHERE event_type = 'DownloadPart' AND rows = 200000")
         == 0
     )
+
+
+def test_a_damaged_projection_is_fetched_again_with_its_part(start):
+    a, b = start(1, 2).nodes
+    for node in a, b:
+        node.query(
+            "CREATE TABLE test.t (id UInt64, n UInt64, PROJECTION p (SELECT * ORDER BY n))"
+            f" ENGINE = {replicated()} ORDER BY id"
+        )
+    a.query("INSERT INTO test.t SELECT number, cityHash64(number) FROM numbers(50000)")
+    b.query("SYSTEM SYNC REPLICA test.t")
+    with open(b.query("SELECT path FROM system.parts WHERE table = 't'"), "r+b") as file:
+        file.seek(file.seek(0, 2) * 3 // 4)
+        file.write(b"damage")
+    sql = "SELECT sum(id), sum(n) FROM test.t SETTINGS force_optimize_projection = 1"
+    with refused(40):
+        b.query(sql)
+    eventually(lambda: b.query(sql), a.query(sql))
 
 
 def random_condition(dice, depth):

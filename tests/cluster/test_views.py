@@ -93,6 +93,24 @@ def test_a_retry_completes_what_a_failed_view_left_undone(start):
         assert a.query(f"SELECT count(), uniqExact(id) FROM test.{table}") == "200\t200", table
 
 
+def test_a_repeat_is_known_by_its_token_or_by_the_replicated_table_behind_a_distributed_one(start):
+    cluster = start(2, 1)
+    a = cluster.nodes[0]
+    for node in cluster.nodes:
+        create(node)
+    sharded(cluster, "copy", "id + 1")
+    a.query("CREATE TABLE test.t_all AS test.t ENGINE = Distributed(main, test, t, id)")
+    a.query("CREATE TABLE test.feed AS test.t ENGINE = Null")
+    for source in "t_all", "feed":
+        a.query(f"CREATE MATERIALIZED VIEW test.of_{source} TO test.copy_all AS SELECT id FROM test.{source}")
+    for _ in range(2):
+        a.query("INSERT INTO test.t_all VALUES (1, ''), (2, '')")
+        a.query("INSERT INTO test.feed VALUES (3, ''), (4, '')", insert_deduplication_token="first")
+        a.query("INSERT INTO test.feed VALUES (5, '')")
+    a.query("SYSTEM FLUSH DISTRIBUTED test.copy_all")
+    assert a.query("SELECT id FROM test.copy_all ORDER BY id").split() == ["1", "2", "3", "4", "5", "5"]
+
+
 def test_each_target_holds_each_block_once_after_crashes(start):
     (a,) = start(1, 1, keeper=False).nodes
     a.query("CREATE TABLE test.t (id UInt64) ORDER BY id SETTINGS non_replicated_deduplication_window = 1000")
