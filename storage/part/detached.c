@@ -18,7 +18,8 @@ static int keep_on(struct part_store *store, struct part *part, struct uuid owne
         *reason ? part->id : (struct uuid){.high = part->digest.high, .low = part->digest.low};
     AUTO_FREE char *path =
         mem_printf("%s/%s_%s_%s.part", folder, reason,
-                   part->named ? part_label(part).text : "staged", uuid_format(id).text);
+                   part->named || !*reason ? part_name_format(&part->name).text : "staged",
+                   uuid_format(id).text);
     TRY(folder_create(folder, err));
     if (!bytes.path) return file_store(path, bytes.memory, err);
     if (link(bytes.path, path) != 0 && errno != EEXIST)

@@ -130,7 +130,11 @@ void copies_on_snapshot(struct replica *replica) {
     }
 }
 
-// A part that was detached before it could be shown is activated first, and so kept aside too.
+static bool keep_aside(struct replica *replica, const struct copy *copy) {
+    replica->host->detach_copy(replica->host, &copy->part, &copy->name);
+    return true;
+}
+
 static bool end_named(struct replica *replica, struct copy *copy) {
     const struct state_partition *partition =
         state_find_partition(&replica->state, copy->name.partition);
@@ -139,14 +143,14 @@ static bool end_named(struct replica *replica, struct copy *copy) {
     if (replica->state.entries < copy->known_from) return false;
     if (!part || partition_has_dropped(partition, &copy->name)) {
         if (!partition_has_detached(partition, &copy->name)) return discard(replica, copy);
-    } else if (part->inquiry.entry && shelf_has_answered(replica, part)) {
-        return false;
-    } else if (part_name_equal(&part->name, &copy->name) &&
-               !hash128_equal(part->facts.digest, copy->part.facts.digest)) {
-        return discard(replica, copy);
-    } else if ((copy->is_withheld = replacement_withholds(replica, &copy->name))) {
-        return false;
+        return keep_aside(replica, copy);
     }
+    if (part->inquiry.entry && shelf_has_answered(replica, part)) return false;
+    if (part_name_equal(&part->name, &copy->name) &&
+        !hash128_equal(part->facts.digest, copy->part.facts.digest))
+        return discard(replica, copy);
+    copy->is_withheld = replacement_withholds(replica, &copy->name);
+    if (copy->is_withheld) return false;
     shelf_activate(replica, &copy->part, &copy->name);
     return true;
 }

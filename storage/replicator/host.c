@@ -99,7 +99,8 @@ static void replace(struct replica_host *host, const struct part_name *range,
     for (size_t i = 0; i < count; i++) part_list_add(&parts, host_part(&copies[i]));
     int code = table_replace_range(runner_of(host)->table, range, &parts, names, &err);
     for (size_t i = 0; i < count; i++)
-        follow_activation(host, &copies[i], &names[i], code && !host_part(&copies[i])->named ? &err : NULL);
+        follow_activation(host, &copies[i], &names[i],
+                          code && !host_part(&copies[i])->named ? &err : NULL);
 }
 
 static int alter(struct replica_host *host, const char *schema, struct error *err) {
@@ -120,13 +121,25 @@ static void run_detach(void *argument) {
     errand_destroy(errand);
 }
 
-static void detach(struct replica_host *host, const struct part_name *name, bool on_request) {
-    struct runner *runner = runner_of(host);
+static void start_detach(struct runner *runner, struct part *part, const struct part_name *name,
+                         bool on_request) {
     struct errand *errand = errand_create(runner, name);
-    errand->part = table_covering_part(runner->table, name);
+    errand->part = part;
     errand->on_request = on_request;
     runner->detaching++;
     pool_submit(runner->replicator->sends, run_detach, errand);
+}
+
+static void detach(struct replica_host *host, const struct part_name *name, bool on_request) {
+    struct runner *runner = runner_of(host);
+    start_detach(runner, table_covering_part(runner->table, name), name, on_request);
+}
+
+static void detach_copy(struct replica_host *host, const struct part_copy *copy,
+                        const struct part_name *name) {
+    host_part(copy)->name = *name;
+    start_detach(runner_of(host), part_ref(host_part(copy)), name, true);
+    host_release(copy);
 }
 
 static void tell_of_due(void *argument) {
@@ -227,6 +240,7 @@ void host_init(struct replica_host *host) {
         .replace = replace,
         .alter = alter,
         .detach = detach,
+        .detach_copy = detach_copy,
         .release = release,
         .start_job = jobs_start,
         .cancel_job = jobs_cancel,

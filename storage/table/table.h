@@ -92,7 +92,7 @@ MUST_CHECK int table_replace_range(struct table *table, const struct part_name *
                                    struct error *err);
 
 // Keeps a copy of the part in detached/ and discards it. `reason` is a word, such as "broken", or
-// empty if a user asked for it.
+// empty if a user asked for it, and then even a staged part must have its `name` set.
 MUST_CHECK int table_detach(struct table *table, struct part *part, const char *reason,
                             struct error *err);
 // Reads all of a part. A damaged one fails, and is dealt with as if a query had met it: a

@@ -43,14 +43,16 @@ void node_stage(struct node *node, const struct part_copy *copy) {
     disk_sync(&node->disk);
 }
 
-static void put_active(struct node *node, const struct part_copy *copy, const struct part_name *name, bool joins_previous) {
+static void put_active(struct node *node, const struct part_copy *copy,
+                       const struct part_name *name, bool joins_previous) {
     EACH (part, &node->disk.live.parts) {
         bool is_replaced =
             part_name_covers(name, &part->name) && !part_name_equal(name, &part->name);
         SIM_CHECK(node->sim, !part->active || is_replaced || !part_name_overlaps(name, &part->name),
                   "%s activates %s over an active part", node->name, part_name_format(name).text);
     }
-    struct disk_change change = {DISK_PUT, .part = take_back(node, copy), .joins_previous = joins_previous};
+    struct disk_change change = {DISK_PUT, .part = take_back(node, copy),
+                                 .joins_previous = joins_previous};
     change.part.active = true;
     change.part.name = *name;
     disk_write(&node->disk, change);
@@ -81,7 +83,8 @@ static void replace(struct replica_host *host, const struct part_name *range,
 static int alter(struct replica_host *host, const char *schema, UNUSED struct error *err) {
     struct node *node = node_of(host);
     uint64_t version = strtoul(strchr(schema, '\n') + 1, NULL, 10);
-    SIM_CHECK(node->sim, version > node->disk.live.schema_version, "%s goes back to an older schema", node->name);
+    SIM_CHECK(node->sim, version > node->disk.live.schema_version,
+              "%s goes back to an older schema", node->name);
     disk_write(&node->disk, (struct disk_change){DISK_ALTER, .schema_version = version});
     return 0;
 }
@@ -104,6 +107,12 @@ static void detach(struct replica_host *host, const struct part_name *name, bool
     drop_range(host, name);
 }
 
+static void detach_copy(struct replica_host *host, const struct part_copy *copy,
+                        UNUSED const struct part_name *name) {
+    node_of(host)->sim->detached++;
+    discard(host, copy);
+}
+
 static void release(struct replica_host *host, const struct part_copy *copy) {
     take_back(node_of(host), copy);
 }
@@ -114,8 +123,8 @@ static void warn(UNUSED struct replica_host *host, UNUSED const char *message) {
 
 void node_init(struct node *node, struct sim *sim, size_t index) {
     *node = (struct node){
-        .host = {link_ask, activate, discard, drop_range, save, replace, alter, detach, release, job_start,
-                 cancel_job, job_push, call_on_answer, warn},
+        .host = {link_ask, activate, discard, drop_range, save, replace, alter, detach, detach_copy,
+                 release, job_start, cancel_job, job_push, call_on_answer, warn},
         .sim = sim,
         .settings = {.policy.may_lead = true,
                      .merge_limits = {UINT64_MAX, 100},
