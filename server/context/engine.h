@@ -14,7 +14,8 @@ struct engine_table {
 
     const struct engine *engine;
     struct uuid uuid;
-    // The rest belongs to the registry.
+    const char *replica_path; // of a replicated table, in ZooKeeper
+                              // The rest belongs to the registry.
     atomic_size_t refs;
     atomic_bool closed;
     struct table_label label;
@@ -43,10 +44,11 @@ struct table_changer {
                    struct table_moment *out, bool *is_repeat, struct error *err);
     // `create` is the table's new definition, or NULL to keep it. A replicated table takes only
     // its structure.
-    int (*alter)(struct engine_table *table, struct query *query, const struct alteration *alteration,
-                 const struct create_table *create, struct alteration_result *out, struct error *err);
-    int (*list_mutations)(struct engine_table *table, struct arena *arena, struct mutation_list *out,
-                          struct error *err);
+    int (*alter)(struct engine_table *table, struct query *query,
+                 const struct alteration *alteration, const struct create_table *create,
+                 struct alteration_result *out, struct error *err);
+    int (*list_mutations)(struct engine_table *table, struct arena *arena,
+                          struct mutation_list *out, struct error *err);
     int (*kill_mutation)(struct engine_table *table, struct query *query, uint64_t number,
                          struct error *err);
     int (*exchange)(struct engine_table *table, struct query *query,
@@ -61,8 +63,8 @@ struct table_changer {
 // All but `name`, `open` and `destroy` may be NULL.
 struct engine {
     const char *name;
-    bool is_merge_tree; // it takes keys and the table settings
-    bool holds_no_rows; // so an ALTER of its columns may close it and open it anew
+    bool is_merge_tree;                  // it takes keys and the table settings
+    bool holds_no_rows;                  // so an ALTER of its columns may close it and open it anew
     const struct table_changer *changer; // in the MergeTree family
     // Checks and completes a new table's statement before it is stored, as by expanding macros.
     // The statement lives in the query's arena, and has its `uuid`.

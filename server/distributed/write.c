@@ -76,10 +76,15 @@ static int split(const struct sharded_sink *self, const struct block *block, str
     return 0;
 }
 
+static const char *batch_id_of(const char *token, size_t shard, struct arena *arena) {
+    struct hash128 digest = hash128_bytes(token, strlen(token));
+    return arena_printf(arena, "%" PRIx64 "-%" PRIx64 "-shard%zu", digest.low, digest.high, shard);
+}
+
 // Each piece is a statement of its own on its shard, and must be deduplicated there as it would be
 // within this statement: by the user's token or its content, and by its place.
-static struct batch make_batch(const struct sharded_sink *self, const struct block *piece,
-                               struct arena *arena) {
+static struct batch make_batch(const struct sharded_sink *self, size_t shard,
+                               const struct block *piece, struct arena *arena) {
     const struct query *query = self->query;
     struct batch batch = {self->packet, &self->header, piece};
     struct wire_settings *settings = &batch.packet.settings;
@@ -96,7 +101,7 @@ static struct batch make_batch(const struct sharded_sink *self, const struct blo
     if (*token) ARENA_PUSH(arena, settings, {"insert_deduplication_token", slice_of(token)});
     // What was sent here under a token that must be remembered goes on under it.
     const char *id = *token && query->is_distributed_batch
-                         ? token
+                         ? batch_id_of(token, shard, arena)
                          : arena_strdup(arena, uuid_format(uuid_random()).text);
     ARENA_PUSH(arena, settings, {BATCH_ID_SETTING, slice_of(id)});
     return batch;
@@ -133,7 +138,7 @@ static int write_block(struct sink *sink, const struct block *block, struct erro
     for (size_t i = 0; i < round.pieces.count; i++) {
         const struct cluster_shard *shard = &cluster->shards.items[i];
         if (!round.pieces.items[i]->rows) continue;
-        struct batch batch = make_batch(self, round.pieces.items[i], &round.arena);
+        struct batch batch = make_batch(self, i, round.pieces.items[i], &round.arena);
         if (shard->internal_replication)
             route(self, (struct destination){cluster, shard}, batch, &round);
         for (size_t j = 0; !shard->internal_replication && j < shard->replicas.count; j++)

@@ -1,6 +1,7 @@
 #include "server/ingest/fanout.h"
 
 #include "base/log.h"
+#include "server/context/server.h"
 #include "server/context/statement.h"
 #include "server/engines/materialized.h"
 #include "server/ingest/by_name.h"
@@ -60,6 +61,17 @@ static int set_text(struct query *query, const char *setting, const char *value,
     return query_settings_set(&query->settings, slice_of(setting), slice_of(value), err);
 }
 
+// Tables of one name on several shards may well be given the same token or the same rows, and their
+// views may fill one table. A batch's token already names its shard.
+static void identify_source(const struct fanout *fanout, struct buffer *out) {
+    const struct engine_table *table = source_of(fanout)->relation->owner;
+    const struct config *config = fanout->query->server->config;
+    if (table && table->replica_path)
+        buffer_puts(out, table->replica_path);
+    else if ((table || !fanout->query->is_initial) && !fanout->query->is_distributed_batch)
+        buffer_printf(out, "%s:%u", config->host_name, config->tcp_port);
+}
+
 // Without a token a target must not go by content: different blocks may well give equal results.
 static int set_token(const struct fanout *fanout, const struct view_node *node,
                      struct query *writer, struct error *err) {
@@ -69,12 +81,13 @@ static int set_token(const struct fanout *fanout, const struct view_node *node,
     buffer_append(&identity, &fanout->origin.token, sizeof fanout->origin.token);
     buffer_put_u64(&identity, node->chunks);
     for (size_t i = 0; i < COUNT_OF(names); i++) buffer_put_string(&identity, slice_of(names[i]));
+    identify_source(fanout, &identity);
     struct hash128 token = hash128_bytes(identity.data, identity.size);
     bool has_token = fanout->origin.policy != REPEAT_STORED;
     const char *text = arena_printf(&writer->arena, "view-%016lx%016lx", token.high, token.low);
     writer->is_distributed_batch = fanout->origin.policy == REPEAT_DROPPED;
     TRY(set_text(writer, "insert_deduplicate", has_token ? "1" : "0", err));
-    TRY(set_text(writer, "async_insert", "0", err));
+
     return set_text(writer, "insert_deduplication_token", has_token ? text : "", err);
 }
 

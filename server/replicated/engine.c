@@ -92,8 +92,7 @@ static int await_log(struct relation *relation, struct query *query, struct erro
     if (!query->settings.select_sequential_consistency) return 0;
     struct replica_request sync = {REQUEST_SYNC, replicated_timeout_ms(query),
                                    .sync_depth = SYNC_ROWS};
-    return replicated_call(self_of(relation->owner), query,
-                           &sync, err);
+    return replicated_call(self_of(relation->owner), query, &sync, err);
 }
 
 static void destroy_table(struct engine_table *base) {
@@ -113,6 +112,7 @@ static int start_replica(struct replicated_table *table, const struct table_spec
     int code = arguments_resolve(spec->server->config, spec->create, spec->uuid, &arena, &path,
                                  &name, spec->creator ? err : &table->obstacle);
     table->path = mem_strdup(code ? "" : path);
+    table->base.replica_path = table->path;
     table->name = mem_strdup(code ? "" : name);
     TRY(structure_print(table, spec->create, &table->schema, err));
     if (!spec->creator) TRY(structure_load(table, spec->uuid, err));
@@ -184,9 +184,11 @@ static int optimize_table(struct engine_table *base, struct query *query,
     const struct schema *schema = table_schema(base->parts);
     struct optimize_request terms;
     TRY(merge_tree_read_optimize(base, query, statement, &terms, err));
-    struct entry entry = {ENTRY_OPTIMIZE, .text = (char *)terms.deduplicate, .cleanup = terms.cleanup,
+    struct entry entry = {ENTRY_OPTIMIZE, .text = (char *)terms.deduplicate,
+                          .cleanup = terms.cleanup,
                           .rewrites = terms.final && !terms.skips_merged &&
-                                      (terms.cleanup || terms.deduplicate || schema->version || schema->ttl.rules.count)};
+                                      (terms.cleanup || terms.deduplicate || schema->version ||
+                                       schema->ttl.rules.count)};
     struct replica_request optimize = {REQUEST_OPTIMIZE, .final = terms.final,
                                        .wait = query->settings.alter_sync > 0, .change = &entry};
     if (terms.partition) memcpy(optimize.partition, terms.partition, strlen(terms.partition));
@@ -196,9 +198,16 @@ static int optimize_table(struct engine_table *base, struct query *query,
     return await_others(base, query, err);
 }
 
-#define REPLICATED_ENGINE(id, engine_name) \
-    REGISTER(engine, replicated_##id) = {.name = "Replicated" engine_name, .is_merge_tree = true, \
-    .changer = &replicated_changer, .prepare = arguments_prepare, .open = open_table, .close = close_table, \
-    .destroy = destroy_table, .drop = drop_table, .settings_changed = settings_changed, \
-    .truncate = truncate_table, .optimize = optimize_table};
+#define REPLICATED_ENGINE(id, engine_name)                                                         \
+    REGISTER(engine, replicated_##id) = {.name = "Replicated" engine_name,                         \
+                                         .is_merge_tree = true,                                    \
+                                         .changer = &replicated_changer,                           \
+                                         .prepare = arguments_prepare,                             \
+                                         .open = open_table,                                       \
+                                         .close = close_table,                                     \
+                                         .destroy = destroy_table,                                 \
+                                         .drop = drop_table,                                       \
+                                         .settings_changed = settings_changed,                     \
+                                         .truncate = truncate_table,                               \
+                                         .optimize = optimize_table};
 EACH_MERGE_TREE(REPLICATED_ENGINE)

@@ -3,6 +3,7 @@
 import contextlib
 import threading
 
+import pytest
 from kit.client import ServerError, eventually
 from steps import create, insert, refused, replicated
 
@@ -109,6 +110,30 @@ def test_a_repeat_is_known_by_its_token_or_by_the_replicated_table_behind_a_dist
         a.query("INSERT INTO test.feed VALUES (5, '')")
     a.query("SYSTEM FLUSH DISTRIBUTED test.copy_all")
     assert a.query("SELECT id FROM test.copy_all ORDER BY id").split() == ["1", "2", "3", "4", "5", "5"]
+
+
+@pytest.mark.parametrize("engine", ["MergeTree", "ReplicatedMergeTree", "Null"])
+def test_views_on_each_shard_do_not_take_each_other_for_repeats(start, engine):
+    cluster = start(2, 1)
+    a = cluster.nodes[0]
+    tables = {"s0": ("ReplicatedMergeTree", 1), "s1": (engine, 2), "s2": (engine, 4), "s3": ("MergeTree", 8)}
+    for table, (kind, step) in tables.items():
+        order = "" if kind == "Null" else "ORDER BY id"
+        a.query(f"CREATE TABLE test.{table} ON CLUSTER main (id UInt64) ENGINE = {kind} {order}")
+        cluster.everywhere(
+            f"CREATE TABLE test.{table}_all AS test.{table}"
+            f" ENGINE = Distributed(main, test, {table}, intDiv(id, {step}))"
+        )
+    for i in range(3):
+        cluster.everywhere(
+            f"CREATE MATERIALIZED VIEW test.v{i} TO test.s{i + 1}_all AS SELECT id FROM test.s{i}"
+        )
+    sync = {"insert_distributed_sync": 1}
+    for _ in range(2):
+        a.query("INSERT INTO test.s0_all SELECT * FROM numbers(64)", insert_deduplication_token="t", **sync)
+        for node in cluster.nodes:
+            node.query("INSERT INTO test.s0 VALUES (100)", **sync)
+    assert a.query("SELECT count(), uniqExact(id) FROM test.s3_all") == "66\t65"
 
 
 def test_each_target_holds_each_block_once_after_crashes(start):
