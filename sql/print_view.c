@@ -7,6 +7,7 @@ static void put_period(struct buffer *out, const char *before, struct period per
     for (const struct period_unit *unit = period_units; unit->name; unit++) {
         uint64_t *left = unit->length.months ? &period.months : &period.seconds;
         uint64_t length = unit->length.months + unit->length.seconds;
+        ASSERT(length);
         if (*left >= length) buffer_printf(out, " %lu %s", *left / length, unit->name);
         *left %= length;
     }

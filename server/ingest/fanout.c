@@ -119,12 +119,18 @@ static int blame(const struct fanout *fanout, int code, const char *what, struct
 static int feed_views(struct fanout *fanout, const struct view_node *node,
                       const struct block *block, struct error *err);
 
+static bool is_dropped_view(const struct view_node *node) {
+    const struct engine_table *table = node->relation->owner;
+    return !node->writer->materialized->to.table && table && table->closed;
+}
+
 static int flush(struct fanout *fanout, struct view_node *node, struct error *err) {
     AUTO(block) *block = NULL;
     TRY(squasher_take(&node->gathered, query_threads(fanout->query), &block, err));
     if (!block) return 0;
     int code = node->writer && !fanout->rehearses ? store(fanout, node, block, err) : 0;
     node->chunks++;
+    if (code && is_dropped_view(node)) return 0;
     if (code) return blame(fanout, code, "Cannot write the rows of a view to", node->name, err);
     return feed_views(fanout, node, block, err);
 }

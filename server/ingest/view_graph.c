@@ -35,6 +35,7 @@ static int add_edge(struct explorer *explorer, struct view_node *node, struct en
     struct table_name name;
     struct relation *target = NULL;
     if (open_target(query, create, &name, &target, err)) {
+        if (view->closed) return 0; // it has just been dropped
         error_prefix(err, "In view %s.%s: ", create->name.database, create->name.table);
         if (!query->settings.materialized_views_ignore_errors) return error_nonzero(err->code);
         return log_warning("An insert skips a view. %s", err->message), 0;

@@ -202,7 +202,8 @@ static struct place place_by_space(const struct mover *mover, const struct part 
         return (struct place){0};
     for (; next < policy->volumes.count; next++) {
         struct volume volume = policy->volumes.items[next];
-        volume.turn = &(atomic_size_t){0}; // this only asks
+        atomic_size_t turn = 0; // this only asks
+        volume.turn = &turn;
         if (volume_choose(mover->table->storage, &volume, part->size))
             return (struct place){volume.name, true};
     }

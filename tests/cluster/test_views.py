@@ -2,6 +2,7 @@
 
 import contextlib
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from kit.client import ServerError, eventually
@@ -160,6 +161,23 @@ def test_each_target_holds_each_block_once_after_crashes(start):
     a.query(f"INSERT INTO test.t VALUES ({done})")
     for table in "t", "v1", "v2", "v3":
         assert a.query(f"SELECT count(), uniqExact(id) FROM test.{table}") == f"{done + 1}\t{done + 1}"
+
+
+def test_inserts_go_on_while_views_come_and_go(start):
+    (a,) = start(1, 1, keeper=False).nodes
+    a.query("CREATE TABLE test.t (id UInt64) ENGINE = Null")
+
+    def churn():
+        for _ in range(60):
+            a.query("CREATE MATERIALIZED VIEW test.v ORDER BY id AS SELECT id FROM test.t")
+            a.query("DROP VIEW test.v")
+
+    with ThreadPoolExecutor(1) as pool:
+        changes = pool.submit(churn)
+        while not changes.done():
+            a.query("INSERT INTO test.t SELECT * FROM numbers(1000)")
+        changes.result()
+    assert a.query("SHOW TABLES FROM test") == "t"
 
 
 def test_a_view_runs_with_the_rights_of_its_definer(start):
