@@ -8,11 +8,11 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "server/context/detached_tables.h"
 #include "server/context/statement.h"
 #include "server/context/unopened.h"
-#include "server/context/detached_tables.h"
-#include "storage/part/history.h"
 #include "sql/print.h"
+#include "storage/part/history.h"
 
 enum { RECORD_VERSION = 1, MAX_TYPO_DISTANCE = 2 };
 
@@ -247,8 +247,8 @@ void databases_print_definition(const struct create_table *create, struct buffer
     print_statement(out, &statement, 0);
 }
 
-void databases_record_table(struct uuid uuid, const struct create_table *create, enum table_standing standing,
-                            struct catalog_batch *batch) {
+void databases_record_table(struct uuid uuid, const struct create_table *create,
+                            enum table_standing standing, struct catalog_batch *batch) {
     AUTO(buffer) record = {0};
     buffer_put(&record, RECORD_VERSION);
     buffer_put(&record, (char)standing);

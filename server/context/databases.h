@@ -40,9 +40,10 @@ struct table_label engine_table_label(struct engine_table *table);
 MUST_CHECK int engine_table_definition(struct engine_table *table, struct arena *arena,
                                        struct statement **out, struct error *err);
 
-// Gives a MergeTree table the schema of `structure`, a CREATE TABLE that its replicas share, if that
-// is a later version than it has. It records nothing, and waits for no disk.
-MUST_CHECK int engine_table_restructure(struct engine_table *table, const char *structure, struct error *err);
+// Gives a MergeTree table the schema of `structure`, a CREATE TABLE that its replicas share, if
+// that is a later version than it has. It records nothing, and waits for no disk.
+MUST_CHECK int engine_table_restructure(struct engine_table *table, const char *structure,
+                                        struct error *err);
 
 // The rest is for the statements that change the registry, which hold a claim on the names.
 // Each change comes in two steps: add it to a batch, and once that is committed, publish it.
@@ -61,8 +62,8 @@ enum table_standing {
 
 // As it is stored; `history_parse` reads it.
 void databases_print_definition(const struct create_table *create, struct buffer *out);
-void databases_record_table(struct uuid uuid, const struct create_table *create, enum table_standing standing,
-                            struct catalog_batch *batch);
+void databases_record_table(struct uuid uuid, const struct create_table *create,
+                            enum table_standing standing, struct catalog_batch *batch);
 void databases_erase_table(struct uuid uuid, struct catalog_batch *batch);
 
 struct table_change {

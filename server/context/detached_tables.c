@@ -43,8 +43,10 @@ struct detached_table_list detached_tables_find(struct table_name name, struct a
         if ((!name.database || text_equal(name.database, label->database)) &&
             (!name.table || text_equal(name.table, label->table)))
             ARENA_PUSH(arena, &found,
-                       {record->uuid, {arena_strdup(arena, label->database), arena_strdup(arena, label->table)},
-                        arena_strdup(arena, record->definition), record->permanently});
+                       {record->uuid,
+                        {arena_strdup(arena, label->database), arena_strdup(arena, label->table)},
+                        arena_strdup(arena, record->definition),
+                        record->permanently});
     }
     return found;
 }

@@ -1,9 +1,9 @@
 // The tables that DETACH TABLE has closed. They keep their names and all that they store.
 // Thread-safe.
 #pragma once
+#include "base/error.h"
 #include "base/uuid.h"
 #include "sql/statement.h"
-#include "base/error.h"
 
 struct detached_table {
     struct uuid uuid;

@@ -108,7 +108,8 @@ REGISTER(engine, memory) = {.name = "Memory",
                             .truncate = truncate_memory,
                             .measure = measure};
 
-REGISTER(engine, null) = {.name = "Null", .holds_no_rows = true,
+REGISTER(engine, null) = {.name = "Null",
+                          .holds_no_rows = true,
                           .prepare = engine_take_no_arguments,
                           .open = open_memory,
                           .destroy = destroy_memory,

@@ -37,11 +37,13 @@ static int observe(struct engine_table *table, UNUSED struct query *query, UNUSE
 }
 
 // The batch gets a copy of the DDL queue's progress, because a stale attempt commits nothing.
-static int alter(struct engine_table *table, struct query *query, const struct alteration *alteration,
-                 const struct create_table *create, struct alteration_result *out, struct error *err) {
+static int alter(struct engine_table *table, struct query *query,
+                 const struct alteration *alteration, const struct create_table *create,
+                 struct alteration_result *out, struct error *err) {
     AUTO(schema) *schema = NULL;
     AUTO(catalog_batch) batch = {0};
-    struct buffer *progress = query->commit_with ? &query->commit_with->operations : &(struct buffer){0};
+    struct buffer *progress =
+        query->commit_with ? &query->commit_with->operations : &(struct buffer){0};
     if (create) TRY(schema_create(create, &schema, err));
     if (progress->size) buffer_append(&batch.operations, progress->data, progress->size);
     if (create) databases_record_table(table->uuid, create, TABLE_FINISHED, &batch);
@@ -52,8 +54,8 @@ static int alter(struct engine_table *table, struct query *query, const struct a
     return 0;
 }
 
-static int list_mutations(struct engine_table *table, struct arena *arena, struct mutation_list *out,
-                          UNUSED struct error *err) {
+static int list_mutations(struct engine_table *table, struct arena *arena,
+                          struct mutation_list *out, UNUSED struct error *err) {
     *out = plain_mutations(table->parts, arena);
     return 0;
 }
@@ -73,9 +75,15 @@ static int move(struct engine_table *from, struct engine_table *to, struct query
     return plain_move_partition(from->parts, to->parts, partition, query->commit_with, err);
 }
 
-static const struct table_changer changer = {observe, alter, list_mutations, kill_mutation, exchange, move};
+static const struct table_changer changer = {observe,       alter,    list_mutations,
+                                             kill_mutation, exchange, move};
 
-#define PLAIN_ENGINE(id, engine_name) \
-    REGISTER(engine, id) = {.name = engine_name, .is_merge_tree = true, .changer = &changer, .open = open_table, \
-                            .destroy = destroy_table, .truncate = truncate_table, .optimize = optimize_table};
+#define PLAIN_ENGINE(id, engine_name)                                                              \
+    REGISTER(engine, id) = {.name = engine_name,                                                   \
+                            .is_merge_tree = true,                                                 \
+                            .changer = &changer,                                                   \
+                            .open = open_table,                                                    \
+                            .destroy = destroy_table,                                              \
+                            .truncate = truncate_table,                                            \
+                            .optimize = optimize_table};
 EACH_MERGE_TREE(PLAIN_ENGINE)

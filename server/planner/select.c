@@ -74,8 +74,10 @@ static int bind_filter(struct scope *scope, struct error *err) {
         AUTO_FREE bool *read = mem_alloc(scope->plan->inputs.count);
         size_t own = first->count;
         expr_mark_inputs(both[0], read);
-        if (memchr(read + own, true, scope->plan->inputs.count - own) || both[0]->flags & EXPR_HAS_UNNEST)
-            return FAIL(err, ERR_ILLEGAL_PREWHERE, "Under FINAL, PREWHERE takes only the table's own columns");
+        if (memchr(read + own, true, scope->plan->inputs.count - own) ||
+            both[0]->flags & EXPR_HAS_UNNEST)
+            return FAIL(err, ERR_ILLEGAL_PREWHERE,
+                        "Under FINAL, PREWHERE takes only the table's own columns");
         first->prewhere = MOVE(both[0]);
         if (first->relation->is_final) first->relation->before_final = first->prewhere;
     }

@@ -93,8 +93,8 @@ static bool is_view_function(const struct ast *call) {
 }
 
 // The shards of a Distributed table see FINAL for themselves.
-static int apply_final(struct query *query, const struct table_source *source, struct relation **relation,
-                       struct error *err) {
+static int apply_final(struct query *query, const struct table_source *source,
+                       struct relation **relation, struct error *err) {
     const struct relation_methods *methods = (*relation)->methods;
     struct relation *final = NULL;
     if ((source->final || query->settings.final) && methods->make_final)
@@ -120,7 +120,8 @@ static int bind_rows(struct scope *scope, struct table_source *source, struct re
     TRY(apply_final(scope->plan->query, source, &relation, err));
     last_step(scope)->table.relation = relation;
     last_step(scope)->table.is_final =
- relation->is_final || (relation->methods->read_shards && (source->final || scope->plan->query->settings.final));
+        relation->is_final ||
+        (relation->methods->read_shards && (source->final || scope->plan->query->settings.final));
     if (scope->plan->steps.count == 1)
         scope->binder.builder.for_other_servers = relation->methods->read_shards != NULL;
     return add_relation_columns(scope, relation, err);
@@ -157,7 +158,8 @@ int bind_table(struct scope *scope, struct table_source *source, struct error *e
         nested = is_view_function(source->function) ? source->function->arguments.items[0]->select
                                                     : source->select;
     if (!nested) return bind_relation(scope, source, err);
-    if (source->final) return FAIL(err, ERR_ILLEGAL_FINAL, "FINAL applies to a table, not to a subquery");
+    if (source->final)
+        return FAIL(err, ERR_ILLEGAL_FINAL, "FINAL applies to a table, not to a subquery");
     TRY(plan_nested(&home, nested, &table->subquery, err));
     if (scope->select->set_operator) {
         table->set_operator = scope->select->set_operator;

@@ -22,15 +22,17 @@ static struct ast *fix_names(struct arena *arena, struct slice text, struct tabl
 
 static struct ast_list own_arguments(const struct engine_clause *engine) {
     struct ast_list own = engine->arguments;
-    if (!text_equal(engine->name, "ReplicatedMergeTree")) own.count -= folding_arguments(engine).count;
+    if (!text_equal(engine->name, "ReplicatedMergeTree"))
+        own.count -= folding_arguments(engine).count;
     return own;
 }
 
 static int check_shape(const struct ast_list *arguments, struct error *err) {
     if (arguments->count != 2)
-        return FAIL_HINT(err, ERR_NUMBER_OF_ARGUMENTS_DOESNT_MATCH, USAGE,
-                         "A Replicated engine takes a path and a name, or neither; not %zu arguments",
-                         arguments->count);
+        return FAIL_HINT(
+            err, ERR_NUMBER_OF_ARGUMENTS_DOESNT_MATCH, USAGE,
+            "A Replicated engine takes a path and a name, or neither; not %zu arguments",
+            arguments->count);
     EACH (argument, arguments) {
         const struct literal *literal = &(*argument)->literal;
         if ((*argument)->kind != AST_LITERAL || literal->kind != LITERAL_STRING ||

@@ -132,7 +132,8 @@ static int leave_for(struct replicated_table *old, const struct replicated_table
     AUTO_FREE char *structure = NULL;
     TRY(engine_table_definition(&old->base, &query->arena, &definition, err));
     TRY(structure_print(old, &definition->create_table, &structure, err));
-    if (!query->ddl_id && status.replica.members.count > 1 && !schemas_match(structure, successor->schema))
+    if (!query->ddl_id && status.replica.members.count > 1 &&
+        !schemas_match(structure, successor->schema))
         return FAIL_HINT(err, ERR_INCOMPATIBLE_COLUMNS,
                          "Add ON CLUSTER to replace it on all of them, or use another path.",
                          "The table at %s has other replicas, with another structure", old->path);

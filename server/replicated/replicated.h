@@ -12,7 +12,7 @@ struct replicated_table {
     // Immutable.
     struct server *server;
     char *path, *name; // in ZooKeeper, with the macros expanded
-    char *schema; // what all its replicas must agree on, as it was when the table was opened
+    char *schema;      // what all its replicas must agree on, as it was when the table was opened
     uint64_t disk;
 
     struct mutex mutex;    // LOCK_DDL; guards the rest, and is held while the runner is replaced
@@ -44,15 +44,17 @@ extern const struct table_changer replicated_changer;
 // What makes the copies of an ON CLUSTER statement one; zero for any other statement.
 struct hash128 replicated_statement_token(const struct query *query);
 // Waits until every other replica has done what is in the log.
-MUST_CHECK int replicated_await_others(struct engine_table *table, struct query *query, struct error *err);
+MUST_CHECK int replicated_await_others(struct engine_table *table, struct query *query,
+                                       struct error *err);
 
 // structure.c
 // What replicas share of a definition, as the log has it. Free it with `mem_free`.
-MUST_CHECK int structure_print(const struct replicated_table *table, const struct create_table *create,
-                               char **out, struct error *err);
+MUST_CHECK int structure_print(const struct replicated_table *table,
+                               const struct create_table *create, char **out, struct error *err);
 // Takes up the latest that this replica has recorded.
 MUST_CHECK int structure_load(struct replicated_table *table, struct uuid uuid, struct error *err);
-MUST_CHECK int structure_follow(struct schema_follower *follower, const char *schema, struct error *err);
+MUST_CHECK int structure_follow(struct schema_follower *follower, const char *schema,
+                                struct error *err);
 void structure_erase(struct uuid table, struct catalog_batch *batch);
 
 // membership.c

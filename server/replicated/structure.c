@@ -7,7 +7,9 @@
 
 enum { RECORD_VERSION = 1 };
 
-static char *key_of(struct uuid table) { return mem_printf("replica/%s/structure", uuid_format(table).text); }
+static char *key_of(struct uuid table) {
+    return mem_printf("replica/%s/structure", uuid_format(table).text);
+}
 
 static void describe(const struct schema *schema, const struct create_table *create,
                      const struct table_settings *settings, struct buffer *out) {
@@ -22,8 +24,8 @@ static void describe(const struct schema *schema, const struct create_table *cre
     }
 }
 
-int structure_print(const struct replicated_table *table, const struct create_table *create, char **out,
-                    struct error *err) {
+int structure_print(const struct replicated_table *table, const struct create_table *create,
+                    char **out, struct error *err) {
     AUTO(arena) arena = {0};
     AUTO(schema) *schema = NULL;
     AUTO(buffer) text = {0};
@@ -31,14 +33,19 @@ int structure_print(const struct replicated_table *table, const struct create_ta
     TRY(schema_create(create, &schema, err));
     describe(schema, create, &settings, &text);
     uint64_t hash = hash_bytes(text.data, text.size);
-    struct create_table shared = {.name.table = "t", .columns = create->columns, .engine = create->engine,
-                                  .version = create->version, .last_column_id = create->last_column_id,
-                                  .indexes = create->indexes, .projections = create->projections};
+    struct create_table shared = {.name.table = "t",
+                                  .columns = create->columns,
+                                  .engine = create->engine,
+                                  .version = create->version,
+                                  .last_column_id = create->last_column_id,
+                                  .indexes = create->indexes,
+                                  .projections = create->projections};
     shared.engine.name = fold_engine_name(schema->folding.kind);
     shared.engine.arguments = folding_arguments(&create->engine);
     shared.engine.settings = (struct assignment_list){0};
     EACH (setting, &create->engine.settings) {
-        if (table_setting_is_fixed(setting->name)) ARENA_PUSH(&arena, &shared.engine.settings, *setting);
+        if (table_setting_is_fixed(setting->name))
+            ARENA_PUSH(&arena, &shared.engine.settings, *setting);
     }
     text.size = 0;
     buffer_printf(&text, "-- structure %016lx\n", hash);
@@ -61,7 +68,8 @@ int structure_load(struct replicated_table *table, struct uuid uuid, struct erro
 int structure_follow(struct schema_follower *follower, const char *schema, struct error *err) {
     struct replicated_table *table = CONTAINER_OF(follower, struct replicated_table, follower);
     if (engine_table_restructure(&table->base, schema, err)) {
-        error_prefix(err, "Replica %s cannot follow an ALTER of the table at %s: ", table->name, table->path);
+        error_prefix(err, "Replica %s cannot follow an ALTER of the table at %s: ", table->name,
+                     table->path);
         return error_nonzero(err->code);
     }
     AUTO_FREE char *key = key_of(table_uuid(table->base.parts));

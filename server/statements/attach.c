@@ -22,7 +22,8 @@ static int open_in_place(struct query *query, struct table_spec spec, struct eng
         engine_table_close(table);
         return error_nonzero(err->code);
     }
-    databases_publish_tables((struct table_change[]){{table, spec.create}, {old, NULL}}, old ? 2 : 1);
+    databases_publish_tables((struct table_change[]){{table, spec.create}, {old, NULL}},
+                             old ? 2 : 1);
     return 0;
 }
 
@@ -58,7 +59,8 @@ static int run_detach(struct query *query, const struct statement *statement, st
     TRY(databases_get(query, statement->table, &table, err));
     TRY(engine_table_definition(table, &query->arena, &definition, err));
     const struct create_table *create = &definition->create_table;
-    TRY(record(query, table->uuid, create, statement->permanently ? TABLE_DETACHED : TABLE_FINISHED, err));
+    TRY(record(query, table->uuid, create, statement->permanently ? TABLE_DETACHED : TABLE_FINISHED,
+               err));
     detached_tables_add(table->uuid, create, statement->permanently);
     databases_publish_tables(&(struct table_change){.table = table}, 1);
     engine_table_close(table);
@@ -75,7 +77,8 @@ static int run_attach(struct query *query, const struct statement *statement, st
         return FAIL_HINT(err, ERR_CANNOT_GET_CREATE_TABLE_QUERY, "See system.detached_tables.",
                          "There is no detached table %s.%s", name.database, name.table);
     if (statement->if_exists) return 0;
-    return FAIL(err, ERR_TABLE_ALREADY_EXISTS, "Table %s.%s already exists", name.database, name.table);
+    return FAIL(err, ERR_TABLE_ALREADY_EXISTS, "Table %s.%s already exists", name.database,
+                name.table);
 }
 
 REGISTER(statement_handler, detach_table) = {.kind = STATEMENT_DETACH_TABLE, .run = run_detach};

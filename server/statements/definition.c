@@ -157,7 +157,8 @@ static int complete_columns(struct arena *arena, struct create_table *create, st
     return 0;
 }
 
-int definition_complete_columns(struct arena *arena, struct create_table *create, struct error *err) {
+int definition_complete_columns(struct arena *arena, struct create_table *create,
+                                struct error *err) {
     TRY(flatten_nested(arena, create, err));
     if (create->columns.count > MAX_COLUMNS)
         return FAIL(err, ERR_TOO_MANY_COLUMNS, "A table has at most %d columns, not %zu",

@@ -58,7 +58,8 @@ static int run_drop_database(struct query *query, const struct statement *statem
     struct detached_table_list detached = detached_tables_find(name, &query->arena);
     struct catalog_batch *progress = MOVE(query->commit_with); // the statement is not over yet
     int code = 0;
-    for (size_t i = 0; i < detached.count && !code; i++) code = table_attach(query, &detached.items[i], err);
+    for (size_t i = 0; i < detached.count && !code; i++)
+        code = table_attach(query, &detached.items[i], err);
     query->commit_with = progress;
     TRY(code);
     struct table_list tables = databases_tables(query, name.database);

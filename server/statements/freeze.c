@@ -15,9 +15,11 @@ struct freezer {
 };
 
 // CAST('text', 'Type'), which stays one node however large the value is.
-static int spell(struct arena *arena, const struct column *value, struct ast **out, struct error *err) {
+static int spell(struct arena *arena, const struct column *value, struct ast **out,
+                 struct error *err) {
     AUTO(column) *text = NULL;
-    struct ast *operands[] = {ARENA_NEW(arena, ast), ast_string(arena, slice_of(value->type->name))};
+    struct ast *operands[] = {ARENA_NEW(arena, ast),
+                              ast_string(arena, slice_of(value->type->name))};
     if (!column_is_null(value, 0)) {
         TRY(column_cast(value, type_nullable(type_of(TYPE_STRING)), CAST_PLAIN, &text, err));
         operands[0] = ast_string(arena, column_get_string(text, 0));
@@ -31,7 +33,8 @@ static int collect(void *array, struct block **block, struct error *err) {
     struct column *elements = ((struct column *)array)->children[0];
     size_t count = (*block)->count, rows = (*block)->rows;
     for (size_t i = 0; i < count; i++)
-        TRY(column_append(count == 1 ? elements : elements->children[i], (*block)->columns[i], 0, rows, err));
+        TRY(column_append(count == 1 ? elements : elements->children[i], (*block)->columns[i], 0,
+                          rows, err));
     if (count > 1) elements->rows += rows;
     if (column_bytes(elements) <= MAX_SET_BYTES) return 0;
     return FAIL_HINT(err, ERR_QUERY_IS_TOO_LARGE, "Split the mutation into several.",
@@ -45,7 +48,8 @@ static int freeze_rows(struct query *query, const struct select *select, bool is
     const struct header *header = rows->header;
     const struct type **types = ARENA_ARRAY(&query->arena, const struct type *, header->count);
     for (size_t i = 0; i < header->count; i++) types[i] = type_plain(header->items[i].type);
-    AUTO(column) *array = column_empty(type_array(header->count == 1 ? types[0] : type_tuple(types, header->count)));
+    AUTO(column) *array =
+        column_empty(type_array(header->count == 1 ? types[0] : type_tuple(types, header->count)));
     TRY(stream_drain(query, rows, collect, array, err));
     column_push_nested(array);
     return spell(&query->arena, is_scalar ? array->children[0] : array, out, err);
@@ -66,7 +70,8 @@ static bool depends_on_query(const struct ast *node) {
 static const struct select *select_behind_in(const struct freezer *f, const struct ast *right) {
     if (right->kind == AST_SUBQUERY) return right->select;
     if (right->kind != AST_IDENTIFIER || schema_find_identifier(f->schema, right)) return NULL;
-    struct table_name name = query_qualify(f->query, (struct table_name){right->table, right->name});
+    struct table_name name =
+        query_qualify(f->query, (struct table_name){right->table, right->name});
     return select_all_from(&f->query->arena, (struct table_source){.name = name});
 }
 
@@ -102,7 +107,8 @@ int mutation_freeze(struct query *query, const struct alter *alter, const struct
         struct alter_command command = *given;
         command.assignments = (struct assignment_list){0};
         command.partition.value = NULL;
-        TRY(partition_id_of_clause(schema, &given->partition, &query->builder, &command.partition.id, err));
+        TRY(partition_id_of_clause(schema, &given->partition, &query->builder,
+                                   &command.partition.id, err));
         TRY(freeze(&freezer, &command.expr, err));
         EACH (assignment, &given->assignments) {
             struct assignment frozen = *assignment;

@@ -35,21 +35,26 @@ static int add_victims(void *context, struct block **block, struct error *err) {
     struct arena *arena = &hunt->query->arena;
     for (size_t row = 0; row < (*block)->rows; row++) {
         const char **cells = ARENA_ARRAY(arena, const char *, CELLS);
-        for (size_t i = 0; i < CELLS; i++) cells[i] = arena_text(arena, column_get_string((*block)->columns[i], row));
-        enum privilege privilege = text_starts_with(cells[COMMAND], "(UPDATE")   ? PRIVILEGE_ALTER_UPDATE
-                                   : text_starts_with(cells[COMMAND], "(DELETE") ? PRIVILEGE_ALTER_DELETE
-                                                                                 : PRIVILEGE_ALTER_TABLE;
-        TRY(query_authorize(hunt->query, privilege, (struct table_name){cells[DATABASE], cells[TABLE]}, err));
+        for (size_t i = 0; i < CELLS; i++)
+            cells[i] = arena_text(arena, column_get_string((*block)->columns[i], row));
+        enum privilege privilege =
+            text_starts_with(cells[COMMAND], "(UPDATE")   ? PRIVILEGE_ALTER_UPDATE
+            : text_starts_with(cells[COMMAND], "(DELETE") ? PRIVILEGE_ALTER_DELETE
+                                                          : PRIVILEGE_ALTER_TABLE;
+        TRY(query_authorize(hunt->query, privilege,
+                            (struct table_name){cells[DATABASE], cells[TABLE]}, err));
         ARENA_PUSH(arena, &hunt->victims, cells);
     }
     return 0;
 }
 
 static int kill_one(struct query *query, const char *const *cells, bool *found, struct error *err) {
-    struct engine_table *table = databases_find(query, (struct table_name){cells[DATABASE], cells[TABLE]});
+    struct engine_table *table =
+        databases_find(query, (struct table_name){cells[DATABASE], cells[TABLE]});
     AUTO(arena) arena = {0};
     struct mutation_list list = {0};
-    if (table && table->engine->changer) TRY(table->engine->changer->list_mutations(table, &arena, &list, err));
+    if (table && table->engine->changer)
+        TRY(table->engine->changer->list_mutations(table, &arena, &list, err));
     EACH (mutation, &list) {
         if ((*found = text_equal(mutation->id, cells[ID])))
             return table->engine->changer->kill_mutation(table, query, mutation->number, err);
@@ -63,7 +68,8 @@ static int run_kill(struct query *query, const struct statement *statement, stru
     TRY(open_matches(query, statement, &matches, err));
     TRY(stream_drain(query, matches, add_victims, &hunt, err));
     const struct header *header = header_named(
-        &query->arena, "kill_status String, database String, table String, mutation_id String, command String");
+        &query->arena,
+        "kill_status String, database String, table String, mutation_id String, command String");
     AUTO(rows) rows = rows_of(header);
     EACH (victim, &hunt.victims) {
         bool found = false;
@@ -75,4 +81,5 @@ static int run_kill(struct query *query, const struct statement *statement, stru
     return query_write_result(query, rows.block, err);
 }
 
-REGISTER(statement_handler, kill_mutation) = {.kind = STATEMENT_KILL_MUTATION, .prepare = prepare_kill, .run = run_kill};
+REGISTER(statement_handler, kill_mutation) = {
+    .kind = STATEMENT_KILL_MUTATION, .prepare = prepare_kill, .run = run_kill};

@@ -9,7 +9,8 @@ struct search {
 static bool is_named(const struct ast *node, const char *name) {
     if (node->kind != AST_IDENTIFIER) return false;
     if (!node->table) return text_equal(node->name, name);
-    return slice_is(nested_name(name), node->table) && text_equal(name + strlen(node->table) + 1, node->name);
+    return slice_is(nested_name(name), node->table) &&
+           text_equal(name + strlen(node->table) + 1, node->name);
 }
 
 static bool is_hidden_by_lambda(const struct ast *node, const char *name) {
@@ -26,10 +27,12 @@ static void visit(struct search *search, struct ast *node) {
     if (!node || is_hidden_by_lambda(node, search->name)) return;
     visit_list(search, &node->arguments);
     bool is_whole = is_named(node, search->name);
-    bool is_tuple = node->kind == AST_IDENTIFIER && node->table && text_equal(node->table, search->name);
+    bool is_tuple =
+        node->kind == AST_IDENTIFIER && node->table && text_equal(node->table, search->name);
     search->found |= is_whole || is_tuple;
     if (is_whole && search->new_name) node->name = search->new_name;
-    if ((is_whole || is_tuple) && search->new_name) node->table = is_whole ? NULL : search->new_name;
+    if ((is_whole || is_tuple) && search->new_name)
+        node->table = is_whole ? NULL : search->new_name;
 }
 
 static void visit_list(struct search *search, const struct ast_list *list) {

@@ -44,8 +44,8 @@ static int begin_command(struct binding *b, const struct ast *node, struct error
     const struct expr *condition = NULL;
     TRY(bind_value(b, node ? node : ast_uint(&b->mutator->arena, 1), &condition, err));
     if (!type_is_number(condition->type) && condition->type->kind != TYPE_NOTHING)
-        return FAIL(err, ERR_BAD_ARGUMENTS,
-                    "WHERE needs a number or a Bool, not %s", condition->type->name);
+        return FAIL(err, ERR_BAD_ARGUMENTS, "WHERE needs a number or a Bool, not %s",
+                    condition->type->name);
     add_step(b)->condition = condition;
     return 0;
 }
@@ -131,7 +131,8 @@ static int add_update(struct binding *b, const struct alter_command *command, st
         for (const struct assignment *earlier = command->assignments.items; earlier < given;
              earlier++)
             if (text_equal(earlier->name, given->name))
-                return FAIL(err, ERR_MULTIPLE_ASSIGNMENTS_TO_COLUMN, "Column %s is assigned twice", column->name);
+                return FAIL(err, ERR_MULTIPLE_ASSIGNMENTS_TO_COLUMN, "Column %s is assigned twice",
+                            column->name);
         TRY(bind_value(b, given->value, &value, err));
         TRY(assign(b, column, value, err));
     }

@@ -86,13 +86,15 @@ struct merge_range merge_select_any(const struct merge_candidate *candidates, si
 
 struct merge_range merge_select_old(const struct merge_candidate *candidates, size_t count,
                                     struct merge_limits limits, uint64_t *wait_s) {
-    for (size_t first = 0, end = 0; limits.force_age_s && first < count; first = MAX(end, first + 1)) {
+    for (size_t first = 0, end = 0; limits.force_age_s && first < count;
+         first = MAX(end, first + 1)) {
         for (end = first; end < count && (end == first || candidates[end].follows); end++)
             if (candidates[end].age_s < limits.force_age_s) break;
         if (end < count && candidates[end].age_s < limits.force_age_s)
             *wait_s = MIN(*wait_s, limits.force_age_s - candidates[end].age_s);
-        if (end - first < 2 || (limits.forces_only_partitions && !(candidates[first].begins_partition &&
-                                                                   candidates[end - 1].ends_partition)))
+        if (end - first < 2 ||
+            (limits.forces_only_partitions &&
+             !(candidates[first].begins_partition && candidates[end - 1].ends_partition)))
             continue;
         struct merge_range range = merge_select_any(candidates + first, end - first, limits);
         if (range.count) return (struct merge_range){first + range.first, range.count};

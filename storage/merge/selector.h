@@ -15,8 +15,8 @@ struct merge_candidate {
 };
 
 struct merge_limits {
-    uint64_t max_bytes; // of all sources: max_bytes_to_merge_at_max_space_in_pool
-    size_t max_parts;   // max_parts_to_merge_at_once; 0 for no limit
+    uint64_t max_bytes;   // of all sources: max_bytes_to_merge_at_max_space_in_pool
+    size_t max_parts;     // max_parts_to_merge_at_once; 0 for no limit
     uint64_t force_age_s; // min_age_to_force_merge_seconds
     bool forces_only_partitions;
 };

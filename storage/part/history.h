@@ -14,5 +14,6 @@ MUST_CHECK int history_parse(struct slice text, struct arena *arena, struct stat
 // Makes `create`, whose columns are the caller's to change, its next version. Each column that was
 // there from the start gets the id that its place implied.
 void history_advance(struct create_table *create);
-// Gives `create` the columns, keys and all else that replicas share, if `shared` is a later version.
+// Gives `create` the columns, keys and all else that replicas share, if `shared` is a later
+// version.
 void history_adopt(struct create_table *create, const struct create_table *shared);

@@ -101,8 +101,12 @@ static bool has_partition(const struct token *token, const char *partition) {
 static void add_part(const struct application *a, struct named_part *part, uint64_t holders) {
     struct state_partition *partition = state_add_partition(a->state, part->name.partition);
     part->name = part_name_of_block(partition->id, partition->next_block++);
-    VECTOR_PUSH(&partition->parts, {.name = part->name, .id = part->id, .facts = part->facts, .from = a->from,
-                                    .holders = holders, .pushed = a->entry->pushed,
+    VECTOR_PUSH(&partition->parts, {.name = part->name,
+                                    .id = part->id,
+                                    .facts = part->facts,
+                                    .from = a->from,
+                                    .holders = holders,
+                                    .pushed = a->entry->pushed,
                                     .attached = a->entry->kind == ENTRY_ATTACH_PART});
     state_touch(a->state, partition);
     a->state->last_insert = a->from.entry;

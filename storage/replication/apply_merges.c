@@ -28,7 +28,8 @@ static bool is_mutation_of(const struct state_partition *partition, const struct
     expected.mutation = result->mutation;
     EACH (mutation, &partition->mutations) {
         if (mutation->block == result->mutation)
-            return part_name_version(source) < mutation->block && part_name_equal(&expected, result);
+            return part_name_version(source) < mutation->block &&
+                   part_name_equal(&expected, result);
     }
     return false;
 }
@@ -166,4 +167,3 @@ struct verdict apply_have(const struct application *a) {
     apply_check_optimized(a->partition);
     return APPLIED;
 }
-

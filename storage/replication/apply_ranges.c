@@ -79,7 +79,8 @@ static struct verdict end_move(const struct application *a) {
     range.max_block = a->entry->cites - 1;
     size_t at = partition_seek(partition, a->entry->cites);
     if (a->entry->cites > partition->next_block ||
-        (at < partition->parts.count && part_name_overlaps(&partition->parts.items[at].name, &range)))
+        (at < partition->parts.count &&
+         part_name_overlaps(&partition->parts.items[at].name, &range)))
         return STALE;
     drop_below(a->state, partition, a->entry->cites, false);
     dedup_window_erase(&a->state->tokens, is_within, &range);
@@ -131,7 +132,8 @@ struct verdict apply_move_range(const struct application *a) {
     } else if (departure->below) {
         if (!text_equal(departure->path, entry->text)) return STALE;
     } else if (partition->parts.count) {
-        *departure = (struct departure){partition->next_block, entry->token, mem_strdup(entry->text)};
+        *departure =
+            (struct departure){partition->next_block, entry->token, mem_strdup(entry->text)};
     }
     return APPLIED;
 }

@@ -130,8 +130,9 @@ void copies_on_snapshot(struct replica *replica) {
     }
 }
 
-static bool keep_aside(struct replica *replica, const struct copy *copy) {
-    replica->host->detach_copy(replica->host, &copy->part, &copy->name);
+static bool keep_aside(struct replica *replica, const struct copy *copy,
+                       const struct part_name *name) {
+    replica->host->detach_copy(replica->host, &copy->part, name);
     return true;
 }
 
@@ -143,7 +144,7 @@ static bool end_named(struct replica *replica, struct copy *copy) {
     if (replica->state.entries < copy->known_from) return false;
     if (!part || partition_has_dropped(partition, &copy->name)) {
         if (!partition_has_detached(partition, &copy->name)) return discard(replica, copy);
-        return keep_aside(replica, copy);
+        return keep_aside(replica, copy, &copy->name);
     }
     if (part->inquiry.entry && shelf_has_answered(replica, part)) return false;
     if (part_name_equal(&part->name, &copy->name) &&
@@ -155,11 +156,30 @@ static bool end_named(struct replica *replica, struct copy *copy) {
     return true;
 }
 
+static bool lacks_a_merged_part(const struct replica *replica, const char *id) {
+    const struct state_partition *partition = state_find_partition(&replica->state, id);
+    const struct shelf *shelf = shelf_find(replica, id);
+    for (size_t i = 0; partition && i < partition->parts.count; i++) {
+        const struct part_name *name = &partition->parts.items[i].name;
+        if ((name->level || name->mutation) && !shelf_covering(shelf, name)) return true;
+    }
+    return false;
+}
+
+// It may be a quorum's copy of rows that were merged since. So it stays until the merged parts are
+// here, and goes to detached/ if a part is lost first.
+static bool end_nameless(struct replica *replica, struct copy *copy) {
+    if (!copy->is_reserve) copy->lost_before = replica->state.lost_parts;
+    copy->is_reserve = true;
+    if (replica->state.lost_parts > copy->lost_before) return keep_aside(replica, copy, NULL);
+    return !lacks_a_merged_part(replica, copy->part.partition) && discard(replica, copy);
+}
+
 // Its entry, if there was one, went by unseen, so its bytes are all that can tell its name.
 static bool end_unclaimed(struct replica *replica, struct copy *copy) {
     const struct state_part *part = find_in_state(replica, &copy->part, true);
     const struct part_name *name = part ? &part->name : find_by_token(replica, &copy->part);
-    if (!name) return discard(replica, copy);
+    if (!name) return end_nameless(replica, copy);
     name_copy(copy, name);
     return end_named(replica, copy);
 }

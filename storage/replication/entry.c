@@ -22,9 +22,9 @@ RECORD_TYPE(any_entry_type, "", FIELD(NUMBER, entry, request), FIELD(PART, entry
             FIELD(TEXT, entry, replica), FIELD(HEX, entry, incarnation), FIELD(HEX, entry, disk),
             FIELD(NUMBER, entry, resets), FIELD(NUMBER, entry, window), FIELD(HASH, entry, token),
             FIELD(FLAG, entry, pushed), FIELD(NUMBER, entry, version), FIELD(NUMBER, entry, seen),
- FIELD(NUMBER, entry, guard), FIELD(NUMBER, entry, reason), FIELD(NUMBER, entry, code),
- FIELD(FLAG, entry, detaches), FIELD(FLAG, entry, rewrites), FIELD(FLAG, entry, cleanup),
- FIELD(TEXT, entry, text), FIELD(TEXT, entry, shown), FIELD(TEXT, entry, commands));
+            FIELD(NUMBER, entry, guard), FIELD(NUMBER, entry, reason), FIELD(NUMBER, entry, code),
+            FIELD(FLAG, entry, detaches), FIELD(FLAG, entry, rewrites), FIELD(FLAG, entry, cleanup),
+            FIELD(TEXT, entry, text), FIELD(TEXT, entry, shown), FIELD(TEXT, entry, commands));
 RECORD_TYPE(new_type, "NEW", FIELD_AS("partition", PARTITION, named_part, name.partition),
             FIELD(UUID, named_part, id), FACT_FIELDS(named_part, facts));
 RECORD_TYPE(part_type, "PART", FIELD(PART, named_part, name), FACT_FIELDS(named_part, facts));

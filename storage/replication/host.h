@@ -81,7 +81,8 @@ struct replica_host {
     int (*alter)(struct replica_host *host, const char *schema, struct error *err);
     // Sets aside an active part: one that a user asked for, or else that the log does not explain.
     void (*detach)(struct replica_host *host, const struct part_name *name, bool on_request);
-    // Sets aside a copy that was detached, under this name, before it could be shown.
+    // Sets aside a copy that was detached, under this name, before it could be shown; or, without
+    // a name, one that may have the rows of a lost part.
     void (*detach_copy)(struct replica_host *host, const struct part_copy *copy,
                         const struct part_name *name);
     // Forgets a copy, which stays on the disk if it is staged.

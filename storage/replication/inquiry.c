@@ -38,7 +38,8 @@ static bool was_not_offered(const void *context, const struct part_name *name) {
 }
 
 // Whether the offers have every block of the part but those that mutations took.
-static bool is_offered_whole(const struct state_partition *partition, const struct state_part *part) {
+static bool is_offered_whole(const struct state_partition *partition,
+                             const struct state_part *part) {
     uint64_t next = part->name.min_block;
     const struct offer *offer = part->inquiry.offers.items;
     for (size_t left = part->inquiry.offers.count; left; left--, offer++) {
@@ -62,7 +63,7 @@ static void conclude(struct table_state *state, struct state_partition *partitio
                                           .facts = offer->part.facts,
                                           .from = from,
                                           .holders = offer->holders,
- .shrunk = missing.shrunk});
+                                          .shrunk = missing.shrunk});
     }
     if (missing.shrunk ? !is_offered_whole(partition, &missing) : rows < missing.facts.rows)
         state->lost_parts++;

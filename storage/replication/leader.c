@@ -98,8 +98,8 @@ static void gather(const struct replica *replica, const struct state_partition *
         bool is_free = leader_is_free(replica, partition, part);
         if (is_free) {
             follows = follows && partition_may_join(partition, &part[-1].name, &part->name);
-            VECTOR_PUSH(&out->sizes, {part->facts.bytes, follows, now_s - MIN(now_s, part->from.time_s),
-                                      i == 0, i + 1 == end});
+            VECTOR_PUSH(&out->sizes, {part->facts.bytes, follows,
+                                      now_s - MIN(now_s, part->from.time_s), i == 0, i + 1 == end});
             VECTOR_PUSH(&out->indexes, i);
         }
         follows = is_free;
@@ -119,8 +119,8 @@ void leader_propose(struct replica *replica, struct entry entry, uint64_t linger
 }
 
 void leader_wake_in(struct replica *replica, uint64_t seconds) {
-    replica->plan_wake_ms =
-        MIN(replica->plan_wake_ms, replica->time.now_ms + MIN(seconds, (uint64_t)UINT32_MAX) * 1000);
+    replica->plan_wake_ms = MIN(replica->plan_wake_ms,
+                                replica->time.now_ms + MIN(seconds, (uint64_t)UINT32_MAX) * 1000);
 }
 
 static struct entry merge_of(const struct state_partition *partition, size_t first, size_t count) {
@@ -166,7 +166,8 @@ static uint64_t planning_room(const struct replica *replica) {
         EACH_SLOT (slot, replica->active) is_stopped |= peers_policy(replica, slot)->merges_stopped;
         limit = is_stopped ? 0 : MIN(limit, (uint64_t)MAX_STALLED_MERGES);
     }
-    uint64_t planned = replica->state.merge_count + writer_count(replica, ENTRY_MERGE_PARTS) + writer_count(replica, ENTRY_MUTATE_PART);
+    uint64_t planned = replica->state.merge_count + writer_count(replica, ENTRY_MERGE_PARTS) +
+                       writer_count(replica, ENTRY_MUTATE_PART);
     return limit > planned ? limit - planned : 0;
 }
 
@@ -179,7 +180,8 @@ static bool plan_background(struct replica *replica, const struct state_partitio
     struct merge_limits limits = limits_of(replica);
     struct merge_range range = merge_select(parts.sizes.items, parts.sizes.count, limits);
     uint64_t wait_s = UINT32_MAX;
-    if (!range.count) range = merge_select_old(parts.sizes.items, parts.sizes.count, limits, &wait_s);
+    if (!range.count)
+        range = merge_select_old(parts.sizes.items, parts.sizes.count, limits, &wait_s);
     if (wait_s < UINT32_MAX) leader_wake_in(replica, wait_s);
     if (!range.count || !parts.indexes.items) return false;
     leader_propose(replica, merge_of(partition, parts.indexes.items[range.first], range.count),
@@ -192,7 +194,8 @@ static void lead_partition(struct replica *replica, struct shelf *shelf) {
     if (!partition) return;
     EACH (merge, &partition->merges) review(replica, partition, merge);
     struct part_name whole = part_name_of_partition(partition->id);
-    if (writer_has(replica, ENTRY_MERGE_PARTS, &whole) || writer_has(replica, ENTRY_MUTATE_PART, &whole))
+    if (writer_has(replica, ENTRY_MERGE_PARTS, &whole) ||
+        writer_has(replica, ENTRY_MUTATE_PART, &whole))
         return;
     uint64_t room = planning_room(replica);
     shelf->needs_plan = !room;

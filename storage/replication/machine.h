@@ -88,10 +88,12 @@ struct copy {
     enum copy_role role;
     uint64_t incarnation, request_number; // PROMISED
     bool entry_may_be_skipped;            // PROMISED: by a snapshot
-    uint64_t expires_ms;                  // LOOSE
-    struct part_name name;                // NAMED
-    uint64_t known_from;                  // NAMED: the state knows the name from this many entries
-    bool is_withheld; // NAMED: see replacement.c
+    bool is_reserve;                      // its rows may be in a merged part that is not here
+    uint64_t lost_before;  // of a reserve: how many parts were lost when it became one
+    uint64_t expires_ms;   // LOOSE
+    struct part_name name; // NAMED
+    uint64_t known_from;   // NAMED: the state knows the name from this many entries
+    bool is_withheld;      // NAMED: see replacement.c
 };
 
 // What to do about a task, or why not.
@@ -427,7 +429,8 @@ bool leader_is_free(const struct replica *replica, const struct state_partition 
 void leader_wake_in(struct replica *replica, uint64_t seconds);
 
 // planning.c. Each returns whether it has planned anything.
-bool plan_mutations(struct replica *replica, const struct state_partition *partition, uint64_t room);
+bool plan_mutations(struct replica *replica, const struct state_partition *partition,
+                    uint64_t room);
 bool plan_expiry(struct replica *replica, const struct state_partition *partition, size_t first);
 
 // trim.c

@@ -28,9 +28,10 @@ static int begin_duplicate(struct replica *replica, struct pending *pending,
 static int begin_insert(struct replica *replica, struct pending *pending, const struct entry *entry,
                         struct verdict verdict) {
     if (verdict.kind == VERDICT_STALE)
-        return FAIL_HINT(&pending->request->error, ERR_ABORTED, "Nothing was stored. Repeat it.",
-                         "The insert was overtaken: a replica of its quorum has restarted, the "
-                         "rows that it repeats are being searched for, or an ALTER narrowed a type");
+        return FAIL_HINT(
+            &pending->request->error, ERR_ABORTED, "Nothing was stored. Repeat it.",
+            "The insert was overtaken: a replica of its quorum has restarted, the "
+            "rows that it repeats are being searched for, or an ALTER narrowed a type");
     if (verdict.original) return begin_duplicate(replica, pending, entry, verdict.original);
     if ((pending->request->changed_nothing = verdict.kind == VERDICT_DUPLICATE)) return 0;
     EACH (part, &entry->parts) VECTOR_PUSH(&pending->awaited, part->name);
@@ -80,7 +81,8 @@ static int log_optimize(struct replica *replica, struct pending *pending) {
         request->changed_nothing = !partition;
         if (!partition) return 0;
         memcpy(request->partition, partition->id, PARTITION_ID_SIZE);
-    } else if (!(request->change && request->change->rewrites) && !needs_merging(replica, request->partition)) {
+    } else if (!(request->change && request->change->rewrites) &&
+               !needs_merging(replica, request->partition)) {
         if (request->wait) await_state(replica, pending, false);
         return 0;
     }
@@ -111,7 +113,7 @@ static void begin_optimize(const struct replica *replica, struct pending *pendin
 static int begin_sync(const struct replica *replica, struct pending *pending) {
     struct replica_request *request = pending->request;
     request->is_repeat =
- token_is_set(request->token) && state_remembers_statement(&replica->state, request->token);
+        token_is_set(request->token) && state_remembers_statement(&replica->state, request->token);
     if (request->sync_depth == SYNC_LOG) return 0;
     if (replica->state.restoring)
         return FAIL_HINT(&request->error, ERR_UNFINISHED, RESTORE_HINT,
@@ -135,14 +137,17 @@ static int begin_leave(struct replica *replica, struct replica_request *request,
 
 static int begin_change(const struct replica *replica, struct replica_request *request,
                         const struct entry *entry, struct verdict verdict) {
-    const struct state_partition *partition = state_find_partition(&replica->state, entry->partition);
+    const struct state_partition *partition =
+        state_find_partition(&replica->state, entry->partition);
     request->is_stale = verdict.kind == VERDICT_STALE;
     request->is_repeat = verdict.kind == VERDICT_DUPLICATE;
     if (partition)
-        request->departure = (struct departure){partition->departure.below, partition->departure.token, NULL};
+        request->departure =
+            (struct departure){partition->departure.below, partition->departure.token, NULL};
     if (!request->is_stale || !replica->state.restoring) return 0;
     return FAIL_HINT(&request->error, ERR_UNFINISHED, RESTORE_HINT,
-                     "The table at %s cannot be altered until every replica is restored", replica->path);
+                     "The table at %s cannot be altered until every replica is restored",
+                     replica->path);
 }
 
 int outcome_begin(struct replica *replica, struct pending *pending, const struct entry *entry,
@@ -177,15 +182,19 @@ static int check_progress(const struct replica *replica, const struct state_part
                          replica->path);
     if (partition->departure.below && partition->departure.below <= range->max_block)
         return FAIL_HINT(err, ERR_CANNOT_ASSIGN_OPTIMIZE, "Repeat the MOVE PARTITION to finish it.",
-                         "Partition %s is being moved to %s", partition->id, partition->departure.path);
+                         "Partition %s is being moved to %s", partition->id,
+                         partition->departure.path);
     EACH (part, &partition->parts) {
         const struct mutation_block *next = partition_next_mutation(partition, &part->name);
-        if (next && state_find_mutation(&replica->state, next->number)->failure.error && partition->parts.count > 1)
+        if (next && state_find_mutation(&replica->state, next->number)->failure.error &&
+            partition->parts.count > 1)
             return FAIL_HINT(err, ERR_CANNOT_ASSIGN_OPTIMIZE, "See system.mutations.",
-                             "Part %s waits for a mutation that fails", part_name_format(&part->name).text);
+                             "Part %s waits for a mutation that fails",
+                             part_name_format(&part->name).text);
     }
     EACH (merge, &partition->merges) {
-        if (merge->terms.reason != NOT_A_MERGE && part_name_overlaps(&merge->name, range) && !(peers_mergers(replica) & ~merge->failed))
+        if (merge->terms.reason != NOT_A_MERGE && part_name_overlaps(&merge->name, range) &&
+            !(peers_mergers(replica) & ~merge->failed))
             return FAIL_HINT(
                 err, ERR_UNFINISHED, "It is tried again in the background.",
                 "The merge into %s has failed on every replica that may run it: %.700s",
@@ -212,7 +221,8 @@ static int check_merging(struct replica *replica, struct pending *pending) {
         if (at == partition->parts.count) continue;
         const struct part_name *first = &partition->parts.items[at].name;
         if (!part_name_overlaps(first, range)) continue;
-        if (!partition->optimize_below || (first->level && first->max_block >= range->max_block && !partition->optimize_entry)) {
+        if (!partition->optimize_below ||
+            (first->level && first->max_block >= range->max_block && !partition->optimize_entry)) {
             *range = *first;
             continue;
         }

@@ -94,7 +94,7 @@ static struct decision decide_ready(const struct replica *replica, const struct 
         return decision_of(WAIT_INQUIRY, replica->state.registered & ~part->inquiry.answered);
     if (replacement_find(replica, &part->name)) return decision_of(WAIT_REPLACEMENT, 0);
     if (policy->fetch_only || task->must_fetch || !state_can_remake(&replica->state, part) ||
- !will_hold_all(shelf, &part->sources))
+        !will_hold_all(shelf, &part->sources))
         return decide_fetch(replica, task, part);
     if (!policy->threshold_s) return merge_here(replica, shelf, task, &part->sources);
 
@@ -134,7 +134,8 @@ static void start(struct replica *replica, struct task *task, struct job job) {
     replica->host->start_job(replica->host, &job);
 }
 
-static void start_fetch(struct replica *replica, const struct state_part *part, struct task *task, uint64_t peers) {
+static void start_fetch(struct replica *replica, const struct state_part *part, struct task *task,
+                        uint64_t peers) {
     if (!(peers & ~task->lacking & ~task->unreachable)) task->lacking = task->unreachable = 0;
     // Taking turns spreads a new replica's downloads over its peers.
     for (uint64_t skip = replica->jobs_started % __builtin_popcountll(peers); skip; skip--)
@@ -142,7 +143,9 @@ static void start_fetch(struct replica *replica, const struct state_part *part, 
     task->job_peer = first_slot(peers);
     ASSERT(task->job_peer != NO_SLOT);
     start(replica, task,
-          (struct job){.kind = JOB_FETCH, .digest = part->facts.digest, .was_attached = part->attached,
+          (struct job){.kind = JOB_FETCH,
+                       .digest = part->facts.digest,
+                       .was_attached = part->attached,
                        .peer = peers_contact(replica, task->job_peer),
                        .entries = replica->state.entries});
 }
@@ -160,8 +163,9 @@ static void start_merge(struct replica *replica, const struct state_partition *p
             taken->block <= task->name.mutation)
             VECTOR_PUSH(&texts, {mutation->commands, mutation->time_s});
     }
-    struct recipe recipe = {terms->reason, terms->time_s, plan && plan->cleanup,
-                            plan ? plan->deduplicate : NULL, texts.items, texts.count};
+    struct recipe recipe = {terms->reason,         terms->time_s,
+                            plan && plan->cleanup, plan ? plan->deduplicate : NULL,
+                            texts.items,           texts.count};
     start(replica, task,
           (struct job){.kind = JOB_MERGE, .sources = sources, .recipe = &recipe, .durable = !part});
 }
@@ -186,7 +190,8 @@ static void run_shelf(struct replica *replica, const struct shelf *shelf) {
             task->last_wait_s = replica->time.wall_s;
         }
         task->waits_for = decision.step;
-        if (decision.step == STEP_FETCH) start_fetch(replica, partition_part(partition, &task->name), task, decision.peers);
+        if (decision.step == STEP_FETCH)
+            start_fetch(replica, partition_part(partition, &task->name), task, decision.peers);
         if (decision.step == STEP_MERGE) start_merge(replica, partition, task);
         if (decision.step == STEP_ASK_EVERYONE)
             ask_everyone(replica, partition_part(partition, &task->name));

@@ -83,7 +83,8 @@ static void offer_change(const struct replica *replica, struct entries *out) {
         VECTOR_PUSH(out, adopt);
         return;
     }
-    size_t at = VECTOR_SEEK(&former->mutations, each, each->number <= replica->state.mutations_made);
+    size_t at =
+        VECTOR_SEEK(&former->mutations, each, each->number <= replica->state.mutations_made);
     if (at == former->mutations.count) return;
     const struct state_mutation *mutation = &former->mutations.items[at];
     adopt.cites = mutation->number;

@@ -9,7 +9,8 @@ static struct part_name new_blocks(const struct state_partition *partition) {
 }
 
 // An inquiry must hear of the copies, so it ends the wait.
-bool replacement_is_pending(const struct replica *replica, const struct state_partition *partition) {
+bool replacement_is_pending(const struct replica *replica,
+                            const struct state_partition *partition) {
     if (!partition || partition->replaced_until <= partition->replaced_from) return false;
     const struct shelf *shelf = shelf_find(replica, partition->id);
     if (!shelf || !shelf->parts.count ||
@@ -26,9 +27,11 @@ bool replacement_is_pending(const struct replica *replica, const struct state_pa
 }
 
 bool replacement_withholds(const struct replica *replica, const struct part_name *name) {
-    const struct state_partition *partition = state_find_partition(&replica->state, name->partition);
+    const struct state_partition *partition =
+        state_find_partition(&replica->state, name->partition);
     return partition && name->min_block < partition->replaced_until &&
-           name->min_block >= partition->replaced_from && replacement_is_pending(replica, partition);
+           name->min_block >= partition->replaced_from &&
+           replacement_is_pending(replica, partition);
 }
 
 struct copy *replacement_find(const struct replica *replica, const struct part_name *name) {

@@ -164,9 +164,10 @@ void machine_on_verdict(void *context, const struct batch *batch, const struct e
     struct replica *replica = context;
     bool applied = verdict.kind == VERDICT_APPLIED;
     bool empties = entry->kind == ENTRY_PART_READY && applied && !entry->parts.items[0].facts.rows;
-    replica->needs_saving |= entry->kind == ENTRY_JOIN || entry->kind == ENTRY_LEAVE || empties ||
-                             entry->kind == ENTRY_REPLACE_RANGE ||
-                             (entry->kind >= ENTRY_DROP_RANGE && entry->kind <= ENTRY_KILL_MUTATION);
+    replica->needs_saving |=
+        entry->kind == ENTRY_JOIN || entry->kind == ENTRY_LEAVE || empties ||
+        entry->kind == ENTRY_REPLACE_RANGE ||
+        (entry->kind >= ENTRY_DROP_RANGE && entry->kind <= ENTRY_KILL_MUTATION);
     if (entry_brings_parts(entry->kind)) copies_on_insert(replica, entry, verdict);
     if (entry->kind == ENTRY_PART_READY && applied) tasks_on_ready(replica, entry);
     if (entry->kind == ENTRY_JOIN && applied && replica->stage >= STAGE_JOINING)

@@ -85,9 +85,9 @@ struct replica_request {
     uint64_t entries_seen; // how many entries the replica had applied
     // As of the verdict of a SYNC or a CHANGE.
     struct table_moment moment;
-    bool is_stale;     // CHANGE
-    bool is_repeat;    // the statement of the token had taken effect before
-    uint64_t mutation; // the latest
+    bool is_stale;              // CHANGE
+    bool is_repeat;             // the statement of the token had taken effect before
+    uint64_t mutation;          // the latest
     struct departure departure; // of the change's partition, without its path
 };
 

@@ -89,10 +89,10 @@ static struct queue_item describe_task(const struct replica *replica, const stru
     if (merge || part) item.sources = copy_names(merge ? &merge->sources : &part->sources, arena);
     uint64_t reason = merge ? merge->terms.reason : part ? part->terms.reason : 0;
     item.is_merge = task->name.level > 0 || reason == NOT_A_MERGE;
-    item.type = entry_kind_name(reason == NOT_A_MERGE     ? ENTRY_MUTATE_PART
-                                : item.is_merge           ? ENTRY_MERGE_PARTS
+    item.type = entry_kind_name(reason == NOT_A_MERGE    ? ENTRY_MUTATE_PART
+                                : item.is_merge          ? ENTRY_MERGE_PARTS
                                 : part && part->attached ? ENTRY_ATTACH_PART
-                                                          : ENTRY_GET_PART);
+                                                         : ENTRY_GET_PART);
     return item;
 }
 
@@ -165,8 +165,9 @@ static const char *find_obstacle(const struct replica *replica, struct arena *ar
     if (outcome_check_can_merge(replica, &cause))
         return arena_printf(arena, "%s. %s", cause.message, cause.hint);
     const struct replica_settings *settings = &replica->settings;
-    enum step step = settings->queue_stopped       ? WAIT_QUEUE_STOPPED
-                     : settings->policy.fetch_only ? (settings->fetches_stopped ? WAIT_FETCHES_STOPPED : STEP_RUNNING)
+    enum step step = settings->queue_stopped ? WAIT_QUEUE_STOPPED
+                     : settings->policy.fetch_only
+                         ? (settings->fetches_stopped ? WAIT_FETCHES_STOPPED : STEP_RUNNING)
                      : settings->policy.merges_stopped ? WAIT_MERGES_STOPPED
                                                        : STEP_RUNNING;
     return step == STEP_RUNNING ? NULL : explain(replica, (struct decision){.step = step}, arena);
@@ -180,8 +181,8 @@ static void add_parts_to_do(const struct replica *replica, const struct state_pa
     EACH (part, &partition->parts) {
         if (part_name_version(&part->name) >= block) continue;
         ARENA_PUSH(arena, &status->to_do, part->name);
-        if (!status->obstacle && replica->stage == STAGE_ONLINE && !(part->holders & replica->active) &&
-            !leader_can_reach(replica, part))
+        if (!status->obstacle && replica->stage == STAGE_ONLINE &&
+            !(part->holders & replica->active) && !leader_can_reach(replica, part))
             status->obstacle = arena_printf(arena, "No active replica is known to hold part %s",
                                             part_name_format(&part->name).text);
     }
@@ -199,12 +200,15 @@ struct mutation_list replica_mutations(const struct replica *replica, struct are
     struct mutation_list list = {0};
     EACH (mutation, &state->mutations)
         ARENA_PUSH(arena, &list,
-                   {mutation->number, mutation->time_s, arena_printf(arena, "%010lu", mutation->number - 1),
-                    arena_strdup(arena, mutation->shown), .obstacle = obstacle, .failure = mutation->failure});
+                   {mutation->number, mutation->time_s,
+                    arena_printf(arena, "%010lu", mutation->number - 1),
+                    arena_strdup(arena, mutation->shown), .obstacle = obstacle,
+                    .failure = mutation->failure});
     EACH (partition, &state->partitions) {
         EACH (taken, &(*partition)->mutations) {
             size_t at = state_find_mutation(state, taken->number) - state->mutations.items;
-            if (at < list.count) add_parts_to_do(replica, *partition, taken->block, &list.items[at], arena);
+            if (at < list.count)
+                add_parts_to_do(replica, *partition, taken->block, &list.items[at], arena);
         }
     }
     EACH (status, &list) {

@@ -25,7 +25,8 @@ static void finish(struct replica *replica, struct pending *pending) {
 }
 
 static void describe_unknown(struct replica_request *request, const char *cause) {
-    if (request->kind == REQUEST_INSERT && (!request->change || request->change->kind == ENTRY_GET_PART))
+    if (request->kind == REQUEST_INSERT &&
+        (!request->change || request->change->kind == ENTRY_GET_PART))
         error_set(&request->error, ERR_UNKNOWN_STATUS_OF_INSERT,
                   "Repeat the same INSERT: unless deduplication is off, it is stored once.",
                   "It is unknown whether the rows were stored. %.900s", cause);
@@ -101,7 +102,9 @@ void requests_on_unseen_verdict(struct replica *replica, const struct entry *ent
     const struct token *token = dedup_find(&replica->state.tokens, entry->token);
     bool is_remembered = entry->kind != ENTRY_GET_PART && token_is_set(entry->token) &&
                          state_remembers_statement(&replica->state, entry->token);
-    if (entry->kind == ENTRY_BARRIER || is_remembered || (token && token->copies > entry->copies.count && token->parts.count >= entry->parts.count)) {
+    if (entry->kind == ENTRY_BARRIER || is_remembered ||
+        (token && token->copies > entry->copies.count &&
+         token->parts.count >= entry->parts.count)) {
         requests_on_verdict(replica, entry, (struct verdict){VERDICT_DUPLICATE, token});
         return;
     }
@@ -111,7 +114,8 @@ void requests_on_unseen_verdict(struct replica *replica, const struct entry *ent
 
 static void log_insert(struct replica *replica, struct pending *pending) {
     const struct replica_request *request = pending->request;
-    struct entry entry = request->change ? entry_copy(request->change) : (struct entry){.kind = ENTRY_GET_PART};
+    struct entry entry =
+        request->change ? entry_copy(request->change) : (struct entry){.kind = ENTRY_GET_PART};
     entry.request = pending->number;
     entry.token = request->token;
     uint64_t largest = 0;

@@ -86,7 +86,7 @@ enum adoption restore_judge(const struct table_state *state, size_t slot,
     uint64_t dropped_below = partition ? partition->dropped_below : state->dropped_below;
     if (name->max_block >= state->first_block) return ADOPTION_CONFLICT;
     if (name->max_block < dropped_below || partition_has_dropped(partition, name))
- return ADOPTION_NEEDLESS;
+        return ADOPTION_NEEDLESS;
     if (name->min_block < dropped_below) return ADOPTION_CONFLICT;
     if (!partition) return ADOPTION_NEEDED;
     for (size_t i = partition_seek(partition, name->min_block);
@@ -124,7 +124,8 @@ void restore_adopt(struct table_state *state, struct provenance from,
     remove_parts(partition, at, part->name.max_block + 1);
     VECTOR_INSERT(&partition->parts, at,
                   (struct state_part){part->name, .facts = part->facts, .from = from,
- .shrunk = part->name.level || part->name.mutation, // for all that is known
+                                      .shrunk = part->name.level ||
+                                                part->name.mutation, // for all that is known
                                       .holders = slot_bit(from.author)});
 }
 

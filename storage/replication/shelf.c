@@ -115,7 +115,8 @@ void shelf_drop_within(struct replica *replica, struct shelf *shelf, const struc
     if (tells_host && !keeps_any) replica->host->drop_range(replica->host, range);
 }
 
-static void drop_between(struct replica *replica, struct shelf *shelf, uint64_t from, uint64_t until) {
+static void drop_between(struct replica *replica, struct shelf *shelf, uint64_t from,
+                         uint64_t until) {
     struct part_name range = part_name_of_partition(shelf->id);
     range.min_block = from;
     range.max_block = until - 1;
@@ -127,7 +128,8 @@ void shelf_drop_old(struct replica *replica, const struct state_partition *parti
     uint64_t from = replacement_is_pending(replica, partition) ? partition->replaced_from : 0;
     drop_between(replica, shelf, from, partition->dropped_below);
     EACH (hole, &partition->holes) {
-        if (hole->min_block >= from) drop_between(replica, shelf, hole->min_block, hole->max_block + 1);
+        if (hole->min_block >= from)
+            drop_between(replica, shelf, hole->min_block, hole->max_block + 1);
     }
 }
 
@@ -137,7 +139,8 @@ static void audit_shelf(struct replica *replica, struct shelf *shelf) {
     if (!partition) drop_between(replica, shelf, 0, dropped_below);
     for (size_t i = shelf->parts.count; i-- > 0;) {
         struct part_name name = shelf->parts.items[i].name;
-        if (partition_covering(partition, &name) || partition_has_dropped(partition, &name)) continue;
+        if (partition_covering(partition, &name) || partition_has_dropped(partition, &name))
+            continue;
         machine_warn(replica, "The log does not explain part %s; it goes to detached/",
                      part_name_format(&name).text);
         VECTOR_REMOVE(&shelf->parts, i);

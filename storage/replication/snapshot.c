@@ -27,8 +27,8 @@ struct member_record {
     FIELD_AS("entry", NUMBER, type, from.entry), FIELD_AS("time_s", NUMBER, type, from.time_s),    \
         FIELD_AS("author", NUMBER, type, from.author)
 
-#define TERMS_FIELDS(type) \
-    FIELD(NUMBER, type, terms.entry), FIELD(NUMBER, type, terms.time_s), \
+#define TERMS_FIELDS(type)                                                                         \
+    FIELD(NUMBER, type, terms.entry), FIELD(NUMBER, type, terms.time_s),                           \
         FIELD(NUMBER, type, terms.reason), FIELD(NUMBER, type, terms.optimize)
 
 RECORD_TYPE(state_type, "STATE", FIELD(HEX, table_state, generation),
@@ -40,17 +40,18 @@ RECORD_TYPE(state_type, "STATE", FIELD(HEX, table_state, generation),
             FIELD(NUMBER, table_state, entries), FIELD(NUMBER, table_state, lost_parts),
             FIELD(HEX, table_state, lineage), FIELD(HEX, table_state, restoring),
             FIELD(NUMBER, table_state, restored_entries), FIELD(NUMBER, table_state, first_block),
-            FIELD(NUMBER, table_state, dropped_below), FIELD(NUMBER, table_state, schema_version), FIELD(NUMBER, table_state, narrowed),
- FIELD(NUMBER, table_state, last_insert), FIELD(NUMBER, table_state, last_mutation),
- FIELD(NUMBER, table_state, last_upheaval), FIELD(NUMBER, table_state, mutations_made),
- FIELD(TEXT, table_state, schema));
+            FIELD(NUMBER, table_state, dropped_below), FIELD(NUMBER, table_state, schema_version),
+            FIELD(NUMBER, table_state, narrowed), FIELD(NUMBER, table_state, last_insert),
+            FIELD(NUMBER, table_state, last_mutation), FIELD(NUMBER, table_state, last_upheaval),
+            FIELD(NUMBER, table_state, mutations_made), FIELD(TEXT, table_state, schema));
 RECORD_TYPE(mutation_type, "MUTATION", FIELD(NUMBER, state_mutation, number),
- FIELD(NUMBER, state_mutation, time_s), FIELD(FLAG, state_mutation, runs_alone),
- FIELD(NUMBER, state_mutation, failures), FIELD(NUMBER, state_mutation, failure.code),
- FIELD(NUMBER, state_mutation, failure.time_s), FIELD(PART, state_mutation, failure.part),
- FIELD(TEXT, state_mutation, failure.error), FIELD(TEXT, state_mutation, shown),
- FIELD(TEXT, state_mutation, commands));
-RECORD_TYPE(block_type, "BLOCK", FIELD(NUMBER, mutation_block, number), FIELD(NUMBER, mutation_block, block));
+            FIELD(NUMBER, state_mutation, time_s), FIELD(FLAG, state_mutation, runs_alone),
+            FIELD(NUMBER, state_mutation, failures), FIELD(NUMBER, state_mutation, failure.code),
+            FIELD(NUMBER, state_mutation, failure.time_s),
+            FIELD(PART, state_mutation, failure.part), FIELD(TEXT, state_mutation, failure.error),
+            FIELD(TEXT, state_mutation, shown), FIELD(TEXT, state_mutation, commands));
+RECORD_TYPE(block_type, "BLOCK", FIELD(NUMBER, mutation_block, number),
+            FIELD(NUMBER, mutation_block, block));
 RECORD_TYPE(hole_type, "HOLE", {"name", FIELD_PART, 0});
 RECORD_TYPE(detached_type, "DETACHED", {"name", FIELD_PART, 0});
 RECORD_TYPE(member_type, "MEMBER", FIELD(NUMBER, member_record, slot),
@@ -60,25 +61,29 @@ RECORD_TYPE(member_type, "MEMBER", FIELD(NUMBER, member_record, slot),
             FIELD_AS("sequence", NUMBER, member_record, member.sequence),
             FIELD_AS("first_open", NUMBER, member_record, member.first_open));
 RECORD_TYPE(statement_type, "STATEMENT", {"token", FIELD_HASH, 0});
-RECORD_TYPE(partition_type, "PARTITION", FIELD(PARTITION, state_partition, id),
-            FIELD(NUMBER, state_partition, next_block),
-            FIELD(NUMBER, state_partition, dropped_below),
-            FIELD(NUMBER, state_partition, optimize_below), FIELD(NUMBER, state_partition, optimize_entry),
- FIELD(FLAG, state_partition, optimize_cleanup), FIELD(TEXT, state_partition, optimize_deduplicate),
- FIELD(NUMBER, state_partition, departure.below), FIELD(HASH, state_partition, departure.token),
- FIELD(TEXT, state_partition, departure.path), FIELD(NUMBER, state_partition, replaced_from),
- FIELD(NUMBER, state_partition, replaced_until), FIELD(NUMBER, state_partition, forgotten_block));
+RECORD_TYPE(
+    partition_type, "PARTITION", FIELD(PARTITION, state_partition, id),
+    FIELD(NUMBER, state_partition, next_block), FIELD(NUMBER, state_partition, dropped_below),
+    FIELD(NUMBER, state_partition, optimize_below), FIELD(NUMBER, state_partition, optimize_entry),
+    FIELD(FLAG, state_partition, optimize_cleanup),
+    FIELD(TEXT, state_partition, optimize_deduplicate),
+    FIELD(NUMBER, state_partition, departure.below), FIELD(HASH, state_partition, departure.token),
+    FIELD(TEXT, state_partition, departure.path), FIELD(NUMBER, state_partition, replaced_from),
+    FIELD(NUMBER, state_partition, replaced_until),
+    FIELD(NUMBER, state_partition, forgotten_block));
 RECORD_TYPE(part_type, "PART", FIELD(PART, state_part, name), FIELD(UUID, state_part, id),
             FACT_FIELDS(state_part, facts), PROVENANCE_FIELDS(state_part),
             FIELD(HEX, state_part, holders), FIELD(HEX, state_part, former_disks),
-            FIELD(FLAG, state_part, pushed), FIELD(FLAG, state_part, attached), FIELD(FLAG, state_part, shrunk), TERMS_FIELDS(state_part), FIELD(NUMBER, state_part, inquiry.entry),
-            FIELD(HEX, state_part, inquiry.answered));
+            FIELD(FLAG, state_part, pushed), FIELD(FLAG, state_part, attached),
+            FIELD(FLAG, state_part, shrunk), TERMS_FIELDS(state_part),
+            FIELD(NUMBER, state_part, inquiry.entry), FIELD(HEX, state_part, inquiry.answered));
 RECORD_TYPE(from_type, "FROM", {"name", FIELD_PART, 0});
 RECORD_TYPE(offer_type, "OFFER", FIELD_AS("name", PART, offer, part.name),
             FACT_FIELDS(offer, part.facts), FIELD(HEX, offer, holders));
 RECORD_TYPE(merge_type, "MERGE", FIELD(PART, planned_merge, name), PROVENANCE_FIELDS(planned_merge),
             FIELD(NUMBER, planned_merge, merger), FIELD(HEX, planned_merge, failed),
-            TERMS_FIELDS(planned_merge), FIELD(FLAG, planned_merge, cleanup), FIELD(TEXT, planned_merge, deduplicate), FIELD(TEXT, planned_merge, error));
+            TERMS_FIELDS(planned_merge), FIELD(FLAG, planned_merge, cleanup),
+            FIELD(TEXT, planned_merge, deduplicate), FIELD(TEXT, planned_merge, error));
 RECORD_TYPE(source_type, "SOURCE", {"name", FIELD_PART, 0});
 RECORD_TYPE(token_type, "TOKEN", FIELD(HASH, token, value), FIELD(NUMBER, token, copies));
 RECORD_TYPE(made_type, "MADE", FIELD(PART, named_part, name),
@@ -133,7 +138,8 @@ static int decode_partition(const struct record_reader *reader, struct table_sta
                             struct error *err) {
     struct state_partition fields = {0};
     int code = record_read(reader, &partition_type, &fields, err);
-    if (!code && (state_find_partition(state, fields.id) || (fields.departure.below && !fields.departure.path)))
+    if (!code && (state_find_partition(state, fields.id) ||
+                  (fields.departure.below && !fields.departure.path)))
         code = record_refuse(reader, err);
     if (!code) return *state_add_partition(state, fields.id) = fields, 0;
     mem_free(fields.optimize_deduplicate);
@@ -164,7 +170,8 @@ static int decode_in_partition(const struct record_reader *reader,
                                 err);
     if (record_is(reader, &block_type))
         return RECORD_READ_INTO(&partition->mutations, reader, &block_type, err);
-    if (record_is(reader, &hole_type)) return RECORD_READ_INTO(&partition->holes, reader, &hole_type, err);
+    if (record_is(reader, &hole_type))
+        return RECORD_READ_INTO(&partition->holes, reader, &hole_type, err);
     if (record_is(reader, &detached_type))
         return RECORD_READ_INTO(&partition->detached, reader, &detached_type, err);
     if (record_is(reader, &merge_type))
@@ -202,7 +209,8 @@ static bool merge_is_sound(const struct state_partition *partition,
 }
 
 // Invariants 1 and 2 of state.h, on which applying an entry relies.
-static bool partition_is_sound(const struct table_state *state, const struct state_partition *partition) {
+static bool partition_is_sound(const struct table_state *state,
+                               const struct state_partition *partition) {
     EACH (taken, &partition->mutations) {
         const struct state_mutation *mutation = state_find_mutation(state, taken->number);
         if (!mutation || !mutation->commands || !mutation->shown) return false;

@@ -165,7 +165,8 @@ const struct mutation_block *partition_next_mutation(const struct state_partitio
 bool partition_may_join(const struct state_partition *partition, const struct part_name *first,
                         const struct part_name *second) {
     uint64_t border = partition->departure.below;
-    return partition_next_mutation(partition, first) == partition_next_mutation(partition, second) &&
+    return partition_next_mutation(partition, first) ==
+               partition_next_mutation(partition, second) &&
            (first->min_block < border) == (second->min_block < border);
 }
 

@@ -29,7 +29,8 @@ static void task_destroy(struct task *task) {
 }
 
 static void discard_result(struct replica *replica, struct task *task) {
-    if (task->has_result && task->result.handle) replica->host->discard(replica->host, &task->result);
+    if (task->has_result && task->result.handle)
+        replica->host->discard(replica->host, &task->result);
     task->has_result = false;
 }
 
@@ -40,7 +41,8 @@ void tasks_clear(struct replica *replica, struct shelf *shelf) {
             replica->host->cancel_job(replica->host, task->job);
             replica->running[task->job_kind][task->is_large]--;
         }
-        if (task->has_result && task->result.handle) replica->host->release(replica->host, &task->result);
+        if (task->has_result && task->result.handle)
+            replica->host->release(replica->host, &task->result);
         task_destroy(task);
     }
     VECTOR_FREE(&shelf->tasks);
@@ -56,7 +58,8 @@ static void note_error(struct replica *replica, struct task *task, char *text) {
 static void judge_result(struct replica *replica, struct task *task) {
     if (!task->has_result || !task->has_digest) return;
     if (hash128_equal(task->result.facts.digest, task->digest)) {
-        if (task->result.handle) copies_add(replica, (struct copy){task->result, COPY_NAMED, .name = task->name});
+        if (task->result.handle)
+            copies_add(replica, (struct copy){task->result, COPY_NAMED, .name = task->name});
         task->has_result = false;
         return;
     }
@@ -191,7 +194,7 @@ static void on_merge_failed(struct replica *replica, struct task *task, const st
         return;
     writer_add(replica,
                (struct entry){ENTRY_FAILED, .name = merge->name, .cites = merge->from.entry,
-.text = mem_strdup(task->error), .code = (uint64_t)error->code},
+                              .text = mem_strdup(task->error), .code = (uint64_t)error->code},
                0);
 }
 

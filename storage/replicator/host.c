@@ -40,7 +40,7 @@ struct errand {
     struct runner *runner;
     struct part_name name;
     struct part *part;
-    bool on_request;
+    const char *reason; // for detaching it
 };
 
 static struct errand *errand_create(struct runner *runner, const struct part_name *name) {
@@ -112,8 +112,7 @@ static void run_detach(void *argument) {
     struct errand *errand = argument;
     struct runner *runner = errand->runner;
     struct error err;
-    if (errand->part &&
-        table_detach(runner->table, errand->part, errand->on_request ? "" : "unexpected", &err)) {
+    if (errand->part && table_detach(runner->table, errand->part, errand->reason, &err)) {
         warn(&runner->host, err.message);
         runner->failed_detachments++;
     }
@@ -121,24 +120,23 @@ static void run_detach(void *argument) {
     errand_destroy(errand);
 }
 
-static void start_detach(struct runner *runner, struct part *part, const struct part_name *name,
-                         bool on_request) {
-    struct errand *errand = errand_create(runner, name);
+static void start_detach(struct runner *runner, struct part *part, const char *reason) {
+    struct errand *errand = errand_create(runner, &(struct part_name){0});
     errand->part = part;
-    errand->on_request = on_request;
+    errand->reason = reason;
     runner->detaching++;
     pool_submit(runner->replicator->sends, run_detach, errand);
 }
 
 static void detach(struct replica_host *host, const struct part_name *name, bool on_request) {
     struct runner *runner = runner_of(host);
-    start_detach(runner, table_covering_part(runner->table, name), name, on_request);
+    start_detach(runner, table_covering_part(runner->table, name), on_request ? "" : "unexpected");
 }
 
 static void detach_copy(struct replica_host *host, const struct part_copy *copy,
                         const struct part_name *name) {
-    host_part(copy)->name = *name;
-    start_detach(runner_of(host), part_ref(host_part(copy)), name, true);
+    if (name) host_part(copy)->name = *name;
+    start_detach(runner_of(host), part_ref(host_part(copy)), name ? "" : "unlogged");
     host_release(copy);
 }
 

@@ -58,7 +58,7 @@ struct runner {
 
     atomic_size_t refs;
     atomic_size_t detaching, failed_detachments; // parts on their way to detached/
-    struct throttle fetch_limit, send_limit; // thread-safe
+    struct throttle fetch_limit, send_limit;     // thread-safe
 
     struct replica *replica; // NULL once closed
     struct runner *next_with_path;

@@ -85,9 +85,11 @@ void runner_replace_damaged(struct runner *runner, struct part *part);
 // Tells the machine that the TTL wants a part merged. It does not wait.
 void runner_note_due(struct runner *runner, const struct part *part);
 // Waits until the parts that the machine has asked to set aside so far are gone from the table.
-MUST_CHECK int runner_await_detached(struct runner *runner, struct patience patience, struct error *err);
+MUST_CHECK int runner_await_detached(struct runner *runner, struct patience patience,
+                                     struct error *err);
 // In `arena`. Fails if the runner is closed.
-MUST_CHECK int runner_mutations(struct runner *runner, struct arena *arena, struct mutation_list *out, struct error *err);
+MUST_CHECK int runner_mutations(struct runner *runner, struct arena *arena,
+                                struct mutation_list *out, struct error *err);
 
 struct fetch_status {
     struct part_name name;

@@ -75,7 +75,9 @@ static struct replica_settings adopt_settings(struct runner *runner,
         .fetches_stopped = switches.fetches_stopped,
         .queue_stopped = switches.queue_stopped,
         .merge_limits = {settings.max_bytes_to_merge_at_max_space_in_pool,
-settings.max_parts_to_merge_at_once, settings.min_age_to_force_merge_seconds, settings.min_age_to_force_merge_on_partition_only},
+                         settings.max_parts_to_merge_at_once,
+                         settings.min_age_to_force_merge_seconds,
+                         settings.min_age_to_force_merge_on_partition_only},
         .max_planned_merges = settings.max_replicated_merges_in_queue,
     };
 }
@@ -153,8 +155,8 @@ int runner_open(struct replicator *replicator, const struct runner_options *opti
     AUTO(runner) *runner = NEW(runner);
     *runner = (struct runner){.replicator = replicator,
                               .table = table_ref(options->table),
-.follower = options->follower,
-.path = mem_strdup(options->path),
+                              .follower = options->follower,
+                              .path = mem_strdup(options->path),
                               .name = mem_strdup(options->name),
                               .incarnation = random_u64() | 1,
                               .refs = 1,
@@ -344,5 +346,6 @@ int runner_mutations(struct runner *runner, struct arena *arena, struct mutation
     struct mutations_call call = {runner, arena, out, false};
     loop_call(runner->replicator->loop, list_mutations_on_loop, &call);
     if (call.is_open) return 0;
-    return FAIL(err, ERR_TABLE_IS_READ_ONLY, "Replica %s of %s is shutting down", runner->name, runner->path);
+    return FAIL(err, ERR_TABLE_IS_READ_ONLY, "Replica %s of %s is shutting down", runner->name,
+                runner->path);
 }

@@ -71,7 +71,8 @@ int final_key_filter(const struct scan_request *request, const struct expr *filt
             ARENA_PUSH(arena, &fixed, *condition);
     }
     *out = fixed.count ? fixed.items[0] : NULL;
-    return fixed.count > 1 ? expr_call(request->builder, "and", fixed.items, fixed.count, out, err) : 0;
+    return fixed.count > 1 ? expr_call(request->builder, "and", fixed.items, fixed.count, out, err)
+                           : 0;
 }
 
 struct final_scan *final_create(const struct block_reader *reader, const struct part_list *parts) {
@@ -93,7 +94,8 @@ static void folded_slice_cleanup(struct folded_slice *slice) {
 }
 
 void final_destroy(struct final_scan *final) {
-    for (size_t i = 0; i < final->reader->request->lanes; i++) folded_slice_cleanup(&final->lanes[i]);
+    for (size_t i = 0; i < final->reader->request->lanes; i++)
+        folded_slice_cleanup(&final->lanes[i]);
     EACH (keys, &final->keys) block_destroy(*keys);
     VECTOR_FREE(&final->keys);
     slicing_cleanup(&final->slicing);
@@ -113,7 +115,8 @@ int final_add_part(struct final_scan *final, struct part_reader *reader, size_t 
         piece.group = last->group + !text_equal(final->parts->items[last->part]->partition,
                                                 reader->part->partition);
     }
-    for (; piece.block < reader->footer->block_count; piece.block++, piece.first_row += piece.rows) {
+    for (; piece.block < reader->footer->block_count;
+         piece.block++, piece.first_row += piece.rows) {
         piece.rows = reader->footer->block_rows[piece.block];
         if (!wanted[piece.block]) continue;
         VECTOR_PUSH(&final->slicing.pieces, piece);
@@ -145,9 +148,10 @@ static int open_members(const struct final_scan *final, const struct key_slice *
             reader = &slice->readers[slice->reader_count++];
             TRY(part_reader_open(reader, part, final->schema, err));
         }
-        VECTOR_PUSH(&slice->members, {{reader, piece->part, piece->block, piece->first_row},
-                                      block_create(final->schema->stored.count + VIRTUAL_COUNT, piece->rows),
-                                      .end = piece->rows});
+        VECTOR_PUSH(&slice->members,
+                    {{reader, piece->part, piece->block, piece->first_row},
+                     block_create(final->schema->stored.count + VIRTUAL_COUNT, piece->rows),
+                     .end = piece->rows});
     }
     return 0;
 }
@@ -229,13 +233,14 @@ static int fold_slice(const struct final_scan *final, const struct key_slice *ra
     return fold_rows(schema, FOLD_TO_SHOW, rows, &runs, &slice->whole, err);
 }
 
-// A merge has folded it, nothing overlaps it, and it has no rows that are only kept to cancel others.
+// A merge has folded it, nothing overlaps it, and it has no rows that are only kept to cancel
+// others.
 static bool is_final_already(const struct final_scan *final, const struct key_slice *range,
                              const struct folded_slice *slice) {
     const struct folding *folding = &final->schema->folding;
     return slice->members.count == 1 && !range->from && !range->until &&
            slice->readers[0].part->name.level && folding->deleted < 0 && folding->sign < 0 &&
- !final->reader->request->before_final;
+           !final->reader->request->before_final;
 }
 
 static int begin_slice(struct final_scan *final, const struct key_slice *range,

@@ -14,8 +14,8 @@ struct insert_options {
     struct hash128 *used_token; // if not NULL, is set to the token of the commit
     bool always_remember; // the token is a Distributed batch's, which a plain table remembers too
     const struct schema *schema; // the version that the block has; NULL for the latest
-    bool folds;           // rows with equal keys, as a merge would: optimize_on_insert
-    void *context;        // for the committer; the server passes its `struct query`
+    bool folds;                  // rows with equal keys, as a merge would: optimize_on_insert
+    void *context;               // for the committer; the server passes its `struct query`
 };
 
 // One block as parts, one per partition, that belong to no table yet.

@@ -54,7 +54,8 @@ int plain_open(struct table *table, struct error *err) {
     EACH (part, &table->active.parts)
         plain->next_block =
             MAX(plain->next_block, MAX((*part)->name.max_block, (*part)->name.mutation) + 1);
-    EACH (mutation, &plain->mutations) plain->next_block = MAX(plain->next_block, mutation->number + 1);
+    EACH (mutation, &plain->mutations)
+        plain->next_block = MAX(plain->next_block, mutation->number + 1);
     plain_wake(table);
     return 0;
 }

@@ -33,7 +33,7 @@ struct part_exchange {
     bool is_one_part;                // so it must be the name of an active part
     bool detaches;                   // they are kept in detached/
     const struct part_list *coming;  // of no table yet; or NULL
-    uint64_t version; // of the schema that they were made for
+    uint64_t version;                // of the schema that they were made for
 };
 
 // Both commit durably, with `with`.

@@ -62,7 +62,8 @@ static bool concerns(const struct plain_mutation *mutation, const struct part_na
            (!mutation->partition[0] || text_equal(mutation->partition, name->partition));
 }
 
-struct plain_mutation *plain_next_mutation(const struct table *table, const struct part_name *name) {
+struct plain_mutation *plain_next_mutation(const struct table *table,
+                                           const struct part_name *name) {
     const struct plain_state *plain = &table->plain;
     for (size_t i = VECTOR_SEEK(&plain->mutations, each, each->number <= part_name_version(name));
          i < plain->mutations.count; i++)
@@ -80,7 +81,8 @@ static bool is_done(const struct table *table, const struct plain_mutation *muta
 static void forget_finished(struct table *table) {
     struct plain_state *plain = &table->plain;
     AUTO(catalog_batch) batch = {0};
-    while (plain->mutations.count > FINISHED_MUTATIONS_KEPT && is_done(table, plain->mutations.items)) {
+    while (plain->mutations.count > FINISHED_MUTATIONS_KEPT &&
+           is_done(table, plain->mutations.items)) {
         AUTO_FREE char *key = key_of(table, plain->mutations.items[0].number);
         catalog_delete(&batch, key);
         plain_mutation_cleanup(plain->mutations.items);
@@ -96,10 +98,12 @@ static void gather(const struct table *table, const struct plain_mutation *first
     for (const struct plain_mutation *next = first; next && texts.count < MUTATIONS_PER_PASS;
          next = plain_next_mutation(table, &plan->name)) {
         if (next != first && (first->runs_alone || next->runs_alone)) break;
-        ARENA_PUSH(&plan->arena, &texts, {arena_strdup(&plan->arena, next->commands), next->created_s});
+        ARENA_PUSH(&plan->arena, &texts,
+                   {arena_strdup(&plan->arena, next->commands), next->created_s});
         plan->name.mutation = next->number;
     }
-    plan->recipe = (struct recipe){NOT_A_MERGE, .mutations = texts.items, .mutation_count = texts.count};
+    plan->recipe =
+        (struct recipe){NOT_A_MERGE, .mutations = texts.items, .mutation_count = texts.count};
 }
 
 void plain_plan_mutation(struct table *table, struct plain_plan *plan) {
@@ -137,7 +141,8 @@ void plain_end_mutation(struct table *table, const struct plain_plan *plan,
     EACH (mutation, &table->plain.mutations) {
         if (!concerns(mutation, source) || mutation->number > plan->name.mutation) continue;
         mutation->runs_alone |= failure != NULL;
-        if (failure && plan->recipe.mutation_count == 1) note_failure(table, mutation, source, failure);
+        if (failure && plan->recipe.mutation_count == 1)
+            note_failure(table, mutation, source, failure);
         if (!failure && part_name_overlaps(&mutation->failure.part, source))
             mem_free(MOVE(mutation->failure.error));
     }
@@ -159,7 +164,8 @@ static int alter(struct table *table, const struct alteration *alteration,
                  struct alteration_result *out, struct error *err) {
     const struct mutation_order *order = &alteration->mutation;
     struct plain_state *plain = &table->plain;
-    AUTO(plain_mutation) mutation = {0, wall_clock_s(), mem_strdup(order->commands), mem_strdup(order->shown)};
+    AUTO(plain_mutation) mutation = {0, wall_clock_s(), mem_strdup(order->commands),
+                                     mem_strdup(order->shown)};
     {
         LOCK(&table->mutex);
         if ((out->is_stale = is_stale(table, alteration))) return 0;
@@ -221,7 +227,8 @@ static void cancel_work(struct table *table, uint64_t number) {
             table_cancel_merges(table, name);
             is_at_work = true;
         }
-        if (is_at_work) condition_wait_until(&table->changed, &table->mutex, clock_ms() + CANCEL_AGAIN_MS);
+        if (is_at_work)
+            condition_wait_until(&table->changed, &table->mutex, clock_ms() + CANCEL_AGAIN_MS);
     }
 }
 

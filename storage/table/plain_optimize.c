@@ -42,10 +42,12 @@ static int check_hope(const struct table *table, struct part_span span, struct e
         const struct part *part = table->active.parts.items[i];
         const struct plain_mutation *mutation = plain_next_mutation(table, &part->name);
         if (part->damaged && !part->under_review)
-            return FAIL(err, ERR_CANNOT_ASSIGN_OPTIMIZE, "Part %s is damaged", part_label(part).text);
+            return FAIL(err, ERR_CANNOT_ASSIGN_OPTIMIZE, "Part %s is damaged",
+                        part_label(part).text);
         if (mutation && (mutation->failure.error || table->merges_stopped))
             return FAIL_HINT(err, ERR_CANNOT_ASSIGN_OPTIMIZE, "See system.mutations.",
-                             "Part %s waits for a mutation that cannot go on", part_label(part).text);
+                             "Part %s waits for a mutation that cannot go on",
+                             part_label(part).text);
     }
     return table_check_open(table, err);
 }
@@ -60,7 +62,8 @@ static int plan_final(struct table *table, const struct part_name *goal, struct 
     if (span.first == span.end) return 0;
     struct part_name whole = name_of_span(table, span);
     *waited = table->plain.paused || plain_is_reserved(table, &whole);
-    for (size_t i = span.first + 1; i < span.end && !*waited; i++) *waited = !plain_follows(table, i);
+    for (size_t i = span.first + 1; i < span.end && !*waited; i++)
+        *waited = !plain_follows(table, i);
     if (*waited) {
         TRY(check_hope(table, span, err));
         condition_wait_until(&table->changed, &table->mutex, clock_ms() + CHECK_INTERVAL_MS);
@@ -97,7 +100,8 @@ static void begin_final(struct optimization *optimization, const char *partition
         struct part_span span = part_set_partition(&table->active, id);
         i = span.end;
         if (partition && !text_equal(partition, id)) continue;
-        bool is_merged = span.end - span.first == 1 && table->active.parts.items[span.first]->name.level;
+        bool is_merged =
+            span.end - span.first == 1 && table->active.parts.items[span.first]->name.level;
         if (is_merged && optimization->request->skips_merged) continue;
         VECTOR_PUSH(&optimization->goals, name_of_span(table, span));
     }

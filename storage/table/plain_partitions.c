@@ -21,18 +21,19 @@ static int take_stock(struct swap *swap, struct error *err) {
     struct table *table = swap->table;
     const struct part_exchange *exchange = &swap->exchange;
     LOCK(&table->mutex);
-    if (exchange->coming && exchange->version < table->plain.narrowed) return insert_fail_overtaken(err);
+    if (exchange->coming && exchange->version < table->plain.narrowed)
+        return insert_fail_overtaken(err);
     if (exchange->is_one_part) {
         const struct part *part = part_set_covering(&table->active, exchange->leaving);
         if (!part || part_name_compare(&part->name, exchange->leaving))
-            return FAIL_HINT(err, ERR_NO_SUCH_DATA_PART, "It may have been merged: see system.parts.",
-                             "The table has no active part %s",
-                             part_name_format(exchange->leaving).text);
+            return FAIL_HINT(
+                err, ERR_NO_SUCH_DATA_PART, "It may have been merged: see system.parts.",
+                "The table has no active part %s", part_name_format(exchange->leaving).text);
     }
     if (exchange->leaving) table_parts_within(table, exchange->leaving, &swap->leaving);
     for (size_t i = 0; exchange->coming && i < exchange->coming->count; i++)
-        VECTOR_PUSH(&swap->names,
-                    part_name_of_block(exchange->coming->items[i]->partition, table->plain.next_block++));
+        VECTOR_PUSH(&swap->names, part_name_of_block(exchange->coming->items[i]->partition,
+                                                     table->plain.next_block++));
     return 0;
 }
 
@@ -105,7 +106,8 @@ static int move_paused(struct table *from, struct table *to, const struct part_n
     AUTO(part_list) copies = {0};
     TRY(import_range(from, range, to->schema, &copies, err));
     TRY(plain_pause(to, NULL, err));
-    struct swap swaps[] = {{to, {.coming = &copies, .version = to->schema->version}}, {from, {.leaving = range}}};
+    struct swap swaps[] = {{to, {.coming = &copies, .version = to->schema->version}},
+                           {from, {.leaving = range}}};
     int code = commit(swaps, COUNT_OF(swaps), with, err);
     plain_resume(to);
     return code;

@@ -58,11 +58,13 @@ static bool ends_later(const struct piece *a, const struct piece *b) {
 }
 
 // Ends the open slice before `next`, and returns how many rows reach into the following one.
-static size_t cut_before(struct slicing *slicing, struct key_slice *open, const struct piece *next) {
+static size_t cut_before(struct slicing *slicing, struct key_slice *open,
+                         const struct piece *next) {
     size_t carried = 0;
     open->end = slicing->members.count;
     open->until = next;
-    qsort(slicing->members.items + open->first, open->end - open->first, sizeof next, compare_places);
+    qsort(slicing->members.items + open->first, open->end - open->first, sizeof next,
+          compare_places);
     VECTOR_PUSH(&slicing->slices, *open);
     for (size_t i = open->first; next && i < open->end; i++) {
         const struct piece *member = slicing->members.items[i];

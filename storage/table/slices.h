@@ -5,7 +5,7 @@
 
 // A stored block.
 struct piece {
-    uint32_t group;  // pieces of different groups are never folded together
+    uint32_t group; // pieces of different groups are never folded together
     uint32_t part, block, rows;
     uint64_t first_row;
     const struct block *keys; // of its part, as `part_reader_keys` gives them

@@ -34,7 +34,8 @@ def listing(table="t"):
 
 def partitioned(engine, table="t", key="id % 3"):
     engine = engine.replace("test/t'", f"test/{table}'")
-    return f"CREATE TABLE test.{table} (id UInt64, value String) ENGINE = {engine} PARTITION BY {key} ORDER BY id"
+    columns = "id UInt64, value String"
+    return f"CREATE TABLE test.{table} ({columns}) ENGINE = {engine} PARTITION BY {key} ORDER BY id"
 
 
 def test_column_changes_and_mutations_reach_every_replica_and_a_new_one(start):
@@ -161,7 +162,8 @@ def test_inserts_and_reads_go_on_while_columns_change(start, engine):
     worker = threading.Thread(target=work)
     worker.start()
     for width in 16, 32, 64:
-        a.query(f"ALTER TABLE test.t ADD COLUMN c{width} String DEFAULT 'x' FIRST, MODIFY COLUMN n UInt{width}")
+        added = f"ADD COLUMN c{width} String DEFAULT 'x' FIRST"
+        a.query(f"ALTER TABLE test.t {added}, MODIFY COLUMN n UInt{width}")
         a.query(f"ALTER TABLE test.t UPDATE c{width} = 'y' WHERE id % 2", mutations_sync=1)
         a.query(f"ALTER TABLE test.t DROP COLUMN c{width}")
     done.set()
@@ -266,7 +268,8 @@ def test_old_parts_are_merged_and_expire_without_being_asked(start, engine):
     on_all(nodes, listing(), "[2,3,5,7]")
     on_all(nodes, f"SELECT groupArray(level) FROM system.parts WHERE {HERE} AND active", "[1,1,1]")
     nodes[0].query("SYSTEM FLUSH LOGS")
-    reasons = f"SELECT partition, merge_reason FROM system.part_log WHERE {HERE} AND event_type = 'MergeParts'"
+    merges = f"system.part_log WHERE {HERE} AND event_type = 'MergeParts'"
+    reasons = f"SELECT partition, merge_reason FROM {merges}"
     assert nodes[0].rows(reasons + " ORDER BY 1") == [
         ["0", "TTLDeleteMerge"],
         ["1", "TTLDeleteMerge"],

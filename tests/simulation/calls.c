@@ -77,8 +77,12 @@ static struct part_copy write_part(struct node *node, uint32_t row) {
 struct call *call_insert(struct node *node, uint32_t first_row, size_t count, uint64_t quorum,
                          void (*on_answer)(struct sim *, struct call *), void *context) {
     struct part_copy *parts = ARENA_ARRAY(&node->sim->arena, struct part_copy, count);
-    struct replica_request request = {
-        REQUEST_INSERT, 5000, parts, count, .token = {first_row + 1, 0}, .quorum = quorum};
+    struct replica_request request = {REQUEST_INSERT,
+                                      5000,
+                                      parts,
+                                      count,
+                                      .token = {node->sim->omits_tokens ? 0 : first_row + 1, 0},
+                                      .quorum = quorum};
     struct entry entry = {ENTRY_GET_PART, .version = node->disk.live.schema_version};
     request.change = arena_copy(&node->sim->arena, &entry, sizeof entry);
     struct call *call = call_create(node, request, on_answer, context);

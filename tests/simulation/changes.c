@@ -6,9 +6,10 @@
 
 static uint64_t pick(struct sim *sim, uint64_t bound) { return random_below(&sim->random, bound); }
 
-static void send(struct node *node, struct entry entry, void (*on_answer)(struct sim *, struct call *)) {
-    struct replica_request request = {REQUEST_CHANGE, 5000,
-                                      .change = arena_copy(&node->sim->arena, &entry, sizeof entry)};
+static void send(struct node *node, struct entry entry,
+                 void (*on_answer)(struct sim *, struct call *)) {
+    struct replica_request request = {
+        REQUEST_CHANGE, 5000, .change = arena_copy(&node->sim->arena, &entry, sizeof entry)};
     call_send(node, request, on_answer, NULL);
 }
 
@@ -52,7 +53,8 @@ static void finish_move(struct sim *sim, struct call *call) {
 }
 
 static void begin_move(struct node *node, const char *partition) {
-    struct entry entry = {ENTRY_MOVE_RANGE, .text = "/other", .token = {random_next(&node->sim->random), 1}};
+    struct entry entry = {ENTRY_MOVE_RANGE, .text = "/other",
+                          .token = {random_next(&node->sim->random), 1}};
     memcpy(entry.partition, partition, PARTITION_ID_SIZE);
     send(node, entry, finish_move);
 }
@@ -75,14 +77,18 @@ void changes_send_one(struct node *node, bool drops) {
     struct entry entry = {ENTRY_MUTATION, .version = seen->schema_version, .seen = seen->entries};
     snprintf(entry.partition, sizeof entry.partition, "p%d", sim_chance(sim, 25));
     const struct state_partition *partition = state_find_partition(seen, entry.partition);
-    const struct state_part *part =
-        partition && partition->parts.count ? &partition->parts.items[pick(sim, partition->parts.count)] : NULL;
+    const struct state_part *part = partition && partition->parts.count
+                                        ? &partition->parts.items[pick(sim, partition->parts.count)]
+                                        : NULL;
     uint64_t choice = pick(sim, drops ? 16 : 10);
     if (choice >= 10) return drop_something(node, entry, part);
-    if (choice == 9) return entry.kind = ENTRY_ATTACH_PART, call_attach(node, &entry, 1 + pick(sim, 2));
+    if (choice == 9)
+        return entry.kind = ENTRY_ATTACH_PART, call_attach(node, &entry, 1 + pick(sim, 2));
     if (choice == 8 && part)
-        return node_deliver(node, (struct replica_event){REPLICA_PART_DUE, .due = {part->name, TTL_DELETE_MERGE}});
-    if (choice == 7) return send(node, (struct entry){ENTRY_KILL_MUTATION, .cites = seen->mutations_made}, NULL);
+        return node_deliver(
+            node, (struct replica_event){REPLICA_PART_DUE, .due = {part->name, TTL_DELETE_MERGE}});
+    if (choice == 7)
+        return send(node, (struct entry){ENTRY_KILL_MUTATION, .cites = seen->mutations_made}, NULL);
     if (choice < 3) {
         entry.kind = ENTRY_ALTER_METADATA;
         entry.guard = pick(sim, GUARD_ROWS + 1);

@@ -23,7 +23,8 @@ static void report(struct sim *sim, struct sim_event *event) {
     struct transfer *transfer = event->data;
     struct job_result *result = &transfer->result;
     result->id = transfer->job.id;
-    if (!result->error && transfer->job.kind != JOB_SUPPLY && transfer->parts.items[0].content->facts.rows) {
+    if (!result->error && transfer->job.kind != JOB_SUPPLY &&
+        transfer->parts.items[0].content->facts.rows) {
         result->copy = node_new_copy(event->node, transfer->parts.items[0].content,
                                      (struct uuid){random_next(&sim->random), 0});
         if (transfer->job.durable) node_stage(event->node, &result->copy);
@@ -127,8 +128,8 @@ static void merge(struct sim *sim, struct transfer *transfer, const struct job *
     if (rows.count) {
         content->facts.digest = hash128_bytes(rows.items, rows.count * sizeof(uint32_t));
         content->facts.digest.low += hash_bytes(updates.items, rows.count * sizeof(uint32_t)) +
-                                     (recipe->time_s << 16) + (node->disk.live.schema_version << 1) +
-                                     node->merges_wrongly;
+                                     (recipe->time_s << 16) +
+                                     (node->disk.live.schema_version << 1) + node->merges_wrongly;
     }
     ARENA_PUSH(&sim->arena, &transfer->parts, (struct stored_part){.content = content});
     node->merges++;
@@ -136,7 +137,8 @@ static void merge(struct sim *sim, struct transfer *transfer, const struct job *
     sim->expiries += recipe->reason == TTL_DELETE_MERGE;
     int code = sim_chance(sim, sim->loss_percent / 2) ? ERR_NOT_ENOUGH_SPACE : 0;
     for (size_t i = 0; i < recipe->mutation_count; i++)
-        if (changes_mutation(sim, recipe->mutations[i].commands)->fails) code = ERR_ILLEGAL_DIVISION;
+        if (changes_mutation(sim, recipe->mutations[i].commands)->fails)
+            code = ERR_ILLEGAL_DIVISION;
     finish(transfer, code, node->merge_ms + 5 * sim_delay(sim));
 }
 

@@ -134,6 +134,47 @@ Test(replica, a_result_with_other_bytes_is_replaced_by_the_first_one) {
     cr_assert_gt(sim->nodes[1].merges, 0);
 }
 
+// The second node has a quorum's copy, never saw its entry, and returns after the log is trimmed.
+static uint32_t leave_a_nameless_copy(struct sim *sim) {
+    sim->nodes_per_segment = 16;
+    sim->omits_tokens = true;
+    start_all(sim);
+    link_cut(&sim->nodes[1], 1000);
+    uint32_t row = call_new_rows(sim, 1);
+    cr_assert_eq(insert_row(&sim->nodes[0], row, 2), 0);
+    node_crash(&sim->nodes[1]);
+    insert_rows(&sim->nodes[0], 200);
+    sim_run(sim, 2 * SIM_SESSION_TIMEOUT_MS);
+    sim->nodes[1].settings.fetches_stopped = true;
+    node_start(&sim->nodes[1]);
+    sim_run(sim, 1000);
+    check_durability(sim);
+    sim->nodes[1].settings.fetches_stopped = false;
+    return row;
+}
+
+Test(replica, a_quorums_copy_stays_until_the_part_that_it_was_merged_into_is_here) {
+    AUTO(sim) *sim = sim_create(1, 2);
+    uint32_t row = leave_a_nameless_copy(sim);
+    node_apply_settings(&sim->nodes[1]);
+    assert_converges(sim);
+    cr_assert_eq(image_count_row(&sim->nodes[1].disk.live, row, true), 1);
+    cr_assert_eq(sim->detached, 0);
+}
+
+Test(replica, a_quorums_copy_is_set_aside_if_the_part_that_it_was_merged_into_is_lost) {
+    AUTO(sim) *sim = sim_create(1, 2);
+    leave_a_nameless_copy(sim);
+    node_lose_disk(&sim->nodes[0]);
+    sim->disks_lost++;
+    node_apply_settings(&sim->nodes[1]);
+    sim_run(sim, 2 * SIM_SESSION_TIMEOUT_MS);
+    cr_assert_eq(run(&sim->nodes[1], (struct replica_request){REQUEST_LEAVE, .replica = "r0"}), 0);
+    sim_run(sim, 2 * SIM_SESSION_TIMEOUT_MS);
+    cr_assert_gt(sim->truth.lost_parts, 0);
+    cr_assert_eq(sim->detached, 1);
+}
+
 Test(replica, another_leads_when_the_leader_dies) {
     AUTO(sim) *sim = sim_create(1, 3);
     sim->nodes[1].settings.policy.may_lead = false;
@@ -269,7 +310,10 @@ Test(replica, a_restore_keeps_each_row_once_and_still_knows_a_repeat) {
 }
 
 static void truncate_and_insert(struct node *node) {
-    cr_assert_eq(run(node, (struct replica_request){REQUEST_CHANGE, .change = &(struct entry){.kind = ENTRY_DROP_RANGE}}), 0);
+    cr_assert_eq(
+        run(node, (struct replica_request){REQUEST_CHANGE,
+                                           .change = &(struct entry){.kind = ENTRY_DROP_RANGE}}),
+        0);
     insert_rows(node, 3);
 }
 

@@ -88,6 +88,7 @@ struct sim {
     struct random random;
     struct arena arena;
     uint64_t now_ms, events_made;
+    bool omits_tokens;
     VECTOR(struct sim_event) events; // a heap
     struct fake_keeper keeper;
     struct node *nodes;

@@ -70,8 +70,10 @@ static void act_as_client(struct sim *sim, struct sim_event *event) {
     uint64_t choice = pick(sim, 100);
     struct replica_request request = {REQUEST_SYNC, 5000, .sync_depth = SYNC_ROWS + pick(sim, 2),
                                       .final = sim_chance(sim, 50), .wait = true};
-    static const struct entry truncate = {.kind = ENTRY_DROP_RANGE}, rewrite = {ENTRY_OPTIMIZE, .rewrites = true};
-    if (choice == 0 && storm->truncates) request = (struct replica_request){REQUEST_CHANGE, .change = &truncate};
+    static const struct entry truncate = {.kind = ENTRY_DROP_RANGE},
+                              rewrite = {ENTRY_OPTIMIZE, .rewrites = true};
+    if (choice == 0 && storm->truncates)
+        request = (struct replica_request){REQUEST_CHANGE, .change = &truncate};
     if (choice == 1) request.change = &rewrite;
     if (choice >= 1 && choice <= 3) request.kind = REQUEST_OPTIMIZE;
     if (choice < 10)
