@@ -1,29 +1,11 @@
-// KILL QUERY WHERE ..., with a condition on system.processes.
-#include "base/clock.h"
-#include "server/context/statement.h"
-#include "server/context/system_table.h"
+#include "server/statements/kill.h"
 #include "sql/parser.h"
 #include "sql/print.h"
 
-enum { SYNC_CHECK_MS = 10 };
-
-struct victim {
-    const char *id, *user, *text;
-    bool cancels; // it, when it is next found
-    bool found;
-};
-
-struct hunt {
-    struct query *query;
-    VECTOR(struct victim) victims;
-};
-
-static int open_matches(struct query *query, const struct statement *statement, struct stream **out,
-                        struct error *err) {
+int kill_open_matches(struct query *query, const struct statement *statement, const char *head,
+                      struct stream **out, struct error *err) {
     AUTO(buffer) sql = {0};
-    buffer_puts(
-        &sql,
-        "SELECT query_id, user, query FROM system.processes WHERE query_kind != 'KillQuery' AND (");
+    buffer_printf(&sql, "%s (", head);
     print_expr(&sql, statement->kill.where);
     buffer_put(&sql, ')');
     struct statement *select = NULL;
@@ -31,73 +13,11 @@ static int open_matches(struct query *query, const struct statement *statement, 
     return run_subquery(query, select->select, out, err);
 }
 
-// Other hosts run it with all rights, so it needs those to kill anyone's query, and to read
-// whatever its condition reads.
-static int prepare_kill(struct query *query, struct statement *statement, struct error *err) {
+int kill_authorize_cluster(struct query *query, const struct statement *statement, const char *head,
+                           enum privilege privilege, struct error *err) {
     if (!statement->cluster) return 0;
     struct stream *matches = NULL;
-    TRY(query_authorize(query, PRIVILEGE_KILL_QUERY, EVERYTHING, err));
-    TRY(open_matches(query, statement, &matches, err));
+    TRY(query_authorize(query, privilege, EVERYTHING, err));
+    TRY(kill_open_matches(query, statement, head, &matches, err));
     return query_refuse_row_filters_met(query, "ON CLUSTER", err);
 }
-
-static int add_victims(void *context, struct block **block, struct error *err) {
-    struct hunt *hunt = context;
-    struct query *query = hunt->query;
-    for (size_t row = 0; row < (*block)->rows; row++) {
-        const char *cells[3];
-        for (size_t i = 0; i < COUNT_OF(cells); i++) {
-            size_t at = row;
-            const struct column *values = column_resolve((*block)->columns[i], &at);
-            cells[i] = arena_text(&query->arena, column_bytes_at(values, at));
-        }
-        if (!text_equal(cells[1], query->user))
-            TRY(query_authorize(query, PRIVILEGE_KILL_QUERY, EVERYTHING, err));
-        ARENA_PUSH(&query->arena, &hunt->victims,
-                   (struct victim){cells[0], cells[1], cells[2], true, false});
-    }
-    return 0;
-}
-
-static void visit(void *context, struct query *running) {
-    struct victim *victim = context;
-    if (!text_equal(running->id, victim->id) || !text_equal(running->user, victim->user)) return;
-    if (victim->cancels) running->cancelled = true;
-    victim->found = running->cancelled; // a later query under the same id is not
-    victim->cancels = false;
-}
-
-static bool is_running(struct victim *victim) {
-    victim->found = false;
-    running_queries_visit(visit, victim);
-    victim->cancels = false;
-    return victim->found;
-}
-
-static int run_kill(struct query *query, const struct statement *statement, struct error *err) {
-    struct hunt hunt = {.query = query};
-    struct stream *matches = NULL;
-    TRY(open_matches(query, statement, &matches, err));
-    TRY(stream_drain(query, matches, add_victims, &hunt, err));
-    if (!statement->kill.test)
-        EACH (victim, &hunt.victims) is_running(victim);
-
-    const struct header *header = header_named(
-        &query->arena, "kill_status String, query_id String, user String, query String");
-    AUTO(rows) rows = rows_of(header);
-    EACH (victim, &hunt.victims) {
-        for (; statement->sync && is_running(victim); sleep_ms(SYNC_CHECK_MS))
-            TRY(query_check(query, err));
-        rows_text(&rows, statement->kill.test ? "unknown_status"
-                         : victim->found      ? "waiting"
-                                              : "finished");
-        rows_text(&rows, victim->id);
-        rows_text(&rows, victim->user);
-        rows_text(&rows, victim->text);
-    }
-    TRY(query_begin_result(query, header, err));
-    return query_write_result(query, rows.block, err);
-}
-
-REGISTER(statement_handler,
-         kill_query) = {.kind = STATEMENT_KILL_QUERY, .prepare = prepare_kill, .run = run_kill};

@@ -1,9 +1,7 @@
 // KILL MUTATION WHERE ..., with a condition on system.mutations.
 #include "server/context/databases.h"
-#include "server/context/statement.h"
 #include "server/context/system_table.h"
-#include "sql/parser.h"
-#include "sql/print.h"
+#include "server/statements/kill.h"
 
 enum { DATABASE, TABLE, ID, COMMAND, CELLS };
 
@@ -12,22 +10,11 @@ struct hunt {
     VECTOR(const char **) victims; // each a row of cells
 };
 
-static int open_matches(struct query *query, const struct statement *statement, struct stream **out,
-                        struct error *err) {
-    AUTO(buffer) sql = {0};
-    buffer_puts(&sql, "SELECT database, table, mutation_id, command FROM system.mutations WHERE (");
-    print_expr(&sql, statement->kill.where);
-    buffer_put(&sql, ')');
-    struct statement *select = NULL;
-    TRY(parse_statement(buffer_slice(&sql), &query->arena, &select, err));
-    return run_subquery(query, select->select, out, err);
-}
+static const char CANDIDATES[] =
+    "SELECT database, table, mutation_id, command FROM system.mutations WHERE";
 
-// Other hosts run it with all rights, so it needs those to alter any table.
 static int prepare_kill(struct query *query, struct statement *statement, struct error *err) {
-    if (!statement->cluster) return 0;
-    TRY(query_authorize(query, PRIVILEGE_ALTER_TABLE, (struct table_name){"*", "*"}, err));
-    return open_matches(query, statement, &(struct stream *){NULL}, err);
+    return kill_authorize_cluster(query, statement, CANDIDATES, PRIVILEGE_ALTER_TABLE, err);
 }
 
 static int add_victims(void *context, struct block **block, struct error *err) {
@@ -65,7 +52,7 @@ static int kill_one(struct query *query, const char *const *cells, bool *found, 
 static int run_kill(struct query *query, const struct statement *statement, struct error *err) {
     struct hunt hunt = {.query = query};
     struct stream *matches = NULL;
-    TRY(open_matches(query, statement, &matches, err));
+    TRY(kill_open_matches(query, statement, CANDIDATES, &matches, err));
     TRY(stream_drain(query, matches, add_victims, &hunt, err));
     const struct header *header = header_named(
         &query->arena,

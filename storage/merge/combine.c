@@ -95,7 +95,7 @@ static int keep_nonzero(const struct block *block, const uint8_t *nonzero, struc
     TRY(data_resize(&kept, block->rows * sizeof *kept, err));
     for (size_t row = 0; row < block->rows; row++)
         if (nonzero[row]) kept[count++] = row;
-    return fold_gather(block, kept, count, out, err);
+    return block_gather(block, kept, count, out, err);
 }
 
 // One entry for each run and key, in that order, unless all its sums are zero.
@@ -115,7 +115,7 @@ static int sum_entries(const struct combination *c, const struct block *entries,
     TRY(runs_sort(keys, &runs, err));
     TRY(runs_number_rows(&runs, &sums.groups, err));
     TRY(runs_first_rows(&runs, &firsts, err));
-    TRY(fold_gather(entries, firsts, runs.count, &sums.result, err));
+    TRY(block_gather(entries, firsts, runs.count, &sums.result, err));
     TRY(data_zeroed(&sums.nonzero, runs.count, err));
     for (size_t i = 0; i < count; i++) {
         if (!entries->columns[i] || columns[i].role != ROLE_MAP_VALUE) continue;

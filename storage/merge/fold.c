@@ -67,16 +67,6 @@ int fold_select(const struct schema *schema, enum fold_goal goal, const struct b
     return 0;
 }
 
-int fold_gather(const struct block *block, const uint32_t *rows, size_t count, struct block **out,
-                struct error *err) {
-    AUTO(block) *result = block_create(block->count, count);
-    for (size_t i = 0; i < block->count; i++)
-        if (block->columns[i])
-            TRY(column_gather(block->columns[i], rows, count, &result->columns[i], err));
-    *out = MOVE(result);
-    return 0;
-}
-
 int fold_rows(const struct schema *schema, enum fold_goal goal, const struct block *block,
               const struct runs *runs, struct block **out, struct error *err) {
     if (!folding_selects(&schema->folding)) return fold_combine(schema, block, runs, out, err);
@@ -84,7 +74,7 @@ int fold_rows(const struct schema *schema, enum fold_goal goal, const struct blo
     size_t count = 0;
     TRY(data_resize(&kept, block->rows * sizeof *kept, err));
     TRY(fold_select(schema, goal, block, runs, kept, &count, err));
-    return fold_gather(block, kept, count, out, err);
+    return block_gather(block, kept, count, out, err);
 }
 
 void fold_mark_inputs(const struct schema *schema, bool *wanted) {

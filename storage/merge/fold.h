@@ -32,6 +32,3 @@ MUST_CHECK int fold_combine(const struct schema *schema, const struct block *blo
 MUST_CHECK int fold_aggregate(const struct aggregate *aggregate, struct column *const *arguments,
                               const uint32_t *groups, size_t rows, size_t count,
                               struct column **out, struct error *err);
-// `block_gather`, leaving NULL columns out.
-MUST_CHECK int fold_gather(const struct block *block, const uint32_t *rows, size_t count,
-                           struct block **out, struct error *err);

@@ -74,7 +74,7 @@ static int delete_matches(struct passage *p, struct error *err) {
     if (count) TRY(part_reader_fill(p->reader, p->index, NULL, p->columns, err));
     AUTO(block) *all = MOVE(p->columns);
     p->lost_rows = true;
-    return fold_gather(all, kept, count, &p->columns, err);
+    return block_gather(all, kept, count, &p->columns, err);
 }
 
 static int take_step(struct passage *p, const struct mutator_step *step, struct error *err) {

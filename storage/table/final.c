@@ -201,8 +201,8 @@ static int keep_passing(const struct expr *condition, struct block **rows, struc
     TRY(expr_evaluate(condition, all_rows, &verdicts, err));
     TRY(data_resize(&kept, all_rows->rows * sizeof *kept, err));
     size_t count = column_true_rows(verdicts, kept);
-    TRY(fold_gather(all_rows, kept, count, rows, err));
-    return fold_gather(all_keys, kept, count, keys, err);
+    TRY(block_gather(all_rows, kept, count, rows, err));
+    return block_gather(all_keys, kept, count, keys, err);
 }
 
 static int fold_slice(const struct final_scan *final, const struct key_slice *range,
