@@ -239,6 +239,26 @@ static void read_attachment(struct parser *p, struct statement *out, bool attach
     out->sync = parser_take(p, "SYNC") || parser_take(p, "NO DELAY");
 }
 
+static bool calls_input(const char *at, const char *end) {
+    for (struct token token, before = {0}; (token = token_next(at, end)).kind != TOKEN_END;
+         before = token) {
+        if (slice_is(token.text, "(") && slice_is(before.text, "input")) return true;
+        at = token.text.data + token.text.size;
+    }
+    return false;
+}
+
+// Data follows only a SELECT that reads it. After any other, FORMAT is that of the result.
+static void read_inserted_select(struct parser *p, struct statement *out) {
+    const char *start = p->token.text.data;
+    out->insert.select = read_select(p);
+    if (p->failed || !calls_input(start, p->consumed)) return;
+    if (parser_take(p, "FORMAT"))
+        out->insert.format = read_name(p, "a format's name");
+    else if (out->file.path)
+        out->insert.format = "";
+}
+
 // Stops before the data, if any follows.
 static void read_insert(struct parser *p, struct statement *out) {
     struct insert *insert = &out->insert;
@@ -264,7 +284,7 @@ static void read_insert(struct parser *p, struct statement *out) {
     else if (parser_take(p, "FORMAT"))
         insert->format = read_name(p, "a format's name");
     else if (parser_sees_select(p))
-        insert->select = read_select(p);
+        read_inserted_select(p, out);
     else if (out->file.path)
         insert->format = ""; // the file's name tells
     else

@@ -130,12 +130,12 @@ int parse_with_parameters(struct slice text, const struct assignment_list *param
     struct statement *statement = *out = ARENA_NEW(arena, statement);
     read_body(p, statement);
     statement->parameters = p->substituted;
+    adopt_select_settings(p, statement);
     if (!p->failed && statement->kind == STATEMENT_INSERT && statement->insert.format &&
         !statement->file.path) {
         *used = start_of_data(p) - text.data;
         return 0;
     }
-    adopt_select_settings(p, statement);
     if (parser_take(p, "SETTINGS")) read_assignments(p, &statement->settings);
     if (parser_take(p, "INTO OUTFILE")) read_client_file(p, &statement->file);
     if (parser_take(p, "FORMAT")) statement->format = read_name(p, "a format's name");

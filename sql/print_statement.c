@@ -111,10 +111,8 @@ static void print_insert(struct buffer *out, const struct statement *statement) 
         put_expr(out, i ? ", " : " (", insert->columns.items[i]);
     if (insert->columns.count) buffer_put(out, ')');
     print_settings(out, &statement->settings);
+    if (insert->select) buffer_put(out, ' '), print_select(out, insert->select);
     put_name(out, " FORMAT ", insert->format);
-    if (!insert->select) return;
-    buffer_put(out, ' ');
-    print_select(out, insert->select);
 }
 
 static void print_check(struct buffer *out, const struct check *check) {

@@ -57,8 +57,9 @@ static int guess_value(struct sampler self, struct guess *guess, struct error *e
     if (!text.size || !cursor_left(in)) return chunk_expected(self.chunk, "a value", err);
     if (slice_is(text, "null"))
         guess->kinds |= GUESS_NULL;
-    else if (!is_letter(text.data[0]) &&
-             (memchr(text.data, 'e', text.size) || memchr(text.data, 'E', text.size)))
+    else if (slice_is(text, "Infinity") || slice_is(text, "-Infinity") || // as Python writes them
+             (!is_letter(text.data[0]) &&
+              (memchr(text.data, 'e', text.size) || memchr(text.data, 'E', text.size))))
         guess->kinds |= GUESS_FLOAT;
     else
         guess_bare(self.guesser, guess, text);

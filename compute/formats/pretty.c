@@ -1,27 +1,16 @@
 // Writes for people: the Pretty tables, and Vertical.
-#include <utf8proc.h>
-
 #include "compute/column/text.h"
 #include "compute/formats/definition.h"
+#include "compute/formats/screen.h"
 
 enum { COMPACT, FULL, SPACE };
 // A longer value pushes its row out of line rather than widening every other.
 enum { WIDEST_COLUMN = 250 };
 
-static size_t text_width(struct slice text) {
-    size_t width = 0;
-    for (size_t i = 0; i < text.size;) {
-        utf8proc_int32_t point = 0;
-        utf8proc_ssize_t size =
-            utf8proc_iterate((const uint8_t *)text.data + i, (ptrdiff_t)(text.size - i), &point);
-        width += size < 0 ? 1 : utf8proc_charwidth(point);
-        i += MAX(size, 1);
-    }
-    return width;
-}
-
-static struct slice shown_text(const struct column *column, size_t row, struct buffer *scratch) {
-    return column_is_null(column, row) ? slice_of("ᴺᵁᴸᴸ") : value_text(column, row, scratch);
+static void put_value(const struct column *column, size_t row, struct buffer *scratch,
+                      struct buffer *out) {
+    put_visibly(column_is_null(column, row) ? slice_of("ᴺᵁᴸᴸ") : value_text(column, row, scratch),
+                out);
 }
 
 static void repeat(const char *text, size_t count, struct buffer *out) {
@@ -48,9 +37,10 @@ static int hold_rows(struct format_writer *writer, const struct block *block, st
     }
     size_t count = MIN(block->rows, rows_to_show(writer) - writer->held->rows);
     for (size_t i = 0; i < block->count; i++)
-        for (size_t row = 0; row < count; row++)
-            column_push_string(writer->held->columns[i],
-                               shown_text(block->columns[i], row, &writer->scratch));
+        for (size_t row = 0; row < count; row++) {
+            put_value(block->columns[i], row, &writer->scratch, &writer->held->columns[i]->data);
+            column_end_row(writer->held->columns[i]);
+        }
     writer->held->rows += count;
     return tracker_check(err);
 }
@@ -196,8 +186,7 @@ static void write_record(struct format_writer *writer, const char *title, const 
     for (size_t i = 0; i < header->count; i++) {
         buffer_printf(out, "%s: ", header->items[i].name);
         repeat(" ", name_width - text_width(slice_of(header->items[i].name)), out);
-        struct slice text = shown_text(block->columns[i], row, &writer->scratch);
-        buffer_append(out, text.data, text.size);
+        put_value(block->columns[i], row, &writer->scratch, out);
         buffer_put(out, '\n');
     }
 }

@@ -18,9 +18,10 @@ struct layout {
     bool has_names; // a header gave the targets
     bool has_gaps;  // some column has no field
     char delimiter;
-    struct slice *keys;  // for each column, as JSON begins its member; may be empty
-    const char *closing; // what must end the rows, such as "]"; NULL if the input's end does
-    bool has_trailer;    // anything may follow that
+    bool has_final_delimiter; // each line ends in one
+    struct slice *keys;       // for each column, as JSON begins its member; may be empty
+    const char *closing;      // what must end the rows, such as "]"; NULL if the input's end does
+    bool has_trailer;         // anything may follow that
     struct map exact_names, folded_names;
     struct arena arena;
 };

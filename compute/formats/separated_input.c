@@ -274,6 +274,11 @@ static bool is_spacer(const struct layout *layout, struct line line) {
     return false;
 }
 
+static bool has_spare_delimiter(const struct layout *layout, struct line line) {
+    const struct cell *last = &line.cells[line.count - 1];
+    return line.count == layout->field_count + 1 && !last->quoted && !last->text.size;
+}
+
 static int read_row(struct chunk *chunk, enum row_outcome *outcome, struct error *err) {
     const char *at = chunk->in.at;
     if (*at == '\n' || (*at == '\r' && at + 1 < chunk->in.end && at[1] == '\n'))
@@ -285,6 +290,13 @@ static int read_row(struct chunk *chunk, enum row_outcome *outcome, struct error
     if (is_spaces || is_spacer(chunk->layout, line)) {
         *outcome = ROW_NONE;
         return 0;
+    }
+    if (UNLIKELY(chunk->layout->has_final_delimiter)) {
+        if (!has_spare_delimiter(chunk->layout, line))
+            return FAIL_HINT(err, ERR_INCORRECT_DATA, "Quote fields that hold the delimiter.",
+                             "Expected %zu fields and then a delimiter, as in the first line",
+                             chunk->layout->field_count);
+        line.count--;
     }
     return put_line(chunk, line, err);
 }
@@ -364,12 +376,29 @@ int separated_begin(struct layout *layout, struct chunk *chunk, struct error *er
     return 0;
 }
 
+// Some programs put a delimiter after every field. If only some lines have one to spare, the cause
+// may as well be a comma in a text.
+static void detect_final_delimiter(struct layout *layout, struct chunk *chunk) {
+    struct cursor before = chunk->in;
+    struct line line;
+    struct error left_to_rows;
+    layout->has_final_delimiter =
+        layout->format->variant == CSV && !layout->has_names &&
+        !layout->settings->input_format_csv_allow_variable_number_of_columns &&
+        !separated_split(chunk, &line, &(enum row_outcome){ROW_READ}, &left_to_rows) &&
+        has_spare_delimiter(layout, line) && !spreads_tuples(layout, line);
+    chunk->in = before;
+}
+
 static int start(struct layout *layout, struct chunk *chunk, struct error *err) {
     struct cursor *in = &chunk->in;
     TRY(separated_begin(layout, chunk, err));
     AUTO(column) *words = column_empty(type_of(TYPE_STRING));
-    if (!(layout->format->traits & FORMAT_WITH_NAMES))
-        return can_detect_header(layout) ? detect_header(layout, chunk, words, err) : 0;
+    if (!(layout->format->traits & FORMAT_WITH_NAMES)) {
+        if (can_detect_header(layout)) TRY(detect_header(layout, chunk, words, err));
+        detect_final_delimiter(layout, chunk);
+        return 0;
+    }
     while (scan_char(in, '\r') || scan_char(in, '\n')) continue;
     if (!cursor_left(in)) return 0;
     TRY(separated_words(chunk, words, err));

@@ -236,6 +236,27 @@ static int open_data(struct run *run, const struct statement *insert, struct err
     return infiles_find(&run->data, insert->file.path ? insert->file.path : "-", &run->arena, err);
 }
 
+// The data is parsed here, yet as the user's profile on the server says.
+static int adopt_profile(struct run *run, struct error *err) {
+    AUTO(block) *changed = NULL;
+    struct error refusal;
+    TRY(terminal_connect(run->terminal, err));
+    if (terminal_fetch(
+            run->terminal,
+            "SELECT name, value FROM system.settings WHERE changed AND name LIKE '%format%'",
+            &changed, &refusal))
+        return 0; // the profile's limits need not leave room for this query
+    for (size_t row = 0; changed && row < changed->rows; row++) {
+        struct slice name = column_get_string(changed->columns[0], row);
+        bool is_own = false;
+        EACH (own, &run->terminal->settings) is_own |= slice_is(name, own->name);
+        if (!is_own)
+            (void)!query_settings_define(&run->settings, name,
+                                         column_get_string(changed->columns[1], row), &refusal);
+    }
+    return 0;
+}
+
 static int send_query(struct run *run, struct slice text, struct error *err) {
     const struct terminal *terminal = run->terminal;
     struct query_packet packet = {
@@ -276,6 +297,7 @@ int terminal_run(struct terminal *terminal, const struct request *request, struc
     const struct statement *statement = request->statement;
     AUTO(run) run = {terminal, terminal->local, .screen = fd_output_of(STDOUT_FILENO)};
     struct error left_to_server;
+    if (request->needs_data) TRY(adopt_profile(&run, err));
     if (statement)
         (void)!query_settings_assign(&run.settings, &statement->settings, &left_to_server);
     TRY(statement && request->needs_data ? open_data(&run, statement, err)

@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
-#include <utf8proc.h>
 
+#include "compute/formats/screen.h"
 #include "server/cli/terminal.h"
 #include "sql/lexer.h"
 #include "sql/parser.h"
@@ -32,7 +32,7 @@ bool script_is_complete(struct slice text) {
     }
 }
 
-// As in clickhouse-client, VALUES end at a semicolon, and any other format at an empty line.
+// As in clickhouse-client, any format but Values ends at an empty line.
 static const char *end_of_data(const char *at, const char *end) {
     const char *blank = memmem(at, end - at, "\n\n", 2),
                *blank_crlf = memmem(at, end - at, "\n\r\n", 3);
@@ -57,23 +57,18 @@ static struct request take_request(const struct terminal *terminal, struct slice
         request.needs_data = !slice_trim(SLICE(start + used, request.text.size - used)).size;
         if (!request.needs_data && !slice_is_nocase(slice_of(statement->insert.format), "Values")) {
             next = end_of_data(start + used, end);
+            // JSON quotes its text, and at a prompt the last semicolon is what sent the statement.
+            struct slice data = slice_trim(SLICE(start + used, next - start - used));
+            if (!strncasecmp(statement->insert.format, "JSON", strlen("JSON")))
+                next = MIN(next, terminator.data);
+            else if (terminal->is_interactive && data.size && data.data[data.size - 1] == ';' &&
+                     !slice_trim(SLICE(next, end - next)).size)
+                next = data.data + data.size - 1;
             request.text.size = next - start;
         }
     }
     *rest = SLICE(next, end - next);
     return request;
-}
-
-static size_t width_of(struct slice text) {
-    size_t width = 0;
-    for (size_t i = 0; i < text.size;) {
-        utf8proc_int32_t point = 0;
-        utf8proc_ssize_t size =
-            utf8proc_iterate((const uint8_t *)text.data + i, (ptrdiff_t)(text.size - i), &point);
-        width += size < 0 || point == '\t' ? 1 : utf8proc_charwidth(point);
-        i += MAX(size, 1);
-    }
-    return width;
 }
 
 static void print_caret(struct slice text, const struct error *err) {
@@ -91,7 +86,8 @@ static void print_caret(struct slice text, const struct error *err) {
     line.size = 0;
     for (const char *each = from; each < to; each++)
         buffer_put(&line, (char)(*each == '\t' ? ' ' : *each));
-    fprintf(stderr, "%s\n%*s^\n", buffer_text(&line), (int)width_of(SLICE(from, at - from)), "");
+    const char *shown = buffer_text(&line);
+    fprintf(stderr, "%s\n%*s^\n", shown, (int)text_width(SLICE(shown, at - from)), "");
 }
 
 static void print_error(const struct terminal *terminal, struct slice text,

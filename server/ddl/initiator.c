@@ -8,6 +8,7 @@
 #include "sql/secrets.h"
 
 enum { CHECK_INTERVAL_MS = 100, PRESENCE_INTERVAL_MS = 1000 };
+enum { ENTRIES_AT_ONCE = 64, SHORTEST_SEARCH_S = 10 };
 
 // What distributed_ddl_output_mode asks for.
 struct output_mode {
@@ -119,27 +120,60 @@ static int make_entry(struct query *query, const struct statement *statement, st
     return print_for_hosts(query, *statement, &out->query, err);
 }
 
-// After a lost connection: sets `vigil->node` if the entry was queued all the same.
-static enum keeper_code find_queued(struct vigil *vigil, struct slice bytes) {
+// Sets `vigil->node` if the entry is one of these. Returns whether all could be read.
+static bool look_among(struct vigil *vigil, const char *const *names, size_t count,
+                       struct slice bytes) {
+    AUTO(arena) arena = {0};
+    struct keeper_op reads[ENTRIES_AT_ONCE];
+    struct keeper_reply *entries[ENTRIES_AT_ONCE];
+    bool has_read_all = true;
+    for (size_t i = 0; i < count; i++)
+        reads[i] =
+            (struct keeper_op){KEEPER_GET, arena_printf(&arena, "%s/%s", vigil->queue, names[i])};
+    keeper_call_each(vigil->keeper, reads, count, entries);
+    for (size_t i = 0; i < count; i++) {
+        AUTO(keeper_reply) *entry = entries[i];
+        has_read_all &= !keeper_code_is_lost(entry->code);
+        if (slice_equal(entry->data, bytes))
+            vigil->node = arena_strdup(&vigil->query->arena, reads[i].path);
+    }
+    return has_read_all;
+}
+
+// After a lost connection: sets `vigil->node` if the entry was queued all the same. Returns false
+// if it could not find out.
+static bool find_queued(struct vigil *vigil, struct slice bytes) {
     AUTO(keeper_reply) *listing = NULL;
     enum keeper_code code =
         keeper_call(vigil->keeper, &(struct keeper_op){KEEPER_SYNC, .path = vigil->queue}, 1, NULL);
     if (!code)
         code = keeper_call(vigil->keeper, &(struct keeper_op){KEEPER_LIST, .path = vigil->queue}, 1,
                            &listing);
-    for (size_t i = code ? 0 : listing->child_count; i-- > 0 && !vigil->node;) {
-        AUTO(keeper_reply) *entry = NULL;
-        const char *node =
-            arena_printf(&vigil->query->arena, "%s/%s", vigil->queue, listing->children[i]);
-        code = keeper_call(vigil->keeper, &(struct keeper_op){KEEPER_GET, .path = node}, 1, &entry);
-        if (keeper_code_is_lost(code)) break;
-        if (slice_equal(entry->data, bytes)) vigil->node = node;
+    if (code) return code == KEEPER_NO_NODE;
+    for (size_t left = listing->child_count; left && !vigil->node;) {
+        size_t count = MIN(left, (size_t)ENTRIES_AT_ONCE);
+        left -= count;
+        if (!look_among(vigil, listing->children + left, count, bytes)) return vigil->node;
     }
-    return code;
+    return true;
+}
+
+// However often the connection breaks meanwhile, for as long as the statement would wait anyway.
+static int await_certainty(struct vigil *vigil, struct slice bytes, struct error *err) {
+    int64_t timeout_s = vigil->query->settings.distributed_ddl_task_timeout;
+    for (uint64_t began_ms = clock_ms(); !find_queued(vigil, bytes); sleep_ms(CHECK_INTERVAL_MS)) {
+        int64_t waited_s = (int64_t)(clock_ms() - began_ms) / 1000;
+        if (query_check(vigil->query, err) ||
+            (timeout_s >= 0 && waited_s >= MAX(timeout_s, (int64_t)SHORTEST_SEARCH_S)))
+            return FAIL_HINT(err, ERR_KEEPER_EXCEPTION,
+                             "Look for it in system.distributed_ddl_queue.",
+                             "The connection to ZooKeeper was lost, and it is unknown whether the "
+                             "statement was queued");
+    }
+    return 0;
 }
 
 static int try_to_enqueue(struct vigil *vigil, struct slice bytes, struct error *err) {
-    enum { MOST_SEARCHES = 10 }; // the connection may break during one too
     struct arena *arena = &vigil->query->arena;
     struct keeper_op create = {KEEPER_CREATE,
                                arena_printf(arena, "%s/" DDL_ENTRY_PREFIX, vigil->queue), bytes,
@@ -149,12 +183,7 @@ static int try_to_enqueue(struct vigil *vigil, struct slice bytes, struct error 
     if (code == KEEPER_NO_NODE) return keeper_create_path(vigil->keeper, vigil->queue, err);
     if (code == KEEPER_OK) vigil->node = arena_text(arena, reply->data);
     if (code != KEEPER_UNKNOWN) return code ? keeper_fail(code, vigil->queue, err) : 0;
-    for (int tries = 0; code == KEEPER_UNKNOWN && tries < MOST_SEARCHES; tries++)
-        code = find_queued(vigil, bytes);
-    if (!keeper_code_is_lost(code)) return 0;
-    return FAIL_HINT(
-        err, ERR_KEEPER_EXCEPTION, "Look for it in system.distributed_ddl_queue.",
-        "The connection to ZooKeeper was lost, and it is unknown whether the statement was queued");
+    return await_certainty(vigil, bytes, err);
 }
 
 static int enqueue(struct vigil *vigil, struct error *err) {

@@ -80,6 +80,7 @@ static int begin_result(struct client *client, const struct header *header, stru
 // A client that parses text applies the columns' defaults itself, if it knows them.
 static void write_table_columns(struct exchange *self, const struct header *header) {
     struct query *query = self->query;
+    if (query->statement->insert.select) return; // the data is for input(), not for the table
     struct table_name name = query->statement->insert.table;
     const struct engine_table *table = name.table ? databases_find(query, name) : NULL;
     if (!table || !query->is_initial || self->native->channel.revision < REVISION_TABLE_COLUMNS ||
@@ -172,7 +173,7 @@ static bool has_left(struct client *client) {
     }
     // A client that has sent an INSERT expects the table's header before anything else.
     const struct statement *statement = self->query->statement;
-    if (statement && (statement->kind != STATEMENT_INSERT || statement->insert.select))
+    if (statement && (statement->kind != STATEMENT_INSERT || !statement->insert.format))
         write_progress(self);
     return self->cancelled || self->broken || flush(self, &ignored);
 }

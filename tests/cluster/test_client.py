@@ -54,6 +54,34 @@ def test_standard_input_is_inserted_with_defaults_or_not_at_all(node, client):
     assert node.query("SELECT * FROM test.t ORDER BY id") == "1\tnone\n2\tx"
 
 
+def test_piped_data_is_read_as_the_users_profile_says(node, client):
+    node.query("CREATE USER ann SETTINGS format_csv_delimiter = ';'")
+    node.query("GRANT INSERT ON test.t TO ann")
+    words = ("-u", "ann", "-q", "INSERT INTO test.t FORMAT CSV")
+    assert client(*words, given="1;a,b").stderr == ""
+    assert client(*words, "--format_csv_delimiter=,", given="2,c;d").stderr == ""
+    assert node.query("SELECT * FROM test.t ORDER BY id") == "1\ta,b\n2\tc;d"
+
+
+def test_json_in_a_script_ends_at_a_semicolon(client):
+    script = 'INSERT INTO test.t FORMAT JSONEachRow {"id": 1, "value": "\\";\'"};\nSELECT value FROM test.t'
+    assert client("-f", "TSVRaw", given=script).stdout == "\";'\n"
+
+
+def test_a_select_reshapes_the_data_through_input(node, client):
+    insert = "INSERT INTO test.t SELECT n * 2, upper(s) FROM input('s String, n UInt32') {} FORMAT CSV"
+    assert client("-q", insert.format(""), given="a,1\nb,2\n").stderr == ""
+    node.query(insert.format("SETTINGS format_csv_delimiter = ';'") + "\nc;3\n")
+    rest_unread = client("-q", insert.format("LIMIT 1") + "; SELECT 1", "--max_insert_block_size=1000",
+                         given="d,4\n" * 100_000)
+    assert (rest_unread.stdout, rest_unread.stderr) == ("1\n", "")
+    assert "row 2" in client("-q", insert.format(""), given="e,5\nf,six\n").stderr
+    twice = insert.format("UNION ALL SELECT 1, s FROM input('s String')")
+    assert "only once" in client("-q", twice, given="g,7\n").stderr
+    assert "belongs in INSERT" in client("-q", "SELECT * FROM input('n UInt8')").stderr
+    assert node.query("SELECT * FROM test.t ORDER BY id") == "2\tA\n4\tB\n6\tC\n8\tD"
+
+
 def test_files_are_written_and_read_by_their_names(node, client, tmp_path):
     def write(target, rows="numbers(2)"):
         return client("-q", f"SELECT number AS id, 'a,b' AS value FROM {rows} INTO OUTFILE {target}")
@@ -125,6 +153,11 @@ def test_a_statement_of_several_lines_is_edited_and_recalled_as_a_whole(terminal
     terminal.press("C-c", "CREATE USER u IDENTIFIED BY 'hunter2';", "Enter").shows("Ok.")
     history = (tmp_path / ".ramet_history").read_text()
     assert "answer" in history and "hunter2" not in history
+
+
+def test_the_semicolon_that_sends_typed_data_is_not_part_of_it(node, terminal):
+    terminal.press("INSERT INTO test.t FORMAT CSV 1,a;", "Enter")
+    eventually(lambda: node.query("SELECT * FROM test.t"), "1\ta")
 
 
 def test_tab_completes_keywords_tables_and_columns(terminal):

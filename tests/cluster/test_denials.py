@@ -158,7 +158,7 @@ DROP_DATABASE: DROP DATABASE wide -- DROP DATABASE ON wide.*
 READERS = ("SELECT", "EXPLAIN", "DESCRIBE", "SHOW", "EXISTS", "USE", "CHECK")
 # These concern the user alone, or have a test of their own below.
 OTHER_KINDS = {"ALTER", "SYSTEM", "SET", "SET_ROLE", "CHECK_GRANT", "KILL_QUERY", "KILL_MUTATION"}
-FUNCTIONS_FOR_ALL = {"numbers", "numbers_mt", "values", "VALUES", "format"}
+FUNCTIONS_FOR_ALL = {"input", "numbers", "numbers_mt", "values", "VALUES", "format"}
 
 
 def cases():

@@ -81,6 +81,16 @@ def test_cluster_statements_run_once_while_the_connection_keeps_breaking(start):
     assert b.number("SELECT uniqExact(entry) FROM system.distributed_ddl_queue") == 150
 
 
+def test_a_cluster_statement_of_unknown_fate_outlasts_an_outage(start):
+    (node,) = start(1, 1, cuttable=True, session_timeout_s=30).nodes
+    reconfigure(node, "<zookeeper>", "<zookeeper><operation_timeout_ms>300</operation_timeout_ms>")
+    eventually(lambda: node.number("SELECT count() > 0 FROM system.zookeeper WHERE path = '/'"), 1)
+    node.keeper_link.cut_after(b"CREATE DATABASE once")
+    threading.Timer(2, node.keeper_link.mend).start()
+    node.query("CREATE DATABASE once ON CLUSTER main")
+    assert node.number("SELECT uniqExact(entry) FROM system.distributed_ddl_queue") == 1
+
+
 def start_ensemble(root):
     servers = [ZooKeeper(root / f"member{i}") for i in range(3)]
     peers = "".join(f"server.{i + 1}=127.0.0.1:{free_port()}:{free_port()}\n" for i in range(3))
