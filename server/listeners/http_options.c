@@ -2,6 +2,8 @@
 
 #include <openssl/evp.h>
 
+#include "server/access/access.h"
+#include "server/access/login.h"
 #include "server/listeners/http_form.h"
 #include "server/listeners/http_guard.h"
 #include "sql/print.h"
@@ -37,6 +39,13 @@ static int read_basic(struct http_request *request, const char *authorization, c
     return 0;
 }
 
+// A user without a password is let in with any.
+static bool needs_password(const char *name) {
+    AUTO(entities) *entities = access_entities();
+    const struct entity *user = entities_find(entities, ENTITY_USER, name);
+    return !user || !user_has_password(user, "");
+}
+
 int http_login(const struct connection *connection, struct http_request *request,
                struct session *login, struct http_session **named, struct error *err) {
     const char *authorization = http_header(request, "Authorization");
@@ -46,9 +55,11 @@ int http_login(const struct connection *connection, struct http_request *request
         return FAIL(err, ERR_AUTHENTICATION_FAILED,
                     "Give the login once: in Authorization, in X-ClickHouse headers or in the URL");
     if (authorization) TRY(read_basic(request, authorization, &user, &password, err));
-    if (!password || !*password) TRY(http_check_host(connection, request, err));
-    int code = session_login(login, connection->server, user && *user ? user : "default",
-                             password ? password : "", connection->address, err);
+    const char *name = user && *user ? user : "default";
+    if (!password || !*password || !needs_password(name))
+        TRY(http_check_host(connection, request, err));
+    int code = session_login(login, connection->server, name, password ? password : "",
+                             connection->address, err);
     // Some clients offer their login only once they are asked for it.
     if (code == ERR_AUTHENTICATION_FAILED && !user && !password)
         err->code = code = ERR_REQUIRED_PASSWORD;
@@ -60,6 +71,7 @@ int http_login(const struct connection *connection, struct http_request *request
     if (!id || !*id) return 0;
     if (timeout && !slice_to_u64(slice_of(timeout), &timeout_s))
         return FAIL(err, ERR_BAD_ARGUMENTS, "session_timeout must be a whole number of seconds");
+    if (is_on(request, "close_session")) timeout_s = 0;
     return http_session_take(login, id, is_on(request, "session_check"), timeout_s, named, err);
 }
 
@@ -69,7 +81,7 @@ static bool is_setting(const char *parameter) {
         "session_id",  "session_timeout", "session_check",     "user",
         "password",    "quota_key",       "compress",          "decompress",
         "buffer_size", "stacktrace",      "wait_end_of_query", "client_protocol_version",
-        "role",
+        "role",        "close_session",
     };
     for (size_t i = 0; i < COUNT_OF(others); i++)
         if (text_equal(parameter, others[i])) return false;

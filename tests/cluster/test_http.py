@@ -80,6 +80,9 @@ def test_a_session_keeps_its_settings_and_database(node):
     assert node.query(sql, session_id="b") == "65409\tdefault"
     with refused(372):
         node.query(sql, session_id="c", session_check=1)
+    assert node.query(sql, session_id="a", close_session=1) == "77\ttest"
+    with refused(372):
+        node.query(sql, session_id="a", session_check=1)
 
 
 def test_limits_end_a_query_and_leave_the_server_well(node):

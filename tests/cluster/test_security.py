@@ -254,6 +254,9 @@ def test_a_page_of_another_site_runs_nothing(start):
     ):
         with refused(497):
             node.query("DROP DATABASE test", headers=headers)
+    node.query("CREATE USER anyone IDENTIFIED WITH no_password")
+    with refused(497):
+        node.query("SELECT 1", headers={"Host": "other.example"}, user="anyone", password="made up")
     own = f"http://127.0.0.1:{node.port}"
     for headers in ({"Origin": own}, {"Sec-Fetch-Site": "none"}, {"Host": "localhost:1"}):
         assert node.query("EXISTS DATABASE test", headers=headers) == "1"
