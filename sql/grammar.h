@@ -91,6 +91,7 @@ struct table_source read_table_source(struct parser *p);
 // parse_view.c
 struct refresh_clause *read_refresh(struct parser *p); // these three after their keywords
 struct index_declaration read_index(struct parser *p);
+struct index_declaration read_index_named(struct parser *p, const char *name);
 struct projection_declaration read_projection(struct parser *p);
 // What stands before a materialized view's columns, and what stands before its AS.
 void read_view_head(struct parser *p, struct materialized *view);
@@ -109,6 +110,8 @@ void read_partition(struct parser *p, struct partition_clause *out);
 
 // parse_alter.c; each after its first keywords.
 void read_alter(struct parser *p, struct statement *out);
+// CREATE INDEX and DROP INDEX, as the ALTERs that they stand for. False if neither comes next.
+bool read_index_statement(struct parser *p, struct statement *out);
 void read_delete_from(struct parser *p, struct statement *out);
 struct ttl_list read_ttl(struct parser *p);
 

@@ -212,3 +212,21 @@ void read_delete_from(struct parser *p, struct statement *out) {
     read_mutation(p, &command);
     ARENA_PUSH(p->arena, &out->alter.commands, command);
 }
+
+bool read_index_statement(struct parser *p, struct statement *out) {
+    bool adds = parser_take(p, "CREATE INDEX");
+    if (!adds && !parser_take(p, "DROP INDEX")) return false;
+    struct alter_command command = {.kind = adds ? ALTER_ADD_INDEX : ALTER_DROP_INDEX};
+    command.if_exists = parser_take(p, adds ? "IF NOT EXISTS" : "IF EXISTS");
+    const char *name = read_name(p, "an index's name");
+    parser_expect(p, "ON");
+    out->kind = STATEMENT_ALTER;
+    out->alter.table = read_table_name(p);
+    read_on_cluster(p, out);
+    if (adds)
+        command.index = read_index_named(p, name);
+    else
+        command.name = name;
+    ARENA_PUSH(p->arena, &out->alter.commands, command);
+    return true;
+}

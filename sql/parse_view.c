@@ -96,7 +96,11 @@ void read_view_tail(struct parser *p, struct create_table *create) {
 }
 
 struct index_declaration read_index(struct parser *p) {
-    struct index_declaration index = {read_name(p, "an index's name"), .granularity = 1};
+    return read_index_named(p, read_name(p, "an index's name"));
+}
+
+struct index_declaration read_index_named(struct parser *p, const char *name) {
+    struct index_declaration index = {name, .granularity = 1};
     index.expr = read_expr(p);
     parser_expect(p, "TYPE");
     const char *type = read_name(p, "an index's type");

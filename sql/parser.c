@@ -56,14 +56,14 @@ static void refuse_statement(struct parser *p) {
                   "REPLACE TABLE|BEGIN|COMMIT|ROLLBACK|WATCH");
     for (size_t i = 0; i < COUNT_OF(verbs); i++) {
         if (!parser_take(p, verbs[i])) continue;
-        parser_refuse(p, verbs[i], "TEMPORARY TABLE|DICTIONARY|FUNCTION|INDEX|DATABASE|NAMED");
+        parser_refuse(p, verbs[i], "TEMPORARY TABLE|DICTIONARY|FUNCTION|DATABASE|NAMED");
         return parser_fail(p, "TABLE, DATABASE or USER");
     }
     parser_fail(p, "a statement such as SELECT, INSERT INTO or CREATE TABLE");
 }
 
 static void read_body(struct parser *p, struct statement *out) {
-    if (read_access_statement(p, out)) return;
+    if (read_access_statement(p, out) || read_index_statement(p, out)) return;
     if (parser_sees_select(p)) {
         out->kind = STATEMENT_SELECT;
         out->select = read_select(p);

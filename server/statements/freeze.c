@@ -14,17 +14,43 @@ struct freezer {
     const struct schema *schema;
 };
 
+// The type with all its times in UTC, where no text stands for two moments.
+static const struct type *in_utc(struct arena *arena, const struct type *type) {
+    const struct time_zone *utc = type_named("DateTime('UTC')")->zone;
+    const struct type **children = ARENA_ARRAY(arena, const struct type *, type->child_count);
+    bool changes = false;
+    for (size_t i = 0; i < type->child_count; i++)
+        changes |= (children[i] = in_utc(arena, type->children[i])) != type->children[i];
+    const struct type *result = NULL;
+    if (type->kind == TYPE_DATETIME) result = type_datetime(utc);
+    if (type->kind == TYPE_DATETIME64) result = type_datetime64(type->scale, utc);
+    if (changes)
+        result = type->is_map ? type_map(children[0]->children[0], children[0]->children[1])
+                 : type->kind == TYPE_ARRAY ? type_array(children[0])
+                 : type->child_names
+                     ? type_named_tuple(children, type->child_names, type->child_count)
+                     : type_tuple(children, type->child_count);
+    return !result ? type : type->nullable ? type_nullable(result) : result;
+}
+
+static struct ast *cast_to(struct arena *arena, struct ast *value, const struct type *type) {
+    struct ast *operands[] = {value, ast_string(arena, slice_of(type->name))};
+    return ast_function(arena, "CAST", operands, 2);
+}
+
 // CAST('text', 'Type'), which stays one node however large the value is.
 static int spell(struct arena *arena, const struct column *value, struct ast **out,
                  struct error *err) {
     AUTO(column) *text = NULL;
-    struct ast *operands[] = {ARENA_NEW(arena, ast),
-                              ast_string(arena, slice_of(value->type->name))};
+    AUTO(column) *exact = NULL;
+    struct ast *literal = ARENA_NEW(arena, ast);
+    TRY(column_cast(value, in_utc(arena, value->type), CAST_PLAIN, &exact, err));
     if (!column_is_null(value, 0)) {
-        TRY(column_cast(value, type_nullable(type_of(TYPE_STRING)), CAST_PLAIN, &text, err));
-        operands[0] = ast_string(arena, column_get_string(text, 0));
+        TRY(column_cast(exact, type_nullable(type_of(TYPE_STRING)), CAST_PLAIN, &text, err));
+        literal = ast_string(arena, column_get_string(text, 0));
     }
-    *out = ast_function(arena, "CAST", operands, 2);
+    *out = cast_to(arena, literal, exact->type);
+    if (exact->type != value->type) *out = cast_to(arena, *out, value->type);
     return 0;
 }
 
@@ -57,7 +83,8 @@ static int freeze_rows(struct query *query, const struct select *select, bool is
 
 static bool depends_on_query(const struct ast *node) {
     if (node->kind != AST_FUNCTION) return node->kind == AST_SUBQUERY;
-    if (ast_is_function(node, QUERY_PARAMETER) || ast_is_function(node, "exists")) return true;
+    if (ast_is_function(node, QUERY_PARAMETER) || slice_is_nocase(slice_of(node->name), "exists"))
+        return true;
     const struct function *function = function_find(node->name);
     EACH (argument, &node->arguments) {
         if ((*argument)->kind != AST_LITERAL) return false;

@@ -154,9 +154,11 @@ static int change_type(struct restructuring *r, struct column_declaration *colum
         column->default_kind == DEFAULT_ALIAS)
         return 0;
     const char *clause = binding_clause(r, column->name);
-    bool is_summed =
-        clause && text_equal(clause, "ENGINE") && r->before->folding.kind == FOLD_SUMMING;
-    if (clause && !is_summed && !keeps_key(r, column->name, from, to))
+    // A sum or a ReplacingMergeTree's version has no part in the order of the stored rows.
+    bool is_free =
+        clause && text_equal(clause, "ENGINE") &&
+        (r->before->folding.kind == FOLD_SUMMING || r->before->folding.kind == FOLD_REPLACING);
+    if (clause && !is_free && !keeps_key(r, column->name, from, to))
         return forbidden(ERR_ALTER_OF_COLUMN_IS_FORBIDDEN, column->name, clause, "given that type",
                          err);
     TRY(cast_check(from, to, err));

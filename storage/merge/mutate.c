@@ -77,6 +77,24 @@ static int delete_matches(struct passage *p, struct error *err) {
     return block_gather(all, kept, count, &p->columns, err);
 }
 
+static int check_nested(struct passage *p, size_t position, struct error *err) {
+    const struct header *stored = &p->reader->schema->stored;
+    for (size_t i = 0; i < stored->count; i++) {
+        if (!mutator_are_siblings(stored, position, i)) continue;
+        AUTO(column) *own = NULL;
+        AUTO(column) *other = NULL;
+        if (!p->columns->columns[i])
+            TRY(part_reader_column(p->reader, i, p->index, &p->columns->columns[i], err));
+        TRY(column_flatten(p->columns->columns[position], &own, err));
+        TRY(column_flatten(p->columns->columns[i], &other, err));
+        if (!slice_equal(buffer_slice(&own->offsets), buffer_slice(&other->offsets)))
+            return FAIL(err, ERR_SIZES_OF_ARRAYS_DONT_MATCH,
+                        "The arrays %s and %s of a Nested would differ in size",
+                        stored->items[position].name, stored->items[i].name);
+    }
+    return 0;
+}
+
 static int take_step(struct passage *p, const struct mutator_step *step, struct error *err) {
     if (step->condition) TRY(find_matches(p, step, err));
     if (!p->matches) return 0;
@@ -91,6 +109,7 @@ static int take_step(struct passage *p, const struct mutator_step *step, struct 
         replace(&p->columns->columns[position], column_ref(values->columns[i]));
         replace(&p->changed->columns[position], column_ref(values->columns[i]));
     }
+    EACH (assignment, &step->assignments) TRY(check_nested(p, assignment->position, err));
     return fold_check(p->reader->schema, p->changed, err);
 }
 

@@ -5,6 +5,16 @@
 
 void mutator_cleanup(struct mutator *mutator) { arena_cleanup(&mutator->arena); }
 
+static bool is_nested(const struct field *field) {
+    return nested_name(field->name).size && field->type->kind == TYPE_ARRAY && !field->type->is_map;
+}
+
+bool mutator_are_siblings(const struct header *stored, size_t a, size_t b) {
+    const struct field *first = &stored->items[a], *second = &stored->items[b];
+    return a != b && is_nested(first) && is_nested(second) &&
+           slice_equal(nested_name(first->name), nested_name(second->name));
+}
+
 struct binding {
     struct binder binder;
     struct mutator *mutator;
@@ -64,13 +74,29 @@ static int assign(struct binding *b, const struct schema_column *column, const s
     return 0;
 }
 
+// A column of a Nested keeps its number of elements.
+static int zero_of(struct binding *b, const struct schema_column *column, const struct expr **out,
+                   struct error *err) {
+    const struct expr_builder *builder = &b->binder.builder;
+    const struct header *stored = &b->schema->stored;
+    AUTO(column) *zero = column_defaults(column->type, 1);
+    const struct expr *own = expr_input(builder->arena, column->position, column->type);
+    const struct expr *arguments[] = { *out = expr_constant(builder->arena, zero, 0), NULL};
+    for (size_t i = 0; i < stored->count; i++) {
+        if (!mutator_are_siblings(stored, column->position, i)) continue;
+        TRY(expr_call(builder, "length", &own, 1, &arguments[1], err));
+        return expr_call(builder, "arrayResize", arguments, 2, out, err);
+    }
+    return 0;
+}
+
 static int assign_default(struct binding *b, const struct schema_column *column,
                           struct error *err) {
     const struct expr *value = NULL;
-    AUTO(column) *zero = column_defaults(column->type, 1);
-    if (column->default_expr)
-        TRY(schema_bind_default(b->schema, column, &b->binder.builder, &value, err));
-    return assign(b, column, value ? value : expr_constant(&b->mutator->arena, zero, 0), err);
+    TRY(column->default_expr
+            ? schema_bind_default(b->schema, column, &b->binder.builder, &value, err)
+            : zero_of(b, column, &value, err));
+    return assign(b, column, value, err);
 }
 
 static bool reads_any(const struct schema *schema, const struct expr *expr, const bool *columns) {

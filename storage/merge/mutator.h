@@ -31,3 +31,5 @@ void mutator_cleanup(struct mutator *mutator);
 // Adds the commands that concern `partition`, or all of them for NULL.
 MUST_CHECK int mutator_add(struct mutator *mutator, const struct schema *schema,
                            struct mutation_text mutation, const char *partition, struct error *err);
+// Whether two columns are arrays of one Nested, which must have equal sizes.
+bool mutator_are_siblings(const struct header *stored, size_t a, size_t b);

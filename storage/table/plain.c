@@ -62,6 +62,7 @@ int plain_open(struct table *table, struct error *err) {
 
 struct commit {
     const struct commit_request *request;
+    struct part_list parts; // those that the table does not have yet
     struct part_name *names;
     struct catalog_batch batch;
     size_t window; // how many tokens to keep; 0 if this block's is not one of them
@@ -69,6 +70,7 @@ struct commit {
 };
 
 static void commit_cleanup(struct commit *commit) {
+    part_list_cleanup(&commit->parts);
     mem_free(commit->names);
     catalog_batch_cleanup(&commit->batch);
 }
@@ -90,21 +92,24 @@ static bool begin_commit(struct table *table, struct commit *commit) {
            (commit->window && repeats_state(&plain->tokens, request->token) == TOKEN_COMMITTING))
         condition_wait(&table->changed, &table->mutex);
     if ((commit->is_overtaken = request->version < plain->narrowed)) return false;
-    if (commit->window) {
-        if (repeats_state(&plain->tokens, request->token) == TOKEN_STORED) return false;
-        repeats_add(&plain->tokens, table->uuid, request->token, commit->window, &commit->batch);
+    bool is_repeat =
+        commit->window && repeats_state(&plain->tokens, request->token) == TOKEN_STORED;
+    EACH (part, request->parts) {
+        const char *partition = (*part)->partition;
+        if (is_repeat && !repeats_was_dropped(&plain->tokens, request->token, partition)) continue;
+        commit->names[commit->parts.count] = part_name_of_block(partition, plain->next_block++);
+        VECTOR_PUSH(&plain->committing, commit->names[commit->parts.count]);
+        part_list_add(&commit->parts, *part);
     }
-    for (size_t i = 0; i < request->parts->count; i++) {
-        commit->names[i] =
-            part_name_of_block(request->parts->items[i]->partition, plain->next_block++);
-        VECTOR_PUSH(&plain->committing, commit->names[i]);
-    }
-    return true;
+    if (commit->window && commit->parts.count)
+        repeats_add(&plain->tokens, table->uuid, request->token, commit->names, commit->parts.count,
+                    commit->window, &commit->batch);
+    return commit->parts.count;
 }
 
 static void end_commit(struct table *table, const struct commit *commit, bool stored) {
     struct plain_state *plain = &table->plain;
-    const struct part_list *parts = commit->request->parts;
+    const struct part_list *parts = &commit->parts;
     LOCK(&table->mutex);
     size_t first = 0;
     while (plain->committing.items[first].min_block != commit->names[0].min_block) first++;
@@ -125,7 +130,7 @@ int plain_commit(struct table *table, const struct commit_request *request, stru
     commit.names = mem_alloc(request->parts->count * sizeof *commit.names);
     TRY(catalog_check_synced(storage_catalog(table->storage), err));
     if (!begin_commit(table, &commit)) return commit.is_overtaken ? insert_fail_overtaken(err) : 0;
-    int code = table_commit_parts(table, request->parts, commit.names, &commit.batch, err);
+    int code = table_commit_parts(table, &commit.parts, commit.names, &commit.batch, err);
     end_commit(table, &commit, !code);
     if (code == ERR_CANNOT_FSYNC) code = err->code = ERR_UNKNOWN_STATUS_OF_INSERT;
     return code;

@@ -17,7 +17,7 @@ static void swap_cleanup(struct swap *swap) {
     VECTOR_FREE(&swap->names);
 }
 
-static int take_stock(struct swap *swap, struct error *err) {
+static int take_stock(struct swap *swap, struct catalog_batch *batch, struct error *err) {
     struct table *table = swap->table;
     const struct part_exchange *exchange = &swap->exchange;
     LOCK(&table->mutex);
@@ -30,7 +30,10 @@ static int take_stock(struct swap *swap, struct error *err) {
                 err, ERR_NO_SUCH_DATA_PART, "It may have been merged: see system.parts.",
                 "The table has no active part %s", part_name_format(exchange->leaving).text);
     }
-    if (exchange->leaving) table_parts_within(table, exchange->leaving, &swap->leaving);
+    if (exchange->leaving) {
+        table_parts_within(table, exchange->leaving, &swap->leaving);
+        repeats_record_drop(&table->plain.tokens, table->uuid, exchange->leaving, batch);
+    }
     for (size_t i = 0; exchange->coming && i < exchange->coming->count; i++)
         VECTOR_PUSH(&swap->names, part_name_of_block(exchange->coming->items[i]->partition,
                                                      table->plain.next_block++));
@@ -39,16 +42,13 @@ static int take_stock(struct swap *swap, struct error *err) {
 
 static int prepare(struct swap *swap, struct catalog_batch *batch, struct error *err) {
     struct table *table = swap->table;
-    TRY(take_stock(swap, err));
+    TRY(take_stock(swap, batch, err));
     EACH (part, &swap->leaving) {
         AUTO(part) *active = table_covering_part(table, &(*part)->name);
         if (swap->exchange.detaches && active == *part)
             TRY(detached_keep(*part, table->uuid, "", err));
         part_add_erasure(*part, table->uuid, batch);
     }
-    // The tokens do not say which partitions their rows went to.
-    if (swap->leaving.count && table_settings(table).non_replicated_deduplication_window)
-        repeats_erase(table->uuid, batch);
     for (size_t i = 0; i < swap->names.count; i++)
         part_record(swap->exchange.coming->items[i], table->uuid, &swap->names.items[i], batch);
     plain_record_next_block(table, batch);
@@ -62,8 +62,7 @@ static void publish(struct swap *swap) {
         LOCK(&table->mutex);
         EACH (part, &swap->leaving) (*part)->recorded = false;
         if (swap->leaving.count) table_remove_range(table, swap->exchange.leaving, &removed);
-        if (swap->leaving.count && table->settings.non_replicated_deduplication_window)
-            repeat_filter_cleanup(&table->plain.tokens);
+        if (swap->exchange.leaving) repeats_drop(&table->plain.tokens, swap->exchange.leaving);
         for (size_t i = 0; i < swap->names.count; i++) {
             struct part *part = swap->exchange.coming->items[i];
             part->name = swap->names.items[i];

@@ -6,6 +6,7 @@
 #include "base/uuid.h"
 #include "base/vector.h"
 #include "storage/catalog/catalog.h"
+#include "storage/part/name.h"
 
 struct remembered;
 
@@ -21,10 +22,19 @@ void repeat_filter_cleanup(struct repeat_filter *filter);
 MUST_CHECK int repeats_load(struct repeat_filter *filter, struct catalog *catalog,
                             struct uuid owner, struct error *err);
 enum token_state repeats_state(const struct repeat_filter *filter, struct hash128 token);
-// Adds an unknown token, as committing, and forgets the oldest beyond `limit`.
+// Whether the rows that a known token's block had in the partition have been dropped since.
+bool repeats_was_dropped(const struct repeat_filter *filter, struct hash128 token,
+                         const char *partition);
+// Adds a token, as committing with the parts `names`, and forgets the oldest beyond `limit`.
 void repeats_add(struct repeat_filter *filter, struct uuid owner, struct hash128 token,
-                 size_t limit, struct catalog_batch *batch);
+                 const struct part_name *names, size_t count, size_t limit,
+                 struct catalog_batch *batch);
 // Follows the commit of that batch.
 void repeats_settle(struct repeat_filter *filter, struct hash128 token, bool stored);
+// Adds to `batch` that the blocks within `range` are dropped. No token may be committing.
+void repeats_record_drop(const struct repeat_filter *filter, struct uuid owner,
+                         const struct part_name *range, struct catalog_batch *batch);
+// Follows the commit of that batch.
+void repeats_drop(struct repeat_filter *filter, const struct part_name *range);
 // Adds to `batch` the removal of all the tokens of a table.
 void repeats_erase(struct uuid owner, struct catalog_batch *batch);

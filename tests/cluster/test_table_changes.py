@@ -276,3 +276,21 @@ def test_old_parts_are_merged_and_expire_without_being_asked(start, engine):
         ["2", "TTLRecompressMerge"],
         ["3", "RegularMerge"],
     ]
+
+
+@ENGINES
+@pytest.mark.parametrize("target", ["MergeTree", replicated()], ids=["to_plain", "to_replicated"])
+def test_a_dropped_partition_can_be_loaded_again_through_a_view(start, engine, target):
+    (a,) = start(1, 1).nodes
+    a.query(partitioned(engine) + " SETTINGS non_replicated_deduplication_window = 100")
+    a.query(partitioned(target, "u"))
+    a.query("CREATE MATERIALIZED VIEW test.feed TO test.u AS SELECT * FROM test.t")
+    load = "INSERT INTO test.t VALUES (1, ''), (2, '')"
+    a.query(load)
+    for table in "tu":
+        a.query(f"ALTER TABLE test.{table} DROP PARTITION 1")
+    for _ in range(2):
+        a.kill()
+        a.start()
+        a.query(load)
+        assert [a.query(listing(table)) for table in "tu"] == ["[1,2]"] * 2
