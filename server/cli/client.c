@@ -39,6 +39,7 @@ static const char USAGE[] =
     "\n"
     "  -f, --format NAME       PrettyCompact at a terminal, and TabSeparated elsewhere\n"
     "  -E, --vertical          the format Vertical\n"
+    "      --pager COMMAND     show each result through it, such as 'less -S'\n"
     "  -t, --time              print each statement's seconds to standard error\n"
     "      --echo              print each statement before its result\n"
     "      --progress[=off]    on when standard error is a terminal\n"
@@ -115,6 +116,7 @@ static const char **text_option(struct invocation *self, const struct option_rea
         {"format|output-format|f", &terminal->format},
         {"query_id|query-id", &terminal->query_id},
         {"config-file|config|C|c", &self->config_path},
+        {"pager", &terminal->pager},
         {"ca-file", &self->authorities},
         {"compression", &self->compression},
         {"history_file|history-file", &terminal->history_path},

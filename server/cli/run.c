@@ -28,6 +28,7 @@ struct run {
     struct infiles data;
     struct named_block first; // the header of the result or of the data
     struct fd_output screen;
+    FILE *pager; // what `screen` writes to; or NULL
     struct outfile outfile;
     struct display displays[2];
     struct result_summary summary;
@@ -45,6 +46,11 @@ static void on_interrupt(UNUSED int number) {
     signal(SIGINT, SIG_DFL);
 }
 
+// Waits until the user has left it.
+static void close_pager(struct run *run) {
+    if (run->pager) pclose(MOVE(run->pager));
+}
+
 static void run_cleanup(struct run *run) {
     meter_erase(&run->meter);
     for (size_t i = 0; i < COUNT_OF(run->displays); i++)
@@ -52,6 +58,7 @@ static void run_cleanup(struct run *run) {
     infiles_cleanup(&run->data);
     outfile_cleanup(&run->outfile);
     output_cleanup(&run->screen.output);
+    close_pager(run);
     named_block_cleanup(&run->first);
     arena_cleanup(&run->arena);
     if (run->terminal->remote && !run->terminal->remote->is_idle)
@@ -116,19 +123,34 @@ static int send_data(struct run *run, struct error *err) {
 }
 
 // Cancelling keeps the session, with its temporary tables.
+static void withdraw(struct run *run) {
+    struct remote *remote = run->terminal->remote;
+    struct error later;
+    for (int failed = remote->is_idle || cancel(run, &later); !failed && !remote->is_idle;) {
+        AUTO(reply) reply = {0};
+        failed = remote_receive(remote, &reply, &later);
+    }
+}
+
 static int send_or_withdraw(struct run *run, struct error *err) {
     int code = send_data(run, err);
-    struct error later;
-    for (int failed = !code || cancel(run, &later); !failed && !run->terminal->remote->is_idle;) {
-        AUTO(reply) reply = {0};
-        failed = remote_receive(run->terminal->remote, &reply, &later);
-    }
+    if (code) withdraw(run);
     return code;
 }
 
 static int flush_screen(struct run *run, struct error *err) {
     if (run->screen.output.buffer.size) meter_erase(&run->meter);
     return output_flush(&run->screen.output, err);
+}
+
+static int open_pager(struct run *run, struct error *err) {
+    if (!run->terminal->pager || !run->displays[0].format) return 0;
+    meter_erase(&run->meter);
+    run->meter.is_enabled = false;
+    run->pager = popen(run->terminal->pager, "we");
+    if (!run->pager) return FAIL_ERRNO(err, ERR_CANNOT_OPEN_FILE, "Cannot start the pager");
+    run->screen.fd = fileno(run->pager);
+    return 0;
 }
 
 static int take_data(struct run *run, struct reply *reply, struct error *err) {
@@ -138,6 +160,7 @@ static int take_data(struct run *run, struct reply *reply, struct error *err) {
         SWAP(run->first, *data);
         if (run->data.paths.count) return send_or_withdraw(run, err);
         data = &run->first;
+        TRY(open_pager(run, err));
     }
     if (!reply->is_totals) run->rows += data->block->rows;
     if (run->displays[0].format && data->block->rows) meter_erase(&run->meter);
@@ -304,8 +327,12 @@ int terminal_run(struct terminal *terminal, const struct request *request, struc
                                          : open_displays(&run, request, err));
     TRY(terminal_connect(terminal, err));
     TRY(send_query(&run, request->text, err));
-    TRY(receive_all(&run, err));
-    TRY(finish_result(&run, err));
+    int code = receive_all(&run, err);
+    if (!code) code = finish_result(&run, err);
+    if (run.pager && code == ERR_CANNOT_WRITE_TO_FILE_DESCRIPTOR && !run.outfile.path)
+        return withdraw(&run), 0; // the user has seen enough
+    TRY(code);
+    close_pager(&run);
     if (statement) remember(&run, statement);
     report(&run);
     return 0;

@@ -34,9 +34,9 @@ bool script_is_complete(struct slice text) {
 
 // As in clickhouse-client, any format but Values ends at an empty line.
 static const char *end_of_data(const char *at, const char *end) {
-    const char *blank = memmem(at, end - at, "\n\n", 2),
-               *blank_crlf = memmem(at, end - at, "\n\r\n", 3);
-    return MIN(blank ? blank + 1 : end, blank_crlf ? blank_crlf + 1 : end);
+    while ((at = memchr(at, '\n', end - at)) && ++at < end)
+        if (*at == '\n' || (*at == '\r' && at + 1 < end && at[1] == '\n')) return at;
+    return end;
 }
 
 // Takes the statement that begins `*rest`.
@@ -56,13 +56,12 @@ static struct request take_request(const struct terminal *terminal, struct slice
     if (request.statement && statement->kind == STATEMENT_INSERT && statement->insert.format) {
         request.needs_data = !slice_trim(SLICE(start + used, request.text.size - used)).size;
         if (!request.needs_data && !slice_is_nocase(slice_of(statement->insert.format), "Values")) {
-            next = end_of_data(start + used, end);
             // JSON quotes its text, and at a prompt the last semicolon is what sent the statement.
+            bool is_json = !strncasecmp(statement->insert.format, "JSON", strlen("JSON"));
+            next = end_of_data(start + used, is_json ? terminator.data : end);
             struct slice data = slice_trim(SLICE(start + used, next - start - used));
-            if (!strncasecmp(statement->insert.format, "JSON", strlen("JSON")))
-                next = MIN(next, terminator.data);
-            else if (terminal->is_interactive && data.size && data.data[data.size - 1] == ';' &&
-                     !slice_trim(SLICE(next, end - next)).size)
+            if (terminal->is_interactive && data.size && data.data[data.size - 1] == ';' &&
+                !slice_trim(SLICE(next, end - next)).size)
                 next = data.data + data.size - 1;
             request.text.size = next - start;
         }

@@ -9,7 +9,7 @@ struct terminal {
     struct assignment_list parameters; // likewise; each is a field of TabSeparated
     VECTOR(struct external_block) externals;
     const char *format; // or NULL for the usual one
-    const char *query_id, *history_path;
+    const char *query_id, *history_path, *pager;
     bool is_interactive, shows_time, shows_progress, shows_warnings, echoes, goes_on, compresses;
     bool completes;
     bool stdin_is_data; // an INSERT without data of its own takes standard input

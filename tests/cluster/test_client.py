@@ -113,6 +113,13 @@ def test_the_usual_options_work(node, client, tmp_path):
     assert client("--max_threads=3", "-q", sql).stdout == "2\n"
 
 
+def test_a_pager_shows_each_result_and_may_be_left_early(client):
+    script = """CREATE TEMPORARY TABLE kept AS SELECT 'kept' AS word;
+        SELECT number FROM system.numbers; SELECT word FROM kept"""
+    done = client("--pager", "head -2", "-q", script)
+    assert (done.stdout, done.stderr, done.returncode) == ("0\n1\nkept\n", "", 0)
+
+
 class Terminal:
     """The client in a tmux of its own, which keeps the screen as a person would see it."""
 
