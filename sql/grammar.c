@@ -212,5 +212,7 @@ const char *read_alias(struct parser *p, bool without_as) {
     if (parser_take(p, "AS")) return read_name(p, "an alias");
     if (!without_as || !parser_sees_name(p)) return NULL;
     if (p->token.kind == TOKEN_WORD && is_reserved_word(p->token.text)) return NULL;
+    struct parser ahead = *p; // a view's comment may follow its SELECT
+    if (parser_take(&ahead, "COMMENT") && ahead.token.kind == TOKEN_STRING) return NULL;
     return read_name(p, "an alias");
 }

@@ -122,20 +122,27 @@ static int keep_rows(struct block **block, const uint32_t *rows, size_t count, s
     return block_gather(whole, rows, count, block, err);
 }
 
-// The old values, with the defaults behind them, are picked from.
+// Gives some rows of a column the values that `other` has in those rows.
+static int overwrite(struct column **values, const struct column *other, const uint32_t *rows,
+                     size_t count, struct error *err) {
+    size_t all = (*values)->rows;
+    AUTO(column) *both = column_empty((*values)->type);
+    AUTO_DATA uint32_t *picks = NULL;
+    TRY(column_append(both, *values, 0, all, err));
+    TRY(column_append(both, other, 0, all, err));
+    TRY(data_resize(&picks, all * sizeof *picks, err));
+    for (size_t row = 0; row < all; row++) picks[row] = row;
+    for (size_t i = 0; i < count; i++) picks[rows[i]] += all;
+    column_unref(MOVE(*values));
+    return column_gather(both, picks, all, values, err);
+}
+
 static int reset_values(const struct schema_column *column, struct split *split,
                         struct block *block, struct error *err) {
     AUTO(column) *defaults = column->filler ? NULL : column_defaults(column->type, block->rows);
     if (column->filler) TRY(expr_evaluate(column->filler, block, &defaults, err));
-    struct column **values = &block->columns[column->position];
-    AUTO(column) *both = column_empty(column->type);
-    TRY(column_append(both, *values, 0, block->rows, err));
-    TRY(column_append(both, defaults, 0, block->rows, err));
-    uint32_t *picks = split->others;
-    for (size_t row = 0; row < block->rows; row++) picks[row] = row;
-    for (size_t i = 0; i < split->due_count; i++) picks[split->due[i]] += block->rows;
-    column_unref(MOVE(*values));
-    return column_gather(both, picks, block->rows, values, err);
+    return overwrite(&block->columns[column->position], defaults, split->due, split->due_count,
+                     err);
 }
 
 int expiry_delete(const struct schema *schema, uint64_t time_s, struct block **block,
@@ -149,6 +156,35 @@ int expiry_delete(const struct schema *schema, uint64_t time_s, struct block **b
                 ? keep_rows(block, split.others, split.other_count, err)
                 : reset_values(schema->stored_columns[rule->column], &split, *block, err));
     }
+    return 0;
+}
+
+// A group keeps its first row's keys if what the rule sets would take it out of its partition, or
+// out of its place among the groups.
+static int keep_in_place(const struct schema *schema, const struct ttl_rule *rule,
+                         const struct block *firsts, struct block *rolled, struct error *err) {
+    AUTO_VECTOR(const struct expr *) fixed = {0};
+    EACH (key, &schema->partition_key.exprs) VECTOR_PUSH(&fixed, *key);
+    for (size_t i = 0; i < rule->key_count; i++)
+        VECTOR_PUSH(&fixed, schema->sorting_key.exprs.items[i]);
+    struct expr_list place = {fixed.items, fixed.count, 0};
+    AUTO(block) *before = NULL;
+    AUTO(block) *after = NULL;
+    AUTO_DATA uint32_t *strays = NULL;
+    size_t count = 0;
+    TRY(expr_evaluate_all(&place, firsts, &before, err));
+    TRY(expr_evaluate_all(&place, rolled, &after, err));
+    TRY(data_resize(&strays, rolled->rows * sizeof *strays, err));
+    for (size_t row = 0; row < rolled->rows; row++) {
+        bool differs = false;
+        for (size_t i = 0; i < place.count && !differs; i++)
+            differs = column_compare(before->columns[i], row, after->columns[i], row);
+        if (differs) strays[count++] = row;
+    }
+    AUTO_FREE bool *decides = mem_alloc(schema->stored.count);
+    EACH (key, &place) expr_mark_inputs(*key, decides);
+    for (size_t i = 0; count && i < schema->stored.count; i++)
+        if (decides[i]) TRY(overwrite(&rolled->columns[i], firsts->columns[i], strays, count, err));
     return 0;
 }
 
@@ -170,13 +206,15 @@ static int aggregate_groups(const struct schema *schema, const struct ttl_rule *
         TRY(fold_aggregate(call->aggregate, arguments->columns, groups, rows->rows, runs.count,
                            &results->columns[i], err));
     }
-    TRY(block_gather(rows, runs.starts, runs.count, out, err));
+    AUTO(block) *firsts = NULL;
+    TRY(block_gather(rows, runs.starts, runs.count, &firsts, err));
+    *out = block_share(firsts);
     EACH (assignment, &rule->set) {
         struct column **column = &(*out)->columns[assignment->position];
         column_unref(MOVE(*column));
         TRY(expr_evaluate(assignment->value, results, column, err));
     }
-    return 0;
+    return keep_in_place(schema, rule, firsts, *out, err);
 }
 
 int expiry_roll_up(const struct schema *schema, const struct ttl_rule *rule, uint64_t time_s,

@@ -4,6 +4,7 @@
 // whole blocks where keys do not interleave.
 #pragma once
 #include "storage/merge/recipe.h"
+#include "storage/part/reader.h"
 #include "storage/part/writer.h"
 
 // Shared with the threads that watch or cancel the merge.
@@ -19,6 +20,10 @@ struct merge_runner {
     void *context;
 };
 
+// Sets a byte for each block of a part to whether it may have a row that meets the condition.
+typedef int block_finder(struct part_reader *reader, const struct expr *condition, uint8_t *wanted,
+                         struct error *err);
+
 struct merge_request {
     const struct schema *schema;
     const struct part_list *sources; // of one partition, in name order
@@ -26,7 +31,8 @@ struct merge_request {
     struct merge_runner runner;
     struct merge_progress *progress;
     struct recipe recipe;
-    struct part_store *store; // of the result; NULL for that of the first source
+    struct part_store *store;  // of the result; NULL for that of the first source
+    block_finder *find_blocks; // spares a mutation the other blocks; or NULL
 };
 
 // The result belongs to no table yet; it is left NULL if no row remains. If a source is damaged,

@@ -11,6 +11,7 @@ struct mutating {
     const struct merge_request *request;
     struct mutator mutator;
     struct part_reader reader;
+    uint8_t *may_match; // by block
     struct expiry_plan expiry;
     uint64_t expired_s;
     struct part_writer *writer; // NULL until something changes
@@ -20,6 +21,7 @@ struct mutating {
 static void mutating_cleanup(struct mutating *m) {
     if (m->refiner) refiner_destroy(m->refiner);
     if (m->writer) part_writer_destroy(m->writer);
+    data_free(m->may_match);
     part_reader_cleanup(&m->reader);
     mutator_cleanup(&m->mutator);
 }
@@ -148,13 +150,35 @@ static int mutate_block(struct mutating *m, size_t index, struct error *err) {
     p.columns->columns[count + MUTATOR_PART] = repeated(part_label(part).text, rows);
     p.columns->columns[count + MUTATOR_PARTITION_ID] = repeated(part->partition, rows);
     EACH (step, &m->mutator.steps) {
-        if (p.columns->rows) TRY(take_step(&p, step, err));
+        if (p.columns->rows && m->may_match[index]) TRY(take_step(&p, step, err));
     }
     m->request->progress->rows += rows;
     if (!m->writer && !p.is_changed) return 0;
     if (!m->writer) TRY(begin_writing(m, index, err));
     TRY(write_block(m, &p, err));
     m->request->progress->bytes_written = part_writer_size(m->writer);
+    return 0;
+}
+
+static bool reads_only_stored(const struct schema *schema, const struct expr *expr) {
+    AUTO_FREE bool *read = mem_alloc(schema->stored.count + MUTATOR_EXTRA_INPUTS);
+    expr_mark_inputs(expr, read);
+    return !memchr(read + schema->stored.count, true, MUTATOR_EXTRA_INPUTS);
+}
+
+// A block whose stored rows meet no step's condition comes unchanged to each step in turn.
+static int plan_blocks(struct mutating *m, struct error *err) {
+    size_t count = m->reader.footer->block_count;
+    AUTO_DATA uint8_t *wanted = NULL;
+    TRY(data_zeroed(&m->may_match, count, err));
+    TRY(data_zeroed(&wanted, count, err));
+    EACH (step, &m->mutator.steps) {
+        if (!step->condition) continue;
+        memset(wanted, true, count);
+        if (m->request->find_blocks && reads_only_stored(m->reader.schema, step->condition))
+            TRY(m->request->find_blocks(&m->reader, step->condition, wanted, err));
+        for (size_t block = 0; block < count; block++) m->may_match[block] |= wanted[block];
+    }
     return 0;
 }
 
@@ -175,6 +199,7 @@ static int run(struct mutating *m, struct part **out, struct error *err) {
         TRY(mutator_add(&m->mutator, request->schema, request->recipe.mutations[i],
                         source->partition, err));
     TRY(part_reader_open(&m->reader, source, request->schema, err));
+    TRY(plan_blocks(m, err));
     TRY(plan_expiry(m, err));
     if (m->mutator.rewrites || !part_reader_fits(&m->reader) || m->expiry.touches_rows ||
         (m->mutator.expires_s && m->expiry.codec))

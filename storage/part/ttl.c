@@ -18,6 +18,25 @@ static int bind_fixed(struct schema *schema, const struct ast *node, const struc
     return 0;
 }
 
+// Binds a sum again, over a wider type: one that wrapped around would make its row expire at once.
+static int widen_sum(struct schema *schema, const struct ast *when, const struct expr **out,
+                     struct error *err) {
+    if (when->kind != AST_FUNCTION || when->arguments.count != 2 ||
+        !(ast_is_function(when, "plus") || text_starts_with(when->name, "add")))
+        return 0;
+    struct arena *arena = &schema->arena;
+    struct ast *terms[2] = {0};
+    for (size_t i = 0; i < COUNT_OF(terms); i++) {
+        const struct expr *term = NULL;
+        struct ast *operands[] = {terms[i] = when->arguments.items[i], ast_uint(arena, 0)};
+        TRY(bind_fixed(schema, terms[i], &term, err));
+        if (term->type->kind == TYPE_DATE) terms[i] = ast_function(arena, "toDate32", operands, 1);
+        if (term->type->kind == TYPE_DATETIME)
+            terms[i] = ast_function(arena, "toDateTime64", operands, 2);
+    }
+    return bind_fixed(schema, ast_function(arena, when->name, terms, 2), out, err);
+}
+
 static int bind_deadline(struct schema *schema, const struct ast *when, const struct ast *where,
                          const struct expr **out, struct error *err) {
     struct expr_builder builder = schema_builder(schema);
@@ -27,6 +46,7 @@ static int bind_deadline(struct schema *schema, const struct ast *when, const st
         return FAIL(err, ERR_BAD_TTL_EXPRESSION, "It must be a date or a time, not %s",
                     (*out)->type->name);
     if (!expr_needs_rows(*out)) return FAIL(err, ERR_BAD_ARGUMENTS, "It must depend on a column");
+    TRY(widen_sum(schema, when, out, err));
     if (type_is_date((*out)->type))
         TRY(expr_cast(&builder, *out, type_datetime64(0, NULL), out, err));
     TRY(expr_cast(&builder, *out, type_of(TYPE_INT64), out, err));
@@ -69,11 +89,6 @@ static int bind_assignment(struct schema *schema, const struct assignment *given
     const struct schema_column *column = schema_find(schema, given->name);
     if (!column || column->default_kind == DEFAULT_ALIAS)
         return FAIL(err, ERR_BAD_TTL_EXPRESSION, "SET names %s, which the table does not store",
-                    given->name);
-    AUTO_FREE bool *fixed = mem_alloc(schema->stored.count);
-    EACH (key, &schema->partition_key.exprs) expr_mark_inputs(*key, fixed);
-    if (fixed[column->position])
-        return FAIL(err, ERR_BAD_TTL_EXPRESSION, "SET cannot change %s, which is in PARTITION BY",
                     given->name);
     struct set_binder binder = {{schema_builder(schema), .hook = bind_aggregate}, schema, rule};
     struct ttl_assignment assignment = {.position = column->position};

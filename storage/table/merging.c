@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "storage/table/internal.h"
 #include "storage/table/moves.h"
+#include "storage/table/prune.h"
 
 static int begin(struct table *table, struct running_merge *merge, struct error *err) {
     LOCK(&table->mutex);
@@ -24,6 +25,15 @@ static void end(struct table *table, const struct running_merge *merge) {
     table_leave(table);
 }
 
+static int find_blocks(struct part_reader *reader, const struct expr *condition, uint8_t *wanted,
+                       struct error *err) {
+    AUTO(arena) arena = {0};
+    AUTO(block) *constants = block_create(0, 1);
+    struct expr_builder builder = {.arena = &arena};
+    return pruner_apply(pruner_create(&builder, reader->schema, condition, 0, NULL), reader,
+                        constants, wanted, err);
+}
+
 int table_merge_on(struct table *table, const struct part_list *sources,
                    const struct part_name *name, const struct recipe *recipe,
                    struct merge_runner runner, struct part **out, struct error *err) {
@@ -40,6 +50,7 @@ int table_merge_on(struct table *table, const struct part_list *sources,
     uint64_t bytes = 0;
     EACH (source, sources) bytes += (*source)->size;
     request.store = table_place(table, sources, bytes);
+    request.find_blocks = find_blocks;
     struct part *damaged = NULL;
     int code;
     {

@@ -294,3 +294,23 @@ def test_a_dropped_partition_can_be_loaded_again_through_a_view(start, engine, t
         a.start()
         a.query(load)
         assert [a.query(listing(table)) for table in "tu"] == ["[1,2]"] * 2
+
+
+def test_a_distant_ttl_does_not_wrap_into_the_past(start):
+    (a,) = start(1, 1, keeper=False).nodes
+    for ttl in "at + INTERVAL 100 YEAR", "addYears(at, 1000)", "day + 60000", "day + INTERVAL 999 YEAR":
+        a.query(f"CREATE OR REPLACE TABLE test.t (at DateTime, day Date) ORDER BY at TTL {ttl}")
+        a.query("INSERT INTO test.t VALUES (now(), today())")
+        a.query("OPTIMIZE TABLE test.t FINAL")
+        assert a.number("SELECT count() FROM test.t") == 1, ttl
+
+
+def test_a_roll_up_stays_in_its_partition(start):
+    (a,) = start(1, 1, keeper=False).nodes
+    a.query(
+        "CREATE TABLE test.t (k UInt8, day Date, n UInt8) PARTITION BY toYYYYMM(day) ORDER BY k"
+        " TTL day + 1 GROUP BY k SET n = sum(n), day = min(toMonday(day))"
+    )
+    a.query("INSERT INTO test.t VALUES (1, '2020-05-01', 1), (1, '2020-05-02', 1), (2, '2020-05-06', 1)")
+    a.query("OPTIMIZE TABLE test.t FINAL")
+    assert a.query("SELECT * FROM test.t ORDER BY k") == "1\t2020-05-01\t2\n2\t2020-05-04\t1"
