@@ -52,9 +52,10 @@ static void touch(struct replica *replica, const char *id) {
 bool shelf_place(struct shelf *shelf, const struct part_copy *copy, const struct part_name *name) {
     size_t first = seek_block(shelf, name->min_block);
     size_t end = VECTOR_SEEK(&shelf->parts, part, part->name.min_block <= name->max_block);
-    if (shelf_covering(shelf, name)) return false;
-    for (size_t i = first; i < end; i++)
-        if (!part_name_covers(name, &shelf->parts.items[i].name)) return false;
+    for (size_t i = first; i < end; i++) {
+        const struct part_name *held = &shelf->parts.items[i].name;
+        if (part_name_covers(held, name) || !part_name_covers(name, held)) return false;
+    }
     remove_parts(shelf, first, end);
     VECTOR_INSERT(&shelf->parts, first, (struct named_part){*name, copy->id, copy->facts});
     return true;
