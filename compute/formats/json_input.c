@@ -147,19 +147,47 @@ static void prepare_keys(struct layout *layout) {
     }
 }
 
-static int read_key(struct chunk *chunk, ptrdiff_t *index, struct error *err) {
+// `*key` is set if it is no column.
+static int read_key(struct chunk *chunk, ptrdiff_t *index, struct slice *key, struct error *err) {
     const struct layout *layout = chunk->layout;
     scan_spaces(&chunk->in);
     chunk->column = -1;
     if ((size_t)++ * index < layout->header->count &&
         scan_expected(&chunk->in, layout->keys[*index]))
         return 0;
-    struct slice key;
-    TRY(json_key(chunk, &key, err));
-    *index = layout_find(layout, key);
-    if (*index >= 0) return 0;
-    buffer_put_string(&chunk->work, key);
-    return unknown_field(layout->settings, key, err);
+    TRY(json_key(chunk, key, err));
+    *index = layout_find(layout, *key);
+    return 0;
+}
+
+ALWAYS_INLINE int read_member(struct chunk *chunk, ptrdiff_t index, struct slice key, size_t *known,
+                              struct error *err) {
+    if (index < 0) {
+        buffer_put_string(&chunk->work, key);
+        TRY(unknown_field(chunk->layout->settings, key, err));
+    } else if (chunk->block->columns[index]->rows > chunk->block->rows) {
+        return FAIL(err, ERR_INCORRECT_DATA, "The key '%s' comes twice",
+                    chunk->layout->header->items[index].name);
+    }
+    *known += index >= 0;
+    return read_cell(chunk, index, err);
+}
+
+// The members of the object `parent` are the columns parent.key.
+static int read_nested(struct chunk *chunk, struct slice parent, size_t *known, struct error *err) {
+    AUTO(buffer) name = {0};
+    buffer_append(&name, parent.data, parent.size);
+    buffer_put(&name, '.');
+    for (bool is_first = true, more = true;; is_first = false) {
+        struct slice key;
+        TRY(json_next(chunk, '}', is_first, &more, err));
+        if (!more) return 0;
+        TRY(json_key(chunk, &key, err));
+        name.size = parent.size + 1;
+        buffer_append(&name, key.data, key.size);
+        key = buffer_slice(&name);
+        TRY(read_member(chunk, layout_find(chunk->layout, key), key, known, err));
+    }
 }
 
 static int refuse_strange_object(struct chunk *chunk, struct error *err) {
@@ -176,12 +204,13 @@ static int read_object(struct chunk *chunk, struct error *err) {
     for (bool is_first = true, more = true;; is_first = false) {
         TRY(json_next(chunk, '}', is_first, &more, err));
         if (!more) break;
-        TRY(read_key(chunk, &index, err));
-        if (index >= 0 && chunk->block->columns[index]->rows > chunk->block->rows)
-            return FAIL(err, ERR_INCORRECT_DATA, "The key '%s' comes twice",
-                        chunk->layout->header->items[index].name);
-        TRY(read_cell(chunk, index, err));
-        known += index >= 0;
+        struct slice key = {0};
+        TRY(read_key(chunk, &index, &key, err));
+        if (index < 0 && chunk->layout->settings->input_format_import_nested_json &&
+            scan_symbol(&chunk->in, '{'))
+            TRY(read_nested(chunk, key, &known, err));
+        else
+            TRY(read_member(chunk, index, key, &known, err));
     }
     if (!known && chunk->work.size) return refuse_strange_object(chunk, err);
     if (known < chunk->block->count) chunk_omit_rest(chunk);

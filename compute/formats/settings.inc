@@ -22,6 +22,12 @@ X(BOOL, input_format_csv_skip_trailing_empty_lines, "1", "Blank last lines are a
 X(BOOL, input_format_csv_trim_whitespaces, "1", "Whether spaces around an unquoted string are dropped.")
 X(BOOL, input_format_defaults_for_omitted_fields, "1", "Omitted fields take the column's default.",
   .choices = "1")
+X(BOOL, input_format_import_nested_json, "0", "Whether {\"n\": {\"a\": 1}} fills the column n.a.")
+X(BOOL, input_format_json_read_arrays_as_strings, "1", "A String takes an array.", .choices = "1")
+X(BOOL, input_format_json_read_bools_as_numbers, "1", "A number takes true.", .choices = "1")
+X(BOOL, input_format_json_read_bools_as_strings, "1", "A String takes true.", .choices = "1")
+X(BOOL, input_format_json_read_numbers_as_strings, "1", "A String takes a number.", .choices = "1")
+X(BOOL, input_format_json_read_objects_as_strings, "1", "A String takes an object.", .choices = "1")
 X(BOOL, input_format_null_as_default, "1",
   "Whether NULL in a column that is not Nullable takes its default, or is an error.")
 X(BOOL, input_format_parallel_parsing, "1", "Whether large inputs are parsed on several threads.")
@@ -61,6 +67,7 @@ X(BOOL, input_format_try_infer_dates, "1", "Whether a column may be inferred as 
 X(BOOL, input_format_try_infer_datetimes, "1", "Whether a column may be inferred as a DateTime.")
 X(BOOL, input_format_try_infer_integers, "1", "Whether whole numbers are Int64, or Float64.")
 X(BOOL, input_format_csv_try_infer_numbers_from_strings, "0", "Whether a quoted number is a number.")
+X(TEXT, schema_inference_hints, "", "The types of some columns, as in 'zip String, price Float32'.")
 X(TEXT, schema_inference_make_columns_nullable, "3",
   "Inferred columns are Nullable: 0 never, 2 or auto if the sample has a NULL, and else always.",
   .choices = "0|1|2|3|auto")

@@ -27,11 +27,26 @@ static int optional_argument(struct query *query, const struct ast *call, size_t
     return 0;
 }
 
+static int apply_hints(struct query *query, struct header *header, struct error *err) {
+    const char *hints = query->settings.format.schema_inference_hints;
+    const struct schema *hinted = NULL;
+    if (!*hints) return 0;
+    int code = schema_of_structure(query, hints, &hinted, err);
+    if (code) error_prefix(err, "In schema_inference_hints: ");
+    TRY(code);
+    EACH (field, header) {
+        ptrdiff_t at = header_find(&hinted->stored, field->name);
+        if (at >= 0) field->type = hinted->stored.items[at].type;
+    }
+    return 0;
+}
+
 static int settle_columns(struct query *query, struct file_table *table, const char *structure,
                           struct error *err) {
     if (structure) return schema_of_structure(query, structure, &table->relation.schema, err);
     struct header header = {0};
     TRY(file_table_infer(table, query, &header, err));
+    TRY(apply_hints(query, &header, err));
     if (header.count) return schema_of_header(query, &header, &table->relation.schema, err);
     return FAIL_HINT(err, ERR_CANNOT_EXTRACT_TABLE_STRUCTURE, "Give the structure.",
                      "Cannot work out the columns: %s",
