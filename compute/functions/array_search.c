@@ -1,4 +1,5 @@
 // Functions that look through an array for one answer.
+#include "compute/column/key_table.h"
 #include "compute/functions/arrays.h"
 
 size_t position_in(struct elements array, const struct column *needle, size_t row) {
@@ -80,15 +81,50 @@ REGISTER(function, has_substr) = {.name = "hasSubstr",
                                   .each_row = substring_row};
 
 // transform(x, from, to[, otherwise])
-static int transform_row(struct invocation *in, size_t row, struct column *out, struct error *err) {
-    struct elements from = arg_array(in, 1, row), to = arg_array(in, 2, row);
-    if (from.count != to.count)
+struct mapping {
+    struct key_table *keys;
+    struct column *values; // by key
+};
+
+static void release_mapping(void *argument) {
+    struct mapping *mapping = argument;
+    key_table_destroy(mapping->keys);
+    column_unref(mapping->values);
+}
+
+// Of equal keys, the first counts.
+static int bind_mapping(struct binding *binding, struct error *err) {
+    AUTO(column) *from = column_empty(binding->types[1]);
+    AUTO(column) *to = column_empty(binding->types[2]);
+    AUTO_DATA uint32_t *ids = NULL;
+    column_push_row(from, binding->constants[1], 0);
+    column_push_row(to, binding->constants[2], 0);
+    size_t count = from->children[0]->rows, distinct = 0;
+    if (count != to->children[0]->rows)
         return FAIL(err, ERR_BAD_ARGUMENTS, "The arrays of transform differ in size");
-    size_t found = position_in(from, in->arguments[0], row);
-    if (found)
-        column_push_row(out, to.column, to.first + found - 1);
-    else
-        column_push_row(out, in->arguments[in->count > 3 ? 3 : 0], row);
+    struct mapping *mapping = binding->call.state = ARENA_NEW(binding->arena, mapping);
+    mapping->keys = key_table_create(binding->types, 1);
+    arena_defer(binding->arena, release_mapping, mapping);
+    TRY(data_resize(&ids, (count + 1) * sizeof *ids, err));
+    TRY(key_table_insert(mapping->keys, from->children, count, ids, err));
+    for (size_t i = 0; i < count; i++)
+        if (ids[i] == distinct) ids[distinct++] = i;
+    return column_gather(to->children[0], ids, distinct, &mapping->values, err);
+}
+
+static int execute_transform(struct invocation *in, struct column **out, struct error *err) {
+    const struct mapping *mapping = in->state;
+    AUTO(column) *result = column_empty(in->binding->result);
+    AUTO_DATA uint32_t *ids = NULL;
+    TRY(data_resize(&ids, in->rows * sizeof *ids, err));
+    TRY(key_table_find(mapping->keys, (struct column *const *)in->arguments, in->rows, ids, err));
+    for (size_t row = 0; row < in->rows; row++) {
+        if (ids[row] == KEY_ABSENT)
+            column_push_row(result, in->arguments[in->count > 3 ? 3 : 0], row);
+        else
+            column_push_row(result, mapping->values, ids[row]);
+    }
+    *out = MOVE(result);
     return 0;
 }
 
@@ -103,11 +139,12 @@ static int bind_transform(struct binding *binding, struct error *err) {
     TRY(bind_as(binding, 0, key, err));
     TRY(bind_as(binding, 1, type_array(key), err));
     TRY(bind_as(binding, 2, type_array(binding->result), err));
-    return has_otherwise ? bind_as(binding, 3, binding->result, err) : 0;
+    if (has_otherwise) TRY(bind_as(binding, 3, binding->result, err));
+    return bind_mapping(binding, err);
 }
 
 REGISTER(function, transform) = {.name = "transform",
                                  .signature = "xAA|x",
                                  .traits = TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE,
                                  .bind = bind_transform,
-                                 .each_row = transform_row};
+                                 .execute = execute_transform};

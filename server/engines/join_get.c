@@ -86,6 +86,37 @@ static int read_table_name(struct query *query, struct slice text, struct table_
     return 0;
 }
 
+int join_get_contents(struct query *query, const struct ast *call, struct select **out,
+                      struct error *err) {
+    struct arena *arena = &query->arena;
+    const struct ast *table = call->arguments.items[TABLE];
+    struct table_source source = {0};
+    struct relation *relation = NULL;
+    struct header keys = {0};
+    if (table->kind == AST_IDENTIFIER)
+        source.name = query_qualify(query, (struct table_name){table->table, table->name});
+    else if (table->kind == AST_LITERAL && table->literal.kind == LITERAL_STRING)
+        TRY(read_table_name(query, table->literal.string, &source.name, err));
+    else
+        return FAIL(err, ERR_BAD_ARGUMENTS, "The first argument of joinGet must name a table");
+    TRY(query_open_restricted(query, &source, &relation, NULL, err));
+    TRY(lookup_join_keys(relation, source.name, arena, &keys, err));
+    if (call->arguments.count != FIRST_KEY + keys.count)
+        return FAIL(err, ERR_NUMBER_OF_ARGUMENTS_DOESNT_MATCH,
+                    "joinGet needs the table, a column and its %zu keys", keys.count);
+    struct ast **arguments =
+        arena_copy(arena, call->arguments.items, call->arguments.count * sizeof *arguments);
+    for (size_t i = 0; i < keys.count; i++)
+        arguments[FIRST_KEY + i] = ast_identifier(arena, keys.items[i].name);
+    struct select *select = *out = select_all_from(arena, (struct table_source){source.name});
+    select->columns.items[0] =
+        keys.count == 1 ? arguments[FIRST_KEY]
+                        : ast_function(arena, "tuple", arguments + FIRST_KEY, keys.count);
+    ARENA_PUSH(arena, &select->columns,
+               ast_function(arena, call->name, arguments, call->arguments.count));
+    return 0;
+}
+
 static int bind(struct binding *binding, struct error *err) {
     struct query *query = binding->call.context->query;
     if (!query)

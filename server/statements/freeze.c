@@ -3,6 +3,7 @@
 #include "compute/column/cast.h"
 #include "compute/expression/bind.h"
 #include "server/context/statement.h"
+#include "server/engines/lookup.h"
 #include "server/statements/mutation.h"
 #include "storage/table/partition.h"
 
@@ -67,8 +68,9 @@ static int collect(void *array, struct block **block, struct error *err) {
                      "A subquery of a mutation may give at most %d bytes", MAX_SET_BYTES);
 }
 
-static int freeze_rows(struct query *query, const struct select *select, bool is_scalar,
-                       struct ast **out, struct error *err) {
+// One array, of all the rows.
+static int read_rows(struct query *query, const struct select *select, struct column **out,
+                     struct error *err) {
     struct stream *rows = NULL;
     TRY(run_subquery(query, select, &rows, err));
     const struct header *header = rows->header;
@@ -78,7 +80,41 @@ static int freeze_rows(struct query *query, const struct select *select, bool is
         column_empty(type_array(header->count == 1 ? types[0] : type_tuple(types, header->count)));
     TRY(stream_drain(query, rows, collect, array, err));
     column_push_nested(array);
+    *out = MOVE(array);
+    return 0;
+}
+
+static int freeze_rows(struct query *query, const struct select *select, bool is_scalar,
+                       struct ast **out, struct error *err) {
+    AUTO(column) *array = NULL;
+    TRY(read_rows(query, select, &array, err));
     return spell(&query->arena, is_scalar ? array->children[0] : array, out, err);
+}
+
+static bool is_join_get(const struct ast *node) {
+    return (ast_is_function(node, "joinGet") || ast_is_function(node, "joinGetOrNull")) &&
+           node->arguments.count > 2;
+}
+
+// It becomes transform(key, the table's keys, their values, the default).
+static int freeze_join_get(struct query *query, struct ast **call, struct error *err) {
+    struct arena *arena = &query->arena;
+    struct select *select = NULL;
+    AUTO(column) *pairs = NULL;
+    TRY(join_get_contents(query, *call, &select, err));
+    TRY(read_rows(query, select, &pairs, err));
+    struct column *const *sides = pairs->children[0]->children;
+    struct ast **keys = (*call)->arguments.items + 2;
+    size_t count = (*call)->arguments.count - 2;
+    struct ast *operands[4] = {count == 1 ? keys[0] : ast_function(arena, "tuple", keys, count)};
+    for (size_t i = 0; i < 2; i++) {
+        AUTO(column) *array = column_nest(type_array(sides[i]->type), sides[i], pairs);
+        TRY(spell(arena, array, &operands[1 + i], err));
+    }
+    AUTO(column) *absent = column_defaults(sides[1]->type, 1);
+    TRY(spell(arena, absent, &operands[3], err));
+    *call = ast_function(arena, "transform", operands, COUNT_OF(operands));
+    return 0;
 }
 
 static bool depends_on_query(const struct ast *node) {
@@ -110,6 +146,7 @@ static int freeze(const struct freezer *f, struct ast **node, struct error *err)
         ARENA_PUSH(arena, &select->columns, *node);
         return freeze_rows(f->query, select, true, node, err);
     }
+    if (is_join_get(*node)) TRY(freeze_join_get(f->query, node, err));
     struct ast *copy = *node = arena_copy(arena, *node, sizeof **node);
     struct ast_list given = copy->arguments;
     if (copy->kind == AST_IDENTIFIER && copy->table && text_equal(copy->table, f->table.table) &&
