@@ -153,6 +153,7 @@ static int read_whole(struct reading *reading, size_t position, struct column **
     struct block_place place = reading->place;
     if (place.decoded && place.decoded->columns[position])
         return *out = column_ref(place.decoded->columns[position]), 0;
+    ASSERT(place.reader); // folded rows come with all their columns
     if (position < place.reader->schema->stored.count) {
         const struct column_index *index = NULL;
         TRY(part_reader_index(place.reader, position, &index, err));
