@@ -100,9 +100,10 @@ int query_refuse_row_filter(const struct query *query, struct table_name table, 
 
 int query_refuse_row_filters_met(struct query *query, const char *what, struct error *err) {
     if (!query_root(query)->row_filters_met) return 0;
-    return FAIL(err, ERR_ACCESS_DENIED,
-                "%s: A row policy hides rows of a table that the statement reads, and %s would not",
-                query->user, what);
+    return FAIL(
+        err, ERR_ACCESS_DENIED,
+        "%s: A row policy or a Merge table hides rows that the statement reads, and %s would not",
+        query->user, what);
 }
 
 // The shards' table, if they read it under the cluster's login; otherwise `out->table` stays NULL.
@@ -145,7 +146,7 @@ int query_check_lent_source(struct query *query, const struct table_source *sour
     TRY(run_subquery(part, select_all_from(&part->arena, *source), &rows, err));
     if (query_root(query)->row_filters_met == filters_met) return 0;
     return FAIL_HINT(err, ERR_ACCESS_DENIED, "Give the cluster a <secret>.",
-                     "%s: The shards would read a view without the user's row policies",
+                     "%s: The shards would read a view or a Merge table without the user's limits",
                      query->user);
 }
 

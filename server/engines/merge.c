@@ -63,9 +63,12 @@ static int expand(struct relation *relation, struct query *query, UNUSED const s
         const char *name = arena_strdup(&query->arena, engine_table_label(tables.items[i]).table);
         bool matches = false;
         TRY(name_matches(query, name, self->pattern, &matches, err));
-        if (!matches || tables.items[i] == &self->base ||
-            !query_may_see(query, self->database, name))
+        if (!matches || tables.items[i] == &self->base) continue;
+        if (!query_may_see(query, self->database, name)) {
+            // Like a row policy, this is lost where another login expands the table.
+            query_root(query)->row_filters_met++;
             continue;
+        }
         *link = select_from(&query->arena, self, tables.items[i], name);
         link = &(*link)->union_all;
     }

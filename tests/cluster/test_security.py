@@ -185,6 +185,24 @@ def test_shards_show_a_user_no_more_than_their_own_server_would(sharded):
         node.query("SELECT count() FROM test.d")
 
 
+def test_shards_do_not_fill_a_merge_table_from_tables_that_its_reader_may_not_see(sharded):
+    cluster, has_secret = sharded
+    node = cluster.nodes[1]
+    for sql in (
+        "CREATE TABLE default.hidden ON CLUSTER main ENGINE = Memory AS SELECT toUInt8(7) AS id",
+        "CREATE TABLE test.m ON CLUSTER main AS default.hidden ENGINE = Merge(default, 'hidden')",
+        "CREATE TABLE test.dm ON CLUSTER main AS test.m ENGINE = Distributed(main, test, m)",
+    ):
+        node.query(sql)
+    assert node.number("SELECT sum(id) FROM test.dm") == 14
+    assert node.number("SELECT count() FROM test.dn WHERE id IN (SELECT id FROM test.m)", **ANN) == 0
+    if has_secret:
+        assert node.number("SELECT sum(id) FROM test.dm", **ANN) == 0
+    else:
+        with refused(497, saying="Merge table"):
+            node.query("SELECT sum(id) FROM test.dm", **ANN)
+
+
 def test_a_password_is_found_nowhere():
     cluster = Cluster(1, 2)
     for node in cluster.nodes:
