@@ -1,5 +1,6 @@
 // Which field is which column, and what all row syntaxes do with a cell.
 #include <ctype.h>
+#include <stdio.h>
 
 #include "compute/column/copy.h"
 #include "compute/formats/dates.h"
@@ -155,8 +156,18 @@ int chunk_put_null(struct chunk *chunk, size_t column, struct error *err) {
     return 0;
 }
 
-int chunk_retry_value(const struct chunk *chunk, struct slice text, enum parse_result result,
-                      struct error *err) {
+static void hint_at_null(const struct layout *layout, struct slice text, struct error *err) {
+    static const char *const words[] = {"NULL", "NA", "N/A", "#N/A", "None"};
+    for (size_t i = 0; layout->delimiter && i < COUNT_OF(words); i++)
+        if (slice_is_nocase(text, words[i]))
+            snprintf(err->hint, sizeof err->hint,
+                     "If it means no value, set format_%s_null_representation = '%.*s'.",
+                     text_starts_with(layout->format->name, "CSV") ? "csv" : "tsv",
+                     SLICE_ARGS(text));
+}
+
+static int retry_value(const struct chunk *chunk, struct slice text, enum parse_result result,
+                       struct error *err) {
     struct column *column = chunk->block->columns[chunk->column];
     if (type_is_temporal(column->type))
         return parse_unusual_time(column, text, result, chunk->layout->settings, err);
@@ -165,6 +176,13 @@ int chunk_retry_value(const struct chunk *chunk, struct slice text, enum parse_r
     if (code == ERR_CANNOT_PARSE_TEXT || code == ERR_CANNOT_PARSE_NUMBER)
         err->code = ERR_CANNOT_PARSE_INPUT_ASSERTION_FAILED;
     return error_nonzero(err->code);
+}
+
+int chunk_retry_value(const struct chunk *chunk, struct slice text, enum parse_result result,
+                      struct error *err) {
+    int code = retry_value(chunk, text, result, err);
+    if (code) hint_at_null(chunk->layout, text, err);
+    return code;
 }
 
 int chunk_expected(const struct chunk *chunk, const char *expected, struct error *err) {

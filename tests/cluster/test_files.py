@@ -111,6 +111,13 @@ def test_an_ambiguous_file_is_refused_with_the_setting_that_reads_it(node, put, 
         assert node.query(f"SELECT id, pay FROM {source}", **{setting: value}) == "1\t2.5"
 
 
+def test_another_word_for_null_is_refused_with_the_setting_that_reads_it(node):
+    sql = "SELECT * FROM format(CSV, 'n UInt8, d Nullable(Date)', '1,NULL')"
+    with refused(38, saying="format_csv_null_representation = 'NULL'"):
+        node.query(sql)
+    assert node.query(sql, format_csv_null_representation="NULL") == "1\t\\N"
+
+
 def test_a_header_is_found_before_a_trailing_delimiter(node, put):
     put("ends.csv", "id,day,\n1,2024/03/04,\n")
     assert node.query("SELECT id, day + 1 FROM file('ends.csv')") == "1\t2024-03-05"
