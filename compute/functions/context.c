@@ -224,7 +224,7 @@ static int execute_random(struct invocation *in, struct column **out, struct err
                               .aliases = aliases_,                                                 \
                               .signature = "|x",                                                   \
                               .returns = type,                                                     \
-                              .flags = FUNCTION_VOLATILE,                                          \
+                              .flags = FUNCTION_VOLATILE | FUNCTION_RANDOM,                        \
                               .traits = TRAIT_ANY_CASE | TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE,      \
                               .execute = execute_random}
 RANDOM(rand, "rand32", "UInt32");

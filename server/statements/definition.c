@@ -35,11 +35,11 @@ static void inherit_engine(struct arena *arena, const struct engine_clause *mode
         engine->name = model->name;
         engine->arguments = model->arguments;
         engine->settings = model->settings;
+        if (!engine->ttl.count) engine->ttl = model->ttl;
         for (size_t i = 0; i < own.count; i++)
             definition_assign(arena, &engine->settings, own.items[i]);
     }
     if (engine_find(engine->name, &named, &unknown) || !named->is_merge_tree) return;
-    if (!engine->ttl.count) engine->ttl = model->ttl;
     if (!engine->partition_by) engine->partition_by = model->partition_by;
     if (engine->order_by || engine->primary_key) return;
     engine->order_by = model->order_by;

@@ -43,7 +43,7 @@ int mutation_order_of(struct query *query, const struct engine_table *table,
     AUTO(mutator) trial = {0};
     TRY(mutator_add(&trial, schema, (struct mutation_text){out->commands, wall_clock_s()}, NULL,
                     err));
-    if (!(trial.flags & FUNCTION_VOLATILE) || !table_is_replicated(table->parts) ||
+    if (!(trial.flags & FUNCTION_RANDOM) || !table_is_replicated(table->parts) ||
         query->settings.allow_nondeterministic_mutations)
         return 0;
     return FAIL_HINT(

@@ -314,3 +314,13 @@ def test_a_roll_up_stays_in_its_partition(start):
     a.query("INSERT INTO test.t VALUES (1, '2020-05-01', 1), (1, '2020-05-02', 1), (2, '2020-05-06', 1)")
     a.query("OPTIMIZE TABLE test.t FINAL")
     assert a.query("SELECT * FROM test.t ORDER BY k") == "1\t2020-05-01\t2\n2\t2020-05-04\t1"
+
+
+def test_only_random_values_keep_a_mutation_from_a_replicated_table(start):
+    (a,) = start(1, 1).nodes
+    create(a)
+    insert(a, range(2))
+    a.query("DELETE FROM test.t WHERE id + throwIf(id > 5) + sleep(0) = materialize(1)")
+    with refused(36, saying="other values on each replica"):
+        a.query("DELETE FROM test.t WHERE id != rand()")
+    assert ids(a) == [0]
