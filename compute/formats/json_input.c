@@ -110,6 +110,23 @@ static int read_element(struct chunk *chunk, struct column *column, struct error
     return value_parse_text(column, text, PARSE_STRICT, err);
 }
 
+// A bare integer is the stored number, even if its digits could spell a date. For a DateTime64, one
+// as long as today's Unix time in seconds, or in a finer unit, is left to be read as that.
+ALWAYS_INLINE bool take_stored_time(struct chunk *chunk, struct column *column) {
+    enum type_kind kind = column->type->kind;
+    if (kind != TYPE_DATETIME && kind != TYPE_DATETIME64) return false;
+    struct cursor ahead = chunk->in;
+    struct slice word = json_word(&ahead);
+    int64_t number = 0;
+    if (!slice_to_i64(word, &number)) return false;
+    if (kind == TYPE_DATETIME ? number < 0 || number > UINT32_MAX
+                              : number > 0 && word.size >= 10 && word.size % 3 == 1)
+        return false;
+    chunk->in = ahead;
+    column_push_uint(column, (uint64_t)number);
+    return true;
+}
+
 ALWAYS_INLINE int read_cell(struct chunk *chunk, ptrdiff_t index, struct error *err) {
     chunk->column = index;
     if (index < 0) return skip_value(chunk, err);
@@ -119,15 +136,7 @@ ALWAYS_INLINE int read_cell(struct chunk *chunk, ptrdiff_t index, struct error *
                                   scan_expected(&chunk->in, slice_of("\"" NULL_AS_STRING "\""))))
         return chunk_put_null(chunk, index, err);
     if (type_is_nested(column->type)) return read_element(chunk, column, err);
-    // A bare integer is seconds, even if its digits could spell a date.
-    struct cursor ahead = chunk->in;
-    uint64_t seconds = 0;
-    if (column->type->kind == TYPE_DATETIME &&
-        parse_digits(json_word(&ahead), &seconds) == PARSE_OK && seconds <= UINT32_MAX) {
-        chunk->in = ahead;
-        column_push_uint(column, seconds);
-        return 0;
-    }
+    if (take_stored_time(chunk, column)) return 0;
     struct slice text;
     TRY(scalar_text(chunk, column->type, &text, err));
     return chunk_put_text(chunk, text, err);
