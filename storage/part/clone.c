@@ -59,15 +59,41 @@ int part_clone(struct part *part, struct part **out, struct error *err) {
     }
 }
 
+struct reordering {
+    struct part_reader *reader;
+    const struct schema *schema;
+    size_t block;
+};
+
+static int give_by_name(void *context, size_t position, struct column **out, struct error *err) {
+    const struct reordering *r = context;
+    const char *name = r->schema->stored.items[position].name;
+    return part_reader_column(r->reader, header_find(&r->reader->schema->stored, name), r->block,
+                              out, err);
+}
+
+static int add_reordered(struct part_writer *writer, struct reordering r, struct error *err) {
+    const struct block *keys = NULL;
+    AUTO(block) *ends = NULL;
+    TRY(part_reader_keys(r.reader, &keys, err));
+    TRY(block_slice(keys, r.block * 2, 2, &ends, err));
+    return part_writer_add(writer, r.reader->footer->block_rows[r.block], ends, give_by_name, &r, 1,
+                           err);
+}
+
 int part_translate(struct part_reader *reader, const struct schema *schema, struct part **out,
                    struct error *err) {
-    bool is_same = part_reader_fits(reader);
-    for (size_t i = 0; i < schema->stored.count; i++)
+    bool is_same = part_reader_fits(reader), is_in_order = true;
+    for (size_t i = 0; i < schema->stored.count; i++) {
         is_same &= schema->stored_columns[i]->id == reader->schema->stored_columns[i]->id;
-    if (is_same) return part_clone(reader->part, out, err);
+        is_in_order &=
+            text_equal(schema->stored.items[i].name, reader->schema->stored.items[i].name);
+    }
+    if (is_same && is_in_order) return part_clone(reader->part, out, err);
     AUTO(part_writer) *writer =
         part_writer_create(reader->part->store, schema, &reader->footer->partition);
     for (size_t block = 0; block < reader->footer->block_count; block++)
-        TRY(part_writer_copy(writer, reader, block, err));
+        TRY(is_in_order ? part_writer_copy(writer, reader, block, err)
+                        : add_reordered(writer, (struct reordering){reader, schema, block}, err));
     return part_writer_finish(writer, out, err);
 }

@@ -4,7 +4,8 @@
 
 // With the same bytes. A file is linked, not copied.
 MUST_CHECK int part_clone(struct part *part, struct part **out, struct error *err);
-// For a table of `schema`, whose columns and keys equal those of the reader's but for their ids.
+// For a table of `schema`, whose columns and keys equal those of the reader's but for their ids
+// and order.
 MUST_CHECK int part_translate(struct part_reader *reader, const struct schema *schema,
                               struct part **out, struct error *err);
 // From `size` bytes, which must have `digest` unless that is NULL.

@@ -9,18 +9,26 @@
 #include "storage/table/moves.h"
 
 static bool keys_are_equal(const struct schema_key *a, const struct schema_key *b) {
-    for (size_t i = 0; i < MIN(a->exprs.count, b->exprs.count); i++)
-        if (!expr_equal(a->exprs.items[i], b->exprs.items[i])) return false;
-    return a->exprs.count == b->exprs.count;
+    for (size_t i = 0; i < MIN(a->syntax.count, b->syntax.count); i++)
+        if (!ast_equal(a->syntax.items[i], b->syntax.items[i])) return false;
+    return a->syntax.count == b->syntax.count && a->exprs.count == b->exprs.count;
+}
+
+static int check_has_columns(const struct header *header, const struct header *wanted,
+                             struct error *err) {
+    EACH (field, wanted) {
+        ptrdiff_t position = header_find(header, field->name);
+        if (position < 0 || header->items[position].type != field->type)
+            return FAIL_HINT(err, ERR_INCOMPATIBLE_COLUMNS, "Copy the rows with INSERT ... SELECT.",
+                             "Only one of the two tables has the column %s %s", field->name,
+                             field->type->name);
+    }
+    return 0;
 }
 
 int import_check_schemas(const struct schema *from, const struct schema *to, struct error *err) {
-    for (size_t i = 0; i < MAX(from->stored.count, to->stored.count); i++)
-        if (i >= MIN(from->stored.count, to->stored.count) ||
-            !text_equal(from->stored.items[i].name, to->stored.items[i].name) ||
-            from->stored.items[i].type != to->stored.items[i].type)
-            return FAIL_HINT(err, ERR_INCOMPATIBLE_COLUMNS, "Copy the rows with INSERT ... SELECT.",
-                             "The two tables differ in their column %zu", i + 1);
+    TRY(check_has_columns(&to->stored, &from->stored, err));
+    TRY(check_has_columns(&from->stored, &to->stored, err));
     const char *clause = !keys_are_equal(&from->partition_key, &to->partition_key) ? "PARTITION BY"
                          : !keys_are_equal(&from->sorting_key, &to->sorting_key)   ? "ORDER BY"
                                                                                    : NULL;
