@@ -11,7 +11,10 @@ static void note_drops(struct sim *sim, const struct entry *entry) {
             continue;
         row->logged = false;
         row->copies = 0;
-        row->replaced_by = entry->kind == ENTRY_REPLACE_RANGE ? sim->truth.entries : 0;
+        // A mutation may have emptied its part in another partition since the last drop.
+        bool replaces =
+            entry->kind == ENTRY_REPLACE_RANGE && text_equal(entry->partition, row->partition);
+        row->replaced_by = replaces ? sim->truth.entries : 0;
     }
 }
 
