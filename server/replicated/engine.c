@@ -13,6 +13,9 @@ struct replicated_table *replicated_of(struct engine_table *table) {
 
 int replicated_runner(struct replicated_table *table, struct runner **out, struct error *err) {
     LOCK(&table->mutex);
+    // The table's background work may get here while it is being opened.
+    if (!table->runner && !table->obstacle.code)
+        return FAIL(err, ERR_TABLE_IS_READ_ONLY, "The replica is starting");
     if (!table->runner) {
         *err = table->obstacle;
         return error_nonzero(err->code);

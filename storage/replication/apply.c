@@ -164,12 +164,23 @@ static struct verdict apply_get_part(const struct application *a) {
     return APPLIED;
 }
 
-static bool covers_all(const struct table_state *state, const struct named_parts *parts) {
-    EACH (part, parts) {
-        if (!partition_covering(state_find_partition(state, part->name.partition), &part->name))
-            return false;
+// A token stands only for those of its parts that the table has. A retry stores the others anew,
+// unless a replica that is restored later brings them first.
+static struct verdict adopt_token(struct table_state *state, const struct entry *entry) {
+    struct token *known = dedup_find(&state->tokens, entry->token);
+    struct entry covered = {.token = entry->token};
+    EACH (part, &entry->parts) {
+        if (partition_covering(state_find_partition(state, part->name.partition), &part->name) &&
+            !(known && has_partition(known, part->name.partition)))
+            VECTOR_PUSH(&covered.parts, *part);
     }
-    return true;
+    size_t count = covered.parts.count;
+    if (known)
+        for (size_t i = 0; i < count; i++) VECTOR_PUSH(&known->parts, covered.parts.items[i]);
+    else if (count)
+        remember_insert(state, &covered);
+    VECTOR_FREE(&covered.parts);
+    return count ? APPLIED : STALE;
 }
 
 static struct verdict apply_adopt(const struct application *a) {
@@ -180,11 +191,8 @@ static struct verdict apply_adopt(const struct application *a) {
     if (!(state->restoring & slot_bit(from.author)) ||
         state->members[from.author].disk != entry->disk)
         return STALE;
-    if (token_is_set(entry->token)) {
-        if (dedup_find(&state->tokens, entry->token) || !covers_all(state, &entry->parts))
-            return STALE;
-        remember_insert(state, entry);
-    } else if (entry->partition[0]) {
+    if (token_is_set(entry->token)) return adopt_token(state, entry);
+    if (entry->partition[0]) {
         restore_drop(state, entry->partition, entry->cites);
     } else if (entry->name.partition[0]) {
         if (!restore_lacks_hole(state, &entry->name)) return STALE;

@@ -118,7 +118,8 @@ static void offer_tokens(struct replica *replica, struct entries *out) {
     if (replica->former.entries <= replica->state.restored_entries) return;
     for (size_t records = 0; tokens->oldest && records < RECORDS_PER_BATCH;) {
         const struct token *token = tokens->oldest;
-        if (!dedup_find(&replica->state.tokens, token->value)) {
+        const struct token *known = dedup_find(&replica->state.tokens, token->value);
+        if (!known || known->parts.count < token->parts.count) {
             struct entry adopt = {ENTRY_ADOPT, .disk = replica->disk, .token = token->value};
             EACH (made, &token->parts) VECTOR_PUSH(&adopt.parts, *made);
             VECTOR_PUSH(out, adopt);
