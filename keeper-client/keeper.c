@@ -4,6 +4,9 @@
 // ZooKeeper that has lost its data.
 #include "keeper-client/keeper.h"
 
+#include <netdb.h>
+#include <stdlib.h>
+
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/mutex.h"
@@ -31,6 +34,7 @@ struct keeper {
     int64_t session;        // 0 until the handle has connected
     uint64_t replace_at_ms; // while there is no connection
     bool closing, complained;
+    struct keeper_status last; // as the last connection began
     VECTOR(struct subscriber) subscribers;
 };
 
@@ -51,11 +55,25 @@ static void end_connection(struct keeper *keeper) {
     publish(keeper, (struct keeper_event){.kind = KEEPER_DISCONNECTED});
 }
 
+static void note_connection(struct keeper *keeper) {
+    struct keeper_status *last = &keeper->last;
+    struct sockaddr_storage address;
+    socklen_t size = sizeof address;
+    char port[8] = "";
+    *last = (struct keeper_status){.connected_s = wall_clock_s(),
+                                   .session_timeout_ms = zoo_recv_timeout(keeper->handle)};
+    if (zookeeper_get_connected_host(keeper->handle, (struct sockaddr *)&address, &size))
+        getnameinfo((struct sockaddr *)&address, size, last->host, sizeof last->host, port,
+                    sizeof port, NI_NUMERICHOST | NI_NUMERICSERV);
+    last->port = strtoul(port, NULL, 10);
+}
+
 static void begin_connection(struct keeper *keeper) {
     log_info("Connected to ZooKeeper at %s", keeper->address);
     keeper->connection = ++keeper->connections_made;
     keeper->session = zoo_client_id(keeper->handle)->client_id;
     keeper->complained = false;
+    note_connection(keeper);
     publish(keeper, connected_event(keeper));
 }
 
@@ -182,4 +200,12 @@ uint64_t keeper_await_connection(struct keeper *keeper) {
            condition_wait_until(&keeper->changed, &keeper->mutex, deadline_ms)) {
     }
     return keeper->connection;
+}
+
+struct keeper_status keeper_status(struct keeper *keeper) {
+    LOCK(&keeper->mutex);
+    struct keeper_status status = keeper->last;
+    status.is_connected = keeper->connection;
+    status.session = keeper->session;
+    return status;
 }

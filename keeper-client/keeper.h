@@ -51,3 +51,13 @@ void keeper_send(struct keeper *keeper, uint64_t connection, const struct keeper
                  size_t count, keeper_reply_fn *done, void *context);
 // The current connection, after waiting up to the operation timeout for one; or 0.
 uint64_t keeper_await_connection(struct keeper *keeper);
+
+struct keeper_status {
+    bool is_connected;
+    char host[64]; // numeric; of the last connection, or ""
+    uint16_t port;
+    int64_t session;             // 0 without one
+    uint32_t connected_s;        // when the last connection began, by the wall clock
+    uint64_t session_timeout_ms; // as ZooKeeper granted it
+};
+struct keeper_status keeper_status(struct keeper *keeper);

@@ -45,6 +45,8 @@ static void merge(struct arena *arena, struct xml *base, const struct xml *patch
     bool *met = ARENA_ARRAY(arena, bool, count);
     base->text = patch->text;
     base->attributes = patch->attributes;
+    base->origin = patch->origin;
+    base->line = patch->line;
     for (size_t i = 0; i < patch->children.count; i++) {
         struct xml *child = patch->children.items[i], **own = base->children.items;
         size_t at = 0;

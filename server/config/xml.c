@@ -10,6 +10,7 @@ enum { MAX_DEPTH = 100 };
 struct builder {
     XML_Parser parser;
     struct arena *arena;
+    const char *origin;
     struct xml *open[MAX_DEPTH];
     size_t depth;
     struct buffer text;
@@ -26,6 +27,8 @@ static void on_start(void *context, const char *name, const char **attributes) {
     struct arena *arena = builder->arena;
     struct xml *node = ARENA_NEW(arena, xml);
     node->name = arena_strdup(arena, name);
+    node->origin = builder->origin;
+    node->line = XML_GetCurrentLineNumber(builder->parser);
     for (; *attributes; attributes += 2)
         ARENA_PUSH(arena, &node->attributes,
                    {arena_strdup(arena, attributes[0]), arena_strdup(arena, attributes[1])});
@@ -52,7 +55,7 @@ static void builder_cleanup(struct builder *builder) {
 
 int xml_parse(struct slice text, const char *origin, struct arena *arena, struct xml **out,
               struct error *err) {
-    AUTO(builder) builder = {XML_ParserCreate(NULL), arena};
+    AUTO(builder) builder = {XML_ParserCreate(NULL), arena, arena_strdup(arena, origin)};
     XML_SetUserData(builder.parser, &builder);
     XML_SetElementHandler(builder.parser, on_start, on_end);
     XML_SetCharacterDataHandler(builder.parser, on_text);
@@ -89,9 +92,16 @@ const char *xml_attribute(const struct xml *node, const char *name) {
     return NULL;
 }
 
+int xml_blame(const struct xml *node, struct error *err) {
+    if (node && node->origin && !strstr(err->message, ", line "))
+        error_prefix(err, "%s, line %lu: ", node->origin, node->line);
+    return err->code;
+}
+
 static int fail_value(const struct xml *node, const char *expected, struct error *err) {
-    return FAIL(err, ERR_INVALID_CONFIG_PARAMETER, "<%s> must be %s, not '%s'", node->name,
-                expected, node->text);
+    error_set(err, ERR_INVALID_CONFIG_PARAMETER, "", "<%s> must be %s, not '%s'", node->name,
+              expected, node->text);
+    return error_nonzero(xml_blame(node, err));
 }
 
 int xml_uint(const struct xml *node, const char *path, uint64_t *value, struct error *err) {

@@ -11,6 +11,8 @@ struct xml {
     const char *text; // trimmed; "" if there is none
     VECTOR(struct xml_attribute) attributes;
     VECTOR(struct xml *) children;
+    const char *origin; // the file that set it last
+    unsigned long line;
 };
 
 // `origin` names the text in messages.
@@ -30,3 +32,5 @@ MUST_CHECK int xml_bool(const struct xml *node, const char *path, bool *value, s
 MUST_CHECK int xml_port(const struct xml *node, const char *path, uint16_t *value,
                         struct error *err);
 const char *xml_attribute(const struct xml *node, const char *name); // or NULL
+// Puts the element's file and line before the message, unless one is there. Returns the code.
+int xml_blame(const struct xml *node, struct error *err);

@@ -107,8 +107,8 @@ static bool is_at_path(const struct replicated_table *table, const char *path) {
 }
 
 // Only a replica of a table writes to its log, so the command runs on a server that has one.
-static int run_drop(struct query *query, const struct statement *statement, struct error *err) {
-    const struct system_command *command = &statement->system;
+int replicated_drop_replica(struct query *query, const struct system_command *command,
+                            struct error *err) {
     struct replicated_list tables = {0};
     TRY(select_tables(query, command, &tables, err));
     bool dropped = false;
@@ -128,8 +128,6 @@ REGISTER(statement_handler, restart_replica) = {STATEMENT_SYSTEM, SYSTEM_RESTART
                                                 .run = run_restart};
 REGISTER(statement_handler, restore_replica) = {STATEMENT_SYSTEM, SYSTEM_RESTORE_REPLICA,
                                                 .run = run_restore};
-REGISTER(statement_handler, drop_replica) = {STATEMENT_SYSTEM, SYSTEM_DROP_REPLICA,
-                                             .run = run_drop};
 REGISTER(statement_handler, fetches) = {STATEMENT_SYSTEM, SYSTEM_FETCHES, .run = run_switch};
 REGISTER(statement_handler, queues) = {STATEMENT_SYSTEM, SYSTEM_REPLICATION_QUEUES,
                                        .run = run_switch};

@@ -39,6 +39,11 @@ void replicated_reconfigure(struct replicated_table *table);
 void replicated_status(struct replicated_table *table, struct arena *arena,
                        struct runner_status *out);
 
+// commands.c
+// SYSTEM DROP REPLICA, from the tables of this server.
+MUST_CHECK int replicated_drop_replica(struct query *query, const struct system_command *command,
+                                       struct error *err);
+
 // changes.c
 extern const struct table_changer replicated_changer;
 // What makes the copies of an ON CLUSTER statement one; zero for any other statement.

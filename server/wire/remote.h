@@ -14,7 +14,8 @@ struct remote_options {
 struct remote {
     struct channel channel;
     const char *display_name, *time_zone;
-    bool is_idle; // between queries, so that it can take another
+    bool is_clickhouse; // and not ramet: it shares SQL and blocks, but no aggregate states
+    bool is_idle;       // between queries, so that it can take another
     struct secret_context secret;
     struct arena arena;
 };

@@ -71,6 +71,7 @@ static struct queue_item describe_task(const struct replica *replica, const stru
     const struct planned_merge *merge = partition_merge_over(partition, &task->name);
     if (merge && !part_name_equal(&merge->name, &task->name)) merge = NULL;
     const char *error = task->error ? task->error : merge ? merge->error : NULL;
+    struct decision decision = queue_decide(replica, shelf, task);
     struct queue_item item = {
         .name = task->name,
         .entry = task->from.entry,
@@ -78,7 +79,7 @@ static struct queue_item describe_task(const struct replica *replica, const stru
         .source_replica = arena_strdup(arena, state_member_name(state, task->from.author)),
         .merger = arena_strdup(arena, state_member_name(state, merge ? merge->merger : NO_SLOT)),
         .running = task->job != 0,
-        .reason = explain(replica, queue_decide(replica, shelf, task), arena),
+        .reason = explain(replica, decision, arena),
         .tries = task->tries,
         .waits = task->waits,
         .last_wait_s = task->last_wait_s,
@@ -86,6 +87,9 @@ static struct queue_item describe_task(const struct replica *replica, const stru
         .error = error ? arena_strdup(arena, error) : "",
         .last_error_s = task->last_error_s,
     };
+    EACH_SLOT (slot, decision.step == WAIT_HOLDER ? decision.peers : 0)
+        ARENA_PUSH(arena, &item.absent_holders,
+                   arena_strdup(arena, state_member_name(state, slot)));
     if (merge || part) item.sources = copy_names(merge ? &merge->sources : &part->sources, arena);
     uint64_t reason = merge ? merge->terms.reason : part ? part->terms.reason : 0;
     item.is_merge = task->name.level > 0 || reason == NOT_A_MERGE;
@@ -135,7 +139,10 @@ void replica_report(const struct replica *replica, struct arena *arena,
         .is_halted = replica->stage == STAGE_HALTED,
         .can_be_restored = replica->can_be_restored,
         .session_expired = replica->expired,
-
+        .lacks_merger = is_online && !peers_mergers(replica),
+        .lacks_leader = is_online && peers_leader(replica) == NO_SLOT,
+        .planned_merges = replica->state.merge_count,
+        .settings = replica->settings,
         .trouble = is_online ? "" : arena_strdup(arena, replica->trouble.message),
         .warning = find_warning(replica, arena),
         .offline_ms = is_online ? 0 : replica->time.now_ms - replica->offline_since_ms,

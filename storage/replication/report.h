@@ -11,7 +11,8 @@ struct queue_item {
     const char *source_replica; // that logged it
     const char *merger;         // named for it, or ""
     bool running;
-    const char *reason; // why it waits; never empty unless it is running
+    const char *reason;                  // why it waits; never empty unless it is running
+    VECTOR(const char *) absent_holders; // the inactive replicas, if it waits for one of them
     uint64_t tries, last_try_s, waits, last_wait_s;
     const char *error; // or ""
     uint64_t last_error_s;
@@ -19,7 +20,9 @@ struct queue_item {
 
 struct replica_report {
     bool is_online, is_leader, is_halted, can_be_restored, session_expired;
-
+    bool lacks_merger, lacks_leader; // it is online, and no active replica may be one
+    uint64_t planned_merges;
+    struct replica_settings settings;
     const char *trouble; // why it is not online, or ""
     const char *warning; // why the table needs an operator, or ""
     uint64_t offline_ms;

@@ -42,3 +42,6 @@ X(UINT, max_replicated_fetches_network_bandwidth, "0",
   "The most bytes per second that this replica downloads; 0 for no limit.")
 X(UINT, max_replicated_sends_network_bandwidth, "0",
   "The most bytes per second that others download from this replica; 0 for no limit.")
+X(UINT, min_relative_delay_to_close, "300",
+  "/replicas_status fails when this replica lags by this many seconds; 0 for never.")
+X(UINT, min_absolute_delay_to_close, "0", "The same; the lower of the two that is set counts.")
