@@ -28,6 +28,14 @@ struct contact {
     uint64_t incarnation;
 };
 
+// A node of the log, passed on by the replica that wrote it.
+struct log_notice {
+    struct log_position position;
+    uint64_t previous_hash;   // of the node before it
+    int64_t present_since_ms; // when the receiver's is_active was last written
+    struct slice bytes;       // empty if they are too many
+};
+
 enum job_kind {
     JOB_FETCH,  // whatever covers `name`, from a peer that has applied `entries` entries
     JOB_MERGE,  // `sources`, which are active, into `name`, by `recipe`; a mutation too
@@ -91,8 +99,9 @@ struct replica_host {
     // Each job gets a REPLICA_JOB_DONE, even a cancelled one.
     void (*start_job)(struct replica_host *host, const struct job *job);
     void (*cancel_job)(struct replica_host *host, uint64_t id);
-    // Sends a small part to a peer, with no promise and no answer.
+    // These send a small part or a notice to a peer, with no promise and no answer.
     void (*push)(struct replica_host *host, struct contact peer, const struct part_copy *copy);
+    void (*notify)(struct replica_host *host, struct contact peer, const struct log_notice *notice);
 
     // The request is over, and the caller's again.
     void (*answer)(struct replica_host *host, struct replica_request *request);

@@ -7,6 +7,7 @@
 //     leader.c    planning merges                    trim.c     snapshots, and removing old log
 //     planning.c  mutations, and merges for the TTL    replacement.c  showing a REPLACE_RANGE whole
 //     requests.c  what statements wait for           quorum.c   gathering copies for an insert
+//     notices.c   telling peers what was appended
 //     outcome.c   from a verdict to an answer        report.c   what an operator sees
 //
 // Events only record facts. `replica_settle` then compares the state with the disk and acts on the
@@ -43,6 +44,7 @@ enum purpose {
 struct peer {
     bool known;    // its is_active has been read in this connection
     int64_t czxid; // of its is_active: the oldest leads
+    int64_t mtime_ms; // of the same, which each of its handshakes writes
     struct presence presence;
 };
 
@@ -53,6 +55,8 @@ struct reader {
     struct log_position known_end; // the nodes before it exist
     uint64_t rounds_behind;        // in a row, that did not reach the end
     uint64_t lookahead;            // how many more to ask for on speculation
+    uint64_t quiet_until_ms;       // nodes are coming unasked, so it sets no watch until then
+    uint64_t patient_until_ms;     // for the notice of a node that is known to exist
     bool loading;                  // a snapshot, into `snapshot`
     struct manifest source;
     struct buffer snapshot;
@@ -71,7 +75,7 @@ struct writer {
     enum flight_stage stage;
     struct batch flight;
     struct buffer bytes; // as last sent
-    uint64_t segment;    // to which it was last sent
+    struct log_position position; // the segment to which it was last sent; once stored, its place
     uint64_t sends;      // tells the reply to that from those to earlier ones
     uint64_t sequence;
 };
@@ -331,7 +335,14 @@ void reader_on_reply(struct replica *replica, struct keeper_ticket ticket,
                      const struct keeper_reply *reply);
 // A node exists at `position`. `bytes` are its contents, or empty if they are not at hand.
 void reader_learn(struct replica *replica, struct log_position position, struct slice bytes);
+// Likewise for one that came without a read, so that more may.
+void reader_hear(struct replica *replica, struct log_position position, struct slice bytes);
 void reader_settle(struct replica *replica);
+
+// notices.c
+// Tells the peers that the next node has these bytes.
+void notices_send(struct replica *replica, struct slice bytes);
+void notices_take(struct replica *replica, const struct log_notice *notice);
 
 // writer.c
 // Takes over the entry, and appends it within `linger_ms`.
@@ -346,6 +357,8 @@ bool writer_recall(struct replica *replica, uint64_t request);
 // Takes back a PART_READY that another replica has made needless.
 void writer_recall_ready(struct replica *replica, uint64_t cites);
 void writer_on_reply(struct replica *replica, const struct keeper_reply *reply);
+// Applies the batch on its way if it is stored, and all before it is applied.
+void writer_apply_own(struct replica *replica);
 void writer_on_batch(struct replica *replica, const struct batch *batch);
 void writer_on_snapshot(struct replica *replica);
 void writer_settle(struct replica *replica);

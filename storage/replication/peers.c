@@ -31,6 +31,7 @@ void peers_on_reply(struct replica *replica, size_t slot, const struct keeper_re
         presence_cleanup(&peer->presence);
     peer->known = true;
     peer->czxid = reply->stat.czxid;
+    peer->mtime_ms = reply->stat.mtime_ms;
     peers_update(replica);
     if (slot == replica->slot && reply->code == KEEPER_NO_NODE) {
         replica->claimed = 0; // someone has removed it

@@ -1,10 +1,14 @@
 // The log is read in rounds: a GET for each node that is known or guessed to exist, then a watch on
 // the one after them. A replica that keeps up spends one round trip on a node, and one that is
-// behind asks for more with each round.
+// behind asks for more with each round. While nodes come as notices, there are no rounds.
 #include "storage/replication/machine.h"
 #include "storage/replication/snapshot.h"
 
-enum { MAX_NODES_PER_ROUND = 128 };
+enum {
+    MAX_NODES_PER_ROUND = 128,
+    QUIET_MS = 50, // the longest that a lost notice can hide a node
+    NOTICE_PATIENCE_MS = 3,
+};
 
 void reader_reset(struct replica *replica) {
     buffer_cleanup(&replica->reader.snapshot);
@@ -29,13 +33,21 @@ static void apply_node(struct replica *replica, struct slice bytes) {
 
     writer_on_batch(replica, &batch);
     session_check_standing(replica);
+    if (machine_is_reading(replica)) writer_apply_own(replica);
 }
 
 void reader_learn(struct replica *replica, struct log_position position, struct slice bytes) {
     struct reader *reader = &replica->reader;
     struct log_position after = {position.segment, position.index + 1};
+    if (log_position_compare(reader->known_end, replica->state.next) <= 0)
+        reader->patient_until_ms = replica->time.now_ms + NOTICE_PATIENCE_MS;
     if (log_position_compare(after, reader->known_end) > 0) reader->known_end = after;
     if (bytes.size && !reader->loading && is_next(replica, position)) apply_node(replica, bytes);
+}
+
+void reader_hear(struct replica *replica, struct log_position position, struct slice bytes) {
+    replica->reader.quiet_until_ms = replica->time.now_ms + QUIET_MS;
+    reader_learn(replica, position, bytes);
 }
 
 // A watch also fires when its node is trimmed, which says the same: the node was written.
@@ -150,6 +162,12 @@ static void read_round(struct replica *replica, uint64_t known) {
     replica->reader.busy = true;
 }
 
+static bool awaits_notice(struct replica *replica, uint64_t known) {
+    const struct reader *reader = &replica->reader;
+    return replica->stage == STAGE_ONLINE && !reader->rounds_behind &&
+           !machine_is_due(replica, known ? reader->patient_until_ms : reader->quiet_until_ms);
+}
+
 void reader_settle(struct replica *replica) {
     struct reader *reader = &replica->reader;
     if (!machine_is_reading(replica) || reader->busy || reader->loading) return;
@@ -162,6 +180,6 @@ void reader_settle(struct replica *replica) {
     uint64_t known = known_nodes(replica);
     // The one new node is most likely this replica's own, which the reply to it will show.
     if (known == 1 && replica->writer.stage == FLIGHT_SENT) return;
-    if (known || !reader->watching || !is_next(replica, reader->watched))
-        read_round(replica, known);
+    if (!known && reader->watching && is_next(replica, reader->watched)) return;
+    if (!awaits_notice(replica, known)) read_round(replica, known);
 }

@@ -238,6 +238,7 @@ void replica_step(struct replica *replica, const struct replica_event *event,
         if (!quorum_on_job(replica, &event->job)) tasks_on_job(replica, &event->job);
         break;
     case REPLICA_DELIVERY: copies_on_delivery(replica, &event->delivery); break;
+    case REPLICA_NOTICE: notices_take(replica, &event->notice); break;
     case REPLICA_PART_DAMAGED: shelf_on_damage(replica, &event->damage); break;
     case REPLICA_PART_DUE: shelf_on_due(replica, &event->due); break;
     case REPLICA_SETTINGS: change_settings(replica, &event->settings); break;

@@ -126,6 +126,7 @@ enum replica_event_kind {
     REPLICA_CANCEL, // the request is answered at once
     REPLICA_JOB_DONE,
     REPLICA_DELIVERY,
+    REPLICA_NOTICE,
     REPLICA_PART_DAMAGED,
     REPLICA_PART_DUE,
     REPLICA_SETTINGS,
@@ -142,6 +143,7 @@ struct replica_event {
         struct replica_request *request;
         struct job_result job;
         struct delivery delivery;
+        struct log_notice notice;
         struct damage_report damage;
         struct due_part due;
         struct replica_settings settings;

@@ -100,14 +100,14 @@ static void fill_flight(struct replica *replica) {
 static void send_flight(struct replica *replica) {
     struct writer *writer = &replica->writer;
     struct layout layout = machine_layout(replica);
-    writer->segment = replica->state.next.segment;
+    writer->position.segment = replica->state.next.segment;
     writer->flight.seals = replica->state.next.index + 1 >= replica->nodes_per_segment;
     writer->bytes.size = 0;
     batch_encode(&writer->flight, &writer->bytes);
 
-    struct node_path segment = layout_segment(layout, writer->segment);
-    struct node_path prefix = layout_log_prefix(layout, writer->segment);
-    struct node_path following = layout_segment(layout, writer->segment + 1);
+    struct node_path segment = layout_segment(layout, writer->position.segment);
+    struct node_path prefix = layout_log_prefix(layout, writer->position.segment);
+    struct node_path following = layout_segment(layout, writer->position.segment + 1);
     struct keeper_op ops[] = {
         {writer->flight.seals ? KEEPER_SET : KEEPER_CHECK, segment.text, .version = 0},
         {KEEPER_CREATE, prefix.text, buffer_slice(&writer->bytes), .sequential = true},
@@ -118,12 +118,21 @@ static void send_flight(struct replica *replica) {
                 writer->flight.seals ? 3 : 2);
 }
 
+void writer_apply_own(struct replica *replica) {
+    struct writer *writer = &replica->writer;
+    if (writer->stage != FLIGHT_STORED || replica->reader.loading ||
+        log_position_compare(writer->position, replica->state.next) != 0)
+        return;
+    notices_send(replica, buffer_slice(&writer->bytes));
+    reader_hear(replica, writer->position, buffer_slice(&writer->bytes));
+}
+
 void writer_on_reply(struct replica *replica, const struct keeper_reply *reply) {
     struct writer *writer = &replica->writer;
-    struct log_position position = {.segment = writer->segment};
-    if (reply->code == KEEPER_OK && keeper_path_sequence(reply->data, &position.index)) {
+    if (reply->code == KEEPER_OK && keeper_path_sequence(reply->data, &writer->position.index)) {
         writer->stage = FLIGHT_STORED;
-        reader_learn(replica, position, buffer_slice(&writer->bytes));
+        reader_learn(replica, writer->position, SLICE(NULL, 0));
+        writer_apply_own(replica);
     } else if (reply->code == KEEPER_BAD_VERSION) {
         writer->stage = FLIGHT_SEALED_OUT;
     } else {
@@ -173,6 +182,6 @@ void writer_settle(struct replica *replica) {
         if (outbox_is_due(replica)) fill_flight(replica);
     }
     if (writer->stage == FLIGHT_UNSENT ||
-        (writer->stage == FLIGHT_SEALED_OUT && writer->segment != replica->state.next.segment))
+        (writer->stage == FLIGHT_SEALED_OUT && writer->position.segment != replica->state.next.segment))
         send_flight(replica);
 }

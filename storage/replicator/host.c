@@ -243,6 +243,7 @@ void host_init(struct replica_host *host) {
         .start_job = jobs_start,
         .cancel_job = jobs_cancel,
         .push = pusher_push,
+        .notify = pusher_notify,
         .answer = runner_on_answer,
         .warn = warn,
     };

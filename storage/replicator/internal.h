@@ -1,7 +1,7 @@
 // What the files of this folder share:
 //     replicator.c  the loop's routing of ZooKeeper events     runner.c  a table's machine
 //     host.c        what a machine does to its table           jobs.c    fetches, supplies, merges
-//     dialer.c      connections to other servers               pusher.c  pushes
+//     dialer.c      connections to other servers               pusher.c  pushes and notices
 //     damage.c      replacing a damaged part
 //     listener.c    connections from other servers             serve.c   their requests
 // A field belongs to the loop's thread unless it says otherwise.
@@ -123,6 +123,7 @@ void dialer_close_all(struct replicator *replicator);
 // pusher.c
 void pusher_start(struct replicator *replicator);
 void pusher_push(struct replica_host *host, struct contact peer, const struct part_copy *copy);
+void pusher_notify(struct replica_host *host, struct contact peer, const struct log_notice *notice);
 void pusher_stop(struct replicator *replicator);
 
 // listener.c
@@ -133,6 +134,7 @@ void listener_stop(struct replicator *replicator);
 // serve.c
 // The part in a PUSH; it touches no disk.
 MUST_CHECK int serve_push(struct runner *runner, const struct message *push, struct error *err);
+void serve_notice(struct runner *runner, const struct message *message);
 // Any other request, on a thread of the serving pool. A failure ends the connection.
 MUST_CHECK int serve_request(struct runner *runner, struct socket *socket,
                              const struct message *request, struct error *err);

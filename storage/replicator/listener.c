@@ -1,5 +1,5 @@
 // The loop reads each request whole before anything waits on it, so a slow or silent caller holds
-// no thread. Pushes are taken on the loop; other requests move to a pool with their connection.
+// no thread. Pushes and notices are taken on the loop; other requests move to a pool with their connection.
 #include <event2/listener.h>
 #include <openssl/crypto.h>
 #include <unistd.h>
@@ -62,6 +62,7 @@ static int dispatch(struct caller *caller, const struct message *message, struct
     if (!caller->is_known) return greet(caller, message, err);
     struct runner *runner = replicator_find(replicator, message->target);
     if (message->kind == MESSAGE_PUSH) return runner ? serve_push(runner, message, err) : 0;
+    if (message->kind == MESSAGE_NOTICE) return runner ? serve_notice(runner, message), 0 : 0;
     if (!runner) return FAIL(err, ERR_ABORTED, "The replica has stopped or restarted");
     caller->runner = runner_ref(runner);
     caller->request = *message;

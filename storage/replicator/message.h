@@ -4,6 +4,9 @@
 //     2  uint32  the size of the rest: the fields of `struct message`, in order
 // A connection begins with HELLO. Then the caller sends one request at a time:
 //     PUSH    target, id, digest; the part in `text`          no answer
+//     NOTICE  target; the segment in `number`, the index in
+//             `count`, the hash before it in `entries`, the
+//             receiver's time in `timeout_ms`; the node in `text`   no answer
 //     FETCH   target, name in `text`, entries                 PART and its bytes, or ERROR
 //     SUPPLY  target, incarnation, number, count; then that
 //             many PARTs, each with its bytes                 DONE or ERROR
@@ -24,6 +27,7 @@ enum message_kind {
     MESSAGE_PART, // name in `text`, id, digest, entries; `count` bytes follow the frame
     MESSAGE_DONE,
     MESSAGE_ERROR, // the code in `number`, and `text`
+    MESSAGE_NOTICE,
 };
 
 struct message {

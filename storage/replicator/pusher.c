@@ -1,5 +1,6 @@
-// Pushes of small parts, over one connection to each server, shared by all tables. The loop writes
-// them without ever waiting. When a peer is slow or away they are dropped: it will fetch instead.
+// Pushes of small parts and notices, over one connection to each server, shared by all tables. The loop writes
+// them without ever waiting. When a peer is slow or away they are dropped: it will fetch, or read
+// ZooKeeper, instead.
 #include <errno.h>
 #include <sys/socket.h>
 
@@ -84,22 +85,30 @@ static struct channel *channel_to(struct replicator *replicator, const char *add
     return channel;
 }
 
+static void post(struct replicator *replicator, const char *address, const struct message *message) {
+    struct channel *channel = channel_to(replicator, address);
+    if (channel->backlog.size > MAX_BACKLOG_BYTES) return;
+    message_encode(message, &channel->backlog);
+    event_active(replicator->flush_pushes, 0, 0);
+}
+
 void pusher_push(struct replica_host *host, struct contact peer, const struct part_copy *copy) {
     struct runner *runner = runner_of(host);
-    struct channel *channel = channel_to(runner->replicator, peer.address);
     // A part that was just written has its bytes in memory.
     AUTO(part_bytes) bytes = {0};
     struct error ignored;
-    if (channel->backlog.size > MAX_BACKLOG_BYTES || part_open(host_part(copy), &bytes, &ignored))
-        return;
-    struct message push = {MESSAGE_PUSH,
-                           peer.incarnation,
-                           runner->incarnation,
-                           .id = copy->id,
-                           .digest = copy->facts.digest,
-                           .text = bytes.memory};
-    message_encode(&push, &channel->backlog);
-    event_active(runner->replicator->flush_pushes, 0, 0);
+    if (part_open(host_part(copy), &bytes, &ignored)) return;
+    post(runner->replicator, peer.address,
+         &(struct message){MESSAGE_PUSH, peer.incarnation, runner->incarnation, .id = copy->id,
+                           .digest = copy->facts.digest, .text = bytes.memory});
+}
+
+void pusher_notify(struct replica_host *host, struct contact peer, const struct log_notice *notice) {
+    post(runner_of(host)->replicator, peer.address,
+         &(struct message){MESSAGE_NOTICE, peer.incarnation, .number = notice->position.segment,
+                           .count = notice->position.index, .entries = notice->previous_hash,
+                           .timeout_ms = (uint64_t)notice->present_since_ms,
+                           .text = notice->bytes});
 }
 
 static void flush_all(UNUSED evutil_socket_t fd, UNUSED short what, void *argument) {

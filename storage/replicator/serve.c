@@ -28,6 +28,15 @@ int serve_push(struct runner *runner, const struct message *push, struct error *
     return 0;
 }
 
+void serve_notice(struct runner *runner, const struct message *message) {
+    struct log_notice notice = {{message->number, message->count},
+                                message->entries,
+                                (int64_t)message->timeout_ms,
+                                message->text};
+    if (runner->replica)
+        runner_step(runner, (struct replica_event){REPLICA_NOTICE, .notice = notice});
+}
+
 static int parse_name(const struct message *request, struct part_name *out, struct error *err) {
     if (part_name_parse(request->text, out)) return 0;
     return FAIL(err, ERR_BAD_DATA_PART_NAME, "The request has no valid part name");

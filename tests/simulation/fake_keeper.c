@@ -110,6 +110,7 @@ static enum keeper_code create(struct fake_keeper *keeper, int64_t session,
     if (map_get(&keeper->nodes, slice_of(change->path))) return KEEPER_NODE_EXISTS;
     struct keeper_stat stat = {.czxid = keeper->zxid,
                                .ctime_ms = keeper->zxid,
+                               .mtime_ms = keeper->zxid,
                                .ephemeral_owner = op->ephemeral ? session : 0};
     put_node(keeper, change->path, op->data, (struct fake_node){.stat = stat});
     parent->children_created++;
@@ -135,6 +136,7 @@ static enum keeper_code write_one(struct fake_keeper *keeper, int64_t session,
     }
     struct fake_node next = *node;
     next.stat.version++;
+    next.stat.mtime_ms = keeper->zxid;
     put_node(keeper, op->path, op->data, next);
     return KEEPER_OK;
 }

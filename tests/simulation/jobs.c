@@ -8,6 +8,7 @@ struct transfer {
     uint64_t from_life;
     struct job job;
     VECTOR(struct stored_part) parts;
+    struct log_notice notice;
     struct job_result result;
     struct error error;
 };
@@ -170,4 +171,19 @@ void job_start(struct replica_host *host, const struct job *job) {
 
 void job_push(struct replica_host *host, struct contact peer, const struct part_copy *copy) {
     send(transfer_create(host, &(struct job){.kind = JOB_SUPPLY, .peer = peer}), copy, 1);
+}
+
+static void hear(UNUSED struct sim *sim, struct sim_event *event) {
+    const struct transfer *transfer = event->data;
+    if (!is_lost(transfer, transfer->from, transfer->to))
+        node_deliver(transfer->to,
+                     (struct replica_event){REPLICA_NOTICE, .notice = transfer->notice});
+}
+
+void job_notify(struct replica_host *host, struct contact peer, const struct log_notice *notice) {
+    struct transfer *transfer = transfer_create(host, &(struct job){.peer = peer});
+    struct sim *sim = transfer->from->sim;
+    transfer->notice = *notice;
+    transfer->notice.bytes.data = arena_copy(&sim->arena, notice->bytes.data, notice->bytes.size);
+    sim_schedule(sim, sim_delay(sim), (struct sim_event){.run = hear, .data = transfer});
 }

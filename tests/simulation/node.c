@@ -124,7 +124,7 @@ static void warn(UNUSED struct replica_host *host, UNUSED const char *message) {
 void node_init(struct node *node, struct sim *sim, size_t index) {
     *node = (struct node){
         .host = {link_ask, activate, discard, drop_range, save, replace, alter, detach, detach_copy,
-                 release, job_start, cancel_job, job_push, call_on_answer, warn},
+                 release, job_start, cancel_job, job_push, job_notify, call_on_answer, warn},
         .sim = sim,
         .settings = {.policy.may_lead = true,
                      .merge_limits = {UINT64_MAX, 100},

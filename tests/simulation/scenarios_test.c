@@ -54,6 +54,47 @@ Test(replica, an_insert_costs_one_write_with_its_merges_included) {
     cr_assert_leq(sim->keeper.writes - before, 530);
 }
 
+Test(replica, a_busy_table_costs_fewer_reads_than_writes) {
+    AUTO(sim) *sim = sim_create(1, 3);
+    start_all(sim);
+    struct fake_keeper before = sim->keeper;
+    insert_rows(&sim->nodes[0], 500);
+    assert_converges(sim);
+    uint64_t reads = sim->keeper.requests - before.requests - (sim->keeper.writes - before.writes);
+    cr_assert_lt(reads, 300, "%d reads", (int)reads); // the network reorders some notices
+}
+
+Test(replica, a_lost_notice_hides_no_entry) {
+    AUTO(sim) *sim = sim_create(1, 2);
+    start_all(sim);
+    insert_rows(&sim->nodes[0], 3);
+    sim->nodes[1].deaf = true;
+    insert_rows(&sim->nodes[0], 1);
+    sim_run(sim, 100);
+    cr_assert_eq(replica_state(sim->nodes[1].replica)->entries, sim->truth.entries);
+}
+
+Test(replica, a_notice_from_another_history_is_not_applied) {
+    AUTO(sim) *sim = sim_create(1, 2);
+    start_all(sim);
+    struct node *node = &sim->nodes[1];
+    const struct table_state *state = replica_state(node->replica);
+    AUTO(buffer) bytes = {0};
+    batch_encode(&(struct batch){.replica = "r0", .incarnation = 2}, &bytes);
+    struct keeper_op get = {KEEPER_GET, .path = "/t/replicas/r1/is_active"};
+    AUTO(keeper_reply) *presence = fake_keeper_run(&sim->keeper, node->session, &get, 1);
+    int64_t since_ms = presence->stat.mtime_ms;
+    struct log_notice right = {state->next, state->last.hash, since_ms, buffer_slice(&bytes)};
+    struct log_notice notices[] = {right, right, right};
+    notices[0].previous_hash++;
+    notices[1].present_since_ms--;
+    for (size_t i = 0; i < COUNT_OF(notices); i++) {
+        cr_assert_eq(state->next.index, right.position.index);
+        node_deliver(node, (struct replica_event){REPLICA_NOTICE, .notice = notices[i]});
+    }
+    cr_assert_eq(state->next.index, right.position.index + 1);
+}
+
 Test(replica, concurrent_inserts_share_a_write) {
     AUTO(sim) *sim = sim_create(1, 2);
     sim->nodes[0].settings.max_planned_merges = 0;
@@ -337,11 +378,11 @@ static struct fake_keeper load_of_inserts(size_t replicas, size_t inserts) {
 }
 
 // The inserts come slowly, so that nothing is batched.
-Test(replica, fifty_replicas_cost_no_more_writes_and_two_reads_each_per_write) {
+Test(replica, fifty_replicas_cost_no_more_writes_and_a_read_each_per_write) {
     struct fake_keeper few = load_of_inserts(2, 100), many = load_of_inserts(50, 100);
     cr_log_info("Writes and requests: %d and %d with 2 replicas, %d and %d with 50",
                 (int)few.writes, (int)few.requests, (int)many.writes, (int)many.requests);
     cr_assert_leq(few.writes, 130);
     cr_assert_leq(many.writes, 130);
-    cr_assert_leq(many.requests, many.writes * 2 * 50);
+    cr_assert_leq(many.requests, many.writes * 50);
 }

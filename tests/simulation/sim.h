@@ -159,6 +159,7 @@ void link_abandon(struct node *node, bool cleanly);
 // jobs.c
 void job_start(struct replica_host *host, const struct job *job);
 void job_push(struct replica_host *host, struct contact peer, const struct part_copy *copy);
+void job_notify(struct replica_host *host, struct contact peer, const struct log_notice *notice);
 
 // calls.c. A call to a node that is down, or that goes down, is answered with an error.
 struct call *call_send(struct node *node, struct replica_request request,
