@@ -54,8 +54,18 @@ int aggregate_merge(const struct aggregate *aggregate, struct states states, con
     return tracker_check(err);
 }
 
+static int copy_results(const struct type *type, struct states states, size_t count,
+                        struct column **out, struct error *err) {
+    TRY(column_create(type, count, out, err));
+    uint64_t *results = column_data_mut(*out);
+    for (size_t i = 0; i < count; i++) results[i] = *(const uint64_t *)state_at(states, i);
+    return 0;
+}
+
 int aggregate_finish(const struct aggregate *aggregate, struct states states, size_t count,
                      struct column **out, struct error *err) {
+    if (aggregate->methods->result_is_state && aggregate->type->width == sizeof(uint64_t))
+        return copy_results(aggregate->type, states, count, out, err);
     AUTO(column) *result = column_empty(aggregate->type);
     TRY(column_reserve(result, count, err));
     for (size_t i = 0; i < count; i++)

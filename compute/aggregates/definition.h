@@ -34,6 +34,7 @@ struct aggregate_methods {
     int (*read)(const struct aggregate *self, void *state, struct cursor *in, struct arena *arena,
                 struct error *err);
     void (*destroy)(const struct aggregate *self, void *state); // or NULL
+    bool result_is_state; // if its type is as wide: the bytes are then copied in place of `finish`
 };
 
 // An aggregate with what its function has settled about it.

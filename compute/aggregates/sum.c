@@ -127,7 +127,7 @@ static int finish_total(UNUSED const struct aggregate *self, void *state, struct
 static int bind_count(struct bound_aggregate *bound, UNUSED struct arena *arena,
                       UNUSED struct error *err) {
     static const struct aggregate_methods methods = {
-        .add = add_count, .merge = merge_total, .finish = finish_total};
+        .add = add_count, .merge = merge_total, .finish = finish_total, .result_is_state = true};
     bound_set(bound, type_of(TYPE_UINT64), sizeof(union total), &methods);
     return 0;
 }
@@ -138,7 +138,7 @@ REGISTER(aggregate_function,
 static int bind_sum(struct bound_aggregate *bound, UNUSED struct arena *arena,
                     UNUSED struct error *err) {
     static const struct aggregate_methods methods = {
-        .add = add_sum, .merge = merge_total, .finish = finish_total};
+        .add = add_sum, .merge = merge_total, .finish = finish_total, .result_is_state = true};
     const struct type *type = bound->aggregate.argument_types[0];
     bool wraps = bound->variant;
     if (type_is_decimal(type))

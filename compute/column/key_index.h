@@ -38,6 +38,10 @@ MUST_CHECK int string_index_lookup(struct string_index *index, const struct colu
                                    const uint32_t *rows, size_t first, size_t count, bool insert,
                                    uint32_t *ids, struct error *err);
 uint64_t string_key_hash(struct slice key);
+// The lowest byte of a hash that a slot keeps, which never chooses the slot.
+static inline uint8_t string_key_spread(uint64_t hash) { return (uint8_t)(hash >> 32); }
+// The values of a flat column without a fixed width, as the strings that stand for them.
+MUST_CHECK int key_strings(const struct column *flat, struct column **out, struct error *err);
 
 // These fill an empty index on several threads from `count` keys that are already its `keys`,
 // repeats included. A key's number is the place of one of its copies.

@@ -4,7 +4,6 @@
 // bytes no hashing.
 #include "compute/column/key_table.h"
 
-#include "base/hash.h"
 #include "base/pool.h"
 #include "compute/column/key_index.h"
 
@@ -59,7 +58,7 @@ size_t key_table_count(const struct key_table *table) {
     return is_lone_string(table) ? table->parts->strings.slots.count : table->words.slots.count;
 }
 
-static int as_strings(const struct column *flat, struct column **out, struct error *err) {
+int key_strings(const struct column *flat, struct column **out, struct error *err) {
     if (is_plain_string(flat->type)) return *out = column_ref(flat), 0;
     AUTO(buffer) bytes = {0};
     *out = column_empty(type_of(TYPE_STRING));
@@ -106,10 +105,10 @@ static int number_values(struct key_part *part, const struct column *column, siz
     if (column->shape == COLUMN_FLAT ||
         (column->values->rows > rows && !is_plain_string(column->type))) {
         TRY(column_flatten(column, &flat, err));
-        TRY(as_strings(flat, &strings, err));
+        TRY(key_strings(flat, &strings, err));
         return lookup_strings(&part->strings, strings, NULL, rows, insert, ids, err);
     }
-    TRY(as_strings(column->values, &strings, err));
+    TRY(key_strings(column->values, &strings, err));
     if (column->shape == COLUMN_CONST) {
         TRY(lookup_strings(&part->strings, strings, NULL, 1, insert, ids, err));
         for (size_t row = 1; row < rows; row++) ids[row] = ids[0];
@@ -212,7 +211,7 @@ int key_table_find(const struct key_table *table, struct column *const *keys, si
 static int fill_strings(struct key_part *part, const struct column *flat, size_t threads,
                         uint32_t *ids, struct error *err) {
     column_unref(MOVE(part->strings.keys));
-    TRY(as_strings(flat, &part->strings.keys, err));
+    TRY(key_strings(flat, &part->strings.keys, err));
     return string_index_fill(&part->strings, flat->rows, threads, ids, err);
 }
 
@@ -289,32 +288,12 @@ int key_table_keys(const struct key_table *table, struct block **out, struct err
     return 0;
 }
 
-// The slots hold enough of each string's hash. Its lowest byte there never chooses a slot.
-static void spread_strings(const struct string_index *index, uint8_t *out) {
-    for (size_t i = 0; index->slots.items && i < (size_t)1 << index->slots.bits; i++) {
-        uint64_t slot = index->slots.items[i];
-        if (slot) out[(uint32_t)slot - 1] = (uint8_t)(slot >> 32);
-    }
-}
-
-int key_table_spread(const struct key_table *table, uint8_t *out, struct error *err) {
-    if (is_lone_string(table)) return spread_strings(&table->parts->strings, out), 0;
-    size_t count = key_table_count(table), stride = table->words.width * sizeof(uint64_t);
-    memset(out, 0, count);
-    for (const struct key_part *part = table->parts; part < table->parts + table->part_count;
-         part++) {
-        AUTO_DATA uint8_t *by_number = NULL;
-        if (!is_fixed(part)) {
-            TRY(data_resize(&by_number, part->strings.slots.count, err));
-            spread_strings(&part->strings, by_number);
-        }
-        size_t size = MIN(part->size, sizeof(uint64_t));
-        for (size_t i = 0; i < count; i++) {
-            uint64_t value; // the keys are padded, so reading past a short one is safe
-            memcpy(&value, table->words.keys.data + i * stride + part->offset, sizeof value);
-            value &= UINT64_MAX >> (64 - 8 * size);
-            out[i] = out[i] * 31 + (by_number ? by_number[value] : (uint8_t)hash_mix(value));
-        }
-    }
-    return 0;
+// The slots hold enough of each string's hash.
+bool key_table_spread(const struct key_table *table, uint8_t *out) {
+    const struct slots *slots = &table->parts->strings.slots;
+    if (!is_lone_string(table)) return false;
+    for (size_t i = 0; slots->items && i < (size_t)1 << slots->bits; i++)
+        if (slots->items[i])
+            out[(uint32_t)slots->items[i] - 1] = string_key_spread(slots->items[i]);
+    return true;
 }

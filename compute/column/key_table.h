@@ -7,6 +7,7 @@
 struct key_table;
 
 static const uint32_t KEY_ABSENT = UINT32_MAX;
+enum { KEY_PARTITION_BITS = 8, KEY_PARTITIONS = 1 << KEY_PARTITION_BITS };
 
 // At least one type.
 struct key_table *key_table_create(const struct type *const *types, size_t count);
@@ -26,6 +27,13 @@ MUST_CHECK int key_table_fill(struct key_table *table, struct column *const *key
                               size_t threads, uint32_t *ids, struct error *err);
 // The keys by number. The table may be destroyed, but not changed, while the block lives.
 MUST_CHECK int key_table_keys(const struct key_table *table, struct block **out, struct error *err);
-// Writes a byte for each key that is the same for equal keys in all tables of the same types, and
-// spreads evenly.
-MUST_CHECK int key_table_spread(const struct key_table *table, uint8_t *out, struct error *err);
+
+// Writes a byte for each row that is the same for equal keys of the same types, and spreads evenly.
+MUST_CHECK int keys_spread(struct column *const *keys, size_t count, size_t rows, uint8_t *out,
+                           struct error *err);
+// The same for the table's keys, if it knows them without hashing again.
+bool key_table_spread(const struct key_table *table, uint8_t *out);
+// Lists the rows by the low `bits` of their byte: partition p is `order[starts[p]]` up to
+// `order[starts[p + 1]]`.
+void keys_order_by_spread(const uint8_t *spread, size_t rows, unsigned bits, uint32_t *order,
+                          uint32_t *starts);

@@ -14,7 +14,7 @@ struct grouping {
     // 1]`.
     struct block *keys;
     uint32_t *members;
-    size_t starts[257];
+    uint32_t starts[KEY_PARTITIONS + 1];
 
     size_t offsets[]; // of each aggregate's state within a group's
 };
@@ -109,16 +109,11 @@ int grouping_partition(struct grouping *grouping, unsigned bits, struct error *e
     TRY(data_zeroed(&spread, grouping->count, err));
     TRY(data_resize(&grouping->members, grouping->count * sizeof *grouping->members, err));
     TRY(keys_of(grouping, &grouping->keys, err));
-    if (bits && grouping->table) TRY(key_table_spread(grouping->table, spread, err));
+    if (bits && grouping->table && !key_table_spread(grouping->table, spread))
+        TRY(keys_spread(grouping->keys->columns, grouping->keys->count, grouping->count, spread,
+                        err));
     key_table_destroy(MOVE(grouping->table));
-
-    size_t mask = ((size_t)1 << bits) - 1, next[256];
-    for (size_t i = 0; i < grouping->count; i++) grouping->starts[(spread[i] & mask) + 1]++;
-    for (size_t p = 0; p <= mask; p++) {
-        next[p] = grouping->starts[p];
-        grouping->starts[p + 1] += grouping->starts[p];
-    }
-    for (size_t i = 0; i < grouping->count; i++) grouping->members[next[spread[i] & mask]++] = i;
+    keys_order_by_spread(spread, grouping->count, bits, grouping->members, grouping->starts);
     return 0;
 }
 

@@ -9,6 +9,7 @@
 enum {
     INSERTION_ROWS = 24,
     MAX_RADIX_BITS = 11,
+    SHORTLIST_SHARE = 16,
     CHUNK_BYTES = 7, // of a string per rank; the eighth byte says how many there were
     MAX_DEPTH = 48,  // of ties within ties, beyond which rows are compared one by one
 };
@@ -107,6 +108,32 @@ static void radix_sort(struct sorter *sorter, struct span span) {
             radix_sort(sorter, (struct span){span.first + start, ends[i] - start});
 }
 
+static void replace_top(uint64_t *heap, size_t count, uint64_t rank) {
+    size_t at = 0;
+    for (size_t child; (child = at * 2 + 1) < count; at = child) {
+        child += child + 1 < count && heap[child + 1] > heap[child];
+        if (heap[child] <= rank) break;
+        heap[at] = heap[child];
+    }
+    heap[at] = rank;
+}
+
+// Where only a few of many rows are wanted, moves those that can be among them to the front.
+static struct span shortlist(struct sorter *sorter, struct span span) {
+    size_t wanted = sorter->limit - span.first, kept = 0;
+    if (wanted > span.count / SHORTLIST_SHARE) return span;
+    uint64_t *ranks = sorter->ranks + span.first, *best = sorter->spare_ranks;
+    uint32_t *rows = sorter->rows + span.first;
+    memset(best, 0xff, wanted * sizeof *best);
+    for (size_t i = 0; i < span.count; i++) {
+        if (LIKELY(ranks[i] > best[0])) continue;
+        if (ranks[i] < best[0]) replace_top(best, wanted, ranks[i]);
+        ranks[kept] = ranks[i];
+        rows[kept++] = rows[i];
+    }
+    return (struct span){span.first, kept};
+}
+
 // What to rank rows by next.
 struct stage {
     size_t key;
@@ -150,13 +177,24 @@ ALWAYS_INLINE uint64_t rank_of_number(const void *data, size_t row, const struct
     }
 }
 
-static void rank_numbers(struct values values, const struct sort_key *key, const uint32_t *rows,
-                         size_t count, uint64_t *restrict ranks) {
+ALWAYS_INLINE void rank_kind(struct values values, const struct sort_key *key, const uint32_t *rows,
+                             size_t count, uint64_t *restrict ranks, enum type_kind kind) {
     uint64_t flip = key->descending ? UINT64_MAX : 0;
     const void *data = column_data(values.flat);
-    enum type_kind kind = values.flat->type->physical;
     for (size_t i = 0; i < count; i++)
         ranks[i] = rank_of_number(data, value_row(values, rows[i]), key, kind) ^ flip;
+}
+
+static void rank_numbers(struct values values, const struct sort_key *key, const uint32_t *rows,
+                         size_t count, uint64_t *restrict ranks) {
+    enum type_kind kind = values.flat->type->physical;
+    switch ((int)kind) {
+    case TYPE_UINT16: return rank_kind(values, key, rows, count, ranks, TYPE_UINT16);
+    case TYPE_UINT32: return rank_kind(values, key, rows, count, ranks, TYPE_UINT32);
+    case TYPE_UINT64: return rank_kind(values, key, rows, count, ranks, TYPE_UINT64);
+    case TYPE_INT64: return rank_kind(values, key, rows, count, ranks, TYPE_INT64);
+    default: return rank_kind(values, key, rows, count, ranks, kind);
+    }
 }
 
 static void rank_strings(struct values values, const struct sort_key *key, size_t offset,
@@ -234,6 +272,7 @@ static void sort_span(struct sorter *sorter, struct span span, struct stage stag
     if (stage.depth > MAX_DEPTH || !rank_span(sorter, span, stage))
         return qsort_r(sorter->rows + span.first, span.count, sizeof *sorter->rows, compare_rows,
                        sorter);
+    span = shortlist(sorter, span);
     radix_sort(sorter, span);
     const struct type *type = columns[keys[stage.key].column]->type;
     if (stage.key + 1 == sorter->order.count && !type->nullable && !is_text(type)) return;

@@ -48,7 +48,7 @@ Test(sort, the_permutation_is_the_stable_order_of_the_comparison) {
             if (result > 0 || (result == 0 && rows[i - 1] >= rows[i]))
                 cr_assert_fail("seed %lu: position %zu is out of order", seed, i);
         }
-        size_t limit = 1 + random_below(&random, block->rows);
+        size_t limit = 1 + random_below(&random, seed % 4 ? block->rows / 20 + 1 : block->rows);
         MUST(sort_permutation, order, block, limit, top);
         if (memcmp(rows, top, limit * sizeof *rows) != 0)
             cr_assert_fail("seed %lu: wrong top", seed);
