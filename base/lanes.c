@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "base/clock.h"
+#include "base/events.h"
 #include "base/memory.h"
 #include "base/mutex.h"
 #include "base/pool.h"
@@ -13,6 +14,7 @@ struct job {
     lane_step_fn *step;
     void *context;
     struct tracker *tracker;
+    struct activity *activity;
     atomic_size_t refs; // the caller and the queued helpers, which may outlive the call
     atomic_bool failed;
     struct mutex mutex; // guards the rest
@@ -39,6 +41,7 @@ static void run_lane(struct job *job, uint64_t until_ns) {
     int code = 0;
     {
         TRACK(job->tracker);
+        WORK_FOR(job->activity);
         do code = job->step(job->context, lane, &done, &error);
         while (!code && !done && !job->failed && clock_ns() < until_ns);
     }
@@ -90,6 +93,7 @@ int parallel_lanes(size_t lanes, lane_step_fn *step, void *context, struct error
     job->step = step;
     job->context = context;
     job->tracker = tracker_current();
+    job->activity = activity_current();
     job->refs = lanes;
     job->mutex = MUTEX_INIT(LOCK_MAILBOX);
     while (job->idle_count < lanes) {

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/events.h"
 #include "base/file.h"
 #include "base/mutex.h"
 
@@ -74,8 +75,10 @@ void log_write(enum log_level level, const char *format, ...) {
     struct tm local;
     localtime_r(&(time_t){(time_t)(now_us / 1000000)}, &local);
     size_t size = strftime(line, sizeof line, "%Y.%m.%d %H:%M:%S", &local);
-    size += snprintf(line + size, sizeof line - size, ".%06u [ %d ] <%s> ",
-                     (unsigned)(now_us % 1000000), gettid(), names[level]);
+    const struct activity *activity = activity_current();
+    size += snprintf(line + size, sizeof line - size, ".%06u [ %d ] {%.255s} <%s> ",
+                     (unsigned)(now_us % 1000000), gettid(), activity ? activity->query_id : "",
+                     names[level]);
     va_list arguments;
     va_start(arguments, format);
     size += vsnprintf(line + size, sizeof line - size, format, arguments);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/events.h"
 #include "base/memory.h"
 
 enum {
@@ -171,6 +172,7 @@ enum keeper_code wire_send(zhandle_t *handle, const struct ACL_vector *acl,
     if (!is_sendable(ops, count)) return KEEPER_BAD_REQUEST;
     struct pending *pending = mem_alloc(sizeof *pending + count * sizeof(zoo_op_result_t));
     *pending = (struct pending){.done = done, .context = context, .count = count};
+    count_event(EVENT_ZOOKEEPER_TRANSACTIONS, 1);
     int rc = send_request(handle, acl, ops, pending);
     if (rc == ZOK) return KEEPER_OK;
     pending_destroy(pending);

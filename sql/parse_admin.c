@@ -43,7 +43,8 @@ static void read_system(struct parser *p, struct statement *out) {
     bool needs_table =
         (!is_switch || command->action == SYSTEM_VIEW) && command->action != SYSTEM_FLUSH_LOGS &&
         command->action != SYSTEM_FLUSH_ASYNC_INSERTS && command->action != SYSTEM_RELOAD_USERS &&
-        command->action != SYSTEM_RELOAD_CONFIG;
+        command->action != SYSTEM_RELOAD_CONFIG &&
+        command->action != SYSTEM_DROP_UNCOMPRESSED_CACHE;
     if (needs_table || (parser_sees_name(p) && !is_reserved_word(p->token.text)))
         command->table = read_table_name(p);
     // Flushing all logs covers those that are named.

@@ -1,6 +1,7 @@
 // The parser's entry points, and the statements that only ask or set something.
 #include "sql/parser.h"
 
+#include "sql/backup.h"
 #include "sql/grammar.h"
 #include "sql/print.h"
 
@@ -51,7 +52,7 @@ static void read_explain(struct parser *p, struct statement *out) {
 static void refuse_statement(struct parser *p) {
     static const char *const verbs[] = {"CREATE OR REPLACE", "CREATE", "DROP", "ALTER", "RENAME"};
     parser_refuse(p, "",
-                  "KILL MUTATION|ATTACH|DETACH|DELETE|UPDATE|BACKUP|RESTORE|UNDROP|"
+                  "KILL MUTATION|ATTACH|DETACH|DELETE|UPDATE|UNDROP|"
                   "CHECK ALL TABLES|CHECK DATABASE|"
                   "REPLACE TABLE|BEGIN|COMMIT|ROLLBACK|WATCH");
     for (size_t i = 0; i < COUNT_OF(verbs); i++) {
@@ -85,7 +86,8 @@ static void read_body(struct parser *p, struct statement *out) {
         read_object(p, out, STATEMENT_EXISTS_TABLE, STATEMENT_EXISTS_DATABASE);
     } else if (parser_take(p, "DESCRIBE") || parser_take(p, "DESC")) {
         read_describe(p, out);
-    } else if (!read_table_statement(p, out) && !read_admin_statement(p, out)) {
+    } else if (!read_table_statement(p, out) && !read_admin_statement(p, out) &&
+               !read_backup_statement(p, out)) {
         refuse_statement(p);
     }
 }

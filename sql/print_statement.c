@@ -1,4 +1,5 @@
 // Statements as SQL.
+#include "sql/backup.h"
 #include "sql/put.h"
 #include "sql/secrets.h"
 
@@ -10,6 +11,7 @@ const char *system_action_name(enum system_action action) {
         [SYSTEM_DROP_REPLICA] = "DROP REPLICA",
         [SYSTEM_FLUSH_LOGS] = "FLUSH LOGS",
         [SYSTEM_FLUSH_DISTRIBUTED] = "FLUSH DISTRIBUTED",
+        [SYSTEM_DROP_UNCOMPRESSED_CACHE] = "DROP UNCOMPRESSED CACHE",
         [SYSTEM_RELOAD_USERS] = "RELOAD USERS",
         [SYSTEM_RELOAD_CONFIG] = "RELOAD CONFIG",
         [SYSTEM_REFRESH_VIEW] = "REFRESH VIEW",
@@ -241,6 +243,8 @@ static void print_body(struct buffer *out, const struct statement *s, unsigned f
         return print_table_source(out, &s->describe);
     case STATEMENT_EXISTS_TABLE: return print_simple(out, s, "EXISTS TABLE", true);
     case STATEMENT_EXISTS_DATABASE: return print_simple(out, s, "EXISTS DATABASE", false);
+    case STATEMENT_BACKUP:
+    case STATEMENT_RESTORE: return print_backup(out, s);
     case STATEMENT_KIND_COUNT: UNREACHABLE();
     }
 }

@@ -183,6 +183,7 @@ enum system_action {
     SYSTEM_WAIT_VIEW,
     SYSTEM_CANCEL_VIEW,
     SYSTEM_FLUSH_ASYNC_INSERTS,
+    SYSTEM_DROP_UNCOMPRESSED_CACHE,
     SYSTEM_RELOAD_USERS,
     SYSTEM_RELOAD_CONFIG,
     SYSTEM_MERGES, // this and the following are stopped and started
@@ -269,6 +270,8 @@ enum statement_kind {
     STATEMENT_EXPLAIN,
     STATEMENT_EXISTS_TABLE,
     STATEMENT_EXISTS_DATABASE,
+    STATEMENT_BACKUP,
+    STATEMENT_RESTORE,
     STATEMENT_KIND_COUNT,
 };
 
@@ -304,6 +307,7 @@ struct statement {
         struct kill_query kill;
         struct show show;
         struct table_source describe;
+        struct backup_statement *backup; // BACKUP, RESTORE: see sql/backup.h
     };
 };
 

@@ -1,5 +1,6 @@
 #include "server/context/merge_tree.h"
 
+#include "base/events.h"
 #include "base/log.h"
 #include "server/context/merge_tree_parts.h"
 #include "sql/print.h"
@@ -73,6 +74,8 @@ static int read_parts(struct table *table, const struct relation *relation, stru
     arena_defer(arena, release_scan, self->scan);
     if (relation && !relation->projection) TRY(merge_tree_check_forced(query, wanted.indexes, err));
     struct scan_totals totals = scan_totals(self->scan);
+    count_event(EVENT_SELECTED_PARTS, totals.parts);
+    count_event(EVENT_SELECTED_MARKS, totals.blocks);
     query_root(query)->progress.total_rows += totals.rows;
     struct header *header = ARENA_NEW(arena, header);
     *header =

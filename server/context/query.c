@@ -8,6 +8,7 @@
 #include "server/access/access.h"
 #include "server/access/authority.h"
 #include "server/context/temporary.h"
+#include "server/context/trace.h"
 #include "sql/parser.h"
 
 enum { POLL_INTERVAL_MS = 50, MAX_THREADS = 256, MAX_BLOCK_SIZE = 1 << 24 };
@@ -64,7 +65,9 @@ struct query *query_create(struct server *server, struct session *session, struc
     query->user = query->initial_user = arena_strdup(&query->arena, session->user);
     query->database = arena_strdup(&query->arena, session->database);
     query->trusted = session->trusted;
-    query->id = arena_strdup(&query->arena, uuid_format(uuid_random()).text);
+    struct uuid id = uuid_random();
+    query->id = arena_strdup(&query->arena, uuid_format(id).text);
+    query->trace = trace_create(query, id);
     query->text = query->address = query->client_name = query->initial_id = "";
     query->started_us = wall_clock_us();
     query->started_ns = clock_ns();
@@ -157,6 +160,8 @@ int query_count_read(struct query *query, uint64_t rows, uint64_t bytes, struct 
     uint64_t total = atomic_fetch_add(&progress->read_rows, rows) + rows;
     uint64_t limit = query->settings.max_rows_to_read;
     progress->read_bytes += bytes;
+    count_event(EVENT_SELECTED_ROWS, rows);
+    count_event(EVENT_SELECTED_BYTES, bytes);
     if (!limit || total <= limit) return 0;
     return FAIL_HINT(
         err, ERR_TOO_MANY_ROWS, "Filter by the table's keys, or raise max_rows_to_read.",
@@ -167,6 +172,8 @@ void query_count_written(struct query *query, uint64_t rows, uint64_t bytes) {
     struct progress *progress = &query_root(query)->progress;
     progress->written_rows += rows;
     progress->written_bytes += bytes;
+    count_event(EVENT_INSERTED_ROWS, rows);
+    count_event(EVENT_INSERTED_BYTES, bytes);
 }
 
 size_t query_threads(const struct query *query) {

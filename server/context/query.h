@@ -13,6 +13,7 @@ struct authority;
 struct catalog_batch;
 struct engine_table;
 struct relation;
+struct trace;
 
 enum { NAME_SIZE = 256 }; // of a database, a user or a query id, with its NUL
 enum { ROLES_SIZE = 1024 };
@@ -81,6 +82,7 @@ struct query {
     struct function_context functions;
     struct expr_builder builder; // of `arena` and `functions`
     struct progress progress;
+    struct trace *trace;             // of the whole statement
     uint64_t started_us, started_ns; // by the wall clock and the monotonic one
     uint64_t polled_ms;              // when `client->has_left` was last asked
     pthread_t thread;

@@ -70,6 +70,7 @@ struct relation {
     // What `split` leaves: only these parts, which with a name are those of that projection.
     struct part_list *parts;
     const char *projection;
+    const uint8_t *const *blocks;    // or NULL; for each of `parts`, which of its blocks are read
     const struct expr *before_final; // PREWHERE, over the stored columns and then the virtual ones
 };
 

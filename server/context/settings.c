@@ -21,6 +21,7 @@ static const struct {
     {"replication_alter_partitions_sync", "alter_sync"},
     {"async_insert_busy_timeout_max_ms", "async_insert_busy_timeout_ms"},
     {"allow_experimental_projection_optimization", "optimize_use_projections"},
+    {"allow_experimental_parallel_reading_from_replicas", "enable_parallel_replicas"},
     {"allow_experimental_analyzer", "enable_analyzer"},
     {"distributed_directory_monitor_batch_inserts", "distributed_background_insert_batch"},
     {"distributed_directory_monitor_sleep_time_ms", "distributed_background_insert_sleep_time_ms"},

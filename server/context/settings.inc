@@ -27,7 +27,9 @@ X(TEXT, ignore_data_skipping_indices, "", "Skip indexes to leave unused, with co
 X(BOOL, optimize_use_projections, "1", "Whether a projection is read where that reads less.")
 X(BOOL, force_optimize_projection, "0", "Refuses a query that reads no projection.")
 X(TEXT, force_optimize_projection_name, "", "Refuses a query that does not read this projection.")
+X(BOOL, use_uncompressed_cache, "0", "Whether decoded blocks are kept in memory for the next query.")
 X(BOOL, log_queries, "1", "Whether the query is written to system.query_log.")
+X(BOOL, system_events_show_zero_values, "0", "Whether system.events lists the events that have never happened.")
 X(TEXT, log_comment, "", "A comment for system.query_log.")
 
 // Inserts
@@ -82,6 +84,13 @@ X(UINT, max_distributed_depth, "5", "How many Distributed tables a query may pas
 X(UINT, connect_timeout_with_failover_ms, "1000", "Milliseconds to wait for a connection to a replica.")
 X(FLOAT, receive_timeout, "300", "Seconds to wait for data from the network, and for SYSTEM SYNC REPLICA.")
 X(FLOAT, send_timeout, "300", "Seconds to wait while sending to the network.")
+
+// Parallel replicas
+X(UINT, enable_parallel_replicas, "0", "Whether a table's replicas share a scan; with 2, one that they cannot share is refused.", .choices = "0|1|2")
+X(UINT, max_parallel_replicas, "1000", "The most replicas that share a scan.")
+X(TEXT, cluster_for_parallel_replicas, "", "The cluster in which this server's shard lists those replicas.")
+X(BOOL, parallel_replicas_for_non_replicated_merge_tree, "0", "Whether servers share the scan of equal parts in tables that are not replicated.")
+X(UINT, parallel_replicas_min_number_of_rows_per_replica, "0", "Fewer replicas are used if each would read fewer rows.")
 
 // HTTP
 X(BOOL, enable_http_compression, "1", "Whether a result is compressed for a client that accepts that.")

@@ -2,8 +2,10 @@
 
 #include <inttypes.h>
 
+#include "base/clock.h"
 #include "base/mutex.h"
 #include "compute/expression/bind.h"
+#include "server/context/trace.h"
 #include "sql/parser.h"
 #include "sql/print.h"
 #include "sql/secrets.h"
@@ -50,7 +52,35 @@ static void leave(struct query *query) {
         if (running.items[i] == query) VECTOR_REMOVE(&running, i);
 }
 
+// `events` are those of any statement, a SELECT and an INSERT, in that order.
+static void count_by_kind(const struct query *query, const enum event_counter *events,
+                          uint64_t amount) {
+    const struct statement *statement = query->statement;
+    count_event(events[0], amount);
+    if (statement && statement->kind == STATEMENT_SELECT) count_event(events[1], amount);
+    if (statement && statement->kind == STATEMENT_INSERT) count_event(events[2], amount);
+}
+
+static void count(const struct query *query, enum query_event event, const struct error *failure) {
+    static const enum event_counter starts[] = {EVENT_QUERY, EVENT_SELECT_QUERY,
+                                                EVENT_INSERT_QUERY};
+    static const enum event_counter failures[] = {EVENT_FAILED_QUERY, EVENT_FAILED_SELECT_QUERY,
+                                                  EVENT_FAILED_INSERT_QUERY};
+    static const enum event_counter times[] = {EVENT_QUERY_TIME_MICROSECONDS,
+                                               EVENT_SELECT_QUERY_TIME_MICROSECONDS,
+                                               EVENT_INSERT_QUERY_TIME_MICROSECONDS};
+    if (event == QUERY_STARTED) {
+        count_event(EVENT_INITIAL_QUERY, query->is_initial);
+        return count_by_kind(query, starts, 1);
+    }
+    count_by_kind(query, times, (clock_ns() - query->started_ns) / 1000);
+    if (!failure) return;
+    count_by_kind(query, failures, 1);
+    count_event(EVENT_QUERY_MEMORY_LIMIT_EXCEEDED, failure->code == ERR_MEMORY_LIMIT_EXCEEDED);
+}
+
 static void notify(const struct query *query, enum query_event event, const struct error *failure) {
+    count(query, event, failure);
     for (size_t i = 0; i < REGISTRY_COUNT(service); i++)
         if (REGISTRY_AT(service, i)->observe)
             REGISTRY_AT(service, i)->observe(query, event, failure);
@@ -94,6 +124,7 @@ static bool describe(struct query *query, struct slice text) {
 }
 
 void report_refused(struct query *query, struct slice text, const struct error *failure) {
+    WORK_FOR(&query->trace->activity);
     struct error logged = *failure;
     // A syntax error quotes the text.
     if (describe(query, text)) error_set(&logged, failure->code, "", "The statement was refused");
@@ -108,6 +139,7 @@ int run_statement(struct query *query, struct statement *statement, struct slice
 int run_statement_with(struct query *query, struct statement *statement, struct slice text,
                        statement_fn *run, struct error *err) {
     TRACK(query->tracker);
+    WORK_FOR(&query->trace->activity);
     describe(query, text);
     int code = query_settings_assign(&query->settings, &statement->settings, err);
     tracker_set_limit(query->tracker, query->settings.max_memory_usage);
@@ -206,6 +238,8 @@ const char *statement_kind_name(const struct statement *statement) {
         [STATEMENT_CHECK] = "Check",
         [STATEMENT_DESCRIBE] = "Describe",
         [STATEMENT_EXISTS_TABLE... STATEMENT_EXISTS_DATABASE] = "Exists",
+        [STATEMENT_BACKUP] = "Backup",
+        [STATEMENT_RESTORE] = "Restore",
     };
     return statement ? names[statement->kind] : "";
 }

@@ -1,6 +1,7 @@
 // Each log is a table with no keys, so its parts are in order of age, and the oldest are dropped
 // when it outgrows its limit. In the catalog, system_log/NAME is uint8 version and the uuid of
-// that table, which is a hash of its columns: a log whose columns change starts afresh.
+// that table, which is a hash of the columns that it was made with. A log that gains columns at its
+// end keeps its rows; after any other change it starts afresh.
 #include "server/context/system_log.h"
 
 #include "base/clock.h"
@@ -137,13 +138,32 @@ static int schema_of_log(const struct system_log *log, struct schema **out, stru
     return schema_create(&create, out, err);
 }
 
-// Drops the table that the log had before, if that is another.
-static int adopt_uuid(struct storage *storage, struct table_options options, struct error *err) {
+static struct uuid uuid_of_columns(const struct system_log *log, size_t text_size) {
+    AUTO_FREE char *identity = mem_printf("%s(%.*s)", log->name, (int)text_size, log->columns);
+    struct hash128 hash = hash128_bytes(identity, strlen(identity));
+    return (struct uuid){hash.high, hash.low};
+}
+
+// That of the table in `record` if its columns are the log's first ones, or else a new one.
+static struct uuid choose_uuid(const struct system_log *log, struct slice record) {
+    for (const char *end = log->columns; (end = strchr(end + 1, ','));) {
+        struct uuid uuid = uuid_of_columns(log, end - log->columns);
+        if (record.size == 1 + sizeof uuid && !memcmp(record.data + 1, &uuid, sizeof uuid))
+            return uuid;
+    }
+    return uuid_of_columns(log, strlen(log->columns));
+}
+
+// Sets the uuid, and drops the table that the log had before if that is another.
+static int adopt_uuid(struct storage *storage, const struct system_log *log,
+                      struct table_options *chosen, struct error *err) {
+    struct table_options options = *chosen;
     AUTO_FREE char *key = mem_printf("system_log/%s", options.name);
     AUTO(buffer) stored = {0};
     AUTO(buffer) record = {0};
     bool found = false;
     TRY(catalog_get(storage_catalog(storage), key, &stored, &found, err));
+    options.uuid = chosen->uuid = choose_uuid(log, buffer_slice(&stored));
     buffer_put(&record, RECORD_VERSION);
     buffer_append(&record, &options.uuid, sizeof options.uuid);
     if (slice_equal(buffer_slice(&stored), buffer_slice(&record))) return 0;
@@ -167,11 +187,8 @@ static int open_log(struct server *server, struct log_state *state, struct error
     settings_init(table_setting_list(), &settings);
     settings.max_bytes_to_merge_at_max_space_in_pool = state->max_bytes / PARTS_PER_LIMIT;
     settings.old_parts_lifetime = settings.cleanup_delay_period = 0;
-    AUTO_FREE char *identity = mem_printf("%s(%s)", log->name, log->columns);
-    struct hash128 hash = hash128_bytes(identity, strlen(identity));
-    struct table_options options = {
-        {hash.high, hash.low}, "system", log->name, schema, &settings, NULL};
-    TRY(adopt_uuid(server->storage, options, err));
+    struct table_options options = {{0}, "system", log->name, schema, &settings, NULL};
+    TRY(adopt_uuid(server->storage, log, &options, err));
     if (!table_open(server->storage, &options, &state->table, err)) return 0;
     log_error("system.%s cannot be opened, and starts anew: %s", log->name, err->message);
     AUTO(catalog_batch) batch = {0};

@@ -2,14 +2,18 @@
 //   uint8   version, 1
 //   string  the INSERT, then the user who ran it, then that query's id
 //   varint  how many Distributed tables it has passed through
-//   varint  the number of settings; then each one's name and value as strings
+//   varint  the number of settings; then each one's name and value as strings. The trace is
+//           among them, under a name that no server takes for a setting
 //   the block in the format Native, in checksummed LZ4 frames
 #include "server/distributed/batch.h"
 
 #include "compute/formats/native.h"
+#include "server/context/trace.h"
 #include "server/wire/frames.h"
 
 enum { BATCH_VERSION = 1, BLOCK_REVISION = 54462 }; // a revision that keeps time zones in types
+
+static const char TRACE_SETTING[] = "ramet_traceparent";
 
 const char *destination_name(struct destination destination, struct arena *arena) {
     const struct cluster_host *host = destination.host;
@@ -41,7 +45,9 @@ int batch_store(const struct batch *batch, struct buffer *out, struct error *err
     put_text(out, packet->initial_user);
     put_text(out, packet->initial_id);
     buffer_put_varint(out, packet->depth);
-    buffer_put_varint(out, packet->settings.count);
+    buffer_put_varint(out, packet->settings.count + 1);
+    put_text(out, TRACE_SETTING);
+    put_text(out, traceparent_format(packet->trace_id, packet->parent_span_id).text);
     for (size_t i = 0; i < packet->settings.count; i++) {
         put_text(out, packet->settings.items[i].name);
         buffer_put_string(out, packet->settings.items[i].value);
@@ -65,7 +71,11 @@ int batch_load(struct slice bytes, struct named_block *storage, struct batch *ou
     packet.depth = field_varint(&in);
     for (uint64_t left = field_varint(&in); left && !in.code; left--) {
         const char *name = field_text(&in);
-        ARENA_PUSH(&storage->arena, &packet.settings, {name, field_string(&in, MAX_FIELD_SIZE)});
+        struct slice value = field_string(&in, MAX_FIELD_SIZE);
+        if (text_equal(name, TRACE_SETTING))
+            traceparent_parse(value, &packet.trace_id, &packet.parent_span_id);
+        else
+            ARENA_PUSH(&storage->arena, &packet.settings, {name, value});
     }
     TRY(in.code);
     struct decoder *decoder = decoder_create(CODING_FRAMES, &input);

@@ -3,9 +3,11 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/events.h"
 #include "base/map.h"
 #include "base/mutex.h"
 #include "base/random.h"
+#include "server/context/trace.h"
 #include "server/distributed/incoming.h"
 
 enum {
@@ -60,6 +62,7 @@ int connection_take(const struct cluster *cluster, const struct cluster_host *ho
                     const struct query_settings *settings, struct remote **out, struct error *err) {
     AUTO(buffer) key = {0};
     put_login(&key, cluster, host);
+    count_event(EVENT_DISTRIBUTED_CONNECTION_TRIES, 1);
     // An idle connection that has something to read has been closed.
     while ((*out = take_idle(buffer_slice(&key))) && socket_readable((*out)->channel.socket, 0))
         remote_destroy(*out);
@@ -117,6 +120,7 @@ void host_note(const struct cluster_host *host, bool failed) {
     LOCK(&mutex);
     struct health *health = map_get(&healths, buffer_slice(&key));
     if (!failed) return mem_free(map_remove(&healths, buffer_slice(&key)));
+    count_event(EVENT_DISTRIBUTED_CONNECTION_FAIL_TRY, 1);
     if (!health && healths.count < MAX_POOLS)
         map_put(&healths, buffer_slice(&key), health = NEW(health));
     if (health) *health = (struct health){health->failures + 1, clock_ms()};
@@ -222,7 +226,9 @@ int packet_for_shards(const struct query *query, struct arena *arena, struct que
                                  .client_name = "ramet server",
                                  .depth = query->distributed_depth + 1,
                                  .settings = settings_to_forward(&query->settings, arena),
-                                 .stage = STAGE_COMPLETE};
+                                 .stage = STAGE_COMPLETE,
+                                 .trace_id = query->trace->id,
+                                 .parent_span_id = query->trace->span_id};
     if (*query->roles) ARENA_PUSH(arena, &out->settings, {ROLES_SETTING, slice_of(query->roles)});
     return 0;
 }

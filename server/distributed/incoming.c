@@ -6,6 +6,7 @@
 #include "compute/types/escape.h"
 #include "server/access/authority.h"
 #include "server/context/databases.h"
+#include "server/context/trace.h"
 #include "server/wire/remote.h"
 
 static int apply_setting(struct query *query, const struct query_packet *packet,
@@ -27,7 +28,8 @@ int incoming_apply_packet(struct query *query, const struct query_packet *packet
                     (size_t)packet->stage);
     query->stage = packet->stage;
     query->client_name = packet->client_name;
-    if (packet->id && *packet->id) query->id = packet->id;
+    trace_join(query->trace, packet->trace_id, packet->parent_span_id);
+    if (packet->id && *packet->id) trace_rename_query(query, packet->id);
     if (packet->from_server) {
         query->is_initial = false;
         query->initial_id = packet->initial_id;

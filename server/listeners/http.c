@@ -103,17 +103,25 @@ static int open_text(struct exchange *self, struct error *err) {
     return 0;
 }
 
-static int run_request(struct exchange *self, struct error *err) {
+static int admit(struct exchange *self, struct error *err) {
     struct http_request *request = self->request;
     struct connection *connection = self->response.connection;
     TRY(http_check_origin(connection, request, err));
     if (text_equal(request->method, "POST") && !request->has_length)
         return FAIL(err, ERR_HTTP_LENGTH_REQUIRED, "A POST needs Content-Length or a chunked body");
-    TRY(http_login(connection, request, &self->login, &self->named, err));
+    return http_login(connection, request, &self->login, &self->named, err);
+}
+
+static int run_request(struct exchange *self, struct error *err) {
+    struct http_request *request = self->request;
+    struct connection *connection = self->response.connection;
+    int refusal = admit(self, err); // whose reply names a query too
     struct query *query = self->query =
         query_create(connection->server,
                      self->named ? http_session_state(self->named) : &self->login, &self->client);
     self->response.query = query;
+    http_name_query(request, query);
+    TRY(refusal);
     query->interface = INTERFACE_HTTP;
     query->address = connection->address;
     query->port = connection->port;

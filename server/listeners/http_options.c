@@ -4,6 +4,7 @@
 
 #include "server/access/access.h"
 #include "server/access/login.h"
+#include "server/context/trace.h"
 #include "server/listeners/http_form.h"
 #include "server/listeners/http_guard.h"
 #include "sql/print.h"
@@ -99,11 +100,19 @@ static int apply_roles(const struct http_request *request, struct query *query, 
     return query_become(query, query->user, buffer_text(&text), err);
 }
 
-int http_apply_options(const struct http_request *request, struct query *query, struct error *err) {
+void http_name_query(const struct http_request *request, struct query *query) {
     const char *id = http_option(request, "query_id", "X-ClickHouse-Query-Id");
+    const char *parent = http_header(request, "traceparent");
+    struct uuid trace_id;
+    uint64_t span_id = 0;
+    if (parent && traceparent_parse(slice_of(parent), &trace_id, &span_id))
+        trace_join(query->trace, trace_id, span_id);
+    if (id) trace_rename_query(query, id);
+}
+
+int http_apply_options(const struct http_request *request, struct query *query, struct error *err) {
     const char *database = http_option(request, "database", "X-ClickHouse-Database");
     const char *agent = http_header(request, "User-Agent");
-    if (id) query->id = id;
     if (agent) query->client_name = agent;
     if (database) TRY(query_use(query, database, err));
     TRY(apply_roles(request, query, err));

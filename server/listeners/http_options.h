@@ -17,3 +17,5 @@ enum coding http_result_coding(const struct http_request *request, const struct 
 // A parameter, or else a header; or NULL.
 const char *http_option(const struct http_request *request, const char *parameter,
                         const char *header);
+// Gives the query the id and the trace that the request names, if it does.
+void http_name_query(const struct http_request *request, struct query *query);

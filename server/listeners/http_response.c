@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/random.h"
 #include "compute/types/time_zone.h"
+#include "server/context/trace.h"
 
 enum { HOLD_SIZE = 1 << 20 };
 
@@ -80,6 +81,7 @@ static void put_query_headers(const struct http_response *response, struct buffe
     const struct progress *progress = &query->progress;
     put_header(out, "X-ClickHouse-Server-Display-Name", query->server->config->display_name);
     put_header(out, "X-ClickHouse-Query-Id", query->id);
+    put_header(out, "X-Trace-Id", uuid_format(query->trace->id).text);
     put_header(out, "X-ClickHouse-Format", response->format);
     put_header(out, "X-ClickHouse-Timezone", time_zone_server()->name);
     put_header(out, "X-ClickHouse-Exception-Tag", response->tag);

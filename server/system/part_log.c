@@ -1,5 +1,6 @@
 // system.part_log: what has happened to each part.
 #include "base/clock.h"
+#include "base/events.h"
 #include "server/context/system_log.h"
 #include "storage/part/store.h"
 #include "storage/table/table.h"
@@ -75,11 +76,35 @@ static void add_entry(const void *context, struct rows *rows) {
     rows_text(rows, event->source_replica);
 }
 
+static void count_merge(struct table *table, const struct part_event *event) {
+    EACH (source, event->sources) {
+        count_event(EVENT_MERGED_ROWS, (*source)->rows);
+        count_event(EVENT_MERGED_UNCOMPRESSED_BYTES, (*source)->uncompressed_bytes);
+    }
+    count_event(EVENT_MERGE_TOTAL_MILLISECONDS, event->duration_ms);
+    count_event(EVENT_REPLICATED_PART_MERGES, table_is_replicated(table));
+}
+
+static void count(struct table *table, const struct part_event *event) {
+    if (event->kind == PART_EVENT_DOWNLOAD)
+        count_event(
+            event->error ? EVENT_REPLICATED_PART_FAILED_FETCHES : EVENT_REPLICATED_PART_FETCHES, 1);
+    if (event->error) return;
+    if (event->kind == PART_EVENT_MERGE_START) count_event(EVENT_MERGE, 1);
+    if (event->kind == PART_EVENT_MERGE && event->sources) count_merge(table, event);
+    if (event->kind == PART_EVENT_MUTATE) count_event(EVENT_MUTATION_TOTAL_PARTS, 1);
+    if (event->kind != PART_EVENT_NEW || !event->part) return;
+    count_event(EVENT_MERGE_TREE_DATA_WRITER_BLOCKS, 1);
+    count_event(EVENT_MERGE_TREE_DATA_WRITER_ROWS, event->part->rows);
+    count_event(EVENT_MERGE_TREE_DATA_WRITER_COMPRESSED_BYTES, event->part->size);
+}
+
 static void observe_part(void *server, struct table *table, const struct part_event *event) {
     struct entry entry = {server, table_label(table), table_uuid(table), event};
     // Logging the logs' own parts would never let the server rest.
-    if (!text_equal(entry.label.database, "system"))
-        system_log_add(&system_log_part_log, add_entry, &entry);
+    if (text_equal(entry.label.database, "system")) return;
+    count(table, event);
+    system_log_add(&system_log_part_log, add_entry, &entry);
 }
 
 static int start_observing(struct server *server, UNUSED struct error *err) {

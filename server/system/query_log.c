@@ -3,6 +3,7 @@
 #include "compute/types/time_zone.h"
 #include "server/context/statement.h"
 #include "server/context/system_log.h"
+#include "server/context/trace.h"
 #include "sql/normalize.h"
 
 static const char COLUMNS[] =
@@ -17,7 +18,7 @@ static const char COLUMNS[] =
     "exception_code Int32, exception String, is_initial_query UInt8, user String, query_id String, "
     "initial_user String, initial_query_id String, interface UInt8, client_name String, "
     "http_user_agent String, log_comment String, Settings Map(LowCardinality(String), "
-    "LowCardinality(String))";
+    "LowCardinality(String)), trace_id UUID, ProfileEvents Map(LowCardinality(String), UInt64)";
 
 enum entry_type {
     QUERY_START = 1,
@@ -57,6 +58,17 @@ static void add_settings(struct rows *rows, const struct query_settings *setting
         column_push_string(entries->children[0], slice_of(list.items[i].name));
         setting_print(&list.items[i], settings, &entries->children[1]->data);
         column_end_row(entries->children[1]);
+        column_push_nested(entries);
+    }
+    column_push_nested(map);
+}
+
+static void add_events(struct rows *rows, const struct activity *activity) {
+    struct column *map = rows_cell(rows), *entries = map->children[0];
+    for (enum event_counter event = 0; activity && event < EVENT_COUNTER_COUNT; event++) {
+        if (!activity->counts[event]) continue;
+        column_push_string(entries->children[0], slice_of(event_name(event)));
+        column_push_uint(entries->children[1], activity->counts[event]);
         column_push_nested(entries);
     }
     column_push_nested(map);
@@ -102,11 +114,14 @@ static void add_entry(const void *context, struct rows *rows) {
     rows_text(rows, query->interface == INTERFACE_HTTP ? query->client_name : "");
     rows_text(rows, query->settings.log_comment);
     add_settings(rows, &query->settings);
+    rows_uuid(rows, query->trace->id);
+    add_events(rows, entry->type == QUERY_START ? NULL : &query->trace->activity);
 }
 
 static void observe(const struct query *query, enum query_event event,
                     const struct error *failure) {
-    if (failure) log_debug("Query %s failed: %s", query->id, error_describe(failure).text);
+    if (event == QUERY_STARTED) log_debug("Running for %s: %s", query->user, query->text);
+    if (failure) log_debug("The query failed: %s", error_describe(failure).text);
     if (!query->settings.log_queries) return;
     enum entry_type type = event == QUERY_STARTED    ? QUERY_START
                            : event == QUERY_FINISHED ? QUERY_FINISH

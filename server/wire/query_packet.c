@@ -13,6 +13,16 @@ enum {
     MAX_SETTINGS_SENT = 4096
 };
 
+static void write_trace(const struct query_packet *query, struct buffer *out) {
+    buffer_put(out, (char)!uuid_is_nil(query->trace_id));
+    if (uuid_is_nil(query->trace_id)) return;
+    buffer_put_u64(out, query->trace_id.high);
+    buffer_put_u64(out, query->trace_id.low);
+    buffer_put_u64(out, query->parent_span_id);
+    put_text(out, "");  // the vendors' state
+    buffer_put(out, 1); // it is sampled
+}
+
 static void write_client_info(const struct query_packet *query, uint64_t revision,
                               struct buffer *out) {
     buffer_put(out, query->from_server ? KIND_SECONDARY : KIND_INITIAL);
@@ -30,7 +40,7 @@ static void write_client_info(const struct query_packet *query, uint64_t revisio
     put_text(out, ""); // the quota key
     if (revision >= REVISION_DEPTH) buffer_put_varint(out, query->depth);
     buffer_put_varint(out, PROTOCOL_PATCH);
-    if (revision >= REVISION_TRACING) buffer_put(out, 0);
+    if (revision >= REVISION_TRACING) write_trace(query, out);
     if (revision >= REVISION_PARALLEL_REPLICAS) buffer_append(out, "\0\0\0", 3);
 }
 
@@ -58,9 +68,11 @@ void query_packet_write(const struct query_packet *query, uint64_t revision, str
     put_text(out, "");
 }
 
-static void skip_trace(struct field_reader *in) {
+static void read_trace(struct field_reader *in, struct query_packet *out) {
     if (!field_fixed(in, 1)) return;
-    for (int word = 0; word < 3; word++) field_fixed(in, 8); // the trace's id and the span's
+    out->trace_id.high = field_fixed(in, 8);
+    out->trace_id.low = field_fixed(in, 8);
+    out->parent_span_id = field_fixed(in, 8);
     field_text(in);
     field_fixed(in, 1);
 }
@@ -87,7 +99,7 @@ static void read_client_info(struct field_reader *in, uint64_t revision, struct 
     field_text(in);
     if (revision >= REVISION_DEPTH) out->depth = field_varint(in);
     if (via == VIA_TCP) field_varint(in);
-    if (revision >= REVISION_TRACING) skip_trace(in);
+    if (revision >= REVISION_TRACING) read_trace(in, out);
     for (int i = 0; revision >= REVISION_PARALLEL_REPLICAS && i < 3; i++) field_varint(in);
 }
 

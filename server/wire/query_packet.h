@@ -1,5 +1,6 @@
 // The native protocol's Query packet.
 #pragma once
+#include "base/uuid.h"
 #include "server/wire/channel.h"
 
 struct wire_setting {
@@ -25,6 +26,8 @@ struct query_packet {
     uint64_t stage;
     bool compressed;
     struct slice sql;
+    struct uuid trace_id; // nil for none
+    uint64_t parent_span_id;
 };
 
 void query_packet_write(const struct query_packet *query, uint64_t revision, struct buffer *out);

@@ -17,6 +17,8 @@
 // An extent is an offset, a size and a uint64 checksum, which is XXH3.
 #include "storage/part/footer.h"
 
+#include "base/events.h"
+
 enum { TRAILER_BYTES = 16 };
 
 const char part_header[PART_HEADER_BYTES] = {1, 'r', 'a', 'm', 'e', 't', 'p', 't'};
@@ -114,6 +116,8 @@ int extent_read(const struct part_bytes *bytes, uint64_t part_size, struct exten
     TRY(buffer_reserve(out, extent.size, err));
     void *data = buffer_extend(out, extent.size);
     TRY(part_bytes_read(bytes, extent.offset, data, extent.size, err));
+    count_event(EVENT_READ_COMPRESSED_BYTES, extent.size);
+    count_event(EVENT_COMPRESSED_READ_BUFFER_BLOCKS, 1);
     if (hash_bytes(data, extent.size) != extent.checksum)
         return FAIL(err, ERR_CHECKSUM_DOESNT_MATCH,
                     "The %lu bytes at offset %lu do not match their checksum", extent.size,

@@ -1,6 +1,7 @@
 #include "storage/table/insert.h"
 
 #include "base/clock.h"
+#include "base/events.h"
 #include "compute/operators/sort.h"
 #include "storage/merge/fold.h"
 #include "storage/table/internal.h"
@@ -124,6 +125,7 @@ static size_t most_parts(const struct insertion *insertion) {
 }
 
 static int refuse(const struct table *table, size_t parts, const char *setting, struct error *err) {
+    count_event(EVENT_REJECTED_INSERTS, 1);
     return FAIL_HINT(err, ERR_TOO_MANY_PARTS,
                      table->merges_stopped
                          ? "Its merges are stopped: run SYSTEM START MERGES."
@@ -143,6 +145,7 @@ static int wait_for_merges(const struct insertion *insertion, struct error *err)
         return refuse(table, table->active.parts.count, "max_parts_in_total", err);
     if (parts >= limit) return refuse(table, parts, "parts_to_throw_insert", err);
     if (!delay_from || parts < delay_from) return 0;
+    count_event(EVENT_DELAYED_INSERTS, 1);
     double excess = (double)(parts - delay_from + 1) / (double)(limit - delay_from);
     uint64_t longest_ms = MIN(settings->max_delay_to_insert, (uint64_t)UINT32_MAX) * 1000;
     uint64_t deadline_ms = clock_ms() + (uint64_t)(excess * (double)longest_ms) + 1;
@@ -241,6 +244,8 @@ int table_insert(struct table *table, const struct block *block,
             table_report(table, &(struct part_event){PART_EVENT_NEW, &part->name, part,
                                                      .query_id = options->query_id,
                                                      .duration_ms = clock_ms() - started_ms});
+        else if (!i)
+            count_event(EVENT_DUPLICATED_INSERTED_BLOCKS, 1);
     }
     return 0;
 }

@@ -34,6 +34,8 @@ struct scan_request {
     struct index_use *indexes;          // or NULL
     enum scan_final final;              // the filter then applies to the folded rows
     const struct expr *before_final;    // or NULL; over the stored columns, then the virtual ones
+    const uint8_t *const *blocks;       // or NULL; for each of `parts`, which blocks may be read
+    bool uses_cache;                    // of decoded blocks
 };
 
 struct scan_totals {
