@@ -169,12 +169,21 @@ static void read_create_database(struct parser *p, struct statement *out) {
     read_on_cluster(p, out);
     if (parser_take(p, "ENGINE")) {
         parser_take(p, "=");
-        const char *engine = read_name(p, "an engine's name");
-        if (!text_equal(engine, "Atomic"))
+        struct engine_clause engine = {.name = read_name(p, "an engine's name")};
+        if (text_equal(engine.name, "Atomic")) {
+            parser_take(p, "( )");
+        } else if (text_equal(engine.name, "MaterializedPostgreSQL")) {
+            if (parser_take(p, "(")) engine.arguments = read_list_until(p, ")");
+            if (parser_take(p, "SETTINGS")) read_assignments(p, &engine.settings);
+            out->database_engine = arena_copy(p->arena, &engine, sizeof engine);
+        } else {
             parser_reject(p, ERR_UNKNOWN_DATABASE_ENGINE,
-                          "The database engine %s is not implemented; only Atomic is", engine);
-        parser_take(p, "( )");
+                          "The database engine %s is not implemented; only Atomic and "
+                          "MaterializedPostgreSQL are",
+                          engine.name);
+        }
     }
+    parser_refuse(p, "A database with", "TABLE OVERRIDE");
     parser_refuse(p, "A database with", "COMMENT");
 }
 

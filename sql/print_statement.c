@@ -9,6 +9,7 @@ const char *system_action_name(enum system_action action) {
         [SYSTEM_RESTART_REPLICA] = "RESTART REPLICA",
         [SYSTEM_RESTORE_REPLICA] = "RESTORE REPLICA",
         [SYSTEM_DROP_REPLICA] = "DROP REPLICA",
+        [SYSTEM_RESYNC_TABLE] = "RESYNC TABLE",
         [SYSTEM_FLUSH_LOGS] = "FLUSH LOGS",
         [SYSTEM_FLUSH_DISTRIBUTED] = "FLUSH DISTRIBUTED",
         [SYSTEM_DROP_UNCOMPRESSED_CACHE] = "DROP UNCOMPRESSED CACHE",
@@ -207,7 +208,11 @@ static void print_body(struct buffer *out, const struct statement *s, unsigned f
     switch (s->kind) {
     case STATEMENT_SELECT: return print_select(out, s->select);
     case STATEMENT_INSERT: return print_insert(out, s);
-    case STATEMENT_CREATE_DATABASE: return print_simple(out, s, "CREATE DATABASE", false);
+    case STATEMENT_CREATE_DATABASE:
+        print_simple(out, s, "CREATE DATABASE", false);
+        if (!s->database_engine) return;
+        buffer_puts(out, " ENGINE = ");
+        return print_engine(out, s->database_engine);
     case STATEMENT_CREATE_TABLE: return print_create_table(out, s, flags & PRINT_MULTILINE);
     case STATEMENT_DROP_DATABASE: return print_simple(out, s, "DROP DATABASE", false);
     case STATEMENT_DROP_TABLE:

@@ -177,6 +177,7 @@ enum system_action {
     SYSTEM_RESTART_REPLICA,
     SYSTEM_RESTORE_REPLICA,
     SYSTEM_DROP_REPLICA,
+    SYSTEM_RESYNC_TABLE,
     SYSTEM_FLUSH_LOGS,
     SYSTEM_FLUSH_DISTRIBUTED,
     SYSTEM_REFRESH_VIEW,
@@ -288,6 +289,7 @@ struct statement {
     struct assignment_list settings;
     struct assignment_list parameters; // each {name:Type} that got a value, as the cast it became
     struct client_file file;
+    struct engine_clause *database_engine; // of a CREATE DATABASE; NULL for Atomic
     union {
         struct select *select;
         struct insert insert;

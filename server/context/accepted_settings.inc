@@ -97,6 +97,8 @@ FIXED(TEXT, dialect, "clickhouse", "clickhouse")
 FIXED(BOOL, http_write_exception_in_output_format, "0", "0")
 FIXED(TEXT, read_overflow_mode, "throw", "throw")
 FIXED(TEXT, timeout_overflow_mode, "throw", "throw")
+TUNING(BOOL, allow_experimental_materialized_postgresql_table, "1")
+TUNING(BOOL, allow_experimental_database_materialized_postgresql, "1")
 FIXED(TEXT, count_distinct_implementation, "uniqExact", "uniqExact")
 
 #undef TUNING

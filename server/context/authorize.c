@@ -39,6 +39,20 @@ static int authorize_insert(struct query *query, struct insert *insert, struct e
     return query_authorize_shards(query, &table->relation, PRIVILEGE_INSERT, err);
 }
 
+// An engine that reaches outside needs the right to its kind of source.
+static int authorize_engine(struct query *query, const char *engine, struct error *err) {
+    static const struct {
+        const char *engine;
+        enum privilege source;
+    } sources[] = {{"Distributed", PRIVILEGE_REMOTE},
+                   {"MaterializedPostgreSQL", PRIVILEGE_POSTGRES},
+                   {"Kafka", PRIVILEGE_KAFKA}};
+    for (size_t i = 0; engine && i < COUNT_OF(sources); i++)
+        if (text_equal(engine, sources[i].engine))
+            return query_authorize(query, sources[i].source, EVERYTHING, err);
+    return 0;
+}
+
 static int authorize_create(struct query *query, struct statement *statement, struct error *err) {
     struct create_table *create = &statement->create_table;
     const char *engine = create->engine.name;
@@ -47,8 +61,7 @@ static int authorize_create(struct query *query, struct statement *statement, st
         const struct engine_table *model = databases_find(query, create->like);
         if (model && !engine) engine = model->engine->name;
     }
-    if (engine && text_equal(engine, "Distributed"))
-        TRY(query_authorize(query, PRIVILEGE_REMOTE, EVERYTHING, err));
+    TRY(authorize_engine(query, engine, err));
     if (statement->temporary)
         return query_authorize(query, PRIVILEGE_CREATE_TEMPORARY_TABLE, EVERYTHING, err);
     bool as_view = keeps_select(create);
@@ -85,6 +98,7 @@ static int authorize_renames(struct query *query, struct statement *statement, s
 static enum privilege privilege_for(enum system_action action) {
     switch (action) {
     case SYSTEM_SYNC_REPLICA: return PRIVILEGE_SYSTEM_SYNC_REPLICA;
+    case SYSTEM_RESYNC_TABLE:
     case SYSTEM_RESTART_REPLICA: return PRIVILEGE_SYSTEM_RESTART_REPLICA;
     case SYSTEM_RESTORE_REPLICA: return PRIVILEGE_SYSTEM_RESTORE_REPLICA;
     case SYSTEM_DROP_REPLICA: return PRIVILEGE_SYSTEM_DROP_REPLICA;
@@ -127,6 +141,10 @@ static int authorize_kind(struct query *query, struct statement *s, struct error
     switch (s->kind) {
     case STATEMENT_INSERT: return authorize_insert(query, &s->insert, err);
     case STATEMENT_CREATE_DATABASE:
+        if (s->database_engine) {
+            TRY(authorize_engine(query, s->database_engine->name, err));
+            TRY(on_database(query, PRIVILEGE_CREATE_TABLE, s->name, err));
+        }
         return on_database(query, PRIVILEGE_CREATE_DATABASE, s->name, err);
     case STATEMENT_CREATE_TABLE: return authorize_create(query, s, err);
     case STATEMENT_DROP_DATABASE: return on_database(query, PRIVILEGE_DROP_DATABASE, s->name, err);

@@ -49,7 +49,7 @@ const struct schema *engine_table_schema(const struct engine_table *table) {
 }
 
 struct relation *engine_table_relation(struct engine_table *table, struct query *query) {
-    if (!table->engine->changer) return &table->relation;
+    if (!table->engine->is_merge_tree) return &table->relation;
     struct relation *fixed = ARENA_NEW(&query->arena, relation);
     *fixed = (struct relation){table->relation.methods, table_schema(table->parts),
                                table->relation.virtual_columns, .owner = table};

@@ -70,6 +70,9 @@ struct engine {
     // The statement lives in the query's arena, and has its `uuid`.
     int (*prepare)(struct query *query, struct create_table *create, struct error *err);
     int (*open)(const struct table_spec *spec, struct engine_table **out, struct error *err);
+    // Brings a new table its first rows, from elsewhere, before any query can see it. The table is
+    // recorded by then, so that `drop` follows a failure or a crash.
+    int (*populate)(struct engine_table *table, struct query *query, struct error *err);
     // Stops its background work, when the server stops or after `drop`. Queries may still hold it.
     // The registry then closes `parts`.
     void (*close)(struct engine_table *table);

@@ -80,6 +80,7 @@ X(BOOL, prefer_global_in_and_join, "0", "Whether IN and JOIN mean GLOBAL IN and 
 X(UINT, parallel_distributed_insert_select, "0", "2: INSERT ... SELECT between Distributed tables of one cluster runs on each shard, and its rows stay there.", .choices = "0|1|2")
 X(UINT, force_optimize_skip_unused_shards, "0", "Refuses a query that skips no shard: 1 if the table has a sharding key, 2 always.", .choices = "0|1|2")
 X(BOOL, distributed_foreground_insert, "0", "Whether an insert waits for the shards, or is queued durably.")
+X(BOOL, stream_like_engine_allow_direct_select, "0", "Whether a SELECT may read a Kafka table that feeds no view.")
 X(UINT, max_distributed_depth, "5", "How many Distributed tables a query may pass through.")
 X(UINT, connect_timeout_with_failover_ms, "1000", "Milliseconds to wait for a connection to a replica.")
 X(FLOAT, receive_timeout, "300", "Seconds to wait for data from the network, and for SYSTEM SYNC REPLICA.")

@@ -25,11 +25,15 @@ static int choose_uuid(struct query *query, struct create_table *create, struct 
     return 0;
 }
 
+// So that its parts are cleared away if the server dies while it is filled.
+static int record_unfinished(const struct table_spec *spec, struct error *err) {
+    databases_record_table(spec->uuid, spec->create, TABLE_UNFINISHED, spec->batch);
+    return catalog_commit(storage_catalog(spec->server->storage), spec->batch, err);
+}
+
 static int fill(struct query *query, const struct table_spec *spec, struct engine_table *table,
                 struct stream *rows, bool by_name, struct error *err) {
-    // Recorded first, so that its parts are cleared away if the server dies meanwhile.
-    databases_record_table(spec->uuid, spec->create, TABLE_UNFINISHED, spec->batch);
-    TRY(catalog_commit(storage_catalog(query->server->storage), spec->batch, err));
+    TRY(record_unfinished(spec, err));
     if (by_name)
         return insert_by_name(query, (struct table_name){0}, engine_table_relation(table, query),
                               rows, err);
@@ -39,6 +43,10 @@ static int fill(struct query *query, const struct table_spec *spec, struct engin
 static int establish(struct query *query, const struct table_spec *spec, struct engine_table *table,
                      struct stream *rows, struct error *err) {
     if (rows) TRY(fill(query, spec, table, rows, spec->create->materialized, err));
+    if (table->engine->populate) {
+        TRY(record_unfinished(spec, err));
+        TRY(table->engine->populate(table, query, err));
+    }
     databases_record_table(spec->uuid, spec->create, TABLE_FINISHED, spec->batch);
     struct table_removal removal = {query->server, query, spec->batch, .ends_statement = true};
     TRY(spec->replaces ? engine_table_drop(spec->replaces, &removal, err)
@@ -94,7 +102,7 @@ bool engine_can_rebuild(const char *name) {
     const struct engine *engine = NULL;
     struct error unknown;
     if (engine_find(name, &engine, &unknown) || text_starts_with(name, "Replicated")) return false;
-    return engine->is_merge_tree || engine->measure;
+    return engine->changer || engine->measure;
 }
 
 static bool is_defined_as(struct query *query, struct engine_table *table,

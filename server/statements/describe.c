@@ -1,4 +1,5 @@
 // Statements that tell about a table or database: DESCRIBE, SHOW CREATE and EXISTS.
+#include "server/context/database_engine.h"
 #include "server/context/databases.h"
 #include "server/context/statement.h"
 #include "server/context/system_table.h"
@@ -86,7 +87,8 @@ static int run_show_create_database(struct query *query, const struct statement 
     AUTO(buffer) text = {0};
     buffer_puts(&text, "CREATE DATABASE ");
     print_identifier(&text, statement->name);
-    buffer_puts(&text, "\nENGINE = Atomic");
+    buffer_puts(&text, "\nENGINE = ");
+    database_engine_show(database_engine_of(statement->name, &query->arena), &text);
     return show_text(query, &text, err);
 }
 

@@ -1,4 +1,6 @@
 // DROP TABLE, and CREATE and DROP DATABASE.
+#include "base/log.h"
+#include "server/context/database_engine.h"
 #include "server/context/statement.h"
 #include "server/statements/attach.h"
 #include "server/statements/claim.h"
@@ -31,8 +33,8 @@ static int run_drop_table(struct query *query, const struct statement *statement
     return drop(query, table, true, err);
 }
 
-static int run_create_database(struct query *query, const struct statement *statement,
-                               struct error *err) {
+static int add_database(struct query *query, const struct statement *statement, bool *added,
+                        struct error *err) {
     struct table_name name = {.database = statement->name};
     AUTO(claim) claim = {0};
     if (!database_exists(name.database)) TRY(claim_take(&claim, query, &name, 1, err));
@@ -43,8 +45,11 @@ static int run_create_database(struct query *query, const struct statement *stat
     }
     AUTO(catalog_batch) batch = {0};
     databases_record(name.database, &batch);
+    if (statement->database_engine) database_engine_record(statement, &batch);
     TRY(commit_statement(query, &batch, err));
+    if (statement->database_engine) database_engine_publish(statement);
     databases_publish(name.database);
+    *added = true;
     return 0;
 }
 
@@ -66,9 +71,34 @@ static int run_drop_database(struct query *query, const struct statement *statem
     for (size_t i = 0; i < tables.count; i++) TRY(drop(query, tables.items[i], false, err));
     AUTO(catalog_batch) batch = {0};
     databases_erase(name.database, &batch);
+    database_engine_erase(name.database, &batch);
     TRY(commit_statement(query, &batch, err));
+    database_engine_withdraw(name.database);
     databases_withdraw(name.database);
     return 0;
+}
+
+// Under a query of its own, as the statement's may have been cancelled.
+static void abandon_database(struct server *server, const char *name) {
+    struct session session;
+    session_init_trusted(&session, server);
+    AUTO(query) *query = query_create(server, &session, NULL);
+    struct error err;
+    if (run_drop_database(query, &(struct statement){.name = name, .if_exists = true}, &err))
+        log_warning("Cannot remove the unfinished database %s: %s", name, err.message);
+}
+
+static int run_create_database(struct query *query, const struct statement *statement,
+                               struct error *err) {
+    struct engine_clause *clause = statement->database_engine;
+    const struct database_engine *engine = NULL;
+    bool added = false;
+    if (clause) TRY(database_engine_find(clause->name, &engine, err));
+    if (engine) TRY(engine->prepare(query, clause, err));
+    TRY(add_database(query, statement, &added, err));
+    int code = added && engine ? engine->populate(query, statement->name, clause, err) : 0;
+    if (code) abandon_database(query->server, statement->name);
+    return code;
 }
 
 REGISTER(statement_handler, drop_table) = {.kind = STATEMENT_DROP_TABLE, .run = run_drop_table};

@@ -1,5 +1,6 @@
 // system.databases, system.tables and system.columns.
 #include "base/hash.h"
+#include "server/context/database_engine.h"
 #include "server/context/databases.h"
 #include "server/context/statement.h"
 #include "server/context/system_table.h"
@@ -16,10 +17,13 @@ static int fill_databases(struct query *query, UNUSED const struct read_request 
         if (!query_may_see(query, names.items[i], NULL)) continue;
         rows_text(rows, names.items[i]);
         struct hash128 hash = hash128_bytes(names.items[i], strlen(names.items[i]));
-        rows_text(rows, "Atomic");
+        const struct engine_clause *engine = database_engine_of(names.items[i], &query->arena);
+        AUTO(buffer) shown = {0};
+        database_engine_show(engine, &shown);
+        rows_text(rows, engine ? engine->name : "Atomic");
         rows_text(rows, query->server->config->data_folder);
         rows_uuid(rows, (struct uuid){hash.high, hash.low}); // a database is nothing but its name
-        rows_text(rows, "Atomic");
+        rows_slice(rows, buffer_slice(&shown));
         rows_default(rows);
         rows_text(rows, names.items[i]);
     }

@@ -7,13 +7,14 @@ struct selection {
     bool only_live;
     uint32_t *kept;
     size_t count;
+    int8_t deleted; // the mark of a row that replaces others only to delete them
 };
 
 static void keep_newest(struct selection *s, const uint32_t *rows, size_t count) {
     uint32_t newest = rows[count - 1];
     for (size_t i = count - 1; s->version && i-- > 0;)
         if (column_compare(s->version, rows[i], s->version, newest) > 0) newest = rows[i];
-    if (!s->only_live || !s->marks || !s->marks[newest]) s->kept[s->count++] = newest;
+    if (!s->only_live || !s->marks || s->marks[newest] != s->deleted) s->kept[s->count++] = newest;
 }
 
 // Of a history of states and cancellations, its first cancellation and its last state may stay.
@@ -52,6 +53,7 @@ int fold_select(const struct schema *schema, enum fold_goal goal, const struct b
         TRY(column_flatten(block->columns[mark_column(folding)], &marks, err));
     struct selection selection = {folding->version < 0 ? NULL : block->columns[folding->version],
                                   marks ? column_data(marks) : NULL, goal == FOLD_TO_SHOW, kept, 0};
+    selection.deleted = folding->sign >= 0 ? -1 : 1;
     ASSERT(marks || folding->kind == FOLD_REPLACING);
     for (size_t run = 0; run < runs->count; run++) {
         const uint32_t *rows = runs->order + runs->starts[run];

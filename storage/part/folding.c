@@ -72,10 +72,20 @@ static int find_special(const struct schema *schema, size_t argument, const stru
                 special->purpose, field->name, special->wanted, field->type->name);
 }
 
+static int declare_mirror(struct schema *schema, struct error *err) {
+    struct folding *folding = &schema->folding;
+    folding->kind = FOLD_REPLACING;
+    ARENA_PUSH(&schema->arena, &folding->arguments, ast_identifier(&schema->arena, "_version"));
+    ARENA_PUSH(&schema->arena, &folding->arguments, ast_identifier(&schema->arena, "_sign"));
+    TRY(find_special(schema, 0, &as_version, &folding->version, err));
+    return find_special(schema, 1, &as_sign, &folding->sign, err);
+}
+
 int folding_declare(struct schema *schema, const struct engine_clause *engine, struct error *err) {
     struct folding *folding = &schema->folding;
     *folding = (struct folding){.version = -1, .deleted = -1, .sign = -1};
     const char *name = engine->name ? engine->name : "";
+    if (text_equal(name, MIRROR_ENGINE)) return declare_mirror(schema, err);
     if (text_starts_with(name, REPLICATED)) name += strlen(REPLICATED);
     for (enum fold_kind kind = 0; kind < COUNT_OF(engines); kind++)
         if (text_equal(name, engines[kind].name)) folding->kind = kind;

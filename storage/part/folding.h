@@ -41,6 +41,13 @@ static inline bool folding_selects(const struct folding *folding) {
     return folding->kind < FOLD_AGGREGATING;
 }
 
+// The engine that mirrors another system's table replaces rows by their `_version`, and takes a
+// `_sign` of -1 as a tombstone. A row's versions are in the order of the parts that have them, and
+// a row that leaves a partition leaves a tombstone there.
+#define MIRROR_ENGINE "MaterializedPostgreSQL"
+static inline bool folding_mirrors(const struct folding *folding) {
+    return folding->kind == FOLD_REPLACING && folding->sign >= 0;
+}
 // "ReplacingMergeTree", without "Replicated".
 const char *fold_engine_name(enum fold_kind kind);
 // The engine's arguments, without a replica's path and name.

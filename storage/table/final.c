@@ -50,6 +50,7 @@ static bool is_fixed_by(const struct expr *expr, const struct expr_list *key,
 // Where the key decides the partition, rows of two partitions can never be folded together.
 static bool keeps_partitions_apart(const struct scan_request *request) {
     const struct schema *schema = request->schema;
+    if (folding_mirrors(&schema->folding)) return true;
     EACH (element, &schema->partition_key.exprs) {
         if (!is_fixed_by(*element, &schema->sorting_key.exprs, NULL))
             return request->final == FINAL_BY_PARTITION;

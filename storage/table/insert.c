@@ -250,6 +250,21 @@ int table_insert(struct table *table, const struct block *block,
     return 0;
 }
 
+int table_write_parts(struct table *table, const struct block *block,
+                      const struct insert_options *options, struct part_list *out,
+                      struct error *err) {
+    if (!block->rows) return 0;
+    AUTO(insertion) insertion = {table, options->schema ? options->schema : table->schema, block,
+                                 .options = options};
+    TRY(fold_and_sort(&insertion, err));
+    if (!insertion.block->rows) return 0;
+    TRY(split_by_partition(&insertion, err));
+    TRY(wait_for_merges(&insertion, err));
+    TRY(write_parts(&insertion, err));
+    EACH (part, &insertion.parts) part_list_add(out, *part);
+    return 0;
+}
+
 int insert_fail_overtaken(struct error *err) {
     return FAIL_HINT(err, ERR_ABORTED, "This block was not stored. Repeat the INSERT.",
                      "An ALTER narrowed the type of a column while the rows were being inserted");

@@ -41,5 +41,10 @@ struct committer {
 // `block` has the schema's stored columns, in any shape. All its rows are stored, or none.
 MUST_CHECK int table_insert(struct table *table, const struct block *block,
                             const struct insert_options *options, struct error *err);
+// Only writes the block's parts, and appends them to `out`. They belong to no table yet.
+MUST_CHECK int table_write_parts(struct table *table, const struct block *block,
+                                 const struct insert_options *options, struct part_list *out,
+                                 struct error *err);
+
 // The failure of an insert that began before an ALTER narrowed a type.
 MUST_CHECK int insert_fail_overtaken(struct error *err);

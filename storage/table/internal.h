@@ -132,7 +132,10 @@ MUST_CHECK int table_activate_locked(struct table *table, struct part *part,
 // Puts a part that has its name among the active ones, and outdates those that it covers.
 void table_install(struct table *table, struct part *part);
 void table_schedule_cleanup(struct table *table);
-// So are these two. This one appends the active and outdated parts within `range`.
+// So are these three. This one moves the table's reference to a staged part, if it is one, to
+// `out`.
+void table_take_staged(struct table *table, const struct part *part, struct part_list *out);
+// Appends the active and outdated parts within `range`.
 void table_parts_within(struct table *table, const struct part_name *range, struct part_list *out);
 // Takes them out of the table, and lazily out of the catalog if they are still there.
 void table_remove_range(struct table *table, const struct part_name *range, struct part_list *out);

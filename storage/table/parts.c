@@ -163,8 +163,7 @@ int table_stage(struct table *table, const struct part_list *parts, struct error
     return code;
 }
 
-// Moves the table's reference to a staged part, if it is one, to `out`.
-static void take_staged(struct table *table, const struct part *part, struct part_list *out) {
+void table_take_staged(struct table *table, const struct part *part, struct part_list *out) {
     for (size_t i = 0; i < table->staged.count; i++) {
         if (table->staged.items[i] != part) continue;
         VECTOR_PUSH(out, table->staged.items[i]);
@@ -191,7 +190,7 @@ static int activate(struct table *table, struct part *part, const struct part_na
     part->named = true;
     part_record(part, table->uuid, name, batch);
     AUTO(part_list) unstaged = {0};
-    take_staged(table, part, &unstaged);
+    table_take_staged(table, part, &unstaged);
     table_install(table, part);
     return 0;
 }
@@ -274,7 +273,7 @@ void table_discard(struct table *table, struct part *part, struct catalog_batch 
     {
         LOCK(&table->mutex);
         if (!part->named)
-            take_staged(table, part, &removed);
+            table_take_staged(table, part, &removed);
         else if (part_set_covering(&table->active, &part->name) == part)
             take_range(table, &part->name, &removed);
         else

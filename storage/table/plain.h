@@ -32,7 +32,7 @@ struct part_exchange {
     const struct part_name *leaving; // a range, or NULL
     bool is_one_part;                // so it must be the name of an active part
     bool detaches;                   // they are kept in detached/
-    const struct part_list *coming;  // of no table yet; or NULL
+    const struct part_list *coming;  // of no table yet, or staged; or NULL
     uint64_t version;                // of the schema that they were made for
 };
 

@@ -74,6 +74,10 @@ void plain_reserve(struct table *table, struct part_span span, struct plain_plan
         part_name_add_source(&plan->name, &table->active.parts.items[i]->name);
     }
     plan->recipe.reason = REGULAR_MERGE;
+    // With the oldest part of their partition, a mirror's tombstones have met all that they delete.
+    plan->recipe.cleanup =
+        folding_mirrors(&table->schema->folding) &&
+        span.first == part_set_partition(&table->active, plan->name.partition).first;
     plan->recipe.time_s = table->expiry.stopped ? 0 : wall_clock_s();
     VECTOR_PUSH(&table->plain.reserved, plan->name);
 }

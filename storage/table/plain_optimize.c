@@ -85,7 +85,7 @@ static int finish_partition(void *context, size_t item, struct error *err) {
         if (waited) continue;
         if (!plan.sources.count) return 0;
         plan.recipe.deduplicate = request->deduplicate;
-        plan.recipe.cleanup = request->cleanup && plan.is_last; // or a deleted row could return
+        plan.recipe.cleanup |= request->cleanup && plan.is_last; // or a deleted row could return
         TRY(plain_carry_out(optimization->table, &plan, runner, err));
         if (plan.is_last) return 0;
     }

@@ -57,7 +57,7 @@ static int prepare(struct swap *swap, struct catalog_batch *batch, struct error 
 
 static void publish(struct swap *swap) {
     struct table *table = swap->table;
-    AUTO(part_list) removed = {0};
+    AUTO(part_list) removed = {0}, unstaged = {0};
     {
         LOCK(&table->mutex);
         EACH (part, &swap->leaving) (*part)->recorded = false;
@@ -65,6 +65,7 @@ static void publish(struct swap *swap) {
         if (swap->exchange.leaving) repeats_drop(&table->plain.tokens, swap->exchange.leaving);
         for (size_t i = 0; i < swap->names.count; i++) {
             struct part *part = swap->exchange.coming->items[i];
+            table_take_staged(table, part, &unstaged);
             part->name = swap->names.items[i];
             part->named = true;
             table_install(table, part);
