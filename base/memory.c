@@ -36,7 +36,13 @@ static void *or_abort(void *memory) {
     abort();
 }
 
-void *mem_alloc(size_t size) { return or_abort(calloc(1, size ? size : 1)); }
+// Not calloc: jemalloc's gives large blocks back to the system, to have them faulted in as zeros.
+void *mem_alloc(size_t size) {
+    void *memory = or_abort(malloc(size ? size : 1));
+    explicit_bzero(memory, size); // which the compiler does not fold into a calloc
+    return memory;
+}
+
 void *mem_realloc(void *memory, size_t size) { return or_abort(realloc(memory, size ? size : 1)); }
 void mem_free(void *memory) { free(memory); }
 char *mem_strdup(const char *text) { return text ? or_abort(strdup(text)) : NULL; }
@@ -177,11 +183,9 @@ int data_resize(void *pointer_to_memory, size_t size, struct error *err) {
 }
 
 int data_zeroed(void *pointer_to_memory, size_t size, struct error *err) {
-    TRY(check(tracker_current(), size, err));
-    struct data_header *header = calloc(1, size + OVERHEAD);
-    if (!header) return refused(size, err);
-    prefer_huge_pages(header, size);
-    *(void **)pointer_to_memory = open_account(header, size);
+    void *memory = NULL;
+    TRY(data_resize(&memory, size, err));
+    *(void **)pointer_to_memory = memset(memory, 0, size + DATA_PADDING);
     return 0;
 }
 

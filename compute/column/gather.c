@@ -2,7 +2,7 @@
 #include "compute/column/column.h"
 #include "compute/column/copy.h"
 
-enum { BATCH_ROWS = 2048, PREFETCH_ROWS = 16 };
+enum { BATCH_ROWS = 2048, PREFETCH_ROWS = 32, CACHED_BYTES = 256 << 10 };
 
 ALWAYS_INLINE void gather_width(char *restrict to, const char *restrict from, size_t width,
                                 const uint32_t *rows, size_t count) {
@@ -43,11 +43,14 @@ static int gather_strings(struct column *column, const struct column *source, co
     TRY(buffer_reserve(&column->data, to[count] - to[0], err));
     char *bytes = column->data.data;
     const char *source_bytes = source->data.data;
+    bool is_far = source->data.size > CACHED_BYTES;
     for (size_t i = 0; i < count; i++) {
-        if (i + PREFETCH_ROWS < count)
-            __builtin_prefetch(source_bytes + from[rows[i + PREFETCH_ROWS]]);
-        if (to[i + 1] > to[i])
-            copy_padded(bytes + to[i], source_bytes + from[rows[i]], to[i + 1] - to[i]);
+        if (is_far && i + PREFETCH_ROWS < count) {
+            const uint64_t *ends = from + rows[i + PREFETCH_ROWS];
+            __builtin_prefetch(source_bytes + ends[0]);
+            __builtin_prefetch(source_bytes + ends[1]);
+        }
+        copy_padded(bytes + to[i], source_bytes + from[rows[i]], to[i + 1] - to[i]);
     }
     column->data.size = to[count];
     return 0;

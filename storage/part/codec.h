@@ -4,12 +4,15 @@
 #include "compute/types/type.h"
 #include "sql/ast.h"
 
+struct text_lessons;
+
 // A zeroed codec leaves everything to the block's content.
 struct codec {
     bool fixed_compression; // use `compression`, whether or not it pays
     enum compression compression;
     int level;
-    bool plain; // CODEC(NONE): no light encoding either
+    bool plain;                   // CODEC(NONE): no light encoding either
+    struct text_lessons *lessons; // while a part is written; or NULL, and then no symbols are used
 };
 
 // Equal for equal codecs, and 0 for a zeroed one.

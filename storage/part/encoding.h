@@ -1,4 +1,5 @@
-// One block of one column as bytes, encoded by its content. Equal values give equal bytes.
+// One block of one column as bytes, encoded by its content. Equal values, after equal blocks, give
+// equal bytes.
 #pragma once
 #include "compute/column/column.h"
 #include "storage/part/codec.h"

@@ -14,6 +14,7 @@
 //                stored and uncompressed sizes and the extent of its index; the number of annexes
 //                and, for each, uint64 the hash of its definition, its size and its extent
 //     trailer    uint64 the directory's size, uint64 its checksum
+// Version 1 differs only in that it has no streams with exceptions, prefixes or symbols.
 // An extent is an offset, a size and a uint64 checksum, which is XXH3.
 #include "storage/part/footer.h"
 
@@ -21,7 +22,7 @@
 
 enum { TRAILER_BYTES = 16 };
 
-const char part_header[PART_HEADER_BYTES] = {1, 'r', 'a', 'm', 'e', 't', 'p', 't'};
+const char part_header[PART_HEADER_BYTES] = {2, 'r', 'a', 'm', 'e', 't', 'p', 't'};
 
 void column_index_destroy(struct column_index *index) {
     column_unref(index->bounds);
@@ -187,7 +188,7 @@ static int check_header(const struct part_bytes *bytes, struct error *err) {
     TRY(part_bytes_read(bytes, 0, header, sizeof header, err));
     if (memcmp(header + 1, part_header + 1, sizeof header - 1) != 0)
         return FAIL(err, ERR_CORRUPTED_DATA, "The bytes do not start as a part does");
-    if (header[0] != part_header[0])
+    if (header[0] < 1 || header[0] > part_header[0])
         return FAIL_HINT(err, ERR_UNKNOWN_FORMAT_VERSION, "Run the newer ramet that wrote it.",
                          "The part has format version %u", (uint8_t)header[0]);
     return 0;

@@ -1,15 +1,23 @@
-//     uint8   0 as is, 1 LZ4, 2 zstd
+//     uint8   0 as is, 1 LZ4, 2 zstd, 3 symbols
 //     varint  the size once decompressed; absent for 0
 //     string  the stored bytes
 #include "storage/part/frame.h"
 
+#include "storage/part/symbols.h"
+
 enum { MIN_COMPRESSED_BYTES = 128 };
 
 struct frame {
-    enum compression method;
+    uint8_t method;
     uint64_t size;
     struct slice stored;
 };
+
+void frame_put(uint8_t method, size_t size, struct slice stored, struct buffer *out) {
+    buffer_put(out, (char)method);
+    buffer_put_varint(out, size);
+    buffer_put_string(out, stored);
+}
 
 int frame_write(struct slice bytes, const struct codec *codec, struct buffer *out,
                 struct error *err) {
@@ -17,14 +25,9 @@ int frame_write(struct slice bytes, const struct codec *codec, struct buffer *ou
     if (method != COMPRESSION_NONE && bytes.size >= MIN_COMPRESSED_BYTES) {
         AUTO(buffer) compressed = {0};
         TRY(compress_block(method, codec->level, bytes, &compressed, err));
-        // Unasked, it must save enough to be worth its time on every read.
-        size_t worthwhile = codec->fixed_compression ? bytes.size : bytes.size - bytes.size / 5;
-        if (compressed.size < worthwhile) {
-            buffer_put(out, (char)method);
-            buffer_put_varint(out, bytes.size);
-            buffer_put_string(out, buffer_slice(&compressed));
-            return 0;
-        }
+        if (codec->fixed_compression ? compressed.size < bytes.size
+                                     : frame_pays(compressed.size, bytes.size))
+            return frame_put(method, bytes.size, buffer_slice(&compressed), out), 0;
     }
     buffer_put(out, COMPRESSION_NONE);
     buffer_put_string(out, bytes);
@@ -35,7 +38,7 @@ static int parse(struct cursor *in, struct frame *frame, struct error *err) {
     frame->method = cursor_u8(in);
     frame->size = frame->method == COMPRESSION_NONE ? 0 : cursor_varint(in);
     frame->stored = cursor_string(in);
-    return in->failed || frame->method > COMPRESSION_ZSTD ? FAIL_MALFORMED(err) : 0;
+    return in->failed || frame->method > FRAME_SYMBOLS ? FAIL_MALFORMED(err) : 0;
 }
 
 static int expand(const struct frame *frame, struct buffer *out, struct error *err) {
@@ -45,6 +48,10 @@ static int expand(const struct frame *frame, struct buffer *out, struct error *e
         return 0;
     }
     TRY(buffer_reserve(out, frame->size, err));
+    if (frame->method == FRAME_SYMBOLS)
+        return symbols_decompress(frame->stored, buffer_extend(out, frame->size), frame->size)
+                   ? 0
+                   : FAIL_MALFORMED(err);
     return decompress_block(frame->method, frame->stored, buffer_extend(out, frame->size),
                             frame->size, err);
 }

@@ -3,18 +3,23 @@
 //     DELTA       uint64 the first value; the differences that follow, bit-packed
 //     RUNS        varint their number; their values, as a stream; their lengths, bit-packed
 //     DICTIONARY  varint its size; its values, bit-packed; each row's position, bit-packed
+//     SPARSE      uint64 the value of most rows; the exceptions
+//     COUNTING    the exceptions; the other rows count up from 0, as a dictionary's new codes do
+// Exceptions are a varint their number; their values, as a stream; and for each the number of
+// other rows since the one before, bit-packed. A stream within another has no runs or exceptions.
 #include "storage/part/integers.h"
 
 #include "base/hash.h"
 #include "storage/part/bitpack.h"
 
-enum encoding { PACKED, DELTA, RUNS, DICTIONARY };
+enum encoding { PACKED, DELTA, RUNS, DICTIONARY, SPARSE, COUNTING };
 
 enum {
     MIN_ENCODED_ROWS = 16,
     MAX_DICTIONARY = 1024,
     DICTIONARY_SLOTS = MAX_DICTIONARY * 4,
     RUN_LENGTH_BITS = 6, // a guess, for choosing
+    SAMPLED_ROWS = 32,
 };
 
 #define MAX_LENGTH (1UL << 38) // of all the strings or arrays of a block
@@ -106,6 +111,42 @@ static int write_runs(const int64_t *values, size_t count, size_t runs, int64_t 
     return 0;
 }
 
+CPU_CLONES static size_t count_others(const int64_t *values, size_t count, int64_t usual) {
+    size_t others = 0;
+    for (size_t i = 0; i < count; i++) others += values[i] != usual;
+    return others;
+}
+
+// How many rows differ from the most frequent value, which a sample must suggest; or all.
+static size_t find_usual(const int64_t *values, size_t count, int64_t *usual) {
+    size_t lead = 0, step = count / SAMPLED_ROWS + 1;
+    for (size_t i = 0; i < count; i += step) {
+        if (!lead) *usual = values[i];
+        lead += values[i] == *usual ? 1 : -1;
+    }
+    return lead * step > count / 4 ? count_others(values, count, *usual) : count;
+}
+
+// The rule expects `next`, and then `step` more after each row that follows it. `scratch` has room
+// for twice the exceptions, and two more.
+ALWAYS_INLINE int write_exceptions(const int64_t *values, size_t count, int64_t next, int step,
+                                   size_t exceptions, int64_t *scratch, struct buffer *out,
+                                   struct error *err) {
+    int64_t *gaps = scratch + exceptions + 1; // at first, their rows
+    for (size_t i = 0, found = 0; i < count; i++) {
+        bool follows = values[i] == next;
+        scratch[found] = values[i];
+        gaps[found] = (int64_t)i;
+        found += !follows;
+        next += follows * step;
+    }
+    for (size_t i = exceptions; i-- > 1;) gaps[i] -= gaps[i - 1] + 1;
+    buffer_put_varint(out, exceptions);
+    TRY(write_stream(scratch, exceptions, true, out, err));
+    bitpack_encode(gaps, exceptions, out);
+    return 0;
+}
+
 // Plain packing decodes fastest, so any other encoding has to save a quarter.
 static int write_stream(const int64_t *values, size_t count, bool nested, struct buffer *out,
                         struct error *err) {
@@ -116,6 +157,14 @@ static int write_stream(const int64_t *values, size_t count, bool nested, struct
     size_t packed = bitpack_estimate(values, count), budget = packed - packed / 4;
     size_t as_deltas = bitpack_estimate(scratch, count - 1) + sizeof *values;
     size_t as_runs = packed * runs / count + runs * RUN_LENGTH_BITS / 8;
+    int64_t usual = 0;
+    size_t others = nested || runs < 3 ? count : find_usual(values, count, &usual);
+    if (others <= count / 4 && others < runs &&
+        packed * others / count + others * RUN_LENGTH_BITS / 8 < MIN(budget, as_deltas)) {
+        buffer_put(out, SPARSE);
+        buffer_put_u64(out, usual);
+        return write_exceptions(values, count, usual, 0, others, scratch, out, err);
+    }
     if (!nested && runs <= count / 2 && as_runs < MIN(budget, as_deltas))
         return write_runs(values, count, runs, scratch, out, err);
     if (as_deltas < budget) {
@@ -136,6 +185,17 @@ int integers_encode(const int64_t *values, size_t count, const struct codec *cod
         write_packed(values, count, &stream);
     else
         TRY(write_stream(values, count, false, &stream, err));
+    return frame_write(buffer_slice(&stream), codec, out, err);
+}
+
+int codes_encode(const int64_t *codes, size_t count, size_t size, const struct codec *codec,
+                 struct buffer *out, struct error *err) {
+    if (size < count / 3) return integers_encode(codes, count, codec, out, err);
+    AUTO(buffer) stream = {0};
+    AUTO_DATA int64_t *scratch = NULL;
+    TRY(data_resize(&scratch, 2 * (count - size + 1) * sizeof *scratch, err));
+    buffer_put(&stream, COUNTING);
+    TRY(write_exceptions(codes, count, 0, 1, count - size, scratch, &stream, err));
     return frame_write(buffer_slice(&stream), codec, out, err);
 }
 
@@ -203,9 +263,72 @@ CPU_CLONES static int read_indirect(struct cursor *in, enum encoding encoding, s
     return 0;
 }
 
+struct exceptions {
+    size_t count;
+    void *values;
+    uint32_t *gaps;
+};
+
+static void exceptions_cleanup(struct exceptions *exceptions) {
+    data_free(exceptions->values);
+    data_free(exceptions->gaps);
+}
+
+static int read_exceptions(struct cursor *in, size_t rows, size_t width, struct exceptions *out,
+                           struct error *err) {
+    uint64_t count = out->count = cursor_varint(in), covered = count;
+    if (count > rows) return FAIL_MALFORMED(err);
+    TRY(data_resize(&out->values, count * width, err));
+    TRY(data_resize(&out->gaps, count * sizeof *out->gaps, err));
+    TRY(read_stream(in, count, width, true, out->values, err));
+    bitpack_decode(in, count, sizeof *out->gaps, out->gaps);
+    if (in->failed) return FAIL_MALFORMED(err);
+    for (size_t i = 0; i < count; i++) covered += out->gaps[i];
+    return covered <= rows ? 0 : FAIL_MALFORMED(err);
+}
+
+ALWAYS_INLINE void expand_sparse(struct exceptions exceptions, uint64_t usual, size_t count,
+                                 void *restrict out, size_t width) {
+    for (size_t i = 0; i < count; i++) store_integer(out, i, width, usual);
+    for (size_t i = 0, row = 0; i < exceptions.count; i++, row++) {
+        row += exceptions.gaps[i];
+        store_integer(out, row, width, load_integer(exceptions.values, i, width));
+    }
+}
+
+CPU_CLONES static int read_sparse(struct cursor *in, size_t count, size_t width, void *out,
+                                  struct error *err) {
+    AUTO(exceptions) exceptions = {0};
+    uint64_t usual = cursor_u64(in);
+    TRY(read_exceptions(in, count, width, &exceptions, err));
+    BY_WIDTH(width, expand_sparse, exceptions, usual, count, out);
+    return 0;
+}
+
+// Counts in whole vectors, whose excess the next rows overwrite.
+CPU_CLONES static int read_counting(struct cursor *in, size_t count, uint32_t *out,
+                                    struct error *err) {
+    typedef uint32_t eight __attribute__((vector_size(32), aligned(4)));
+    AUTO(exceptions) exceptions = {0};
+    TRY(read_exceptions(in, count, sizeof *out, &exceptions, err));
+    uint32_t *end = out + count, next = 0;
+    for (size_t i = 0; i <= exceptions.count; i++) {
+        uint32_t gap = i < exceptions.count ? exceptions.gaps[i] : end - out, done = 0;
+        do *(eight *)(out + done) = (eight){0, 1, 2, 3, 4, 5, 6, 7} + (next + done);
+        while ((done += 8) < gap);
+        out += gap;
+        next += gap;
+        if (i < exceptions.count) *out++ = ((const uint32_t *)exceptions.values)[i];
+    }
+    return 0;
+}
+
 static int read_stream(struct cursor *in, size_t count, size_t width, bool nested, void *out,
                        struct error *err) {
     uint8_t encoding = cursor_u8(in);
+    if (encoding == SPARSE && !nested) return read_sparse(in, count, width, out, err);
+    if (encoding == COUNTING && !nested && width == sizeof(uint32_t))
+        return read_counting(in, count, out, err);
     if (encoding == DICTIONARY || (encoding == RUNS && !nested))
         return read_indirect(in, encoding, count, width, out, err);
     if (encoding == PACKED) {

@@ -6,6 +6,10 @@
 void integers_widen(const void *values, size_t count, size_t width, bool is_signed, int64_t *out);
 MUST_CHECK int integers_encode(const int64_t *values, size_t count, const struct codec *codec,
                                struct buffer *out, struct error *err);
+// Likewise for positions in a dictionary of `size` values, which are in the order of their first
+// rows. They decode to 4 bytes only.
+MUST_CHECK int codes_encode(const int64_t *codes, size_t count, size_t size,
+                            const struct codec *codec, struct buffer *out, struct error *err);
 // Fills `out` with the low `width` bytes of each. DATA_PADDING spare bytes follow input and output.
 MUST_CHECK int integers_decode(struct cursor *in, size_t count, size_t width, void *out,
                                struct error *err);

@@ -1,8 +1,12 @@
 //     varint  the size of the dictionary, or 0 if there is none
 //     stream  the lengths of the dictionary's values, or else of the rows
-//     frame   their bytes
+//     ...     their bytes, as prefixes.c lays them out
 //     stream  with a dictionary, each row's position in it
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include "base/hash.h"
+#include "storage/part/prefixes.h"
 #include "storage/part/values.h"
 
 enum {
@@ -39,7 +43,7 @@ static inline uint64_t short_word(struct slice value) {
 
 static inline uint64_t hash_string(struct slice value) {
     return value.size < 8 ? hash_mix(short_word(value) | value.size << 56)
-                          : hash_bytes(value.data, value.size);
+                          : XXH3_64bits(value.data, value.size);
 }
 
 static inline bool same_string(struct slice a, struct slice b) {
@@ -87,14 +91,39 @@ static struct slice cut(struct slice value) {
     return SLICE(value.data, MIN(value.size, (size_t)BOUND_BYTES));
 }
 
+// As `slice_compare`, a word at a time, since the strings are short and padded.
+static inline int compare_cut(struct slice a, struct slice b) {
+    size_t common = MIN(a.size, b.size);
+    for (size_t done = 0; done < common; done += sizeof(uint64_t)) {
+        uint64_t left, right;
+        memcpy(&left, a.data + done, sizeof left);
+        memcpy(&right, b.data + done, sizeof right);
+        if (left == right) continue;
+        size_t at = done + __builtin_ctzll(left ^ right) / 8;
+        if (at < common) return (uint8_t)a.data[at] - (uint8_t)b.data[at];
+    }
+    return COMPARE(a.size, b.size);
+}
+
+// The values are `column[rows[i]]`, or all its rows for NULL.
+struct values {
+    const struct column *column;
+    const uint32_t *rows;
+    size_t count;
+};
+
+static inline struct slice value_at(struct values values, size_t i) {
+    return column_string(values.column, values.rows ? values.rows[i] : i);
+}
+
 // A prefix is a lower bound. For an upper one, a prefix that may have been cut is rounded up.
-static void bound_strings(const struct column *column, struct bounds *bounds) {
-    struct slice least = cut(column_string(column, 0)), most = least;
-    for (size_t row = 1; row < column->rows; row++) {
-        struct slice value = cut(column_string(column, row));
-        if (slice_compare(value, most) > 0)
+static void bound_strings(struct values values, struct bounds *bounds) {
+    struct slice least = cut(value_at(values, 0)), most = least;
+    for (size_t i = 1; i < values.count; i++) {
+        struct slice value = cut(value_at(values, i));
+        if (compare_cut(value, most) > 0)
             most = value;
-        else if (slice_compare(value, least) < 0)
+        else if (compare_cut(value, least) < 0)
             least = value;
     }
     bool rounded = most.size == BOUND_BYTES;
@@ -106,11 +135,14 @@ static void bound_strings(const struct column *column, struct bounds *bounds) {
     bounds->known = true;
 }
 
-static int write_flat(const struct column *column, const struct codec *codec, struct buffer *out,
-                      struct bounds *bounds, struct error *err) {
-    if (bounds && column->rows) bound_strings(column, bounds);
-    TRY(offsets_encode(column_offsets(column), column->rows, codec, out, err));
-    return frame_write(buffer_slice(&column->data), codec, out, err);
+static int write_values(struct values values, const struct codec *codec, struct buffer *out,
+                        struct bounds *bounds, struct error *err) {
+    AUTO_DATA int64_t *lengths = NULL;
+    TRY(data_resize(&lengths, values.count * sizeof *lengths, err));
+    for (size_t i = 0; i < values.count; i++) lengths[i] = (int64_t)value_at(values, i).size;
+    if (bounds && values.count) bound_strings(values, bounds);
+    TRY(integers_encode(lengths, values.count, codec, out, err));
+    return prefixes_write(values.column, values.rows, values.count, codec, out, err);
 }
 
 int strings_encode(const struct column *column, const struct codec *codec, struct buffer *out,
@@ -119,19 +151,18 @@ int strings_encode(const struct column *column, const struct codec *codec, struc
     if (column->rows >= MIN_DICTIONARY_ROWS && column->data.size && !codec->plain)
         TRY(dictionary_build(&dictionary, column, err));
     buffer_put_varint(out, dictionary.size);
-    if (!dictionary.size) return write_flat(column, codec, out, bounds, err);
-    AUTO(column) *values = NULL;
-    TRY(column_gather(column, dictionary.first_rows, dictionary.size, &values, err));
-    TRY(write_flat(values, codec, out, bounds, err));
-    return integers_encode(dictionary.codes, column->rows, codec, out, err);
+    if (!dictionary.size)
+        return write_values((struct values){column, NULL, column->rows}, codec, out, bounds, err);
+    TRY(write_values((struct values){column, dictionary.first_rows, dictionary.size}, codec, out,
+                     bounds, err));
+    return codes_encode(dictionary.codes, column->rows, dictionary.size, codec, out, err);
 }
 
 static int read_flat(struct cursor *in, const struct type *type, size_t rows, struct column **out,
                      struct error *err) {
     AUTO(column) *column = column_empty(type);
     TRY(offsets_decode(in, rows, &column->offsets, err));
-    TRY(frame_read(in, &column->data, err));
-    if (column_offsets(column)[rows] != column->data.size) return FAIL_MALFORMED(err);
+    TRY(prefixes_read(in, rows, column, err));
     if (type->nullable) memset(buffer_extend(&column->nulls, rows), 0, rows);
     column->rows = rows;
     *out = MOVE(column);

@@ -4,11 +4,13 @@
 #include "storage/part/annexes.h"
 #include "storage/part/reader.h"
 #include "storage/part/spool.h"
+#include "storage/part/text_frame.h"
 
 enum { MIN_PARALLEL_ROWS = 1024 };
 
 struct column_writer {
     struct codec codec;
+    struct text_lessons lessons;
     struct buffer index;
     // The block in hand.
     struct buffer encoded;
@@ -80,6 +82,7 @@ void part_writer_set_expiry(struct part_writer *writer, uint64_t time_s,
 
 void part_writer_destroy(struct part_writer *writer) {
     for (size_t i = 0; i < writer->footer->column_count; i++) {
+        text_lessons_cleanup(&writer->columns[i].lessons);
         buffer_cleanup(&writer->columns[i].index);
         buffer_cleanup(&writer->columns[i].encoded);
         bounds_cleanup(&writer->columns[i].bounds);
@@ -146,6 +149,8 @@ static int encode(struct part_writer *writer, size_t position, const struct colu
     ASSERT(flat->type->nullable == declared->nullable &&
            flat->type->physical == declared->physical);
     if (writer->annexes) annexes_offer(writer->annexes, position, flat);
+    column->codec.lessons = &column->lessons;
+    column->lessons.next = 0;
     TRY(encoding_write(flat, &column->codec, &column->encoded, &column->bounds, err));
     column->entry = (struct block_entry){.extent.checksum = checksum_of(&column->encoded),
                                          .uncompressed_bytes = column_bytes(flat),

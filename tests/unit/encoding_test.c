@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "storage/part/text_frame.h"
 #include "tests/unit/storage_fixture.h"
 
 static const char *const type_names[] = {"UInt8",
@@ -81,6 +82,55 @@ Test(encoding, mangled_bytes_give_an_error_or_a_valid_column) {
     cr_assert(refused > 500);
 }
 
+// Addresses of a few hosts, with words from a vocabulary that the `era` chooses, and any bytes.
+static struct column *addresses(struct random *random, uint64_t era) {
+    struct column *column = column_empty(type_of(TYPE_STRING));
+    for (size_t row = 0, rows = 1500 + random_below(random, 1500); row < rows; row++) {
+        if (row && !random_below(random, 4)) {
+            column_push_string(column, slice_of("https://example/"));
+            continue;
+        }
+        buffer_printf(&column->data, "https://%0*d.example", (int)(era % 3 * 30), (int)(row / 200));
+        for (size_t words = random_below(random, 12); words; words--) {
+            uint64_t word = hash_mix(era * 100 + random_below(random, 60));
+            buffer_append(&column->data, &word, 1 + word % 5);
+        }
+        if (!random_below(random, 9)) buffer_put(&column->data, (char)random_next(random));
+        column_end_row(column);
+    }
+    return column;
+}
+
+Test(encoding, symbols_beat_lz4_on_words_and_follow_a_change_of_vocabulary) {
+    AUTO(tracker) *tracker = tracker_create("test", 64 << 20);
+    TRACK(tracker);
+    AUTO(text_lessons) lessons = {0};
+    size_t with_symbols = 0, with_lz4 = 0, refused = 0;
+    for (uint64_t seed = 0; seed < 60; seed++) {
+        struct random random = {seed};
+        AUTO(column) *column = addresses(&random, seed / 10), *read = NULL;
+        AUTO(buffer) bytes = {0}, plain = {0};
+        lessons.next = 0;
+        MUST(encoding_write, column, &(struct codec){.lessons = &lessons}, &bytes, NULL);
+        MUST(encoding_write, column, &codecs[0], &plain, NULL);
+        MUST(encoding_read, buffer_slice(&bytes), column->type, column->rows, &read);
+        if (!columns_are_identical(column, read)) cr_assert_fail("seed %lu differs", seed);
+        with_symbols += bytes.size;
+        with_lz4 += plain.size;
+        for (int i = 0; i < 20; i++) {
+            AUTO(column) *mangled = NULL;
+            struct error err;
+            char *byte = &bytes.data[random_below(&random, bytes.size)], old = *byte;
+            *byte = (char)random_next(&random);
+            refused +=
+                !!encoding_read(buffer_slice(&bytes), column->type, column->rows, &mangled, &err);
+            *byte = old;
+        }
+    }
+    cr_assert_lt(with_symbols, with_lz4 * 3 / 4);
+    cr_assert_gt(refused, 500);
+}
+
 static size_t encoded_size(const char *type, double (*value)(size_t)) {
     AUTO(column) *column = column_empty(type_named(type));
     for (size_t i = 0; i < 8192; i++) column_push_float(column, value(i));
@@ -92,9 +142,11 @@ static size_t encoded_size(const char *type, double (*value)(size_t)) {
 static double timestamp(size_t i) { return 1.7e9 + (double)(i * 60 + hash_mix(i) % 4); }
 static double price(size_t i) { return (double)(hash_mix(i) % 1024) / 100; }
 static double status(size_t i) { return hash_mix(i) % 2 ? 200 : 1e9; }
+static double rare(size_t i) { return hash_mix(i) % 50 ? 0 : (double)(hash_mix(i + 1) % 60000); }
 
 Test(encoding, ordinary_data_takes_a_few_bits_a_value) {
     cr_assert_lt(encoded_size("UInt32", timestamp), 8192 * 4 / 8);
     cr_assert_lt(encoded_size("Float64", price), 8192 * 11 / 8);
     cr_assert_lt(encoded_size("UInt64", status), 8192 * 2 / 8);
+    cr_assert_lt(encoded_size("UInt32", rare), 8192 / 2 / 7);
 }
