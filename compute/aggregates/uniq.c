@@ -90,17 +90,37 @@ ALWAYS_INLINE int sketch(struct uniq *uniq, struct sketch_size size, uint64_t ke
     return turn_into_registers(uniq, size.precision, err);
 }
 
+// Leaves out each row that repeats the one before it, as sorted tables have many. Returns how many
+// are left, with their states.
+ALWAYS_INLINE size_t skip_repeats(const struct aggregate_input *in, size_t first, size_t count,
+                                  uint64_t *keys, size_t words, struct uniq **states) {
+    const struct aggregate_input rows = *in;
+    struct uniq *last_state = NULL;
+    uint64_t last[2] = {0};
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t key[2] = {keys[i * words], keys[i * words + words - 1]};
+        struct uniq *state = states[kept] = state_for(&rows, first + i);
+        memcpy(keys + kept * words, key, words * sizeof *key);
+        kept += (state != last_state) | (key[0] != last[0]) | (key[1] != last[1]);
+        last_state = state;
+        memcpy(last, key, sizeof last);
+    }
+    return kept;
+}
+
 // `size` is NULL for uniqExact.
 ALWAYS_INLINE int insert_keys(const struct sketch_size *size, const struct aggregate_input *in,
-                              size_t first, size_t count, const uint64_t *keys, size_t words,
+                              size_t first, size_t count, uint64_t *keys, size_t words,
                               struct error *err) {
-    const struct aggregate_input rows = *in;
+    struct uniq *states[NUMBER_BATCH];
+    count = skip_repeats(in, first, count, keys, words, states);
     for (size_t i = 0; i < count; i++) {
         if (i + PREFETCH_KEYS < count)
-            hash_set_prefetch(state_for(&rows, first + i + PREFETCH_KEYS),
-                              keys + (i + PREFETCH_KEYS) * words, words);
-        struct uniq *uniq = state_for(&rows, first + i);
-        TRY(size ? sketch(uniq, *size, keys[i], err) : insert(uniq, keys + i * words, words, err));
+            hash_set_prefetch(&states[i + PREFETCH_KEYS]->set, keys + (i + PREFETCH_KEYS) * words,
+                              words);
+        TRY(size ? sketch(states[i], *size, keys[i], err)
+                 : insert(states[i], keys + i * words, words, err));
     }
     return 0;
 }

@@ -88,8 +88,8 @@ ALWAYS_INLINE void lookup_words(struct word_index *index, size_t width, const ui
     index->keys.size = known * width * sizeof *keys;
 }
 
-int word_index_lookup(struct word_index *index, const uint64_t *keys, size_t count, bool insert,
-                      uint32_t *ids, struct error *err) {
+static int lookup_each(struct word_index *index, const uint64_t *keys, size_t count, bool insert,
+                       uint32_t *ids, struct error *err) {
     if (insert) {
         TRY(slots_reserve(&index->slots, count, err));
         TRY(buffer_reserve(&index->keys, count * index->width * sizeof *keys, err));
@@ -102,6 +102,29 @@ int word_index_lookup(struct word_index *index, const uint64_t *keys, size_t cou
         lookup_words(index, 2, keys, count, insert, ids);
     else
         lookup_words(index, index->width, keys, count, insert, ids);
+    return 0;
+}
+
+CPU_CLONES static size_t count_changes(const uint64_t *keys, size_t count) {
+    size_t changes = 0;
+    for (size_t i = 1; i < count; i++) changes += keys[i] != keys[i - 1];
+    return changes;
+}
+
+// Sorted tables give keys in runs, and only the first of each is looked up.
+int word_index_lookup(struct word_index *index, const uint64_t *keys, size_t count, bool insert,
+                      uint32_t *ids, struct error *err) {
+    if (index->width > 1 || count_changes(keys, count) >= count * 2 / 3)
+        return lookup_each(index, keys, count, insert, ids, err);
+    uint64_t heads[KEY_BATCH];
+    uint32_t head_ids[KEY_BATCH], run = ids[0] = 0;
+    heads[0] = keys[0];
+    for (size_t i = 1; i < count; i++) {
+        ids[i] = run += keys[i] != keys[i - 1];
+        heads[run] = keys[i];
+    }
+    TRY(lookup_each(index, heads, run + 1, insert, head_ids, err));
+    for (size_t i = 0; i < count; i++) ids[i] = head_ids[ids[i]];
     return 0;
 }
 

@@ -56,11 +56,37 @@ void join_table_destroy(struct join_table *table) {
     mem_free(table);
 }
 
+static size_t count_runs(const uint32_t *rows, size_t count) {
+    size_t runs = count > 0;
+    for (size_t i = 1; i < count; i++) runs += rows[i] != rows[i - 1];
+    return runs;
+}
+
+// A dictionary with a value for each run of equal `rows`.
+static int gather_runs(const struct column *column, const uint32_t *rows, size_t count, size_t runs,
+                       struct column **out, struct error *err) {
+    AUTO_DATA uint32_t *heads = NULL;
+    AUTO(column) *values = column_empty(column->type);
+    TRY(data_resize(&heads, runs * sizeof *heads, err));
+    TRY(column_create_dictionary(values, count, out, err));
+    uint32_t *codes = column_data_mut(*out), run = codes[0] = 0;
+    heads[0] = rows[0];
+    for (size_t i = 1; i < count; i++) {
+        codes[i] = run += rows[i] != rows[i - 1];
+        heads[run] = rows[i];
+    }
+    return column_append_rows(values, column, heads, runs, err);
+}
+
 // A small table's strings are not copied: it becomes their dictionary.
 static int gather_right(const struct column *column, const uint32_t *rows, size_t count,
                         struct column **out, struct error *err) {
-    if (column->type->kind != TYPE_STRING || column->rows > count)
-        return column_gather(column, rows, count, out, err);
+    if (column->type->kind != TYPE_STRING) return column_gather(column, rows, count, out, err);
+    if (column->rows > count) {
+        size_t runs = count_runs(rows, count);
+        return runs < count / 2 ? gather_runs(column, rows, count, runs, out, err)
+                                : column_gather(column, rows, count, out, err);
+    }
     TRY(column_create_dictionary(column, count, out, err));
     memcpy(column_data_mut(*out), rows, count * sizeof *rows);
     return 0;
