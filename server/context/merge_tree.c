@@ -54,6 +54,8 @@ static int read_parts(struct table *table, const struct relation *relation, stru
                                   .builder = &query->builder, .lanes = query_threads(query)};
     if (relation) wanted.schema = relation->schema;
     if (relation) wanted.parts = relation->parts;
+    if (relation) wanted.blocks = relation->blocks;
+    wanted.uses_cache = query->settings.use_uncompressed_cache;
     wanted.indexes = ARENA_NEW(arena, index_use);
     *wanted.indexes = (struct index_use){!query->settings.use_skip_indexes,
                                          query->settings.ignore_data_skipping_indices,

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/file.h"
+#include "storage/part/block_cache.h"
 #include "storage/part/footer.h"
 #include "storage/part/store.h"
 
@@ -47,6 +48,7 @@ struct part *part_ref(const struct part *part) {
 
 void part_unref(struct part *part) {
     if (!part || --part->refs) return;
+    if (!part->outer) block_cache_forget(part->id);
     if (!part->recorded && !part->outer) part_store_release(part);
     if (part->footer && !part->outer) part_footer_destroy(part->footer);
     part_unref(part->outer);

@@ -1,5 +1,7 @@
 #include "storage/table/block_reader.h"
 
+#include "storage/part/block_cache.h"
+
 #include <pthread.h>
 
 static struct field virtual_fields[VIRTUAL_COUNT];
@@ -158,6 +160,8 @@ static int read_whole(struct reading *reading, size_t position, struct column **
         const struct column_index *index = NULL;
         TRY(part_reader_index(place.reader, position, &index, err));
         reading->bytes_read += index->blocks[place.block].uncompressed_bytes;
+        if (reading->reader->request->uses_cache)
+            return block_cache_read(place.reader, position, place.block, out, err);
     }
     return block_place_read(place, position, out, err);
 }

@@ -81,6 +81,8 @@ static int plan_part(struct scan *scan, const struct pruner *pruner, struct part
         TRY(prune(scan, pruner, reader, part_index, wanted, err));
     else
         memset(wanted, 1, part->block_count);
+    for (size_t i = 0; scan->request.blocks && i < part->block_count; i++)
+        wanted[i] &= scan->request.blocks[part_index][i];
     if (!memchr(wanted, 1, part->block_count)) return 0;
     if (scan->final) TRY(final_add_part(scan->final, reader, part_index, wanted, err));
     const struct column_index *top = NULL;
