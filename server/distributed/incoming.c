@@ -7,6 +7,7 @@
 #include "server/access/authority.h"
 #include "server/context/databases.h"
 #include "server/context/trace.h"
+#include "server/distributed/ranges.h"
 #include "server/wire/remote.h"
 
 static int apply_setting(struct query *query, const struct query_packet *packet,
@@ -40,7 +41,7 @@ int incoming_apply_packet(struct query *query, const struct query_packet *packet
         const struct wire_setting *setting = &packet->settings.items[i];
         if (text_equal(setting->name, BATCH_ID_SETTING))
             *batch_id = setting->value.data;
-        else
+        else if (!text_equal(setting->name, RANGES_SETTING))
             TRY(apply_setting(query, packet, setting, err));
     }
     for (size_t i = 0; i < packet->parameters.count; i++) {

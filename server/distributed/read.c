@@ -2,22 +2,19 @@
 // while they work, and one thread takes their blocks as they come. Until a shard's first rows have
 // been passed on, a failure moves it to its next replica.
 #include <poll.h>
+#include <stdio.h>
 
 #include "base/clock.h"
-#include "compute/column/cast.h"
-#include "server/context/temporary.h"
 #include "server/distributed/connections.h"
+#include "server/distributed/request.h"
 #include "server/distributed/sharded.h"
-#include "server/executor/select.h"
 #include "server/executor/streams.h"
-#include "sql/parser.h"
 
 enum {
     POLL_MS = 50,
     // A working server sends progress several times a second. A replica that has said nothing at
     // all for this long is left, if there is another.
     FIRST_PACKET_TIMEOUT_MS = 3000,
-    DEFAULT_MAX_QUERY_SIZE = 262144,
 };
 
 struct shard_reader {
@@ -28,6 +25,7 @@ struct shard_reader {
     struct ordered_reader *local; // or else this
     bool has_spoken, has_given_rows;
     uint64_t heard_ms;
+    struct span span; // of the current replica, if it is remote
     struct buffer failures;
 };
 
@@ -35,9 +33,8 @@ struct shards_stream {
     struct stream stream;
     struct query *query;
     const struct cluster *cluster;
-    struct query_packet packet;
+    struct shard_request *request;
     const struct shard_plan *plan;
-    VECTOR(struct external_block) externals; // the rows of the plan's tables
     VECTOR(struct shard_reader) readers;
     struct pollfd *polled;  // by reader
     struct run_head *heads; // by reader: its rows that have come and not been passed on
@@ -59,62 +56,65 @@ static const struct cluster_host *host_of(const struct shard_reader *reader) {
     return reader->replicas.items[reader->tried - 1];
 }
 
-static void hang_up(struct shards_stream *self, struct shard_reader *reader) {
+static void hang_up(struct shards_stream *self, struct shard_reader *reader,
+                    const struct error *failure) {
+    if (reader->span.id) request_end_span(self->request, &reader->span, host_of(reader), failure);
+    reader->span.id = 0;
     if (reader->remote) connection_return(self->cluster, host_of(reader), MOVE(reader->remote));
 }
 
 static void release(void *argument) {
     struct shards_stream *self = argument;
-    for (size_t i = 0; i < self->externals.count; i++)
-        block_destroy(self->externals.items[i].block);
-    VECTOR_FREE(&self->externals);
     for (size_t i = 0; i < self->readers.count; i++) {
-        hang_up(self, &self->readers.items[i]);
+        hang_up(self, &self->readers.items[i], NULL);
         block_destroy(self->heads[i].block);
         buffer_cleanup(&self->readers.items[i].failures);
     }
 }
 
+// Unless the query names another cluster, a shard shares its scan among its replicas in this one.
+static bool lends_cluster(const struct shards_stream *self) {
+    const struct query_settings *settings = &self->query->settings;
+    const struct cluster *configured = NULL;
+    struct error ad_hoc;
+    return settings->enable_parallel_replicas && !*settings->cluster_for_parallel_replicas &&
+           !config_cluster(self->query->server->config, self->cluster->name, &configured, &ad_hoc);
+}
+
 static int open_local(struct shards_stream *self, struct shard_reader *reader, struct error *err) {
     struct query *part = query_create_part(self->query);
-    part->stage = self->packet.stage;
-    part->distributed_depth = self->packet.depth;
-
     part->functions.shard_number = reader->shard->number;
     part->functions.shard_count = self->cluster->shards.count;
+    if (lends_cluster(self))
+        snprintf(part->settings.cluster_for_parallel_replicas, SETTING_TEXT_SIZE, "%s",
+                 self->cluster->name);
     if (*host_of(reader)->default_database)
         TRY(query_use(part, host_of(reader)->default_database, err));
-    for (const struct external_block *sent = self->externals.items;
-         sent < self->externals.items + self->externals.count; sent++)
-        TRY(external_table_add(part, sent->name, sent->header, sent->block, err));
-    struct statement *statement = NULL;
     struct stream *stream = NULL;
-    TRY(parse_statement(self->packet.sql, &part->arena, &statement, err));
-    TRY(select_open(part, statement->select, &stream, err));
+    TRY(request_open_here(self->request, part, &stream, err));
     reader->local = ordered_reader_create(part, stream);
     stream_label(self->query, &self->stream, "Union", stream);
     return 0;
 }
 
 static int open_remote(struct shards_stream *self, struct shard_reader *reader, struct error *err) {
-    const struct scalar scalars[] = {{"_shard_num", reader->shard->number},
-                                     {"_shard_count", self->cluster->shards.count}};
+    struct wire_setting cluster = {"cluster_for_parallel_replicas", slice_of(self->cluster->name)};
+    reader->span = span_begin("read shard", SPAN_CLIENT);
     TRY(connection_take(self->cluster, host_of(reader), &self->query->settings, &reader->remote,
                         err));
-    struct query_extras extras = {scalars, COUNT_OF(scalars), self->externals.items,
-                                  self->externals.count};
-    TRY(remote_write_query(reader->remote, &self->packet, &extras, err));
     reader->has_given_rows = self->plan->is_write; // from now on, it may have stored some
     reader->has_spoken = false;
     reader->heard_ms = clock_ms();
-    return remote_flush(reader->remote, err);
+    return request_send(self->request, reader->remote,
+                        (struct shard_position){reader->shard->number, self->cluster->shards.count},
+                        &(struct wire_settings){&cluster, lends_cluster(self)}, &reader->span, err);
 }
 
 // Returns the failure unless another replica may be tried.
 static int note_failure(struct shards_stream *self, struct shard_reader *reader,
                         struct error *err) {
     const struct cluster_host *host = host_of(reader);
-    hang_up(self, reader);
+    hang_up(self, reader, err);
     bool is_replicas = is_replica_failure(err->code);
     if (is_replicas) host_note(host, true);
     if (!is_replicas || reader->has_given_rows) {
@@ -152,13 +152,6 @@ static int try_next_replica(struct shards_stream *self, struct shard_reader *rea
                      self->cluster->name, failures);
 }
 
-static int keep_external(void *context, struct block **block, UNUSED struct error *err) {
-    struct shards_stream *self = context;
-    struct external_block last = self->externals.items[self->externals.count - 1];
-    VECTOR_PUSH(&self->externals, {last.name, last.header, MOVE(*block)});
-    return 0;
-}
-
 // Nothing is run: the tables of GLOBAL JOINs are empty, and only a local shard's plan is known.
 static int explain(struct shards_stream *self, struct error *err) {
     size_t remote_count = 0;
@@ -171,47 +164,26 @@ static int explain(struct shards_stream *self, struct error *err) {
             remote_count++;
     }
     struct stream *remote = ARENA_NEW(&self->query->arena, stream);
-    *remote = (struct stream){.lanes = 1,
-                              .step = "ReadFromRemote",
-                              .details = arena_printf(&self->query->arena, "on %zu shards: %s",
-                                                      remote_count, self->packet.sql.data)};
+    *remote =
+        (struct stream){.lanes = 1,
+                        .step = "ReadFromRemote",
+                        .details = arena_printf(&self->query->arena, "on %zu shards: %s",
+                                                remote_count, self->request->packet.sql.data)};
     for (size_t i = 0; i < self->plan->tables.count; i++)
         stream_label(self->query, remote, remote->step, self->plan->tables.items[i].rows);
     if (remote_count) stream_label(self->query, &self->stream, self->stream.step, remote);
     return 0;
 }
 
-static int gather_externals(struct shards_stream *self, bool with_rows, struct error *err) {
-    for (const struct shipped_table *table = self->plan->tables.items;
-         table < self->plan->tables.items + self->plan->tables.count; table++) {
-        VECTOR_PUSH(&self->externals, {table->name, table->rows->header});
-        if (with_rows) TRY(stream_drain(self->query, table->rows, keep_external, self, err));
-    }
-    return 0;
-}
-
 static int start(struct stream *stream, struct error *err) {
     struct shards_stream *self = CONTAINER_OF(stream, struct shards_stream, stream);
-    TRY(gather_externals(self, true, err));
+    TRY(request_gather(self->request, true, err));
     for (int local = 0; local <= 1; local++) {
         for (size_t i = 0; i < self->readers.count; i++) {
             struct shard_reader *reader = &self->readers.items[i];
             if (runs_in_process(self, reader->replicas.items[0]) == local)
                 TRY(try_next_replica(self, reader, err));
         }
-    }
-    return 0;
-}
-
-// A shard's table may have other types than the one that is read here.
-static int conform(const struct header *header, struct block *block, struct error *err) {
-    if (block->count != header->count)
-        return FAIL(err, ERR_NUMBER_OF_COLUMNS_DOESNT_MATCH,
-                    "A shard answered with %zu columns, not %zu", block->count, header->count);
-    for (size_t i = 0; i < block->count; i++) {
-        if (block->columns[i]->type == header->items[i].type) continue;
-        AUTO(column) *sent = MOVE(block->columns[i]);
-        TRY(column_cast(sent, header->items[i].type, CAST_PLAIN, &block->columns[i], err));
     }
     return 0;
 }
@@ -230,12 +202,12 @@ static int receive(struct shards_stream *self, struct shard_reader *reader, stru
     reader->heard_ms = clock_ms();
     if (reply.data.block && reply.data.block->rows) {
         reader->has_given_rows = true;
-        TRY(conform(self->stream.header, reply.data.block, err));
+        TRY(request_conform(self->request, reply.data.block, err));
         *head_of(self, reader) = MOVE(reply.data.block);
     }
     if (reply.ended) {
         host_note(host_of(reader), false);
-        hang_up(self, reader);
+        hang_up(self, reader, NULL);
     }
     query_count_written(self->query, reply.progress.written_rows, reply.progress.written_bytes);
     query_root(self->query)->progress.total_rows += reply.progress.total_rows;
@@ -283,7 +255,7 @@ static int step(struct shards_stream *self, bool *finished, struct error *err) {
     struct block **head = head_of(self, local);
     TRY(ordered_read(local->local, head, err));
     if (!*head) local->local = NULL;
-    return *head ? conform(self->stream.header, *head, err) : 0;
+    return *head ? request_conform(self->request, *head, err) : 0;
 }
 
 // A merge needs the next rows of every shard; otherwise those of any one will do.
@@ -321,12 +293,7 @@ int sharded_read(const struct sharded *table, struct query *query, const struct 
     const struct cluster *cluster = table->cluster;
     struct shards_stream *self = ARENA_NEW(arena, shards_stream);
     *self = (struct shards_stream){{plan->header, 1, next, .start = start}, query, cluster};
-    TRY(packet_for_shards(query, arena, &self->packet, err));
-    self->packet.stage = plan->stage;
-    self->packet.sql =
-        slice_of(arena_printf(arena, "%s FROM %s%s", plan->head, table->target, plan->tail));
-    if (self->packet.sql.size > DEFAULT_MAX_QUERY_SIZE)
-        ARENA_PUSH(arena, &self->packet.settings, {"max_query_size", slice_of("0")});
+    TRY(request_create(query, plan, table->target, &self->request, err));
     bool *needed = ARENA_ARRAY(arena, bool, cluster->shards.count);
     TRY(choose_shards(table, query, plan->filter, needed, err));
     for (size_t i = 0; i < cluster->shards.count; i++) {
@@ -343,6 +310,6 @@ int sharded_read(const struct sharded *table, struct query *query, const struct 
     arena_defer(arena, release, self);
     *out = &self->stream;
     if (!query_root(query)->only_explains) return 0;
-    TRY(gather_externals(self, false, err));
+    TRY(request_gather(self->request, false, err));
     return explain(self, err);
 }

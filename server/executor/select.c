@@ -2,7 +2,9 @@
 #include "server/executor/select.h"
 
 #include "server/context/statement.h"
+#include "server/context/trace.h"
 #include "server/executor/open.h"
+#include "server/executor/replicas.h"
 
 static int open_rows(const struct select_plan *plan, const struct expr_list *exprs,
                      struct stream **out, struct error *err) {
@@ -123,6 +125,7 @@ static int keep_result(const struct select_plan *plan, struct stream **stream, s
 static int open_single(const struct select_plan *plan, struct demand demand, struct stream **out,
                        struct error *err) {
     enum shard_share share = SHARE_STATES;
+    TRY(plan_share_scan(&plan, err));
     if (plan_is_sharded(plan)) TRY(plan_shard_share(plan, demand.states, &share, err));
     // A shard that finishes groups finds out that it must by the aggregate functions in its list.
     if (demand.columns && !(plan->groups && share != SHARE_STATES))
@@ -166,6 +169,7 @@ static int open_plan(const struct select_plan *plan, struct stream **out, struct
 int select_open(struct query *query, const struct select *select, struct stream **out,
                 struct error *err) {
     struct select_plan *plan = NULL;
+    struct span planning = span_begin("plan", SPAN_INTERNAL);
     TRY(plan_select(query, select, open_plan, &plan, err));
     if (query->stage == STAGE_COLUMNS)
         return *out = stream_of_blocks(query, &plan->header, NULL, 0), 0;
@@ -174,6 +178,7 @@ int select_open(struct query *query, const struct select *select, struct stream 
         demand.is_result && !demand.states && !query->distributed_depth && totals_request(plan);
     TRY(open_union(plan, demand, out, err));
     if (has_totals) *out = totals_deliver(plan, *out);
+    if (!query->parent) span_end(query, &planning, NULL, NULL);
     return 0;
 }
 

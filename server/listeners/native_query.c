@@ -7,6 +7,7 @@
 #include "server/context/statement.h"
 #include "server/context/temporary.h"
 #include "server/distributed/incoming.h"
+#include "server/distributed/ranges.h"
 #include "server/listeners/native.h"
 #include "sql/print.h"
 
@@ -225,11 +226,20 @@ static int read_preamble(struct exchange *self, struct error *refusal, struct er
     }
 }
 
+static int accept_ranges(struct exchange *self, struct error *err) {
+    AUTO(block) *declined = NULL;
+    TRY(ranges_accept(self->query, &self->packet.settings, &declined, err));
+    return declined ? channel_write_block(&self->native->channel, SERVER_DATA, DECLINED_BLOCK,
+                                          declined_header(&self->arena), declined, err)
+                    : 0;
+}
+
 static int run(struct exchange *self, struct error *err) {
     const struct query_packet *packet = &self->packet;
     struct query *query = self->query;
     const char *batch_id = NULL;
     TRY(incoming_apply_packet(query, packet, &batch_id, err));
+    TRY(accept_ranges(self, err));
     struct socket *socket = self->native->channel.socket;
     socket->receive_timeout_ms = seconds_to_timeout_ms(query->settings.receive_timeout);
     socket->send_timeout_ms = seconds_to_timeout_ms(query->settings.send_timeout);

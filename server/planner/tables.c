@@ -123,7 +123,9 @@ static int bind_rows(struct scope *scope, struct table_source *source, struct re
         relation->is_final ||
         (relation->methods->read_shards && (source->final || scope->plan->query->settings.final));
     if (scope->plan->steps.count == 1)
-        scope->binder.builder.for_other_servers = relation->methods->read_shards != NULL;
+        scope->binder.builder.for_other_servers =
+            relation->methods->read_shards ||
+            (relation->methods->split && scope->plan->query->settings.enable_parallel_replicas);
     return add_relation_columns(scope, relation, err);
 }
 
