@@ -24,7 +24,7 @@ struct ddl_setting {
 };
 
 struct ddl_entry {
-    char *id; // random
+    char *id; // a random UUID; behind it may stand ";traceparent;initial query's id"
     char *cluster, *query, *database;
     struct ddl_host initiator;
     VECTOR(struct ddl_host) hosts;

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "server/context/statement.h"
+#include "server/context/trace.h"
 #include "sql/parser.h"
 #include "storage/table/storage.h"
 
@@ -33,6 +34,16 @@ void ddl_record_erase(const char *id, struct catalog_batch *batch) {
     catalog_delete(batch, key);
 }
 
+static void join_trace(struct query *query, const struct ddl_entry *entry) {
+    struct slice rest = slice_of(entry->id);
+    struct uuid trace_id;
+    uint64_t span_id = 0;
+    slice_split(&rest, ';');
+    if (!traceparent_parse(slice_split(&rest, ';'), &trace_id, &span_id)) return;
+    trace_join(query->trace, trace_id, span_id);
+    query->initial_id = arena_text(&query->arena, rest);
+}
+
 static int run(struct server *server, const struct ddl_entry *entry, struct error *err) {
     struct session session;
     session_init_trusted(&session, server);
@@ -47,6 +58,7 @@ static int run(struct server *server, const struct ddl_entry *entry, struct erro
     statement->cluster = NULL;
     record(entry->id, &(struct ddl_status){0}, &batch);
     query->is_initial = false;
+    join_trace(query, entry);
     query->ddl_id = entry->id;
     query->commit_with = &batch;
     TRY(run_statement(query, statement, slice_of(entry->query), err));

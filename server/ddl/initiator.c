@@ -3,6 +3,7 @@
 #include "base/mutex.h"
 #include "server/context/statement.h"
 #include "server/context/system_table.h"
+#include "server/context/trace.h"
 #include "server/ddl/entry.h"
 #include "sql/print.h"
 #include "sql/secrets.h"
@@ -111,7 +112,11 @@ static int make_entry(struct query *query, const struct statement *statement, st
     const struct config *config = query->server->config;
     const struct cluster *cluster = NULL;
     TRY(config_cluster(config, statement->cluster, &cluster, err));
-    *out = (struct ddl_entry){.id = arena_strdup(&query->arena, uuid_format(uuid_random()).text),
+    // The trace rides in the id, where a host of an earlier release takes no offence at it.
+    char *id = arena_printf(&query->arena, "%s;%s;%.255s", uuid_format(uuid_random()).text,
+                            traceparent_format(query->trace->id, query->trace->span_id).text,
+                            query->initial_id);
+    *out = (struct ddl_entry){.id = id,
                               .cluster = (char *)cluster->name,
                               .database = (char *)query->database,
                               .initiator = {(char *)config->host_name, config->tcp_port}};
