@@ -6,3 +6,4 @@ int server_command(int argc, char **argv);
 int client_command(int argc, char **argv);
 int cluster_command(int argc, char **argv);
 int keeper_client_command(int argc, char **argv);
+int proxy_command(int argc, char **argv);

@@ -26,6 +26,7 @@ static const char USAGE[] = "Usage: ramet COMMAND [OPTION...]\n"
                             "  server          run a server\n"
                             "  client          run queries on a server\n"
                             "  cluster         start, inspect or stop a local cluster\n"
+                            "  proxy           give a cluster one HTTP address\n"
                             "  keeper-client   look into ZooKeeper, and read a table's log\n"
                             "\n"
                             "Each takes --help. ramet --version prints the release.\n";
@@ -36,6 +37,7 @@ int main(int argc, char **argv) {
     if (text_equal(command, "server")) return server_command(argc - 1, argv + 1);
     if (text_equal(command, "client")) return client_command(argc - 1, argv + 1);
     if (text_equal(command, "cluster")) return cluster_command(argc - 1, argv + 1);
+    if (text_equal(command, "proxy")) return proxy_command(argc - 1, argv + 1);
     if (text_equal(command, "keeper-client")) return keeper_client_command(argc - 1, argv + 1);
     if (text_equal(command, "--version")) return puts("ramet " RAMET_VERSION) < 0;
     bool asked =

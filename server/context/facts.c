@@ -24,6 +24,28 @@ static int bind_display_name(struct binding *binding, UNUSED struct error *err) 
     return 0;
 }
 
+static int bind_server_port(struct binding *binding, struct error *err) {
+    const struct query *query = binding->call.context->query;
+    struct slice name = column_get_string(binding->constants[0], 0);
+    struct column *value = bind_value(binding, type_of(TYPE_UINT16));
+    if (!query) return column_push_default(value), 0;
+    const struct config *config = query->server->config;
+    const struct {
+        const char *name;
+        uint16_t port;
+    } ports[] = {
+        {"http_port", config->http_port},
+        {"https_port", config->https_port},
+        {"tcp_port", config->tcp_port},
+        {"tcp_port_secure", config->tcp_secure_port},
+        {config->interserver_is_secure ? "interserver_https_port" : "interserver_http_port",
+         config->interserver_port}};
+    for (size_t i = 0; i < COUNT_OF(ports); i++)
+        if (ports[i].port && slice_is(name, ports[i].name))
+            return column_push_uint(value, ports[i].port), 0;
+    return FAIL(err, ERR_CLUSTER_DOESNT_EXIST, "There is no port named %.*s", SLICE_ARGS(name));
+}
+
 enum { ENABLED, CURRENT };
 
 static int bind_roles(struct binding *binding, UNUSED struct error *err) {
@@ -46,6 +68,7 @@ static int bind_roles(struct binding *binding, UNUSED struct error *err) {
                               .variant = variant_,                                                 \
                               .bind = bind_}
 FACT(getMacro, "S", FUNCTION_PER_SERVER, bind_macro, 0);
+FACT(getServerPort, "S", FUNCTION_PER_SERVER, bind_server_port, 0);
 FACT(displayName, "", FUNCTION_PER_SERVER, bind_display_name, 0);
 FACT(enabledRoles, "", 0, bind_roles, ENABLED);
 FACT(currentRoles, "", 0, bind_roles, CURRENT);

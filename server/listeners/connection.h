@@ -22,3 +22,14 @@ struct protocol {
 };
 
 extern const struct protocol http_protocol, https_protocol, native_protocol, secure_native_protocol;
+
+struct listened_port {
+    const struct protocol *protocol;
+    uint16_t port; // 0 for none
+};
+
+// Serves these ports on each <listen_host>, from the server's loop. Once in a process.
+MUST_CHECK int listeners_start(struct server *server, const struct listened_port *ports,
+                               size_t count, struct error *err);
+// After the loop has ended.
+void listeners_stop(struct server *server);

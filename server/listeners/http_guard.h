@@ -13,3 +13,6 @@ MUST_CHECK int http_check_origin(const struct connection *connection,
 // then of the same origin; only the name in Host gives them away.
 MUST_CHECK int http_check_host(const struct connection *connection,
                                const struct http_request *request, struct error *err);
+
+// The address of a proxy's client. It only ever narrows who may log in, so it need not be trusted.
+#define PROXY_CLIENT_HEADER "X-Ramet-Proxy-Client"

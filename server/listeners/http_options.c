@@ -47,6 +47,16 @@ static bool needs_password(const char *name) {
     return !user || !user_has_password(user, "");
 }
 
+// Without a password only the address protects a user, and a proxy must not lend its own.
+static int check_proxy_client(const struct connection *connection,
+                              const struct http_request *request, const char *user,
+                              struct error *err) {
+    const char *address = http_header(request, PROXY_CLIENT_HEADER);
+    AUTO(session) trial = {0};
+    if (!address || needs_password(user)) return 0;
+    return session_login(&trial, connection->server, user, "", address, err);
+}
+
 int http_login(const struct connection *connection, struct http_request *request,
                struct session *login, struct http_session **named, struct error *err) {
     const char *authorization = http_header(request, "Authorization");
@@ -57,8 +67,10 @@ int http_login(const struct connection *connection, struct http_request *request
                     "Give the login once: in Authorization, in X-ClickHouse headers or in the URL");
     if (authorization) TRY(read_basic(request, authorization, &user, &password, err));
     const char *name = user && *user ? user : "default";
-    if (!password || !*password || !needs_password(name))
+    if (!password || !*password || !needs_password(name)) {
         TRY(http_check_host(connection, request, err));
+        TRY(check_proxy_client(connection, request, name, err));
+    }
     int code = session_login(login, connection->server, name, password ? password : "",
                              connection->address, err);
     // Some clients offer their login only once they are asked for it.

@@ -138,15 +138,15 @@ static void stop_accepting(void) {
     VECTOR_FREE(&all.sockets);
 }
 
-static int start(struct server *server, struct error *err) {
+int listeners_start(struct server *server, const struct listened_port *ports, size_t count,
+                    struct error *err) {
     all.server = server;
     all.mutex = MUTEX_INIT(LOCK_MAILBOX);
     all.max_connections = DEFAULT_MAX_CONNECTIONS;
     TRY(xml_uint(server->config->root, "max_connections", &all.max_connections, err));
-    int code = listen_on(&http_protocol, server->config->http_port, err);
-    if (!code) code = listen_on(&native_protocol, server->config->tcp_port, err);
-    if (!code) code = listen_on(&https_protocol, server->config->https_port, err);
-    if (!code) code = listen_on(&secure_native_protocol, server->config->tcp_secure_port, err);
+    int code = 0;
+    for (size_t i = 0; i < count && !code; i++)
+        code = listen_on(ports[i].protocol, ports[i].port, err);
     if (code) return stop_accepting(), code;
     all.sessions = pool_create("session", all.max_connections);
     return 0;
@@ -159,7 +159,7 @@ static bool any_busy(void) {
 }
 
 // The loop has ended, so no idle connection wakes.
-static void stop(UNUSED struct server *server) {
+void listeners_stop(UNUSED struct server *server) {
     stop_accepting();
     {
         LOCK(&all.mutex);
@@ -173,4 +173,13 @@ static void stop(UNUSED struct server *server) {
     VECTOR_FREE(&all.open);
 }
 
-REGISTER(service, listeners) = {SERVICE_LISTENERS, start, stop};
+static int start(struct server *server, struct error *err) {
+    const struct config *config = server->config;
+    const struct listened_port ports[] = {{&http_protocol, config->http_port},
+                                          {&native_protocol, config->tcp_port},
+                                          {&https_protocol, config->https_port},
+                                          {&secure_native_protocol, config->tcp_secure_port}};
+    return listeners_start(server, ports, COUNT_OF(ports), err);
+}
+
+REGISTER(service, listeners) = {SERVICE_LISTENERS, start, listeners_stop};

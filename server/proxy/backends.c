@@ -1,0 +1,229 @@
+#include "server/proxy/backends.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "base/log.h"
+#include "base/map.h"
+#include "base/mutex.h"
+#include "server/wire/remote.h"
+
+enum {
+    CONNECT_TIMEOUT_MS = 1000,
+    ANSWER_TIMEOUT_MS = 3000,
+    REST_FACTOR = 20, // a failed server is tried last for this many times as long as it cost
+    MIN_REST_MS = 200,
+    MAX_REST_MS = 10000,
+    MAX_IDLE = 64,
+    MAX_PING_BYTES = 16384,
+    MAX_PINS = 100000,
+    PIN_MS = 3600000, // the longest that a server keeps a session
+};
+
+struct backend {
+    const struct cluster *cluster;
+    const struct cluster_host *host;
+    char *name;
+    _Atomic uint64_t resting_until_ms; // 0 while it is healthy
+    VECTOR(struct socket *) idle;      // guarded by `mutex`
+};
+
+// A session that is away from the server that its name hashes to.
+struct pin {
+    struct backend *backend;
+    uint64_t until_ms;
+};
+
+STATIC_MUTEX(mutex, LOCK_LEAF);
+static struct map backends; // by the address of their `host`
+static struct map pins;     // by a hash of the session and the cluster
+
+static struct backend *backend_of(const struct cluster *cluster, const struct cluster_host *host) {
+    LOCK(&mutex);
+    struct backend *backend = map_get(&backends, SLICE(&host, sizeof(void *)));
+    if (backend) return backend;
+    backend = NEW(backend);
+    *backend = (struct backend){cluster, host, mem_printf("%s:%u", host->host, host->port)};
+    map_put(&backends, SLICE(&host, sizeof(void *)), backend);
+    return backend;
+}
+
+const char *backend_name(const struct backend *backend) { return backend->name; }
+
+static uint64_t hash_session(const char *session, const char *name) {
+    const uint64_t both[] = {hash_bytes(session, strlen(session)), hash_bytes(name, strlen(name))};
+    return hash_bytes(both, sizeof both);
+}
+
+static struct backend *pinned(const struct cluster *cluster, const char *session) {
+    uint64_t key = hash_session(session, cluster->name);
+    LOCK(&mutex);
+    const struct pin *pin = map_get(&pins, SLICE(&key, sizeof key));
+    return pin && clock_ms() < pin->until_ms ? pin->backend : NULL;
+}
+
+static void drop_expired_pins(void) {
+    struct map kept = {0};
+    MAP_EACH (entry, &pins) {
+        if (clock_ms() < ((struct pin *)entry->value)->until_ms)
+            map_put(&kept, entry->key, entry->value);
+        else
+            mem_free(entry->value);
+    }
+    map_cleanup(&pins);
+    pins = kept;
+}
+
+void backends_pin(const struct backend_list *order, const char *session, struct backend *chosen) {
+    uint64_t key = hash_session(session, chosen->cluster->name);
+    LOCK(&mutex);
+    struct pin *pin = map_get(&pins, SLICE(&key, sizeof key));
+    if (!pin && chosen == order->items[0]) return;
+    if (!pin && pins.count == MAX_PINS) drop_expired_pins();
+    if (!pin && pins.count < MAX_PINS) map_put(&pins, SLICE(&key, sizeof key), pin = NEW(pin));
+    if (pin) *pin = (struct pin){chosen, clock_ms() + PIN_MS};
+}
+
+struct candidate {
+    struct backend *backend;
+    uint64_t rank, tie_break; // the lowest first
+};
+
+static int compare_candidates(const void *a, const void *b) {
+    const struct candidate *left = a, *right = b;
+    return left->rank != right->rank ? COMPARE(left->rank, right->rank)
+                                     : COMPARE(left->tie_break, right->tie_break);
+}
+
+struct backend_list backends_in_order(const struct cluster *cluster, const char *session,
+                                      struct arena *arena) {
+    static _Atomic uint64_t turns[64]; // by cluster
+    VECTOR(struct candidate) all = {0};
+    EACH (shard, &cluster->shards)
+        EACH (host, &shard->replicas) ARENA_PUSH(arena, &all, {backend_of(cluster, host)});
+    const struct backend *home = session ? pinned(cluster, session) : NULL;
+    uint64_t turn = turns[hash_mix((uintptr_t)cluster) % COUNT_OF(turns)]++, now_ms = clock_ms();
+    for (size_t i = 0; i < all.count; i++) {
+        struct candidate *each = &all.items[i];
+        each->rank = session ? each->backend != home : now_ms < each->backend->resting_until_ms;
+        // Scattered, so that the turns of a server that is down are shared evenly too.
+        each->tie_break = session                 ? hash_session(session, each->backend->name)
+                          : i == turn % all.count ? 0
+                                                  : hash_mix(hash_mix(turn) + i) | 1;
+    }
+    if (all.count) qsort(all.items, all.count, sizeof *all.items, compare_candidates);
+    struct backend_list order = {0};
+    EACH (each, &all) ARENA_PUSH(arena, &order, each->backend);
+    return order;
+}
+
+static int learn_port(const struct backend *backend, uint16_t *port, struct error *err) {
+    const struct cluster_host *host = backend->host;
+    struct remote_options options = {host->host,
+                                     host->port,
+                                     host->user,
+                                     host->password,
+                                     "",
+                                     backend->cluster->name,
+                                     backend->cluster->secret,
+                                     CONNECT_TIMEOUT_MS,
+                                     host->secure};
+    struct query_packet packet = {.client_name = "ramet proxy",
+                                  .stage = 2, // to the end
+                                  .sql =
+                                      slice_of(host->secure ? "SELECT getServerPort('https_port')"
+                                                            : "SELECT getServerPort('http_port')")};
+    AUTO(remote) *remote = NULL;
+    TRY(remote_connect(&options, &remote, err));
+    remote->channel.socket->receive_timeout_ms = ANSWER_TIMEOUT_MS;
+    TRY(remote_write_query(remote, &packet, NULL, err));
+    TRY(remote_flush(remote, err));
+    while (!remote->is_idle) {
+        AUTO(reply) reply = {0};
+        TRY(remote_receive(remote, &reply, err));
+        const struct block *block = reply.data.block;
+        if (block && block->rows && block->count && block->columns[0]->type == type_of(TYPE_UINT16))
+            *port = column_get_uint(block->columns[0], 0);
+    }
+    return *port ? 0 : FAIL(err, ERR_NETWORK_ERROR, "It has told no HTTP port");
+}
+
+// The kernel accepts connections even for a frozen server, and keeps quiet about one that has just
+// been closed. After an answer, a request is not sent into either.
+static int ping(struct socket *socket, struct error *err) {
+    static const char END[] = "\r\n\r\nOk.\n";
+    struct input *in = &socket->input;
+    socket->receive_timeout_ms = socket->send_timeout_ms = ANSWER_TIMEOUT_MS;
+    TRY(socket_send(socket, slice_of("GET /ping HTTP/1.1\r\nHost: localhost\r\n\r\n"), err));
+    for (size_t size = 0; !size || !memmem(in->at, size, END, strlen(END));
+         size = input_available(in)) {
+        TRY(input_want(in, size + 1, err));
+        if (input_available(in) == size || size > MAX_PING_BYTES)
+            return FAIL(err, ERR_NETWORK_ERROR, "%s does not answer /ping", socket->peer);
+    }
+    in->at = in->end;
+    return 0;
+}
+
+static struct socket *take_idle(struct backend *backend) {
+    LOCK(&mutex);
+    return backend->idle.count ? backend->idle.items[--backend->idle.count] : NULL;
+}
+
+static int dial(const struct backend *backend, uint16_t port, struct socket **out,
+                struct error *err) {
+    AUTO(socket) *socket = NULL;
+    TRY(socket_connect(backend->host->host, port, CONNECT_TIMEOUT_MS, &socket, err));
+    if (backend->host->secure) TRY(socket_secure(socket, backend->host->host, err));
+    TRY(ping(socket, err));
+    *out = MOVE(socket);
+    return 0;
+}
+
+static int reach(struct backend *backend, struct socket **out, struct error *err) {
+    for (struct socket *idle; (idle = take_idle(backend));) {
+        int code = ping(idle, err);
+        if (!code) return *out = idle, 0;
+        socket_destroy(idle);
+        if (code == ERR_SOCKET_TIMEOUT) return code;
+    }
+    // A server that has restarted may be on another port, and another program on its old one.
+    uint16_t port = 0;
+    TRY(learn_port(backend, &port, err));
+    return dial(backend, port, out, err);
+}
+
+int backend_connect(struct backend *backend, struct socket **out, struct error *err) {
+    uint64_t started_ms = clock_ms();
+    int code = reach(backend, out, err);
+    uint64_t rest_ms = MAX((clock_ms() - started_ms) * REST_FACTOR, (uint64_t)MIN_REST_MS);
+    uint64_t until_ms = code ? clock_ms() + MIN(rest_ms, (uint64_t)MAX_REST_MS) : 0;
+    bool was_down = atomic_exchange(&backend->resting_until_ms, until_ms) != 0;
+    if (code && !was_down) log_warning("%s is down: %s", backend->name, err->message);
+    if (!code && was_down) log_info("%s is up again", backend->name);
+    return code;
+}
+
+void backend_return(struct backend *backend, struct socket *socket) {
+    input_cleanup(&socket->input);
+    output_cleanup(&socket->output);
+    {
+        LOCK(&mutex);
+        if (backend->idle.count < MAX_IDLE) VECTOR_PUSH(&backend->idle, MOVE(socket));
+    }
+    if (socket) socket_destroy(socket);
+}
+
+void backends_cleanup(void) {
+    MAP_EACH (entry, &backends) {
+        struct backend *backend = entry->value;
+        EACH (socket, &backend->idle) socket_destroy(*socket);
+        VECTOR_FREE(&backend->idle);
+        mem_free(backend->name);
+        mem_free(backend);
+    }
+    MAP_EACH (entry, &pins) mem_free(entry->value);
+    map_cleanup(&backends);
+    map_cleanup(&pins);
+}
