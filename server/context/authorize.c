@@ -182,6 +182,8 @@ static int authorize_kind(struct query *query, struct statement *s, struct error
     case STATEMENT_SHOW:
     case STATEMENT_KILL_QUERY: // these two for each thing that they find
     case STATEMENT_KILL_MUTATION:
+    case STATEMENT_BACKUP: // these two for each table
+    case STATEMENT_RESTORE:
     case STATEMENT_SET:
     case STATEMENT_SET_ROLE: return 0;
     default: return query_authorize(query, PRIVILEGE_ALL, EVERYTHING, err);

@@ -112,6 +112,11 @@ static int dispatch(struct query *query, struct statement *statement, struct err
     return FAIL(err, ERR_NOT_IMPLEMENTED, "This statement is not implemented: %s", query->text);
 }
 
+int run_inner_statement(struct query *part, struct statement *statement, struct error *err) {
+    part->statement = statement;
+    return dispatch(part, statement, err);
+}
+
 // Returns whether the text held a password.
 static bool describe(struct query *query, struct slice text) {
     AUTO(buffer) shown = {0};

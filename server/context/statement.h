@@ -24,6 +24,9 @@ MUST_CHECK int run_statement(struct query *query, struct statement *statement, s
 // Likewise, but `run` stands for its handler, and checks the rights itself.
 MUST_CHECK int run_statement_with(struct query *query, struct statement *statement,
                                   struct slice text, statement_fn *run, struct error *err);
+// Runs a statement as a step of another, under a part of that one's query, with its rights checked.
+MUST_CHECK int run_inner_statement(struct query *part, struct statement *statement,
+                                   struct error *err);
 // Parses the one statement of `input`, within `max_query_size`, and leaves `input` at an INSERT's
 // data. `*text` is the statement as written. A failure is logged.
 MUST_CHECK int read_statement(struct query *query, struct input *input, struct statement **out,
