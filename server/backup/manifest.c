@@ -3,7 +3,7 @@
 //   "ramet backup\n", then uint8 version, 1
 //   uuid    its id
 //   string  its base, or empty; then that one's id
-//   list    of databases, as strings
+//   list    of databases: the name and the definition as strings
 //   list    of tables: the database, the name and the definition as strings, and a list of files:
 //           16 bytes of digest, varint size, string partition, uint8 1 if it is in the base
 //   16 bytes: the digest of all the above, in every version
@@ -55,7 +55,10 @@ int manifest_store(const struct manifest *manifest, struct error *err) {
     buffer_put_string(&out, slice_of(manifest->base_name));
     buffer_append(&out, &manifest->base_id, sizeof manifest->base_id);
     buffer_put_varint(&out, manifest->databases.count);
-    EACH (database, &manifest->databases) buffer_put_string(&out, slice_of(*database));
+    EACH (database, &manifest->databases) {
+        buffer_put_string(&out, slice_of(database->name));
+        buffer_put_string(&out, slice_of(database->definition));
+    }
     buffer_put_varint(&out, manifest->tables.count);
     EACH (table, &manifest->tables) put_table(&out, table);
     struct hash128 digest = hash128_bytes(out.data, out.size);
@@ -106,8 +109,10 @@ static int parse(struct slice bytes, struct arena *arena, struct manifest *out, 
     take_bytes(&in, &out->id, sizeof out->id);
     out->base_name = arena_text(arena, cursor_string(&in));
     take_bytes(&in, &out->base_id, sizeof out->base_id);
-    for (uint64_t left = cursor_varint(&in); left && !in.failed; left--)
-        ARENA_PUSH(arena, &out->databases, arena_text(arena, cursor_string(&in)));
+    for (uint64_t left = cursor_varint(&in); left && !in.failed; left--) {
+        const char *name = arena_text(arena, cursor_string(&in));
+        ARENA_PUSH(arena, &out->databases, {name, arena_text(arena, cursor_string(&in))});
+    }
     for (uint64_t left = cursor_varint(&in); left && !in.failed; left--)
         ARENA_PUSH(arena, &out->tables, take_table(&in, arena));
     return in.failed || cursor_left(&in) ? fail_damaged(out, err) : 0;

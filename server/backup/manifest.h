@@ -19,11 +19,16 @@ struct backup_table {
     VECTOR(struct backup_file) files;
 };
 
+struct backup_database {
+    const char *name;
+    const char *definition; // its CREATE DATABASE, if it has an engine that makes its tables; or ""
+};
+
 struct manifest {
     struct uuid id;
     const char *base_name; // as SQL, or ""
     struct uuid base_id;
-    struct name_list databases; // those that it has as a whole
+    VECTOR(struct backup_database) databases; // those that it has as a whole
     VECTOR(struct backup_table) tables;
 
     // Not stored.

@@ -44,10 +44,12 @@ struct backup_order {
 MUST_CHECK int backup_write(const struct backup_order *order, struct error *err);
 MUST_CHECK int backup_restore(const struct backup_order *order, struct error *err);
 
-// Whether the table has rows of its own, but cannot give and take them as parts.
+// Whether the table has rows of its own, but cannot give and take them as parts. One that copies
+// another system gets them from there again.
 static inline bool is_copied_by_rows(const struct engine_table *table) {
     const struct engine *engine = table->engine;
-    return !engine->changer && !engine->holds_no_rows && (table->parts || engine->measure);
+    return !engine->changer && !engine->holds_no_rows && !engine->populate &&
+           (table->parts || engine->measure);
 }
 
 // history.c. Adds a row to system.backups. It is kept at least until it is ended.

@@ -9,6 +9,7 @@
 #include "server/context/statement.h"
 #include "server/distributed/incoming.h"
 #include "server/statements/claim.h"
+#include "sql/parser.h"
 #include "storage/part/clone.h"
 #include "storage/table/import.h"
 #include "storage/table/moves.h"
@@ -76,10 +77,12 @@ static int plan(struct restorer *self, struct error *err) {
     struct query *query = self->query;
     const struct backup_order *order = self->order;
     struct table_names names = {0};
+    struct name_list databases = {0};
     TRY(manifest_load(query, order->place, &self->manifest, err));
     if (!order->options.structure_only)
         TRY(manifest_open_bases(query, self->manifest, order->base.name ? &order->base : NULL,
                                 err));
+    EACH (each, &self->manifest->databases) ARENA_PUSH(&query->arena, &databases, each->name);
     EACH (table, &self->manifest->tables) {
         ARENA_PUSH(&query->arena, &names, table->name);
         EACH (file, &table->files) {
@@ -89,8 +92,8 @@ static int plan(struct restorer *self, struct error *err) {
             order->progress->stored_bytes += file->is_in_base ? 0 : file->size;
         }
     }
-    TRY(selection_make(query, order->statement, &self->manifest->databases, &names,
-                       ERR_BACKUP_ENTRY_NOT_FOUND, &self->selection, err));
+    TRY(selection_make(query, order->statement, &databases, &names, ERR_BACKUP_ENTRY_NOT_FOUND,
+                       &self->selection, err));
     EACH (chosen, &self->selection.tables) ARENA_PUSH(&query->arena, &self->targets, {chosen});
     EACH (target, &self->targets) TRY(plan_target(self, target, err));
     return 0;
@@ -124,9 +127,14 @@ static int verify(const struct restorer *self, const struct target *target,
                      target->chosen->from.table);
 }
 
-static int create_database(struct query *query, const char *name, struct error *err) {
+static int create_database(struct query *query, const char *name, const char *definition,
+                           struct error *err) {
     struct statement create = {STATEMENT_CREATE_DATABASE, .if_exists = true, .name = name};
-    return database_exists(name) ? 0 : run_inner_statement(query_create_part(query), &create, err);
+    struct statement *stored = NULL;
+    if (database_exists(name)) return 0;
+    if (*definition) TRY(parse_statement(slice_of(definition), &query->arena, &stored, err));
+    if (stored) create.database_engine = stored->database_engine;
+    return run_inner_statement(query_create_part(query), &create, err);
 }
 
 // Servers that restore one backup must agree on {uuid}, or their tables would not be replicas.
@@ -148,10 +156,8 @@ static int create_table(struct restorer *self, const struct target *target, stru
     EACH (column, &create->columns) column->id = column->added_s = 0;
     if (create->engine.name && text_starts_with(create->engine.name, "Replicated"))
         create->uuid = shared_uuid(self, create->name);
-    if (create->materialized) {
-        create->materialized->populate = false;
-        create->materialized->empty = create->materialized->refresh != NULL;
-    }
+    // A refresh would replace the rows that are about to be restored.
+    if (create->materialized) create->materialized->empty = create->materialized->refresh != NULL;
     TRY(query_use(part, create->name.database, err));
     return run_inner_statement(part, &statement, err);
 }
@@ -323,8 +329,11 @@ int backup_restore(const struct backup_order *order, struct error *err) {
             TRY(blame(target, adopt_table(&self, target, err), err));
     EACH (target, &self.targets)
         EACH (file, &target->files) TRY(verify(&self, target, file, err));
-    EACH (database, &self.selection.databases) TRY(create_database(self.query, *database, err));
-    EACH (target, &self.targets) TRY(create_database(self.query, target->chosen->to.database, err));
+    EACH (database, &self.selection.databases)
+        TRY(create_database(self.query, database->to,
+                            self.manifest->databases.items[database->index].definition, err));
+    EACH (target, &self.targets)
+        TRY(create_database(self.query, target->chosen->to.database, "", err));
     TRY(create_tables(&self, err));
     return fill_tables(&self, err);
 }

@@ -11,6 +11,11 @@ struct chosen_table {
     const struct backup_element *element;
 };
 
+struct chosen_database {
+    const char *to;
+    size_t index; // among those on offer
+};
+
 struct table_names {
     struct table_name *items;
     size_t count, capacity;
@@ -18,7 +23,7 @@ struct table_names {
 
 struct selection {
     VECTOR(struct chosen_table) tables;
-    struct name_list databases; // that are taken as a whole, by their new names
+    VECTOR(struct chosen_database) databases; // that are taken as a whole
 };
 
 // `missing` is the error code for what is not on offer.

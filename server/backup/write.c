@@ -7,10 +7,12 @@
 #include "compute/formats/native.h"
 #include "server/backup/operation.h"
 #include "server/backup/selection.h"
+#include "server/context/database_engine.h"
 #include "server/context/databases.h"
 #include "server/context/permissions.h"
 #include "server/context/system_table.h"
 #include "server/statements/mutation.h"
+#include "sql/print.h"
 
 enum { COPY_BYTES = 1 << 20, MAX_ATTEMPTS = 10 };
 
@@ -52,6 +54,15 @@ static int authorize_elements(struct query *query, const struct backup_statement
     return 0;
 }
 
+static void list_database(struct writer *writer, const char *from, const char *to) {
+    struct arena *arena = &writer->query->arena;
+    struct statement create = {STATEMENT_CREATE_DATABASE, .name = to};
+    AUTO(buffer) text = {0};
+    create.database_engine = (struct engine_clause *)database_engine_of(from, arena);
+    if (create.database_engine) print_statement(&text, &create, 0);
+    ARENA_PUSH(arena, &writer->manifest.databases, {to, arena_text(arena, buffer_slice(&text))});
+}
+
 static int choose_sources(struct writer *writer, struct error *err) {
     struct query *query = writer->query;
     struct arena *arena = &query->arena;
@@ -68,8 +79,16 @@ static int choose_sources(struct writer *writer, struct error *err) {
     }
     TRY(selection_make(query, writer->order->statement, &databases, &names, ERR_UNKNOWN_TABLE,
                        &writer->selection, err));
+    EACH (chosen, &writer->selection.databases)
+        list_database(writer, databases.items[chosen->index], chosen->to);
     EACH (chosen, &writer->selection.tables) {
         struct source source = {chosen};
+        if (database_engine_of(chosen->from.database, arena)) {
+            if (!chosen->element->name.table) continue; // its database will make it again
+            return FAIL_HINT(err, ERR_NOT_IMPLEMENTED, "Use BACKUP DATABASE.",
+                             "Table %s.%s is made by the engine of its database",
+                             chosen->from.database, chosen->from.table);
+        }
         TRY(query_refuse_row_filter(query, chosen->from, "a backup", err));
         TRY(databases_get_opened(query, chosen->from, &source.table, err));
         if (chosen->element->partitions.count && !source.table->engine->changer)
@@ -313,7 +332,6 @@ int backup_write(const struct backup_order *order, struct error *err) {
     AUTO(writer) writer = {order, order->query,
                            .manifest = {uuid_random(), "", .place = order->place}};
     TRY(choose_sources(&writer, err));
-    writer.manifest.databases = writer.selection.databases;
     TRY(open_base(&writer, err));
     AUTO_FD folder = -1;
     TRY(claim_folder(order->place, &folder, err));

@@ -6,8 +6,11 @@ import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from fuzz.compare import DECLARED, difference
+from fuzz.queries import ROWS as RANDOM_TABLES
+from fuzz.queries import Generator
 from kit.client import eventually
-from steps import create, refused
+from steps import create, refused, replicated
 
 pytestmark = pytest.mark.modern
 
@@ -135,3 +138,20 @@ def test_losing_a_replica_loses_no_row_and_keeps_the_others_caches_warm(cluster)
     os.kill(b.process.pid, signal.SIGSTOP)
     assert_same(a, receive_timeout=0.5)
     assert readers(a) == ["s1r1"]
+
+
+def test_random_queries_answer_alike_on_one_replica_and_on_three(start):
+    cluster, generator = start(1, 3), Generator(int(os.environ.get("SEED", 1)))
+    a = cluster.nodes[0]
+    for table in RANDOM_TABLES:
+        engine = f"ENGINE = {replicated(table)} PARTITION BY id % 8 ORDER BY (k, id)"
+        cluster.everywhere(f"CREATE TABLE test.{table} {DECLARED} {engine}")
+        a.query(f"INSERT INTO test.{table} VALUES {generator.values(table)}")
+        cluster.everywhere(f"SYSTEM SYNC REPLICA test.{table}")
+    engines = {
+        "one": lambda sql: a.query(sql, database="test"),
+        "three": lambda sql: a.query(sql, database="test", **PARALLEL),
+    }
+    queries = [generator.query() for _ in range(int(os.environ.get("QUERIES", 200)))]
+    assert [f"{sql}\n{found}" for sql in queries if (found := difference(engines, sql)[0])] == []
+    assert a.number("SELECT value FROM system.events WHERE event = 'ParallelReplicasQueryCount'") > 100
