@@ -170,6 +170,7 @@ int manifest_open_bases(struct query *query, struct manifest *manifest,
 
 int manifest_locate(const struct manifest *manifest, const struct backup_file *file, char **path,
                     struct error *err) {
+    ASSERT(manifest);
     for (const struct manifest *each = manifest; each; each = each->base) {
         const struct backup_file *found =
             map_get(&each->files, SLICE(&file->digest, sizeof file->digest));

@@ -41,8 +41,9 @@ int selection_make(struct query *query, const struct backup_statement *statement
         bool is_found = !scope.database;
         EACH (database, databases) {
             if (!takes(query, element, scope, (struct table_name){*database})) continue;
-            ARENA_PUSH(&query->arena, &out->databases,
-                       {as.database ? as.database : *database, database - databases->items});
+            ARENA_PUSH(
+                &query->arena, &out->databases,
+                {*database, as.database ? as.database : *database, database - databases->items});
             is_found = true;
         }
         for (size_t i = 0; i < tables->count; i++) {

@@ -12,7 +12,7 @@ struct chosen_table {
 };
 
 struct chosen_database {
-    const char *to;
+    const char *from, *to;
     size_t index; // among those on offer
 };
 

@@ -25,6 +25,7 @@ struct backend {
     const struct cluster *cluster;
     const struct cluster_host *host;
     char *name;
+    _Atomic uint16_t http_port;        // 0 until it is learnt
     _Atomic uint64_t resting_until_ms; // 0 while it is healthy
     VECTOR(struct socket *) idle;      // guarded by `mutex`
 };
@@ -135,6 +136,7 @@ static int learn_port(const struct backend *backend, uint16_t *port, struct erro
                                       slice_of(host->secure ? "SELECT getServerPort('https_port')"
                                                             : "SELECT getServerPort('http_port')")};
     AUTO(remote) *remote = NULL;
+    *port = 0;
     TRY(remote_connect(&options, &remote, err));
     remote->channel.socket->receive_timeout_ms = ANSWER_TIMEOUT_MS;
     TRY(remote_write_query(remote, &packet, NULL, err));
@@ -181,16 +183,23 @@ static int dial(const struct backend *backend, uint16_t port, struct socket **ou
     return 0;
 }
 
+// A server that has broken a connection may have restarted, on another port.
 static int reach(struct backend *backend, struct socket **out, struct error *err) {
     for (struct socket *idle; (idle = take_idle(backend));) {
         int code = ping(idle, err);
         if (!code) return *out = idle, 0;
         socket_destroy(idle);
+        backend->http_port = 0;
         if (code == ERR_SOCKET_TIMEOUT) return code;
     }
-    // A server that has restarted may be on another port, and another program on its old one.
-    uint16_t port = 0;
+    uint16_t port = backend->http_port;
+    if (port) {
+        int code = dial(backend, port, out, err);
+        if (code) backend->http_port = 0;
+        if (!code || code == ERR_SOCKET_TIMEOUT) return code;
+    }
     TRY(learn_port(backend, &port, err));
+    backend->http_port = port;
     return dial(backend, port, out, err);
 }
 

@@ -15,8 +15,9 @@ pytestmark = pytest.mark.modern
 @pytest.fixture
 def node(start, tmp_path):
     extra = (
-        f"<storage_configuration><disks><vault><path>{tmp_path}/vault/</path></vault></disks></storage_configuration>"
-        f"<backups><allowed_path>{tmp_path}/backups</allowed_path><allowed_disk>vault</allowed_disk></backups>"
+        f"<storage_configuration><disks><vault><path>{tmp_path}/vault/</path></vault></disks>"
+        f"</storage_configuration><backups><allowed_path>{tmp_path}/backups</allowed_path>"
+        "<allowed_disk>vault</allowed_disk></backups>"
     )
     server = start(1, 1, keeper=False, extra=extra).nodes[0]
     server.query("CREATE TABLE test.t (id UInt64, value String) PARTITION BY id % 2 ORDER BY id")
@@ -80,7 +81,8 @@ def test_an_increment_needs_its_bases_and_damage_changes_nothing(node, tmp_path)
     for step in (1, 2):
         insert(node, [100000 * step])
         node.query(f"BACKUP TABLE test.t TO File('{step}') SETTINGS base_backup = File('{step - 1}')")
-    assert node.rows("SELECT num_files, num_entries FROM system.backups") == [["2", "2"], ["3", "1"], ["4", "1"]]
+    counts = node.rows("SELECT num_files, num_entries FROM system.backups")
+    assert counts == [["2", "2"], ["3", "1"], ["4", "1"]]
     node.query("RESTORE TABLE test.t AS test.whole FROM File('2')")
     assert digest(node, "test.whole") == digest(node, "test.t")
 
@@ -100,7 +102,7 @@ def test_an_increment_needs_its_bases_and_damage_changes_nothing(node, tmp_path)
                 node.query(restore)
         file.write_bytes(good)
     assert node.query("EXISTS test.u") == "0"
-    assert node.query("SELECT status FROM system.backups ORDER BY start_time DESC LIMIT 1") == "RESTORE_FAILED"
+    assert node.query("SELECT argMax(status, start_time) FROM system.backups") == "RESTORE_FAILED"
     node.query(restore)
 
     with refused(598):

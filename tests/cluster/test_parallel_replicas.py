@@ -15,7 +15,7 @@ from steps import create, refused, replicated
 pytestmark = pytest.mark.modern
 
 ROWS = 2_500_000
-PARALLEL = {"enable_parallel_replicas": 1, "max_parallel_replicas": 3, "cluster_for_parallel_replicas": "main"}
+PARALLEL = {"enable_parallel_replicas": 1, "cluster_for_parallel_replicas": "main"}
 SCAN = "SELECT count(), sum(cityHash64(id, value)) FROM test.t"
 READERS = "SELECT DISTINCT hostName() FROM test.t ORDER BY 1"
 
@@ -47,7 +47,8 @@ def test_replicas_share_any_query_under_one_trace(cluster):
     read = f"SELECT sum(read_rows) FROM system.query_log WHERE trace_id = '{trace}' AND type = 'QueryFinish'"
     assert a.number(read) == ROWS
     for node in cluster.nodes[1:]:
-        assert 0 < node.number(f"{read} AND initial_query_id = 'shared' AND query_id != 'shared'") < ROWS * 0.7
+        secondary = f"{read} AND initial_query_id = 'shared' AND query_id != 'shared'"
+        assert 0 < node.number(secondary) < ROWS * 0.7
         assert node.number(f"SELECT count() FROM system.opentelemetry_span_log WHERE trace_id = '{trace}'")
 
     a.query("CREATE TABLE test.only_here ENGINE = Memory AS SELECT number * 997 AS id FROM numbers(3000)")
@@ -80,8 +81,9 @@ def test_replicas_share_any_query_under_one_trace(cluster):
         a.query("SELECT sum(throwIf(id % 50000 = 7)) FROM test.t", **PARALLEL)
     with refused(701):
         a.query(SCAN, enable_parallel_replicas=1)
+    insisting = {**PARALLEL, "enable_parallel_replicas": 2}
     with refused(344):
-        a.query("SELECT 1 FROM test.t FULL JOIN test.only_here USING id", **{**PARALLEL, "enable_parallel_replicas": 2})
+        a.query("SELECT 1 FROM test.t FULL JOIN test.only_here USING id", **insisting)
 
     a.query("CREATE USER ann")
     a.query("GRANT SELECT ON test.t TO ann")
