@@ -5,7 +5,9 @@
 #include <fnmatch.h>
 #include <netdb.h>
 #include <openssl/crypto.h>
+#include <openssl/evp.h>
 #include <openssl/sha.h>
+#include <pthread.h>
 #include <pcre2.h>
 
 #include "base/clock.h"
@@ -17,6 +19,17 @@ static size_t digest_size(enum password_kind kind) {
     return kind == PASSWORD_DOUBLE_SHA1 ? SHA_DIGEST_LENGTH : SHA256_DIGEST_LENGTH;
 }
 
+static EVP_MD *sha256_method;
+static void fetch_sha256(void) { sha256_method = EVP_MD_fetch(NULL, "SHA256", NULL); }
+
+// Each HTTP request logs in, and finding the method by its name takes longer than the hash.
+static const EVP_MD *sha256(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, fetch_sha256);
+    ASSERT(sha256_method);
+    return sha256_method;
+}
+
 static const char *digest_of(enum password_kind kind, const char *password, const char *salt,
                              struct arena *arena) {
     const char *text = arena_printf(arena, "%s%s", password, salt ? salt : "");
@@ -24,7 +37,7 @@ static const char *digest_of(enum password_kind kind, const char *password, cons
     if (kind == PASSWORD_DOUBLE_SHA1)
         SHA1(SHA1((const unsigned char *)text, strlen(text), first), sizeof first, digest);
     else
-        SHA256((const unsigned char *)text, strlen(text), digest);
+        EVP_Digest(text, strlen(text), digest, NULL, sha256(), NULL);
     AUTO(buffer) hex = {0};
     buffer_put_hex(&hex, SLICE(digest, digest_size(kind)));
     return arena_text(arena, buffer_slice(&hex));

@@ -22,6 +22,18 @@ int ddl_record_find(struct catalog *catalog, const char *id, bool *found, struct
     return 0;
 }
 
+static int note_found(void *found, UNUSED const char *key, UNUSED struct slice value,
+                      UNUSED struct error *err) {
+    *(bool *)found = true;
+    return 0;
+}
+
+int ddl_records_exist(struct catalog *catalog, bool *found, struct error *err) {
+    AUTO_FREE char *prefix = key_of("");
+    *found = false;
+    return catalog_scan_keys(catalog, prefix, note_found, found, err);
+}
+
 static void record(const char *id, const struct ddl_status *status, struct catalog_batch *batch) {
     AUTO_FREE char *key = key_of(id);
     AUTO(buffer) bytes = {0};

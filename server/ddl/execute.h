@@ -9,4 +9,5 @@
 bool ddl_execute(struct server *server, const struct ddl_entry *entry, struct ddl_status *out);
 MUST_CHECK int ddl_record_find(struct catalog *catalog, const char *id, bool *found,
                                struct ddl_status *out, struct error *err);
+MUST_CHECK int ddl_records_exist(struct catalog *catalog, bool *found, struct error *err);
 void ddl_record_erase(const char *id, struct catalog_batch *batch);

@@ -36,6 +36,7 @@ static struct {
     const char *queue;
     struct ddl_limits limits;
     struct pool *pool;
+    bool has_old_records; // only an earlier run can have run an entry that is read now
 
     // The loop's.
     struct follower *follower;
@@ -137,6 +138,8 @@ static bool is_own_name(UNUSED struct follower_host *host, struct ddl_host name)
 
 static int find_record(UNUSED struct follower_host *host, const char *id, bool *found,
                        struct ddl_status *status, struct error *err) {
+    *found = false;
+    if (!worker.has_old_records) return 0; // a read would first sync the lazy changes
     int code = ddl_record_find(storage_catalog(worker.server->storage), id, found, status, err);
     if (code) log_warning("The ON CLUSTER queue waits: %s", err->message);
     return code;
@@ -202,6 +205,7 @@ static int start(struct server *server, struct error *err) {
     worker.limits = (struct ddl_limits){DEFAULT_LIFETIME_S, DEFAULT_MAX_ENTRIES};
     TRY(xml_uint(section, "task_max_lifetime", &worker.limits.lifetime_s, err));
     TRY(xml_uint(section, "max_tasks_in_queue", &worker.limits.entries, err));
+    TRY(ddl_records_exist(storage_catalog(server->storage), &worker.has_old_records, err));
     TRY(load_position(&position, err));
     TRY(ddl_queue_path(server->config, &worker.arena, &worker.queue, err));
     worker.follower = follower_create(&the_host, worker.queue, position);
