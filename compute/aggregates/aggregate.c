@@ -5,6 +5,14 @@
 enum { STATE_VERSION = 1 };
 enum { PREFETCH_STATES = 16 };
 
+// States are a few words, for which a call to memcpy costs more than the copy.
+static inline void copy_words(char *to, const char *from, size_t size) {
+    for (size_t done = 0; done < size; done += sizeof(uint64_t)) {
+        memcpy(to + done, from + done, sizeof(uint64_t));
+        __asm__("" : "+r"(done));
+    }
+}
+
 void state_write(const struct aggregate *self, const void *state, struct buffer *out) {
     if (self->methods->write)
         self->methods->write(self, state, out);
@@ -75,11 +83,30 @@ int aggregate_finish(const struct aggregate *aggregate, struct states states, si
     return 0;
 }
 
+// States that are plain bytes, in a column that has room for their offsets.
+static int push_plain(const struct aggregate *aggregate, struct states states, size_t count,
+                      struct column *out, struct error *err) {
+    size_t size = 1 + aggregate->state_size;
+    TRY(buffer_reserve(&out->data, count * size, err));
+    char *bytes = buffer_extend(&out->data, count * size);
+    uint64_t *ends = buffer_extend(&out->offsets, count * sizeof *ends);
+    for (size_t i = 0; i < count; i++) {
+        bytes[i * size] = STATE_VERSION;
+        copy_words(bytes + i * size + 1, state_at(states, i), size - 1);
+        ends[i] = (i + 1) * size;
+    }
+    out->rows = count;
+    return 0;
+}
+
 int aggregate_serialize(const struct aggregate *aggregate, struct states states, size_t count,
                         struct column **out, struct error *err) {
     AUTO(column) *result = column_empty(type_of(TYPE_STRING));
     TRY(column_reserve(result, count, err));
-    for (size_t i = 0; i < count; i++) state_push(aggregate, state_at(states, i), result);
+    if (aggregate->methods->write)
+        for (size_t i = 0; i < count; i++) state_push(aggregate, state_at(states, i), result);
+    else
+        TRY(push_plain(aggregate, states, count, result, err));
     TRY(tracker_check(err));
     *out = MOVE(result);
     return 0;
@@ -109,9 +136,18 @@ int aggregate_merge_serialized(const struct aggregate *aggregate, struct states 
                                struct arena *arena, struct error *err) {
     AUTO_FREE void *spare = mem_alloc(aggregate->state_size);
     for (size_t row = 0; row < serialized->rows; row++) {
+        void *state = state_at(states, groups ? groups[row] : 0);
+        size_t place = row;
+        const struct column *flat = column_resolve(serialized, &place);
+        struct slice bytes = column_string(flat, place);
+        if (!aggregate->methods->read && bytes.size == 1 + aggregate->state_size &&
+            bytes.data[0] == STATE_VERSION) {
+            copy_words(spare, bytes.data + 1, aggregate->state_size);
+            TRY(aggregate->methods->merge(aggregate, state, spare, arena, err));
+            continue;
+        }
         memset(spare, 0, aggregate->state_size);
-        int code = read_and_merge(aggregate, state_at(states, groups ? groups[row] : 0),
-                                  column_get_string(serialized, row), spare, arena, err);
+        int code = read_and_merge(aggregate, state, bytes, spare, arena, err);
         state_destroy(aggregate, spare);
         TRY(code);
     }

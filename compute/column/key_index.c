@@ -16,7 +16,7 @@ static const uint64_t HASH_MASK = 0xffffffff00000000;
 
 static size_t room_in(unsigned bits) { return ((size_t)1 << bits) / (bits <= SPARSE_BITS ? 4 : 2); }
 
-static int slots_reserve(struct slots *slots, size_t extra, struct error *err) {
+int slots_reserve(struct slots *slots, size_t extra, struct error *err) {
     if (slots->items && slots->count + extra <= room_in(slots->bits)) return 0;
     ASSERT(slots->bits < 64);
     unsigned bits = slots->items ? slots->bits + (slots->bits < 20 ? 2 : 1) : 4;

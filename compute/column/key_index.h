@@ -27,6 +27,8 @@ struct string_index {
     struct column *keys; // String
 };
 
+// Makes room for `extra` more keys.
+MUST_CHECK int slots_reserve(struct slots *slots, size_t extra, struct error *err);
 void word_index_cleanup(struct word_index *index);
 void string_index_cleanup(struct string_index *index);
 

@@ -58,6 +58,14 @@ size_t key_table_count(const struct key_table *table) {
     return is_lone_string(table) ? table->parts->strings.slots.count : table->words.slots.count;
 }
 
+int key_table_expect(struct key_table *table, size_t count, struct error *err) {
+    if (is_lone_string(table)) return slots_reserve(&table->parts->strings.slots, count + KEY_BATCH, err);
+    if (table->key_size <= 2) return 0;
+    TRY(slots_reserve(&table->words.slots, count + KEY_BATCH, err));
+    return buffer_reserve(&table->words.keys,
+                          (count + KEY_BATCH) * table->words.width * sizeof(uint64_t), err);
+}
+
 int key_strings(const struct column *flat, struct column **out, struct error *err) {
     if (is_plain_string(flat->type)) return *out = column_ref(flat), 0;
     AUTO(buffer) bytes = {0};

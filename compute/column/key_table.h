@@ -14,6 +14,8 @@ struct key_table *key_table_create(const struct type *const *types, size_t count
 void key_table_destroy(struct key_table *table); // accepts NULL
 DEFINE_CLEANUP(key_table, key_table_destroy)
 size_t key_table_count(const struct key_table *table);
+// Spares an empty table the growing, up to about `count` keys.
+MUST_CHECK int key_table_expect(struct key_table *table, size_t count, struct error *err);
 
 // Writes each row's number to `ids`, adding the keys that are new.
 MUST_CHECK int key_table_insert(struct key_table *table, struct column *const *keys, size_t rows,

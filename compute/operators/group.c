@@ -55,6 +55,11 @@ void grouping_destroy(struct grouping *grouping) {
 
 size_t grouping_count(const struct grouping *grouping) { return grouping->count; }
 
+int grouping_expect(struct grouping *grouping, size_t count, struct error *err) {
+    TRY(key_table_expect(grouping->table, count, err));
+    return buffer_reserve(&grouping->states, count * grouping->stride, err);
+}
+
 // Finds or makes the group of each row. `*groups` is valid until the next call.
 static int assign_groups(struct grouping *grouping, const struct block *keys,
                          const uint32_t **groups, struct error *err) {

@@ -17,6 +17,8 @@ struct grouping *grouping_create(const struct group_spec *spec);
 void grouping_destroy(struct grouping *grouping); // accepts NULL
 DEFINE_CLEANUP(grouping, grouping_destroy)
 size_t grouping_count(const struct grouping *grouping);
+// Spares an empty grouping with keys the growing, up to about `count` groups.
+MUST_CHECK int grouping_expect(struct grouping *grouping, size_t count, struct error *err);
 
 // `block` has the keys, then each aggregate's arguments in turn.
 MUST_CHECK int grouping_add(struct grouping *grouping, const struct block *block,

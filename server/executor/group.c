@@ -31,6 +31,7 @@ struct group_stream {
     size_t lane_count, used_count;
     unsigned partition_bits;
     atomic_size_t next_partition;
+    atomic_size_t last_partition_groups; // the next one will have about as many
     struct memory_budget budget;
     struct spill *spill; // a list for each of the most partitions
     atomic_bool has_spilled;
@@ -66,14 +67,17 @@ static int partition_lane(struct lane *lane, unsigned bits, struct error *err) {
     return grouping_partition(lane->grouping, bits, err);
 }
 
-static int merge_partition(const struct group_stream *self, const struct lane *lanes, size_t count,
+static int merge_partition(struct group_stream *self, const struct lane *lanes, size_t count,
                            size_t partition, bool as_states, struct block **out,
                            struct error *err) {
     AUTO(grouping) *merged = grouping_create(&self->spec);
+    size_t expected = self->last_partition_groups;
+    if (expected) TRY(grouping_expect(merged, expected + expected / 16, err));
     for (const struct lane *lane = lanes; lane < lanes + count; lane++) {
         TRY(grouping_absorb(merged, lane->grouping, partition, err));
         if (lane->backlog) TRY(add_backlog(self, merged, lane->backlog, partition, err));
     }
+    self->last_partition_groups = grouping_count(merged);
     return grouping_finish(merged, as_states, out, err);
 }
 
