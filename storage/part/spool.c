@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/random.h"
 #include "storage/part/footer.h"
 #include "storage/part/store.h"
 
@@ -23,7 +24,8 @@ struct part_spool {
 struct part_spool *part_spool_create(struct part_store *store) {
     struct part_spool *spool = NEW(part_spool);
     spool->store = store;
-    spool->id = uuid_random();
+    // Ids that grow with the time keep the catalog's latest changes on few pages.
+    spool->id = (struct uuid){.high = wall_clock_us(), .low = random_u64()};
     return spool;
 }
 

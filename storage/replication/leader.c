@@ -4,6 +4,8 @@
 
 enum {
     PLAN_LINGER_MS = 10,     // a plan waits this long for an insert to ride with
+    CRUMB_BYTES = 32 << 10,  // a merge of inserts this small costs mostly its bookkeeping
+    CRUMB_PAUSE_MS = 100,    // so under a stream of them it is planned only this often
     MAX_STALLED_MERGES = 16, // are planned while no replica may merge
     MAX_SOURCES_PER_PLAN = 1000,
 };
@@ -98,8 +100,9 @@ static void gather(const struct replica *replica, const struct state_partition *
         bool is_free = leader_is_free(replica, partition, part);
         if (is_free) {
             follows = follows && partition_may_join(partition, &part[-1].name, &part->name);
-            VECTOR_PUSH(&out->sizes, {part->facts.bytes, follows,
-                                      now_s - MIN(now_s, part->from.time_s), i == 0, i + 1 == end});
+            VECTOR_PUSH(&out->sizes,
+                        {part->facts.bytes, follows, now_s - MIN(now_s, part->from.time_s), i == 0,
+                         i + 1 == partition->parts.count});
             VECTOR_PUSH(&out->indexes, i);
         }
         follows = is_free;
@@ -171,12 +174,29 @@ static uint64_t planning_room(const struct replica *replica) {
     return limit > planned ? limit - planned : 0;
 }
 
+static bool is_crumb(const struct state_part *part) {
+    return !part->name.level && part->facts.bytes <= CRUMB_BYTES;
+}
+
+// Where the parts end that may be merged now. The newest crumbs wait, until they fill a merge.
+static size_t end_of_ripe(struct replica *replica, const struct shelf *shelf,
+                          const struct state_partition *partition, size_t first) {
+    size_t count = partition->parts.count, end = count;
+    if (shelf->crumbs_wait_until_ms <= replica->time.now_ms) return count;
+    for (; end > first && is_crumb(&partition->parts.items[end - 1]); end--)
+        if (partition_merge_over(partition, &partition->parts.items[end - 1].name)) break;
+    if (count - end >= limits_of(replica).max_parts) return count;
+    if (end < count)
+        replica->plan_wake_ms = MIN(replica->plan_wake_ms, shelf->crumbs_wait_until_ms);
+    return end;
+}
+
 // Plans one merge; applying it brings the partition up again.
-static bool plan_background(struct replica *replica, const struct state_partition *partition,
-                            size_t first) {
+static bool plan_background(struct replica *replica, struct shelf *shelf,
+                            const struct state_partition *partition, size_t first) {
     if (partition->parts.count - first < 2) return false;
     AUTO(candidates) parts = {0};
-    gather(replica, partition, first, partition->parts.count, &parts);
+    gather(replica, partition, first, end_of_ripe(replica, shelf, partition, first), &parts);
     struct merge_limits limits = limits_of(replica);
     struct merge_range range = merge_select(parts.sizes.items, parts.sizes.count, limits);
     uint64_t wait_s = UINT32_MAX;
@@ -184,8 +204,10 @@ static bool plan_background(struct replica *replica, const struct state_partitio
         range = merge_select_old(parts.sizes.items, parts.sizes.count, limits, &wait_s);
     if (wait_s < UINT32_MAX) leader_wake_in(replica, wait_s);
     if (!range.count || !parts.indexes.items) return false;
-    leader_propose(replica, merge_of(partition, parts.indexes.items[range.first], range.count),
-                   PLAN_LINGER_MS);
+    size_t start = parts.indexes.items[range.first];
+    if (is_crumb(&partition->parts.items[start + range.count - 1]))
+        shelf->crumbs_wait_until_ms = replica->time.now_ms + CRUMB_PAUSE_MS;
+    leader_propose(replica, merge_of(partition, start, range.count), PLAN_LINGER_MS);
     return true;
 }
 
@@ -201,7 +223,8 @@ static void lead_partition(struct replica *replica, struct shelf *shelf) {
     shelf->needs_plan = !room;
     if (room && plan_mutations(replica, partition, room)) return;
     size_t first = plan_optimize(replica, partition);
-    if (room && !plan_background(replica, partition, first)) plan_expiry(replica, partition, first);
+    if (room && !plan_background(replica, shelf, partition, first))
+        plan_expiry(replica, partition, first);
 }
 
 const struct state_partition *leader_pick_partition(const struct replica *replica, const char *id) {

@@ -42,8 +42,8 @@ enum purpose {
 };
 
 struct peer {
-    bool known;    // its is_active has been read in this connection
-    int64_t czxid; // of its is_active: the oldest leads
+    bool known;       // its is_active has been read in this connection
+    int64_t czxid;    // of its is_active: the oldest leads
     int64_t mtime_ms; // of the same, which each of its handshakes writes
     struct presence presence;
 };
@@ -74,9 +74,9 @@ struct writer {
     VECTOR(struct outgoing) outbox;
     enum flight_stage stage;
     struct batch flight;
-    struct buffer bytes; // as last sent
+    struct buffer bytes;          // as last sent
     struct log_position position; // the segment to which it was last sent; once stored, its place
-    uint64_t sends;      // tells the reply to that from those to earlier ones
+    uint64_t sends;               // tells the reply to that from those to earlier ones
     uint64_t sequence;
 };
 
@@ -158,6 +158,7 @@ struct shelf {
     struct named_parts parts;    // the active ones, in block order
     VECTOR(struct task *) tasks; // in name order
     VECTOR(struct due_part) due;
+    uint64_t crumbs_wait_until_ms; // see leader.c
     bool needs_plan;
 };
 

@@ -1,12 +1,15 @@
-// Pushes of small parts and notices, over one connection to each server, shared by all tables. The loop writes
-// them without ever waiting. When a peer is slow or away they are dropped: it will fetch, or read
-// ZooKeeper, instead.
+// Pushes of small parts and notices, over one connection to each server, shared by all tables. The
+// loop writes them without ever waiting. When a peer is slow or away they are dropped: it will
+// fetch, or read ZooKeeper, instead.
 #include <errno.h>
 #include <sys/socket.h>
 
 #include "storage/replicator/internal.h"
 
-enum { MAX_BACKLOG_BYTES = 4 << 20 };
+enum {
+    MAX_BACKLOG_BYTES = 4 << 20,
+    PUSH_LINGER_MS = 20, // a part waits for the notice that names it, so that its peer wakes once
+};
 
 struct channel {
     struct replicator *replicator;
@@ -85,11 +88,15 @@ static struct channel *channel_to(struct replicator *replicator, const char *add
     return channel;
 }
 
-static void post(struct replicator *replicator, const char *address, const struct message *message) {
+static void post(struct replicator *replicator, const char *address,
+                 const struct message *message) {
     struct channel *channel = channel_to(replicator, address);
     if (channel->backlog.size > MAX_BACKLOG_BYTES) return;
     message_encode(message, &channel->backlog);
-    event_active(replicator->flush_pushes, 0, 0);
+    if (message->kind == MESSAGE_NOTICE || channel->backlog.size > PART_INLINE_MAX_BYTES)
+        event_active(replicator->flush_pushes, 0, 0);
+    else if (!evtimer_pending(replicator->flush_pushes, NULL))
+        loop_set_timer(replicator->flush_pushes, PUSH_LINGER_MS);
 }
 
 void pusher_push(struct replica_host *host, struct contact peer, const struct part_copy *copy) {
@@ -103,7 +110,8 @@ void pusher_push(struct replica_host *host, struct contact peer, const struct pa
                            .digest = copy->facts.digest, .text = bytes.memory});
 }
 
-void pusher_notify(struct replica_host *host, struct contact peer, const struct log_notice *notice) {
+void pusher_notify(struct replica_host *host, struct contact peer,
+                   const struct log_notice *notice) {
     post(runner_of(host)->replicator, peer.address,
          &(struct message){MESSAGE_NOTICE, peer.incarnation, .number = notice->position.segment,
                            .count = notice->position.index, .entries = notice->previous_hash,

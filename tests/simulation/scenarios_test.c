@@ -54,14 +54,22 @@ Test(replica, an_insert_costs_one_write_with_its_merges_included) {
     cr_assert_leq(sim->keeper.writes - before, 530);
 }
 
-Test(replica, a_busy_table_costs_fewer_reads_than_writes) {
+Test(replica, a_busy_table_costs_almost_no_reads) {
     AUTO(sim) *sim = sim_create(1, 3);
     start_all(sim);
     struct fake_keeper before = sim->keeper;
-    insert_rows(&sim->nodes[0], 500);
+    for (int i = 0; i < 500; i++, sim_run(sim, 5)) insert_rows(&sim->nodes[0], 1);
     assert_converges(sim);
     uint64_t reads = sim->keeper.requests - before.requests - (sim->keeper.writes - before.writes);
-    cr_assert_lt(reads, 300, "%d reads", (int)reads); // the network reorders some notices
+    cr_assert_lt(reads, 50, "%d reads", (int)reads);
+}
+
+Test(replica, a_stream_of_tiny_inserts_is_merged_many_at_a_time) {
+    AUTO(sim) *sim = sim_create(1, 2);
+    start_all(sim);
+    insert_rows(&sim->nodes[0], 1000);
+    assert_converges(sim);
+    cr_assert_lt(sim->verdicts[ENTRY_MERGE_PARTS][VERDICT_APPLIED], 80);
 }
 
 Test(replica, a_lost_notice_hides_no_entry) {
