@@ -51,7 +51,9 @@ static struct choice choose_in_run(const struct merge_candidate *candidates, siz
     static const double strictness[] = {0.95, 0.6, 0.35, 0};
     size_t small = 0;
     for (size_t i = first; i < end; i++) small += candidates[i].size < SMALL_PART_BYTES;
-    size_t attempts = small > SELECTOR_SMALL_PARTS_AT_REST ? COUNT_OF(strictness) : 1;
+    bool is_crowded = small > SELECTOR_SMALL_PARTS_AT_REST ||
+                      (limits.crowded_parts && end - first >= limits.crowded_parts);
+    size_t attempts = is_crowded ? COUNT_OF(strictness) : 1;
     struct choice choice = {0};
     for (size_t i = 0; i < attempts && !choice.range.count; i++)
         choice = cheapest(candidates, first, end, limits, strictness[i]);

@@ -19,6 +19,7 @@ struct merge_limits {
     size_t max_parts;     // max_parts_to_merge_at_once; 0 for no limit
     uint64_t force_age_s; // min_age_to_force_merge_seconds
     bool forces_only_partitions;
+    size_t crowded_parts; // parts_to_throw_insert: no more will come to make a merge worth it
 };
 
 struct merge_range {

@@ -77,7 +77,8 @@ static struct replica_settings adopt_settings(struct runner *runner,
         .merge_limits = {settings.max_bytes_to_merge_at_max_space_in_pool,
                          settings.max_parts_to_merge_at_once,
                          settings.min_age_to_force_merge_seconds,
-                         settings.min_age_to_force_merge_on_partition_only},
+                         settings.min_age_to_force_merge_on_partition_only,
+                         settings.parts_to_throw_insert},
         .max_planned_merges = settings.max_replicated_merges_in_queue,
     };
 }

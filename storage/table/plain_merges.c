@@ -52,11 +52,11 @@ static struct merge_candidate *list_candidates(const struct table *table, struct
 
 static struct merge_limits limits_of(const struct table *table) {
     const struct table_settings *settings = &table->settings;
-    return (struct merge_limits){MIN(settings->max_bytes_to_merge_at_max_space_in_pool,
-                                     policy_merge_room(table->storage, table->moves.policy)),
-                                 settings->max_parts_to_merge_at_once,
-                                 settings->min_age_to_force_merge_seconds,
-                                 settings->min_age_to_force_merge_on_partition_only};
+    return (struct merge_limits){
+        MIN(settings->max_bytes_to_merge_at_max_space_in_pool,
+            policy_merge_room(table->storage, table->moves.policy)),
+        settings->max_parts_to_merge_at_once, settings->min_age_to_force_merge_seconds,
+        settings->min_age_to_force_merge_on_partition_only, settings->parts_to_throw_insert};
 }
 
 struct part_span plain_choose_any(struct table *table, const char *partition) {

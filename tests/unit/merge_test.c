@@ -129,5 +129,7 @@ Test(selector, a_merge_keeps_within_its_limits_and_its_run) {
     cr_assert_eq(merge_select(parts, 30, (struct merge_limits){UINT64_MAX, 9}).count, 9);
     cr_assert_eq(merge_select(parts, 30, (struct merge_limits){199, 0}).count, 0);
     cr_assert_eq(merge_select(parts, 3, (struct merge_limits){UINT64_MAX, 0}).count, 0);
+    cr_assert_eq(
+        merge_select(parts, 3, (struct merge_limits){UINT64_MAX, .crowded_parts = 3}).count, 3);
     cr_assert_eq(merge_select_any(parts, 5, (struct merge_limits){UINT64_MAX, 0}).count, 3);
 }
