@@ -40,7 +40,8 @@ int access_load(const struct xml *users, struct catalog *catalog, entities_check
     AUTO(entities) *entities = entities_create(NULL);
     TRY(catalog_scan(catalog, KEY_PREFIX, load_entity, entities, err));
     TRY(users_xml_read(users, entities, err));
-    TRY(check(entities, err));
+    const struct entity *culprit = NULL;
+    if (check(entities, &culprit, err)) return xml_blame(users_xml_find(users, culprit), err);
     stored_in = catalog;
     publish(&entities);
     return 0;

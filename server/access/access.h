@@ -8,7 +8,8 @@ struct catalog;
 struct catalog_batch;
 
 // Has the last word on entities before they take effect.
-typedef int entities_check_fn(const struct entities *entities, struct error *err);
+typedef int entities_check_fn(const struct entities *entities, const struct entity **culprit,
+                              struct error *err);
 
 // At the start, and again whenever users.xml has changed. After a failure nothing has.
 MUST_CHECK int access_load(const struct xml *users, struct catalog *catalog,

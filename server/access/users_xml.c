@@ -180,13 +180,23 @@ static int check_quota(const struct xml *quota, struct error *err) {
     return 0;
 }
 
+static const struct {
+    const char *name;
+    int (*read)(struct entity *, const struct xml *, struct entities *, struct error *);
+} sections[] = {[ENTITY_USER] = {"users", read_user},
+                [ENTITY_ROLE] = {"roles", read_grants},
+                [ENTITY_PROFILE] = {"profiles", read_profile}};
+
+const struct xml *users_xml_find(const struct xml *root, const struct entity *entity) {
+    if (entity->kind >= COUNT_OF(sections)) return NULL;
+    const struct xml *section = xml_find(root, sections[entity->kind].name);
+    for (size_t i = 0; section && i < section->children.count; i++)
+        if (text_equal(section->children.items[i]->name, entity->key))
+            return section->children.items[i];
+    return NULL;
+}
+
 int users_xml_read(const struct xml *root, struct entities *out, struct error *err) {
-    static const struct {
-        const char *name;
-        int (*read)(struct entity *, const struct xml *, struct entities *, struct error *);
-    } sections[] = {[ENTITY_USER] = {"users", read_user},
-                    [ENTITY_ROLE] = {"roles", read_grants},
-                    [ENTITY_PROFILE] = {"profiles", read_profile}};
     for (enum entity_kind kind = 0; kind < COUNT_OF(sections); kind++) {
         const struct xml *section = xml_find(root, sections[kind].name);
         for (size_t i = 0; section && i < section->children.count; i++) {
@@ -197,7 +207,7 @@ int users_xml_read(const struct xml *root, struct entities *out, struct error *e
                 !add(out, entity, err))
                 continue;
             error_prefix(err, "In users.xml, for the %s %s: ", entity_noun(kind), node->name);
-            return error_nonzero(err->code);
+            return xml_blame(node, err);
         }
     }
     return 0;

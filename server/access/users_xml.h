@@ -5,3 +5,5 @@
 
 // They replace any of the same names in `out`.
 MUST_CHECK int users_xml_read(const struct xml *root, struct entities *out, struct error *err);
+// The element that an entity was read from, or NULL.
+const struct xml *users_xml_find(const struct xml *root, const struct entity *entity);

@@ -13,6 +13,7 @@ static const char USAGE[] =
     "Usage: ramet server [--config-file=FILE]\n"
     "\n"
     "Runs a server from ClickHouse's XML configuration until SIGTERM or SIGINT.\n"
+    "SIGHUP reloads it.\n"
     "With none, it runs alone on 127.0.0.1:8123 and :9000, with its data in ./ramet-data.\n";
 
 DEFINE_CLEANUP(event_base, event_base_free)
@@ -42,6 +43,7 @@ static int serve(const char *config_path, struct error *err) {
     TRY(log_configure(&config->log, err));
     allow_many_files();
     signal(SIGXFSZ, SIG_IGN); // a file that may not grow is an error of the write
+    signal(SIGHUP, SIG_IGN);  // until there is a configuration to reload
     evthread_use_pthreads();
     AUTO(event_base) *loop = event_base_new();
     AUTO(event) *terminate = stop_on(loop, SIGTERM);

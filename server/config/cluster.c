@@ -2,6 +2,9 @@
 
 #include "base/net.h"
 
+#define XML_FAIL(node, err, code, ...)                                                             \
+    (error_set(err, code, "", __VA_ARGS__), xml_blame(node, err), (code))
+
 void cluster_host_locate(struct cluster_host *host, struct native_ports own) {
     host->on_this_machine = net_is_local(host->host);
     host->is_local = host->on_this_machine && host->port == (host->secure ? own.secure : own.plain);
@@ -22,7 +25,8 @@ static int read_host(const struct xml *node, struct native_ports own, struct clu
     TRY(xml_port(node, "port", &out->port, err));
     TRY(xml_uint(node, "priority", &priority, err));
     if (!*out->host || !out->port)
-        return FAIL(err, ERR_NO_ELEMENTS_IN_CONFIG, "<%s> needs <host> and <port>", node->name);
+        return XML_FAIL(node, err, ERR_NO_ELEMENTS_IN_CONFIG, "<%s> needs <host> and <port>",
+                        node->name);
     out->priority = (int64_t)priority;
     cluster_host_locate(out, own);
     return 0;
@@ -36,7 +40,7 @@ static int read_shard(const struct xml *node, struct native_ports own, struct ar
     TRY(xml_uint(node, "weight", &out->weight, err));
     TRY(xml_bool(node, "internal_replication", &out->internal_replication, err));
     if (out->weight > UINT32_MAX)
-        return FAIL(err, ERR_INVALID_CONFIG_PARAMETER, "<weight> is over %u", UINT32_MAX);
+        return XML_FAIL(node, err, ERR_INVALID_CONFIG_PARAMETER, "<weight> is over %u", UINT32_MAX);
     if (text_equal(node->name, "node")) {
         TRY(read_host(node, own, &host, err));
         ARENA_PUSH(arena, &out->replicas, host);
@@ -47,7 +51,7 @@ static int read_shard(const struct xml *node, struct native_ports own, struct ar
         ARENA_PUSH(arena, &out->replicas, host);
     }
     if (out->replicas.count) return 0;
-    return FAIL(err, ERR_NO_ELEMENTS_IN_CONFIG, "Shard %u has no <replica>", out->number);
+    return XML_FAIL(node, err, ERR_NO_ELEMENTS_IN_CONFIG, "Shard %u has no <replica>", out->number);
 }
 
 static int read_cluster(const struct xml *node, struct native_ports own, struct arena *arena,
@@ -59,13 +63,14 @@ static int read_cluster(const struct xml *node, struct native_ports own, struct 
             text_equal(child->name, "allow_distributed_ddl_queries"))
             continue;
         if (!text_starts_with(child->name, "shard") && !text_equal(child->name, "node"))
-            return FAIL(err, ERR_UNKNOWN_ELEMENT_IN_CONFIG, "<%s> is unknown; expected <shard>",
-                        child->name);
+            return XML_FAIL(child, err, ERR_UNKNOWN_ELEMENT_IN_CONFIG,
+                            "<%s> is unknown; expected <shard>", child->name);
         struct cluster_shard shard = {.number = out->shards.count + 1};
         TRY(read_shard(child, own, arena, &shard, err));
         ARENA_PUSH(arena, &out->shards, shard);
     }
-    return out->shards.count ? 0 : FAIL(err, ERR_NO_ELEMENTS_IN_CONFIG, "It has no <shard>");
+    return out->shards.count ? 0
+                             : XML_FAIL(node, err, ERR_NO_ELEMENTS_IN_CONFIG, "It has no <shard>");
 }
 
 int clusters_read(const struct xml *remote_servers, struct native_ports own, struct arena *arena,

@@ -5,6 +5,7 @@
 
 #include "base/net.h"
 #include "base/setting.h"
+#include "server/config/keys.h"
 
 static const char ALONE[] =
     "<clickhouse><listen_host>127.0.0.1</listen_host><http_port>8123</http_port>"
@@ -39,9 +40,11 @@ static int read_logger(const struct xml *logger, struct log_options *out, struct
     out->path = xml_text(logger, "log", NULL);
     out->error_path = xml_text(logger, "errorlog", NULL);
     out->console = !out->path;
-    TRY(read_level(xml_text(logger, "level", "information"), &out->level, err));
+    if (read_level(xml_text(logger, "level", "information"), &out->level, err))
+        return xml_blame(xml_find(logger, "level"), err);
     TRY(xml_bool(logger, "console", &out->console, err));
-    TRY(setting_set(&size, &out->rotate_bytes, slice_of(xml_text(logger, "size", "100M")), err));
+    if (setting_set(&size, &out->rotate_bytes, slice_of(xml_text(logger, "size", "100M")), err))
+        return xml_blame(xml_find(logger, "size"), err);
     TRY(xml_uint(logger, "count", &count, err));
     out->rotate_count = MIN(count, (uint64_t)1000);
     return 0;
@@ -153,6 +156,7 @@ static int load(const char *path, const struct config *old, struct config **out,
         return FAIL(err, ERR_FILE_DOESNT_EXIST, "%s is gone", old->users_path);
     TRY(clusters_read(xml_find(root, "remote_servers"), config_own_ports(config), arena,
                       &config->clusters, err));
+    TRY(config_check_values(config, err));
     *out = MOVE(config);
     return 0;
 }

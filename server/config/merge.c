@@ -88,16 +88,20 @@ static int merge_folder(const char *folder, struct arena *arena, struct xml *roo
 static int substitute(struct xml *node, const struct xml *includes, struct arena *arena,
                       struct error *err) {
     const char *variable = xml_attribute(node, "from_env"), *name = xml_attribute(node, "incl");
-    if (xml_attribute(node, "from_zk"))
-        return FAIL(err, ERR_NOT_IMPLEMENTED, "<%s from_zk=...> is not implemented", node->name);
+    if (xml_attribute(node, "from_zk")) {
+        error_set(err, ERR_NOT_IMPLEMENTED, "", "<%s from_zk=...> is not implemented", node->name);
+        return xml_blame(node, err);
+    }
     // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing changes the environment
     const char *value = variable ? getenv(variable) : NULL;
     if (value) node->text = arena_strdup(arena, value);
     // An empty value could be a password that was meant to be set.
-    if (variable && !value && !*node->text)
-        return FAIL(err, ERR_CANNOT_LOAD_CONFIG,
-                    "<%s> is to come from the environment variable %s, which is not set",
-                    node->name, variable);
+    if (variable && !value && !*node->text) {
+        error_set(err, ERR_CANNOT_LOAD_CONFIG, "",
+                  "<%s> is to come from the environment variable %s, which is not set", node->name,
+                  variable);
+        return xml_blame(node, err);
+    }
     for (size_t i = 0; i < node->children.count; i++)
         TRY(substitute(node->children.items[i], includes, arena, err));
     const struct xml *included = name ? xml_find(includes, name) : NULL;

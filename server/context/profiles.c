@@ -131,13 +131,15 @@ int profile_elements_check(const struct profile_elements *elements, struct error
     return apply_elements(&(struct application){&scratch}, elements, err);
 }
 
-int profiles_check(const struct entities *entities, struct error *err) {
+int profiles_check(const struct entities *entities, const struct entity **culprit,
+                   struct error *err) {
     for (size_t kind = 0; kind < ENTITY_KIND_COUNT; kind++) {
         EACH (entity, &entities->of[kind]) {
             if (!(*entity)->from_xml ||
                 (!entity_check_links(entities, *entity, err) &&
                  !profile_elements_check(&(*entity)->clauses.settings, err)))
                 continue;
+            *culprit = *entity;
             error_prefix(err, "In users.xml, for the %s %s: ", entity_noun(kind), (*entity)->key);
             return error_nonzero(err->code);
         }

@@ -13,4 +13,5 @@ MUST_CHECK int profile_choose(struct query_settings *settings, struct slice name
 // Whether the settings exist, and take those values and bounds.
 MUST_CHECK int profile_elements_check(const struct profile_elements *elements, struct error *err);
 // The same for all of users.xml, with the names by which its entities refer to others.
-MUST_CHECK int profiles_check(const struct entities *entities, struct error *err);
+MUST_CHECK int profiles_check(const struct entities *entities, const struct entity **culprit,
+                              struct error *err);

@@ -10,6 +10,7 @@
 #include "keeper-client/keeper.h"
 #include "server/access/access.h"
 #include "server/config/disks.h"
+#include "server/config/keys.h"
 #include "server/config/tls.h"
 #include "server/context/profiles.h"
 #include "server/context/query.h"
@@ -136,17 +137,50 @@ static int adopt(struct server *server, const struct config *config, struct erro
     return 0;
 }
 
+static void log_unknown_keys(const struct config *config) {
+    AUTO(arena) arena = {0};
+    struct name_list unknown = {0};
+    config_list_unknown(config, &arena, &unknown);
+    EACH (sentence, &unknown) log_warning("%s", *sentence);
+}
+
+// The log's files are opened anew, which is what a rotation by another program needs.
+static int reload(struct server *server, struct error *err) {
+    const struct config *old = server->config;
+    AUTO(config) *config = NULL;
+    TRY(config_reload(old, &config, err));
+    int code = log_configure(&config->log, err);
+    if (!code) code = adopt(server, config, err);
+    if (code) return (void)!log_configure(&old->log, &(struct error){0}), code;
+    log_info("The configuration has been reloaded");
+    log_unknown_keys(config);
+    VECTOR_PUSH(&CONTAINER_OF(server, struct running_server, server)->reloaded, MOVE(config));
+    return 0;
+}
+
+STATIC_MUTEX(refusal_mutex, LOCK_LEAF);
+static struct error refusal; // of the last reload; its code is 0 if that succeeded
+
 int server_reload(struct server *server, struct error *err) {
     STATIC_MUTEX(reloading, LOCK_RELOAD);
     LOCK(&reloading);
     TRACK(tracker_root());
-    AUTO(config) *config = NULL;
-    TRY(config_reload(server->config, &config, err));
-    TRY(adopt(server, config, err));
-    VECTOR_PUSH(&CONTAINER_OF(server, struct running_server, server)->reloaded, MOVE(config));
-    log_info("The configuration has been reloaded");
-    return 0;
+    int code = reload(server, err);
+    LOCK(&refusal_mutex);
+    refusal = code ? *err : (struct error){0};
+    return code;
 }
+
+static void warn_of_config(struct server *server, struct arena *arena, struct name_list *out) {
+    config_list_unknown(server->config, arena, out);
+    LOCK(&refusal_mutex);
+    if (refusal.code)
+        ARENA_PUSH(
+            arena, out,
+            arena_printf(arena, "The changed configuration is not used: %s", refusal.message));
+}
+
+REGISTER(service, configuration) = {SERVICE_ENGINES, .warn = warn_of_config};
 
 int server_start(const struct config *config, struct event_base *events, struct server **out,
                  struct error *err) {
@@ -155,6 +189,7 @@ int server_start(const struct config *config, struct event_base *events, struct 
     running->lock_fd = -1;
     AUTO(server) *server = &running->server;
     uint64_t merge_threads = 0;
+    log_unknown_keys(config);
     TRY(time_zone_set_server(xml_text(config->root, "timezone", NULL), err));
     TRY(xml_uint(config->root, "background_pool_size", &merge_threads, err));
     TRY(lock_data_folder(config->data_folder, &running->lock_fd, err));

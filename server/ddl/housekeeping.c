@@ -17,7 +17,8 @@ void ddl_announce(const struct server *server, const char *queue) {
     struct error ignored;
     const char *folder = arena_printf(&arena, "%s" DDL_HOSTS_SUFFIX, queue);
     if (keeper_create_path(server->keeper, folder, &ignored)) return;
-    EACH (cluster, &server->config->clusters) {
+    const struct config *config = server->config; // read once: a reload may replace it meanwhile
+    EACH (cluster, &config->clusters) {
         EACH (shard, &cluster->shards) {
             EACH (host, &shard->replicas) {
                 if (!host->is_local) continue;

@@ -42,6 +42,7 @@ static struct {
     struct follower *follower;
     struct event *timer; // NULL once it is stopping
     uint64_t connection, trim_ms;
+    const struct config *announced; // a reload may give this host new names
 
     _Atomic uint64_t missed;
 } worker;
@@ -102,8 +103,10 @@ static void trim(UNUSED void *nothing) { ddl_trim(worker.server, worker.queue, w
 static void deliver_event(void *argument) {
     AUTO_FREE struct keeper_event *event = argument;
     if (event->kind != KEEPER_CHANGED) worker.connection = event->connection;
-    if (event->kind == KEEPER_CONNECTED) {
-        create_queue(NULL);
+    if (event->kind == KEEPER_CONNECTED) create_queue(NULL);
+    if (event->kind == KEEPER_CONNECTED ||
+        (event->kind == KEEPER_CHANGED && worker.announced != worker.server->config)) {
+        worker.announced = worker.server->config;
         pool_submit(worker.pool, announce, NULL);
     }
     if (event->kind == KEEPER_CHANGED && clock_ms() >= worker.trim_ms) {

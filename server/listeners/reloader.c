@@ -1,5 +1,7 @@
-// Reloads the configuration when one of its XML files changes. The kernel tells, so nothing polls.
+// Reloads the configuration on SIGHUP, and when one of its XML files changes. The kernel tells, so
+// nothing polls.
 #include <event2/event.h>
+#include <signal.h>
 #include <sys/inotify.h>
 #include <unistd.h>
 
@@ -11,7 +13,7 @@ enum { SETTLE_US = 200000 }; // an edit is often several writes, or several file
 static struct {
     struct server *server;
     int fd;
-    struct event *readable, *settled;
+    struct event *readable, *settled, *hang_up;
     struct pool *pool; // the loop never waits on a disk
 } reloader;
 
@@ -65,12 +67,14 @@ static void on_readable(evutil_socket_t fd, UNUSED short what, UNUSED void *argu
 static int start(struct server *server, struct error *err) {
     if (!server->config->path) return 0;
     reloader.server = server;
+    reloader.pool = pool_create("reload", 1);
+    reloader.hang_up = evsignal_new(server->events, SIGHUP, on_settled, NULL);
+    event_add(reloader.hang_up, NULL);
     reloader.fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
     if (reloader.fd < 0) {
         error_set_errno(err, ERR_SYSTEM_ERROR, "Cannot watch the configuration's files");
         return log_warning("%s. Use SYSTEM RELOAD CONFIG after a change.", err->message), 0;
     }
-    reloader.pool = pool_create("reload", 1);
     reloader.settled = evtimer_new(server->events, on_settled, NULL);
     reloader.readable =
         event_new(server->events, reloader.fd, EV_READ | EV_PERSIST, on_readable, NULL);
@@ -81,10 +85,11 @@ static int start(struct server *server, struct error *err) {
 
 static void stop(UNUSED struct server *server) {
     if (!reloader.pool) return;
-    event_free(reloader.readable);
-    event_free(reloader.settled);
+    event_free(reloader.hang_up);
+    if (reloader.readable) event_free(reloader.readable);
+    if (reloader.settled) event_free(reloader.settled);
     pool_destroy(MOVE(reloader.pool));
-    close(reloader.fd);
+    fd_cleanup(&reloader.fd);
 }
 
 REGISTER(service, reloader) = {SERVICE_LISTENERS, start, stop};
