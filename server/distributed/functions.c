@@ -70,7 +70,7 @@ static int read_table(struct query *query, const struct ast_list *arguments, siz
 
 // One row of DESCRIBE TABLE.
 static int add_column(struct arena *arena, const struct block *block, size_t row,
-                      struct create_table *create, struct error *err) {
+                      bool is_clickhouse, struct create_table *create, struct error *err) {
     const char *cells[4];
     for (size_t i = 0; i < COUNT_OF(cells); i++) {
         if (i >= block->count || block->columns[i]->type->kind != TYPE_STRING)
@@ -83,7 +83,13 @@ static int add_column(struct arena *arena, const struct block *block, size_t row
                           : text_equal(cells[2], "MATERIALIZED") ? DEFAULT_MATERIALIZED
                           : text_equal(cells[2], "ALIAS")        ? DEFAULT_ALIAS
                                                                  : DEFAULT_NONE;
-    if (column.default_kind)
+    // ClickHouse's expressions need not be ramet's: all that counts is what * leaves out.
+    if (is_clickhouse)
+        column.default_kind =
+            column.default_kind == DEFAULT_MATERIALIZED || column.default_kind == DEFAULT_ALIAS
+                ? DEFAULT_MATERIALIZED
+                : DEFAULT_NONE;
+    else if (column.default_kind)
         TRY(parse_expression(slice_of(cells[3]), arena, &column.default_expr, err));
     ARENA_PUSH(arena, &create->columns, column);
     return 0;
@@ -94,6 +100,7 @@ static int receive_columns(struct query *query, struct remote *remote, const cha
     struct query_packet packet;
     TRY(packet_for_shards(query, &query->arena, &packet, err));
     packet.sql = slice_of(arena_printf(&query->arena, "DESCRIBE TABLE %s", target));
+    if (remote->is_clickhouse) packet.settings.count = 0;
     TRY(remote_write_query(remote, &packet, NULL, err));
     TRY(remote_flush(remote, err));
     while (!remote->is_idle) {
@@ -102,7 +109,8 @@ static int receive_columns(struct query *query, struct remote *remote, const cha
                              seconds_to_timeout_ms(query->settings.receive_timeout), err));
         TRY(remote_receive(remote, &reply, err));
         for (size_t row = 0; reply.data.block && row < reply.data.block->rows; row++)
-            TRY(add_column(&query->arena, reply.data.block, row, create, err));
+            TRY(add_column(&query->arena, reply.data.block, row, remote->is_clickhouse, create,
+                           err));
     }
     return 0;
 }
@@ -118,6 +126,7 @@ static int describe_on(struct query *query, const struct cluster_host *host,
     struct create_table create = {0};
     struct remote *remote = NULL;
     TRY(connection_take(self->sharded.cluster, host, &query->settings, &remote, err));
+    self->sharded.is_clickhouse = remote->is_clickhouse;
     int code = receive_columns(query, remote, self->sharded.target, &create, err);
     connection_return(self->sharded.cluster, host, remote);
     return code ? code : schema_of_statement(query, &create, &self->sharded.schema, err);
@@ -205,7 +214,8 @@ static int open_function(struct query *query, const struct ast *call, struct rel
         TRY(query_check_lent_source(query, &self->source, err));
     TRY(find_schema(query, self, err));
     self->relation.schema = self->sharded.schema;
-    *out = &self->relation;
+    *out = self->sharded.is_clickhouse ? clickhouse_relation(&self->relation, &self->sharded, query)
+                                       : &self->relation;
     return 0;
 }
 

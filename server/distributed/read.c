@@ -294,6 +294,7 @@ int sharded_read(const struct sharded *table, struct query *query, const struct 
     struct shards_stream *self = ARENA_NEW(arena, shards_stream);
     *self = (struct shards_stream){{plan->header, 1, next, .start = start}, query, cluster};
     TRY(request_create(query, plan, table->target, &self->request, err));
+    if (table->is_clickhouse) self->request->packet.settings.count = 0;
     bool *needed = ARENA_ARRAY(arena, bool, cluster->shards.count);
     TRY(choose_shards(table, query, plan->filter, needed, err));
     for (size_t i = 0; i < cluster->shards.count; i++) {

@@ -13,6 +13,7 @@ struct sharded {
     const struct schema *schema;
     const struct ast *key;      // the sharding key, or NULL
     struct send_queues *queues; // NULL if every insert waits for the shards
+    bool is_clickhouse;         // its servers are asked only for rows, and are sent no settings
 };
 
 // The virtual column _shard_num.
@@ -21,6 +22,10 @@ const struct header *sharded_virtual_columns(void);
 // read.c
 MUST_CHECK int sharded_read(const struct sharded *table, struct query *query,
                             const struct shard_plan *plan, struct stream **out, struct error *err);
+// clickhouse.c
+// The table `shards`, with all of a query's work done on this server.
+struct relation *clickhouse_relation(struct relation *shards, const struct sharded *table,
+                                     struct query *query);
 // write.c
 MUST_CHECK int sharded_write(const struct sharded *table, struct query *query, struct sink **out,
                              struct error *err);

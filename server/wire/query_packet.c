@@ -45,7 +45,7 @@ static void write_client_info(const struct query_packet *query, uint64_t revisio
 }
 
 void query_packet_write(const struct query_packet *query, uint64_t revision, struct buffer *out) {
-    ASSERT(revision >= REVISION_TEXT_SETTINGS);
+    ASSERT(revision >= REVISION_TEXT_SETTINGS || !query->settings.count);
     buffer_put_varint(out, CLIENT_QUERY);
     put_text(out, query->id);
     write_client_info(query, revision, out);

@@ -2,7 +2,7 @@
 
 #include "base/random.h"
 
-enum { MIN_HELLO_TIMEOUT_MS = 3000 };
+enum { MIN_HELLO_TIMEOUT_MS = 3000, STAGE_OF_STATES = 1 };
 
 static void write_hello(struct remote *remote, const struct remote_options *options) {
     struct buffer *out = &remote->channel.socket->output.buffer;
@@ -39,10 +39,13 @@ static int read_hello(struct remote *remote, struct error *err) {
         return FAIL_HINT(err, ERR_UNEXPECTED_PACKET_FROM_SERVER, "Use the server's tcp_port.",
                          "%s does not speak the native protocol", channel->socket->peer);
     field_text(&in);
+    uint64_t major = field_varint(&in);
     field_varint(&in);
-    field_varint(&in);
-    channel->revision = MIN(field_varint(&in), (uint64_t)PROTOCOL_REVISION);
-    if (!in.code && channel->revision < REVISION_TEXT_SETTINGS)
+    uint64_t revision = field_varint(&in);
+    // No ClickHouse pairs that version with that revision.
+    remote->is_clickhouse = major != PROTOCOL_MAJOR || revision != PROTOCOL_REVISION;
+    channel->revision = MIN(revision, (uint64_t)PROTOCOL_REVISION);
+    if (!in.code && channel->revision < REVISION_OLDEST)
         return FAIL(err, ERR_PROTOCOL_VERSION_MISMATCH, "The server at %s is too old",
                     channel->socket->peer);
     remote->time_zone = field_text(&in);
@@ -94,8 +97,23 @@ static int write_scalar(struct remote *remote, const struct scalar *scalar, stru
     return channel_write_block(&remote->channel, CLIENT_SCALAR, scalar->name, &header, block, err);
 }
 
+static int check_understood(const struct remote *remote, const struct query_packet *query,
+                            struct error *err) {
+    const char *peer = remote->channel.socket->peer;
+    if (remote->is_clickhouse && query->stage == STAGE_OF_STATES)
+        return FAIL_HINT(err, ERR_NOT_IMPLEMENTED, "Read it through remote().",
+                         "%s is a ClickHouse server, whose partial aggregates ramet cannot merge",
+                         peer);
+    if (remote->channel.revision < REVISION_TEXT_SETTINGS && query->settings.count)
+        return FAIL(err, ERR_PROTOCOL_VERSION_MISMATCH,
+                    "The server at %s is too old to be sent settings, such as %s", peer,
+                    query->settings.items[0].name);
+    return 0;
+}
+
 int remote_write_query(struct remote *remote, const struct query_packet *query,
                        const struct query_extras *extras, struct error *err) {
+    TRY(check_understood(remote, query, err));
     struct query_packet packet = *query;
     struct signature signature;
     if (remote->secret.secret) {
@@ -105,7 +123,8 @@ int remote_write_query(struct remote *remote, const struct query_packet *query,
     remote->is_idle = false;
     remote->channel.compressed = query->compressed;
     query_packet_write(&packet, remote->channel.revision, &remote->channel.socket->output.buffer);
-    for (size_t i = 0; extras && i < extras->scalar_count; i++)
+    bool takes_scalars = extras && remote->channel.revision >= REVISION_TEXT_SETTINGS;
+    for (size_t i = 0; takes_scalars && i < extras->scalar_count; i++)
         TRY(write_scalar(remote, &extras->scalars[i], err));
     for (size_t i = 0; extras && i < extras->block_count; i++) {
         const struct external_block *rows = &extras->blocks[i];
