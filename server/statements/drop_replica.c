@@ -1,5 +1,6 @@
 // SYSTEM DROP REPLICA. With the path of the ON CLUSTER queue, the replica is a "host:port", and
-// each statement that still waits for that host fails there.
+// each statement that still waits for that host counts as failed there. Should the host return
+// before those entries are removed, it runs them after all.
 #include "server/context/statement.h"
 #include "server/ddl/waiting.h"
 #include "server/replicated/replicated.h"

@@ -1,7 +1,9 @@
-// system.clusters and system.distribution_queue, and the warning about rejected batches.
+// system.clusters and system.distribution_queue, and what else tells of the queues of batches.
 #include "server/context/databases.h"
 #include "server/context/statement.h"
 #include "server/distributed/table.h"
+#include "server/system/findings.h"
+#include "server/system/metrics.h"
 
 static void add_shard(struct rows *rows, const struct cluster *cluster,
                       const struct cluster_shard *shard) {
@@ -104,3 +106,49 @@ static void warn(struct server *server, struct arena *arena, struct name_list *o
 }
 
 REGISTER(service, distribution_warnings) = {SERVICE_WORKERS, .warn = warn};
+
+static void inspect_queue(void *context, const struct queue_status *status) {
+    struct inspection *self = context;
+    if (!status->broken_batches) return;
+    const struct error *cause = status->last_error;
+    finding_add(self,
+                (struct finding){
+                    "batch_set_aside", SEVERITY_ERROR, status->destination,
+                    FINDING_TEXT(self, "%s has set aside %s that %s rejected%s%s.", self->table,
+                                 finding_count(self, status->broken_batches, "batch", "batches"),
+                                 status->destination, cause->code ? ": " : "",
+                                 cause->code ? cause->message : ""),
+                    "The rows are safe on this server. Mend the shard's table, then send them "
+                    "again.",
+                    FINDING_TEXT(self, "SYSTEM FLUSH DISTRIBUTED %s", self->table)});
+}
+
+void inspect_send_queues(struct inspection *inspection, struct engine_table *table) {
+    if (distributed_queues(table))
+        send_queues_visit(distributed_queues(table), inspect_queue, inspection);
+}
+
+static void add_up(void *context, const struct queue_status *status) {
+    struct queue_status *sum = context;
+    sum->batches += status->batches;
+    sum->bytes += status->bytes;
+    sum->broken_batches += status->broken_batches;
+    sum->broken_bytes += status->broken_bytes;
+}
+
+static void measure(struct metrics *metrics) {
+    struct queue_status sum = {0};
+    struct table_list tables = databases_tables(metrics->query, NULL);
+    EACH (table, &tables)
+        if (distributed_queues(*table)) send_queues_visit(distributed_queues(*table), add_up, &sum);
+    metric_current(metrics, "DistributedFilesToInsert", sum.batches,
+                   "Batches that wait to be sent to shards.");
+    metric_current(metrics, "DistributedBytesToInsert", sum.bytes,
+                   "Bytes that wait to be sent to shards.");
+    metric_current(metrics, "BrokenDistributedFilesToInsert", sum.broken_batches,
+                   "Batches that shards rejected.");
+    metric_current(metrics, "BrokenDistributedBytesToInsert", sum.broken_bytes,
+                   "Bytes that shards rejected.");
+}
+
+REGISTER(metric_source, send_queues) = {measure};

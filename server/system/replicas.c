@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "server/context/system_table.h"
-#include "server/replicated/replicated.h"
+#include "server/system/health.h"
 
 // One table, as all three see it.
 struct subject {
@@ -46,8 +46,7 @@ static void add_oldest_name(struct rows *rows, struct backlog backlog) {
     rows_text(rows, backlog.oldest ? part_name_format(&backlog.oldest->name).text : "");
 }
 
-// Returns how many seconds of inserts the replica lacks.
-static uint64_t add_queue_summary(const struct replica_report *report, struct rows *rows) {
+static void add_queue_summary(const struct replica_report *report, struct rows *rows) {
     struct backlog all = {0}, inserts = {0}, merges = {0};
     uint64_t running = 0;
     EACH (item, &report->queue) {
@@ -60,8 +59,6 @@ static uint64_t add_queue_summary(const struct replica_report *report, struct ro
     for (size_t i = 0; i < COUNT_OF(numbers); i++) rows_uint(rows, numbers[i]);
     add_oldest_name(rows, inserts);
     add_oldest_name(rows, merges);
-    uint64_t now_s = wall_clock_s();
-    return inserts.oldest && oldest_time(inserts) < now_s ? now_s - oldest_time(inserts) : 0;
 }
 
 static void add_members(struct subject *subject, struct rows *rows) {
@@ -73,6 +70,12 @@ static void add_members(struct subject *subject, struct rows *rows) {
     rows_uint(rows, report->members.count);
     rows_uint(rows, report->members.count - inactive.count);
     rows_texts(rows, inactive.items, inactive.count);
+}
+
+static const char *policy_name(const struct merge_policy *policy) {
+    if (policy->fetch_only) return "fetch only";
+    if (policy->merges_stopped) return "merges stopped";
+    return policy->threshold_s ? "merge if named" : "merge";
 }
 
 static void add_replica(struct subject *subject, struct rows *rows) {
@@ -96,17 +99,18 @@ static void add_replica(struct subject *subject, struct rows *rows) {
     rows_text(rows, table->path);
     rows_text(rows, table->name);
     rows_text(rows, layout_replica((struct layout){.path = table->path}, table->name).text);
-    uint64_t delay_s = add_queue_summary(report, rows);
+    add_queue_summary(report, rows);
     rows_uint(rows, report->entries);
     rows_uint(rows, report->entries + 1);
     rows_uint(rows, report->last_update_s);
-    rows_uint(rows, MAX(delay_s, offline_s));
+    rows_uint(rows, health_delay_s(report));
     add_members(subject, rows);
     rows_uint(rows, report->lost_parts);
     rows_text(rows, report->is_halted ? report->trouble : "");
     rows_text(rows, report->trouble);
     report->is_online ? rows_default(rows) : rows_uint(rows, offline_s);
     rows_uint(rows, 0); // no statement changes the columns
+    rows_text(rows, policy_name(&report->settings.policy));
 }
 
 static int fill_replicas(struct query *query, const struct read_request *request, struct rows *rows,
@@ -126,7 +130,7 @@ REGISTER(system_table, replicas) = {
     "log_max_index UInt64, log_pointer UInt64, last_queue_update DateTime, absolute_delay UInt64, "
     "total_replicas UInt32, active_replicas UInt32, inactive_replicas Array(String), "
     "lost_part_count UInt64, last_queue_update_exception String, zookeeper_exception String, "
-    "readonly_duration Nullable(UInt64), columns_version Int32",
+    "readonly_duration Nullable(UInt64), columns_version Int32, merge_policy String",
     fill_replicas, .open_to_all = true};
 
 static void add_queue_item(struct subject *subject, const struct queue_item *item,

@@ -1,4 +1,5 @@
-// system.zookeeper: the children of the nodes that the query names.
+// system.zookeeper, the children of the nodes that the query names; system.zookeeper_connection.
+#include "base/clock.h"
 #include "base/map.h"
 #include "keeper-client/blocking.h"
 #include "server/context/system_table.h"
@@ -96,3 +97,29 @@ REGISTER(system_table, zookeeper) = {
     "version Int32, cversion Int32, aversion Int32, ephemeralOwner Int64, dataLength Int32, "
     "numChildren Int32, pzxid Int64, path String",
     .fill = fill};
+
+static int fill_connection(struct query *query, UNUSED const struct read_request *request,
+                           struct rows *rows, UNUSED struct error *err) {
+    if (!query->server->keeper) return 0;
+    struct keeper_status status = keeper_status(query->server->keeper);
+    rows_text(rows, "default");
+    rows_text(rows, status.host);
+    rows_uint(rows, status.port);
+    rows_uint(rows, status.connected_s);
+    rows_uint(rows, status.is_connected
+                        ? MAX(wall_clock_s(), status.connected_s) - status.connected_s
+                        : 0);
+    rows_uint(rows, !status.session);
+    rows_uint(rows, 0);
+    rows_int(rows, status.session);
+    rows_uint(rows, status.session_timeout_ms);
+    rows_uint(rows, status.is_connected);
+    return 0;
+}
+
+REGISTER(system_table, zookeeper_connection) = {
+    "zookeeper_connection",
+    "name String, host String, port UInt16, connected_time DateTime, "
+    "session_uptime_elapsed_seconds UInt64, is_expired UInt8, keeper_api_version UInt8, "
+    "client_id Int64, session_timeout_ms UInt64, is_connected UInt8",
+    fill_connection};
