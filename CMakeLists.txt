@@ -49,10 +49,22 @@ file(GLOB kernels CONFIGURE_DEPENDS compute/column/*.c compute/aggregates/*.c co
 set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS
                             "$<$<CONFIG:Release>:-O3>")
 
+file(GLOB console_files CONFIGURE_DEPENDS console/*)
+set_source_files_properties(server/listeners/console.c PROPERTIES OBJECT_DEPENDS "${console_files}")
+
 add_executable(ramet server/cli/main.c ${objects})
 target_compile_definitions(ramet PRIVATE RAMET_VERSION="${PROJECT_VERSION}")
 target_compile_definitions(ramet PRIVATE $<$<BOOL:${allocator}>:RAMET_JEMALLOC>)
 target_link_libraries(ramet ${allocator} ${libraries})
+
+install(TARGETS ramet DESTINATION bin)
+install(FILES packaging/ramet.1 DESTINATION share/man/man1)
+install(FILES packaging/completion.bash DESTINATION share/bash-completion/completions RENAME ramet)
+install(FILES packaging/ramet.sysusers DESTINATION lib/sysusers.d RENAME ramet.conf)
+install(FILES README.md DESTINATION share/doc/ramet)
+install(DIRECTORY docs conf DESTINATION share/doc/ramet PATTERN demo.sh EXCLUDE)
+install(CODE "set(source [[${PROJECT_SOURCE_DIR}]])")
+install(SCRIPT packaging/install.cmake)
 
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS tests/unit/*.c tests/simulation/*.c)
 add_executable(ramet-tests EXCLUDE_FROM_ALL ${tests} ${objects})
