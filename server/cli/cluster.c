@@ -150,8 +150,9 @@ static int run_verb(struct invocation *self, int *status, struct error *err) {
         TRY(start_all(all, err));
         if (self->is_quiet) return 0;
         print_status(all);
-        printf("\nConnect with `ramet client --port %u`, and use ON CLUSTER main.\n",
-               all.items[1].port);
+        printf("\nConnect with `ramet client --port %u`, and use ON CLUSTER main.\n"
+               "The console is at http://localhost:%u/console\n",
+               all.items[1].port, all.items[1].http_port);
         return 0;
     }
     struct local_shape shape = {0};

@@ -21,7 +21,8 @@ struct protocol {
     bool is_secure;
 };
 
-extern const struct protocol http_protocol, https_protocol, native_protocol, secure_native_protocol;
+extern const struct protocol http_protocol, https_protocol, native_protocol, secure_native_protocol,
+    prometheus_protocol;
 
 struct listened_port {
     const struct protocol *protocol;

@@ -6,6 +6,7 @@
 #include "server/listeners/http_form.h"
 #include "server/listeners/http_guard.h"
 #include "server/listeners/http_options.h"
+#include "server/listeners/http_pages.h"
 
 enum { DEFAULT_KEEP_ALIVE_S = 30, RECEIVE_TIMEOUT_MS = 30000 };
 
@@ -150,6 +151,19 @@ static int run_request(struct exchange *self, struct error *err) {
     return format_finish(self->writer, &summary, err);
 }
 
+static bool serve_page(struct http_request *request, struct http_response *response) {
+    http_page_fn *page = metrics_page(response->connection->server->config, request->path);
+    if (!page) page = replicas_status_page(request->path);
+    if (!page) page = console_page(request->path);
+    if (!page)
+        return http_response_plain(response, 404,
+                                   "Send queries to / and health checks to /ping or "
+                                   "/replicas_status. A browser can open /console.\n");
+    if (text_equal(request->method, "POST"))
+        return http_response_plain(response, 405, "Use GET.\n");
+    return page(request, response);
+}
+
 static bool route(struct exchange *self) {
     struct http_request *request = self->request;
     struct http_response *response = &self->response;
@@ -171,9 +185,7 @@ static bool route(struct exchange *self) {
         return http_response_plain(response, 200, "");
     if (!is_known) return http_response_plain(response, 405, "Use GET or POST.\n");
     if (is_ping) return http_response_plain(response, 200, "Ok.\n");
-    if (!is_root)
-        return http_response_plain(response, 404,
-                                   "Send queries to / and health checks to /ping.\n");
+    if (!is_root) return serve_page(request, response);
     return http_response_finish(response, code ? &error : NULL);
 }
 

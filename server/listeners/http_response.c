@@ -105,6 +105,7 @@ static struct buffer *put_head(const struct http_response *response, int status)
                       response->connection->idle_timeout_s);
     put_header(out, "Content-Type", response->content_type);
     put_header(out, "X-Content-Type-Options", "nosniff");
+    if (response->more_headers) buffer_puts(out, response->more_headers);
     if (status == 401) put_header(out, "WWW-Authenticate", "Basic realm=\"ramet\"");
     put_header(out, "Access-Control-Allow-Origin", response->allowed_origin);
     if (response->allowed_origin)

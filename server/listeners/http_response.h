@@ -11,6 +11,7 @@ struct http_response {
     const struct query *query; // or NULL
     const char *content_type, *format;
     const char *allowed_origin; // of the page that asks, or NULL
+    const char *more_headers;   // whole lines, or NULL
     enum coding coding;
     bool hold_all, is_head, accepts_chunks, keep_alive;
 

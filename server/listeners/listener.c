@@ -8,6 +8,7 @@
 #include "base/mutex.h"
 #include "base/pool.h"
 #include "server/listeners/connection.h"
+#include "server/system/metrics.h"
 
 enum {
     DEFAULT_MAX_CONNECTIONS = 4096,
@@ -32,7 +33,7 @@ static struct {
     struct mutex mutex; // guards `open` and each one's `busy`
     struct condition rested;
     VECTOR(struct tracked *) open;
-} all;
+} all = {.mutex = {PTHREAD_MUTEX_INITIALIZER, LOCK_MAILBOX}};
 
 static void close_connection(struct tracked *tracked) {
     {
@@ -141,7 +142,6 @@ static void stop_accepting(void) {
 int listeners_start(struct server *server, const struct listened_port *ports, size_t count,
                     struct error *err) {
     all.server = server;
-    all.mutex = MUTEX_INIT(LOCK_MAILBOX);
     all.max_connections = DEFAULT_MAX_CONNECTIONS;
     TRY(xml_uint(server->config->root, "max_connections", &all.max_connections, err));
     int code = 0;
@@ -175,11 +175,30 @@ void listeners_stop(UNUSED struct server *server) {
 
 static int start(struct server *server, struct error *err) {
     const struct config *config = server->config;
+    uint16_t metrics_port = 0;
+    TRY(xml_port(config->root, "prometheus.port", &metrics_port, err));
     const struct listened_port ports[] = {{&http_protocol, config->http_port},
                                           {&native_protocol, config->tcp_port},
                                           {&https_protocol, config->https_port},
-                                          {&secure_native_protocol, config->tcp_secure_port}};
+                                          {&secure_native_protocol, config->tcp_secure_port},
+                                          {&prometheus_protocol, metrics_port}};
     return listeners_start(server, ports, COUNT_OF(ports), err);
 }
 
 REGISTER(service, listeners) = {SERVICE_LISTENERS, start, listeners_stop};
+
+static uint64_t count_open(const struct protocol *protocol) {
+    uint64_t count = 0;
+    LOCK(&all.mutex);
+    EACH (tracked, &all.open) count += (*tracked)->protocol->serve == protocol->serve;
+    return count;
+}
+
+static void measure(struct metrics *metrics) {
+    metric_current(metrics, "HTTPConnection", count_open(&http_protocol),
+                   "Open connections over HTTP and HTTPS.");
+    metric_current(metrics, "TCPConnection", count_open(&native_protocol),
+                   "Open native connections, those of other servers too.");
+}
+
+REGISTER(metric_source, connections) = {measure};
