@@ -44,7 +44,7 @@ foreach(layer ${layers})
 endforeach()
 
 # The folders that hold typed loops.
-file(GLOB kernels CONFIGURE_DEPENDS compute/column/*.c compute/aggregates/*.c compute/functions/*.c
+file(GLOB_RECURSE kernels CONFIGURE_DEPENDS compute/column/*.c compute/aggregates/*.c compute/functions/*.c
      compute/operators/*.c storage/part/*.c)
 set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS
                             "$<$<CONFIG:Release>:-O3>")

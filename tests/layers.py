@@ -20,7 +20,7 @@ server/listeners server/proxy server/cli
 
 
 def rank(path: str) -> int:
-    folder = str(Path(path).parent)
+    folder = "/".join(Path(path).parent.parts[:2])
     if folder not in LAYERS:
         raise SystemExit(f"{path}: add its folder to LAYERS in tests/layers.py")
     return LAYERS.index(folder)

@@ -2,7 +2,7 @@
 #include "compute/formats/json_document.h"
 #include "compute/formats/json_scan.h"
 #include "compute/functions/definition.h"
-#include "compute/functions/find.h"
+#include "compute/functions/text/find.h"
 
 enum { VALID, HAS, LENGTH, KIND, TYPED, RAW, RAW_ELEMENTS, KEYS, ENTRIES, RAW_ENTRIES };
 
@@ -88,13 +88,8 @@ static int bind_path(struct binding *binding, struct error *err) {
 }
 
 #define BY_PATH(id, signature_, type, variant_)                                                    \
-    REGISTER(function, id) = {.name = #id,                                                         \
-                              .signature = signature_,                                             \
-                              .returns = type,                                                     \
-                              .flags = FUNCTION_COSTLY,                                            \
-                              .variant = variant_,                                                 \
-                              .bind = bind_path,                                                   \
-                              .each_row = path_row}
+    FUNCTION(id, signature_, .returns = type, .flags = FUNCTION_COSTLY, .variant = variant_,       \
+             .bind = bind_path, .each_row = path_row)
 BY_PATH(isValidJSON, "s", "UInt8", VALID);
 BY_PATH(JSONHas, "s|x*", "UInt8", HAS);
 BY_PATH(JSONLength, "s|x*", "UInt64", LENGTH);
@@ -149,16 +144,8 @@ static int json_path_row(struct invocation *in, size_t row, struct column *out, 
     return 0;
 }
 
-REGISTER(function, json_value) = {.name = "JSON_VALUE",
-                                  .signature = "sS",
-                                  .returns = "String",
-                                  .variant = TYPED,
-                                  .each_row = json_path_row};
-REGISTER(function, json_exists) = {.name = "JSON_EXISTS",
-                                   .signature = "sS",
-                                   .returns = "UInt8",
-                                   .variant = HAS,
-                                   .each_row = json_path_row};
+FUNCTION(JSON_VALUE, "sS", .returns = "String", .variant = TYPED, .each_row = json_path_row);
+FUNCTION(JSON_EXISTS, "sS", .returns = "UInt8", .variant = HAS, .each_row = json_path_row);
 
 // Takes the first `"key":` at any depth, and never checks the rest.
 static int simple_row(struct invocation *in, size_t row, struct column *out,
@@ -187,12 +174,8 @@ static int simple_row(struct invocation *in, size_t row, struct column *out,
 }
 
 #define SIMPLE(suffix, type, variant_)                                                             \
-    REGISTER(function, simple_##suffix) = {.name = "simpleJSON" #suffix,                           \
-                                           .aliases = "visitParam" #suffix,                        \
-                                           .signature = "sS",                                      \
-                                           .returns = type,                                        \
-                                           .variant = variant_,                                    \
-                                           .each_row = simple_row}
+    FUNCTION(simpleJSON##suffix, "sS", .aliases = "visitParam" #suffix, .returns = type,           \
+             .variant = variant_, .each_row = simple_row)
 SIMPLE(Has, "UInt8", HAS);
 SIMPLE(ExtractInt, "Int64", TYPED);
 SIMPLE(ExtractUInt, "UInt64", TYPED);

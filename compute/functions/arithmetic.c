@@ -1,9 +1,9 @@
 // Addition, multiplication, signs and bits.
 #include <math.h>
 
-#include "compute/functions/date_arithmetic.h"
 #include "compute/functions/decimals.h"
 #include "compute/functions/kernel.h"
+#include "compute/functions/time/date_arithmetic.h"
 
 enum { PLUS, MINUS, MULTIPLY, DIVIDE, BIT_AND, BIT_OR, BIT_XOR };
 

@@ -128,15 +128,10 @@ static int bind_multi_if(struct binding *binding, struct error *err) {
     return 0;
 }
 
-REGISTER(function, if) = {.name = "if",
-                          .signature = "xxx",
-                          .traits = TRAIT_ANY_CASE | TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE,
-                          .bind = bind_multi_if};
-REGISTER(function, multi_if) = {.name = "multiIf",
-                                .aliases = "caseWithoutExpression",
-                                .signature = "xxx*",
-                                .traits = TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE,
-                                .bind = bind_multi_if};
+FUNCTION(if, "xxx", .traits = TRAIT_ANY_CASE | TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE,
+         .bind = bind_multi_if);
+FUNCTION(multiIf, "xxx*", .aliases = "caseWithoutExpression",
+         .traits = TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE, .bind = bind_multi_if);
 
 // Chooses the argument `choice` where the first argument equals the argument `index`.
 static int choose_where_equal(const struct invocation *in, const struct call *equals, size_t index,
@@ -168,11 +163,8 @@ static int bind_case(struct binding *binding, struct error *err) {
     return bind_branches(binding, 2, err);
 }
 
-REGISTER(function, case) = {.name = "caseWithExpression",
-                            .signature = "xxxx*",
-                            .traits = TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE,
-                            .bind = bind_case,
-                            .execute = execute_case};
+FUNCTION(caseWithExpression, "xxxx*", .traits = TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE,
+         .bind = bind_case, .execute = execute_case);
 
 static int execute_null_if(struct invocation *in, struct column **out, struct error *err) {
     AUTO_DATA uint32_t *equal = NULL;
@@ -195,11 +187,8 @@ static int bind_null_if(struct binding *binding, struct error *err) {
     return 0;
 }
 
-REGISTER(function, null_if) = {.name = "nullIf",
-                               .signature = "xx",
-                               .traits = TRAIT_ANY_CASE | TRAIT_SEES_NULLS,
-                               .bind = bind_null_if,
-                               .execute = execute_null_if};
+FUNCTION(nullIf, "xx", .traits = TRAIT_ANY_CASE | TRAIT_SEES_NULLS, .bind = bind_null_if,
+         .execute = execute_null_if);
 
 enum { FIRST = 0, LEAST = -1, GREATEST = 1 };
 
@@ -255,12 +244,8 @@ static int bind_best(struct binding *binding, struct error *err) {
 }
 
 #define BEST(id, signature_, variant_)                                                             \
-    REGISTER(function, id) = {.name = #id,                                                         \
-                              .signature = signature_,                                             \
-                              .traits = TRAIT_ANY_CASE | TRAIT_SEES_NULLS,                         \
-                              .variant = variant_,                                                 \
-                              .bind = bind_best,                                                   \
-                              .execute = execute_best}
+    FUNCTION(id, signature_, .traits = TRAIT_ANY_CASE | TRAIT_SEES_NULLS, .variant = variant_,     \
+             .bind = bind_best, .execute = execute_best)
 BEST(coalesce, "x*", FIRST);
 BEST(ifNull, "xx", FIRST);
 BEST(least, "x*", LEAST);

@@ -1,6 +1,5 @@
-// How a scalar function is defined. Adding one takes a REGISTER in any file of this folder:
-//     REGISTER(function, ascii) = {
-//         .name = "ascii", .signature = "s", .returns = "Int32", .each_row = ascii_row};
+// How a scalar function is defined. Adding one takes a line in any file below this folder:
+//     FUNCTION(ascii, "s", .returns = "Int32", .each_row = ascii_row);
 // Unless its traits say otherwise, a function never sees Nullable or LowCardinality, and runs once
 // for constants and once per value of a dictionary.
 #pragma once
@@ -31,7 +30,7 @@ enum function_trait {
     TRAIT_SEES_NULLS = 1 << 1, // a NULL argument does not simply make the result NULL
     TRAIT_PLAIN_TYPE = 1 << 2, // the result's type is as bound, whatever is LowCardinality
     TRAIT_MONOTONIC = 1 << 3,  // see `call_is_monotonic`
-
+    TRAIT_INTERNAL = 1 << 4,   // a step of another function, which no list shows
 };
 
 struct function {
@@ -50,7 +49,16 @@ struct function {
     bind_fn *bind;
     execute_fn *execute; // one of these two, unless `bind` sets it
     each_row_fn *each_row;
+    const char *file; // which defines it, and so names its family
 };
+
+#define FUNCTION(id, signature_, ...)                                                              \
+    REGISTER(function, id) = {.name = #id, .signature = signature_, .file = __FILE__, __VA_ARGS__}
+
+// A function that is an SQL expression of others, in which `a` is the first argument, `b` the
+// second, and so on. It has no lambdas, and evaluates every branch of a condition.
+#define FORMULA(id, signature_, formula, ...)                                                      \
+    FUNCTION(id, signature_, .data = formula, .bind = bind_formula, __VA_ARGS__)
 
 // A call and what its function has settled about it. `bind` may change the second group.
 struct binding {
@@ -90,6 +98,9 @@ struct column *bind_value(struct binding *binding, const struct type *type);
 // Hands a column's reference to the call's arena.
 const struct column *bind_keep(struct binding *binding, struct column *column);
 bind_fn bind_like_first; // the result has the first argument's type
+bind_fn bind_formula;
+// Makes the call compute `formula`, as FORMULA does.
+MUST_CHECK int bind_to_formula(struct binding *binding, const char *formula, struct error *err);
 
 execute_fn execute_identity; // the first argument
 
@@ -106,6 +117,13 @@ static inline int64_t arg_int(const struct invocation *in, size_t index, size_t 
     if (index >= in->count) return absent;
     const struct column *flat = column_resolve(in->arguments[index], &row);
     return ((const int64_t *)column_data(flat))[row];
+}
+// The same, of one bound as Float64.
+static inline double arg_float(const struct invocation *in, size_t index, size_t row,
+                               double absent) {
+    if (index >= in->count) return absent;
+    const struct column *flat = column_resolve(in->arguments[index], &row);
+    return ((const double *)column_data(flat))[row];
 }
 
 // One row of an Array argument.

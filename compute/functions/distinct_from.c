@@ -36,12 +36,7 @@ static int execute(struct invocation *in, struct column **out, struct error *err
 }
 
 #define DISTINCT_FROM(id, variant_)                                                                \
-    REGISTER(function, id) = {.name = #id,                                                         \
-                              .signature = "xx",                                                   \
-                              .returns = "UInt8",                                                  \
-                              .traits = TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE,                       \
-                              .variant = variant_,                                                 \
-                              .bind = bind,                                                        \
-                              .execute = execute}
+    FUNCTION(id, "xx", .returns = "UInt8", .traits = TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE,          \
+             .variant = variant_, .bind = bind, .execute = execute)
 DISTINCT_FROM(isNotDistinctFrom, SAME);
 DISTINCT_FROM(isDistinctFrom, DIFFERENT);

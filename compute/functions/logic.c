@@ -52,12 +52,8 @@ static int bind_logic(struct binding *binding, UNUSED struct error *err) {
 }
 
 #define LOGIC(id, operation, signature_, traits_)                                                  \
-    REGISTER(function, id) = {.name = #id,                                                         \
-                              .signature = signature_,                                             \
-                              .traits = TRAIT_ANY_CASE | (traits_),                                \
-                              .variant = operation,                                                \
-                              .bind = bind_logic,                                                  \
-                              .execute = execute_logic}
+    FUNCTION(id, signature_, .traits = TRAIT_ANY_CASE | (traits_), .variant = operation,           \
+             .bind = bind_logic, .execute = execute_logic)
 LOGIC(and, AND, "nn*", TRAIT_SEES_NULLS);
 LOGIC(or, OR, "nn*", TRAIT_SEES_NULLS);
 LOGIC(xor, XOR, "nn*", 0);

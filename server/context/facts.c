@@ -61,12 +61,8 @@ static int bind_roles(struct binding *binding, UNUSED struct error *err) {
 }
 
 #define FACT(id, signature_, flags_, bind_, variant_)                                              \
-    REGISTER(function, id) = {.name = #id,                                                         \
-                              .signature = signature_,                                             \
-                              .flags = FUNCTION_PER_QUERY | (flags_),                              \
-                              .traits = TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE,                       \
-                              .variant = variant_,                                                 \
-                              .bind = bind_}
+    FUNCTION(id, signature_, .flags = FUNCTION_PER_QUERY | (flags_),                               \
+             .traits = TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE, .variant = variant_, .bind = bind_)
 FACT(getMacro, "S", FUNCTION_PER_SERVER, bind_macro, 0);
 FACT(getServerPort, "S", FUNCTION_PER_SERVER, bind_server_port, 0);
 FACT(displayName, "", FUNCTION_PER_SERVER, bind_display_name, 0);

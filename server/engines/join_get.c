@@ -146,12 +146,8 @@ static int bind(struct binding *binding, struct error *err) {
 }
 
 #define JOIN_GET(id, variant_)                                                                     \
-    REGISTER(function, id) = {.name = #id,                                                         \
-                              .signature = "SSx*",                                                 \
-                              .flags = FUNCTION_PER_QUERY | FUNCTION_PER_SERVER,                   \
-                              .traits = TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE,                       \
-                              .variant = variant_,                                                 \
-                              .bind = bind,                                                        \
-                              .execute = execute}
+    FUNCTION(id, "SSx*", .flags = FUNCTION_PER_QUERY | FUNCTION_PER_SERVER,                        \
+             .traits = TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE, .variant = variant_, .bind = bind,     \
+             .execute = execute)
 JOIN_GET(joinGet, OR_DEFAULT);
 JOIN_GET(joinGetOrNull, OR_NULL);

@@ -2,8 +2,8 @@
 #include "base/random.h"
 #include "compute/aggregates/aggregate.h"
 #include "compute/column/cast.h"
-#include "compute/functions/find.h"
 #include "compute/functions/function.h"
+#include "compute/functions/text/find.h"
 #include "tests/unit/values.h"
 
 static struct error err;

@@ -1,6 +1,6 @@
 // Functions that go along an array: running sums, differences, runs and repeats.
 #include "compute/column/key_table.h"
-#include "compute/functions/arrays.h"
+#include "compute/functions/arrays/arrays.h"
 
 enum { CUMULATIVE, NON_NEGATIVE, DIFFERENCE, PRODUCT };
 
@@ -59,9 +59,7 @@ static int bind_series(struct binding *binding, struct error *err) {
     return 0;
 }
 
-#define SERIES(id, variant_)                                                                       \
-    REGISTER(function,                                                                             \
-             id) = {.name = #id, .signature = "a", .variant = variant_, .bind = bind_series}
+#define SERIES(id, variant_) FUNCTION(id, "a", .variant = variant_, .bind = bind_series)
 SERIES(arrayCumSum, CUMULATIVE);
 SERIES(arrayCumSumNonNegative, NON_NEGATIVE);
 SERIES(arrayDifference, DIFFERENCE);
@@ -77,10 +75,8 @@ static int compact_row(struct invocation *in, size_t row, struct column *out, st
     return 0;
 }
 
-REGISTER(function, compact) = {
-    .name = "arrayCompact", .signature = "a", .bind = bind_like_first, .each_row = compact_row};
-REGISTER(function, compact_by) = {
-    .name = "arrayCompactBy", .signature = "aa", .bind = bind_like_first, .each_row = compact_row};
+FUNCTION(arrayCompact, "a", .bind = bind_like_first, .each_row = compact_row);
+FUNCTION(arrayCompactBy, "aa", .bind = bind_like_first, .each_row = compact_row);
 
 // The elements of a block's arrays, numbered so that equal ones have equal numbers.
 struct numbering {
@@ -150,21 +146,12 @@ static int bind_intersect(struct binding *binding, struct error *err) {
     return bind_common(binding, 0, &binding->result, err);
 }
 
-REGISTER(function, enumerate_uniq) = {.name = "arrayEnumerateUniq",
-                                      .signature = "a",
-                                      .returns = "Array(UInt32)",
-                                      .variant = OCCURRENCE,
-                                      .execute = execute_numbered};
-REGISTER(function, enumerate_dense) = {.name = "arrayEnumerateDense",
-                                       .signature = "a",
-                                       .returns = "Array(UInt32)",
-                                       .variant = DENSE,
-                                       .execute = execute_numbered};
-REGISTER(function, intersect) = {.name = "arrayIntersect",
-                                 .signature = "a*",
-                                 .variant = INTERSECTION,
-                                 .bind = bind_intersect,
-                                 .execute = execute_numbered};
+FUNCTION(arrayEnumerateUniq, "a", .returns = "Array(UInt32)", .variant = OCCURRENCE,
+         .execute = execute_numbered);
+FUNCTION(arrayEnumerateDense, "a", .returns = "Array(UInt32)", .variant = DENSE,
+         .execute = execute_numbered);
+FUNCTION(arrayIntersect, "a*", .variant = INTERSECTION, .bind = bind_intersect,
+         .execute = execute_numbered);
 
 int execute_zip(struct invocation *in, struct column **out, struct error *err) {
     AUTO(block) *arrays = block_create(in->count, in->rows);
@@ -180,8 +167,7 @@ static int bind_zip(struct binding *binding, UNUSED struct error *err) {
     return 0;
 }
 
-REGISTER(function,
-         zip) = {.name = "arrayZip", .signature = "a*", .bind = bind_zip, .execute = execute_zip};
+FUNCTION(arrayZip, "a*", .bind = bind_zip, .execute = execute_zip);
 
 // `count` times a row of `value`, or the default if that is NULL.
 static int push_repeated(struct column *out, const struct column *value, size_t row, uint64_t count,
@@ -214,11 +200,8 @@ static int bind_resize(struct binding *binding, struct error *err) {
     return binding->result ? 0 : bind_with_element(binding, 2, err);
 }
 
-REGISTER(function, resize) = {.name = "arrayResize",
-                              .signature = "ai|x",
-                              .traits = TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE,
-                              .bind = bind_resize,
-                              .each_row = resize_row};
+FUNCTION(arrayResize, "ai|x", .traits = TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE, .bind = bind_resize,
+         .each_row = resize_row);
 
 static int constant_row(struct invocation *in, size_t row, struct column *out, struct error *err) {
     TRY(push_repeated(out->children[0], in->arguments[1], row, arg_int(in, 0, row, 0), err));
@@ -231,8 +214,5 @@ static int bind_with_constant(struct binding *binding, UNUSED struct error *err)
     return 0;
 }
 
-REGISTER(function, with_constant) = {.name = "arrayWithConstant",
-                                     .signature = "ix",
-                                     .traits = TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE,
-                                     .bind = bind_with_constant,
-                                     .each_row = constant_row};
+FUNCTION(arrayWithConstant, "ix", .traits = TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE,
+         .bind = bind_with_constant, .each_row = constant_row);

@@ -1,4 +1,4 @@
-#include "compute/functions/date_arithmetic.h"
+#include "compute/functions/time/date_arithmetic.h"
 
 #include "compute/functions/kernel.h"
 #include "compute/types/decimal.h"
@@ -103,10 +103,8 @@ static int bind_add(struct binding *binding, struct error *err) {
 }
 
 #define ADD_AND_SUBTRACT(units, unit)                                                              \
-    REGISTER(function, add_##units) = {                                                            \
-        .name = "add" #units, .signature = "xn", .variant = 2 * (unit), .bind = bind_add};         \
-    REGISTER(function, subtract_##units) = {                                                       \
-        .name = "subtract" #units, .signature = "xn", .variant = 2 * (unit) + 1, .bind = bind_add}
+    FUNCTION(add##units, "xn", .variant = 2 * (unit), .bind = bind_add);                           \
+    FUNCTION(subtract##units, "xn", .variant = 2 * (unit) + 1, .bind = bind_add)
 ADD_AND_SUBTRACT(Nanoseconds, INTERVAL_NANOSECOND);
 ADD_AND_SUBTRACT(Microseconds, INTERVAL_MICROSECOND);
 ADD_AND_SUBTRACT(Milliseconds, INTERVAL_MILLISECOND);
@@ -123,13 +121,8 @@ static int bind_add_date(struct binding *binding, struct error *err) {
     return bind_date_arithmetic(binding, binding->variant, err);
 }
 
-REGISTER(function, add_date) = {
-    .name = "addDate", .signature = "tx", .traits = TRAIT_ANY_CASE, .bind = bind_add_date};
-REGISTER(function, sub_date) = {.name = "subDate",
-                                .signature = "tx",
-                                .traits = TRAIT_ANY_CASE,
-                                .variant = true,
-                                .bind = bind_add_date};
+FUNCTION(addDate, "tx", .traits = TRAIT_ANY_CASE, .bind = bind_add_date);
+FUNCTION(subDate, "tx", .traits = TRAIT_ANY_CASE, .variant = true, .bind = bind_add_date);
 
 int bind_unit(const struct binding *binding, size_t index, enum interval_unit *out,
               struct error *err) {
@@ -206,13 +199,7 @@ static int bind_difference(struct binding *binding, struct error *err) {
 }
 
 #define DIFFERENCE(id, aliases_, variant_)                                                         \
-    REGISTER(function, id) = {.name = #id,                                                         \
-                              .aliases = aliases_,                                                 \
-                              .signature = "Stt|S",                                                \
-                              .returns = "Int64",                                                  \
-                              .traits = TRAIT_ANY_CASE,                                            \
-                              .variant = variant_,                                                 \
-                              .bind = bind_difference,                                             \
-                              .each_row = difference_row}
+    FUNCTION(id, "Stt|S", .aliases = aliases_, .returns = "Int64", .traits = TRAIT_ANY_CASE,       \
+             .variant = variant_, .bind = bind_difference, .each_row = difference_row)
 DIFFERENCE(dateDiff, "date_diff,timestampDiff,timestamp_diff", BOUNDARIES);
 DIFFERENCE(age, NULL, WHOLE_UNITS);

@@ -41,13 +41,9 @@ static int bind_number_fact(struct binding *binding, UNUSED struct error *err) {
 enum { PER_QUERY = FUNCTION_PER_QUERY, PER_SERVER = FUNCTION_PER_QUERY | FUNCTION_PER_SERVER };
 
 #define FACT(id, aliases_, signature_, flags_, bind_, variant_)                                    \
-    REGISTER(function, id) = {.name = #id,                                                         \
-                              .aliases = aliases_,                                                 \
-                              .signature = signature_,                                             \
-                              .flags = flags_,                                                     \
-                              .traits = TRAIT_ANY_CASE | TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE,      \
-                              .variant = variant_,                                                 \
-                              .bind = bind_}
+    FUNCTION(id, signature_, .aliases = aliases_, .flags = flags_,                                 \
+             .traits = TRAIT_ANY_CASE | TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE, .variant = variant_,  \
+             .bind = bind_)
 FACT(version, NULL, "", PER_SERVER, bind_text_fact, VERSION);
 FACT(hostName, "FQDN,fullHostName", "", PER_SERVER, bind_text_fact, HOST_NAME);
 FACT(currentUser, "user,current_user", "", PER_QUERY, bind_text_fact, USER);
@@ -123,17 +119,10 @@ static int execute_materialize(struct invocation *in, struct column **out, struc
     return column_flatten(in->arguments[0], out, err);
 }
 
-REGISTER(function, materialize) = {.name = "materialize",
-                                   .signature = "x",
-                                   .flags = FUNCTION_VOLATILE,
-                                   .traits = TRAIT_SEES_NULLS,
-                                   .bind = bind_like_first,
-                                   .execute = execute_materialize};
-REGISTER(function, identity) = {.name = "identity",
-                                .signature = "x",
-                                .traits = TRAIT_SEES_NULLS,
-                                .bind = bind_like_first,
-                                .execute = execute_identity};
+FUNCTION(materialize, "x", .flags = FUNCTION_VOLATILE, .traits = TRAIT_SEES_NULLS,
+         .bind = bind_like_first, .execute = execute_materialize);
+FUNCTION(identity, "x", .traits = TRAIT_SEES_NULLS, .bind = bind_like_first,
+         .execute = execute_identity);
 
 static int execute_is_null(struct invocation *in, struct column **out, struct error *err) {
     TRY(column_create(in->binding->result, in->rows, out, err));
@@ -148,12 +137,9 @@ static int execute_is_null(struct invocation *in, struct column **out, struct er
 }
 
 #define NULL_TEST(id, negated)                                                                     \
-    REGISTER(function, id) = {.name = #id,                                                         \
-                              .signature = "x",                                                    \
-                              .returns = "UInt8",                                                  \
-                              .traits = TRAIT_ANY_CASE | TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE,      \
-                              .variant = negated,                                                  \
-                              .execute = execute_is_null}
+    FUNCTION(id, "x", .returns = "UInt8",                                                          \
+             .traits = TRAIT_ANY_CASE | TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE, .variant = negated,   \
+             .execute = execute_is_null)
 NULL_TEST(isNull, false);
 NULL_TEST(isNotNull, true);
 
@@ -174,12 +160,8 @@ static int execute_sleep(struct invocation *in, struct column **out, struct erro
 }
 
 #define SLEEP(id, each_row)                                                                        \
-    REGISTER(function, id) = {.name = #id,                                                         \
-                              .signature = "F",                                                    \
-                              .returns = "UInt8",                                                  \
-                              .flags = FUNCTION_VOLATILE | FUNCTION_COSTLY,                        \
-                              .variant = each_row,                                                 \
-                              .execute = execute_sleep}
+    FUNCTION(id, "F", .returns = "UInt8", .flags = FUNCTION_VOLATILE | FUNCTION_COSTLY,            \
+             .variant = each_row, .execute = execute_sleep)
 SLEEP(sleep, false);
 SLEEP(sleepEachRow, true);
 
@@ -194,11 +176,8 @@ static int execute_throw_if(struct invocation *in, struct column **out, struct e
     return 0;
 }
 
-REGISTER(function, throw_if) = {.name = "throwIf",
-                                .signature = "n|S",
-                                .returns = "UInt8",
-                                .flags = FUNCTION_MAY_FAIL | FUNCTION_VOLATILE,
-                                .execute = execute_throw_if};
+FUNCTION(throwIf, "n|S", .returns = "UInt8", .flags = FUNCTION_MAY_FAIL | FUNCTION_VOLATILE,
+         .execute = execute_throw_if);
 
 static int execute_random(struct invocation *in, struct column **out, struct error *err) {
     const struct type *type = in->binding->result;
@@ -220,13 +199,10 @@ static int execute_random(struct invocation *in, struct column **out, struct err
 }
 
 #define RANDOM(id, aliases_, type)                                                                 \
-    REGISTER(function, id) = {.name = #id,                                                         \
-                              .aliases = aliases_,                                                 \
-                              .signature = "|x",                                                   \
-                              .returns = type,                                                     \
-                              .flags = FUNCTION_VOLATILE | FUNCTION_RANDOM,                        \
-                              .traits = TRAIT_ANY_CASE | TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE,      \
-                              .execute = execute_random}
+    FUNCTION(id, "|x", .aliases = aliases_, .returns = type,                                       \
+             .flags = FUNCTION_VOLATILE | FUNCTION_RANDOM,                                         \
+             .traits = TRAIT_ANY_CASE | TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE,                       \
+             .execute = execute_random)
 RANDOM(rand, "rand32", "UInt32");
 RANDOM(rand64, NULL, "UInt64");
 RANDOM(randCanonical, NULL, "Float64");

@@ -1,8 +1,8 @@
 // Finding, replacing and splitting at plain strings.
 #include "compute/column/text.h"
 #include "compute/functions/definition.h"
-#include "compute/functions/find.h"
-#include "compute/functions/utf8.h"
+#include "compute/functions/text/find.h"
+#include "compute/functions/text/utf8.h"
 #include "compute/types/escape.h"
 
 enum { CHARACTERS = 1, ANY_CASE = 2 };
@@ -43,14 +43,8 @@ static int position_row(struct invocation *in, size_t row, struct column *out,
 }
 
 #define SEARCH(id, aliases_, signature_, type, variant_, each_row_)                                \
-    REGISTER(function, id) = {.name = #id,                                                         \
-                              .aliases = aliases_,                                                 \
-                              .signature = signature_,                                             \
-                              .returns = type,                                                     \
-                              .flags = FUNCTION_COSTLY,                                            \
-                              .traits = TRAIT_ANY_CASE,                                            \
-                              .variant = variant_,                                                 \
-                              .each_row = each_row_}
+    FUNCTION(id, signature_, .aliases = aliases_, .returns = type, .flags = FUNCTION_COSTLY,       \
+             .traits = TRAIT_ANY_CASE, .variant = variant_, .each_row = each_row_)
 SEARCH(position, NULL, "ss|i", "UInt64", 0, position_row);
 SEARCH(positionUTF8, NULL, "ss|i", "UInt64", CHARACTERS, position_row);
 SEARCH(positionCaseInsensitive, "instr", "ss|i", "UInt64", ANY_CASE, position_row);

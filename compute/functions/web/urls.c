@@ -133,11 +133,7 @@ static int cut_row(struct invocation *in, size_t row, struct column *out,
 }
 
 #define URL_FUNCTION(id, signature_, type, variant_, each_row_)                                    \
-    REGISTER(function, id) = {.name = #id,                                                         \
-                              .signature = signature_,                                             \
-                              .returns = type,                                                     \
-                              .variant = variant_,                                                 \
-                              .each_row = each_row_}
+    FUNCTION(id, signature_, .returns = type, .variant = variant_, .each_row = each_row_)
 #define PART(id, part) URL_FUNCTION(id, "s", "String", part, part_row)
 #define CUT(id, part) URL_FUNCTION(id, "s", "String", part, cut_row)
 PART(protocol, PROTOCOL);

@@ -9,14 +9,9 @@
 #include "compute/types/escape.h"
 
 #define ENCODING(id, aliases_, signature_, type, variant_, each_row_)                              \
-    REGISTER(function, id) = {.name = #id,                                                         \
-                              .aliases = aliases_,                                                 \
-                              .signature = signature_,                                             \
-                              .returns = type,                                                     \
-                              .flags = FUNCTION_COSTLY | FUNCTION_MAY_FAIL,                        \
-                              .traits = TRAIT_ANY_CASE,                                            \
-                              .variant = variant_,                                                 \
-                              .each_row = each_row_}
+    FUNCTION(id, signature_, .aliases = aliases_, .returns = type,                                 \
+             .flags = FUNCTION_COSTLY | FUNCTION_MAY_FAIL, .traits = TRAIT_ANY_CASE,               \
+             .variant = variant_, .each_row = each_row_)
 
 // Integers go high byte first, without leading zeros. The variant is the bits in a digit.
 static int digits_row(struct invocation *in, size_t row, struct column *out, struct error *err) {

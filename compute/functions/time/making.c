@@ -43,13 +43,8 @@ static int bind_zoned(struct binding *binding, struct error *err) {
 }
 
 #define MAKER(id, signature_, type, zone_position, each_row_)                                      \
-    REGISTER(function, id) = {.name = #id,                                                         \
-                              .signature = signature_,                                             \
-                              .returns = type,                                                     \
-                              .traits = TRAIT_ANY_CASE,                                            \
-                              .variant = zone_position,                                            \
-                              .bind = (zone_position) ? bind_zoned : NULL,                         \
-                              .each_row = each_row_}
+    FUNCTION(id, signature_, .returns = type, .traits = TRAIT_ANY_CASE, .variant = zone_position,  \
+             .bind = (zone_position) ? bind_zoned : NULL, .each_row = each_row_)
 MAKER(makeDate, "iii", "Date", 0, make_row);
 MAKER(makeDate32, "iii", "Date32", 0, make_row);
 MAKER(makeDateTime, "iiiiii|S", "DateTime", 6, make_row);
@@ -169,14 +164,8 @@ static int parse_row(struct invocation *in, size_t row, struct column *out, stru
 }
 
 #define PARSER(id, aliases_, type)                                                                 \
-    REGISTER(function, id) = {.name = #id,                                                         \
-                              .aliases = aliases_,                                                 \
-                              .signature = "s|sS",                                                 \
-                              .returns = type,                                                     \
-                              .flags = FUNCTION_MAY_FAIL,                                          \
-                              .variant = 2,                                                        \
-                              .bind = bind_zoned,                                                  \
-                              .each_row = parse_row}
+    FUNCTION(id, "s|sS", .aliases = aliases_, .returns = type, .flags = FUNCTION_MAY_FAIL,         \
+             .variant = 2, .bind = bind_zoned, .each_row = parse_row)
 PARSER(parseDateTime, "TO_UNIXTIME", "DateTime");
 PARSER(parseDateTimeOrZero, NULL, "DateTime");
 PARSER(parseDateTimeOrNull, "str_to_date", "Nullable(DateTime)");

@@ -3,7 +3,7 @@
 
 #include "base/uuid.h"
 #include "compute/functions/definition.h"
-#include "compute/functions/hash_algorithms.h"
+#include "compute/functions/encodings/hash_algorithms.h"
 
 static int power_row(struct invocation *in, size_t row, struct column *out,
                      UNUSED struct error *err) {
@@ -15,13 +15,8 @@ static int power_row(struct invocation *in, size_t row, struct column *out,
     return 0;
 }
 
-REGISTER(function, int_exp2) = {
-    .name = "intExp2", .signature = "i", .returns = "UInt64", .variant = 2, .each_row = power_row};
-REGISTER(function, int_exp10) = {.name = "intExp10",
-                                 .signature = "i",
-                                 .returns = "UInt64",
-                                 .variant = 10,
-                                 .each_row = power_row};
+FUNCTION(intExp2, "i", .returns = "UInt64", .variant = 2, .each_row = power_row);
+FUNCTION(intExp10, "i", .returns = "UInt64", .variant = 10, .each_row = power_row);
 
 static uint64_t magnitude_of(const struct column *column, size_t row) {
     uint64_t bits = column_get_uint(column, row);
@@ -51,12 +46,8 @@ static int bind_divisor(struct binding *binding, struct error *err) {
 }
 
 #define DIVISOR(id, is_multiple)                                                                   \
-    REGISTER(function, id) = {.name = #id,                                                         \
-                              .signature = "nn",                                                   \
-                              .flags = FUNCTION_MAY_FAIL,                                          \
-                              .variant = is_multiple,                                              \
-                              .bind = bind_divisor,                                                \
-                              .each_row = divisor_row}
+    FUNCTION(id, "nn", .flags = FUNCTION_MAY_FAIL, .variant = is_multiple, .bind = bind_divisor,   \
+             .each_row = divisor_row)
 DIVISOR(gcd, false);
 DIVISOR(lcm, true);
 
@@ -82,8 +73,7 @@ static int bind_round_down(struct binding *binding, struct error *err) {
     return bind_as(binding, 1, type_array(binding->result), err);
 }
 
-REGISTER(function, round_down) = {
-    .name = "roundDown", .signature = "da", .bind = bind_round_down, .each_row = round_down_row};
+FUNCTION(roundDown, "da", .bind = bind_round_down, .each_row = round_down_row);
 
 // John Lamping and Eric Veach, "A Fast, Minimal Memory, Consistent Hash Algorithm".
 static int jump_row(struct invocation *in, size_t row, struct column *out, struct error *err) {
@@ -100,8 +90,7 @@ static int jump_row(struct invocation *in, size_t row, struct column *out, struc
     return 0;
 }
 
-REGISTER(function, jump) = {
-    .name = "jumpConsistentHash", .signature = "iI", .returns = "Int32", .each_row = jump_row};
+FUNCTION(jumpConsistentHash, "iI", .returns = "Int32", .each_row = jump_row);
 
 static int sip_hash128_row(struct invocation *in, size_t row, struct column *out,
                            UNUSED struct error *err) {
@@ -117,11 +106,8 @@ static int bind_bytes(struct binding *binding, struct error *err) {
                                              : 0;
 }
 
-REGISTER(function, sip_hash128) = {.name = "sipHash128",
-                                   .signature = "x",
-                                   .returns = "FixedString(16)",
-                                   .bind = bind_bytes,
-                                   .each_row = sip_hash128_row};
+FUNCTION(sipHash128, "x", .returns = "FixedString(16)", .bind = bind_bytes,
+         .each_row = sip_hash128_row);
 
 static int reinterpret_row(struct invocation *in, size_t row, struct column *out,
                            UNUSED struct error *err) {
@@ -136,11 +122,8 @@ static int reinterpret_row(struct invocation *in, size_t row, struct column *out
 }
 
 #define REINTERPRET(type)                                                                          \
-    REGISTER(function, as_##type) = {.name = "reinterpretAs" #type,                                \
-                                     .signature = "x",                                             \
-                                     .returns = #type,                                             \
-                                     .bind = bind_bytes,                                           \
-                                     .each_row = reinterpret_row}
+    FUNCTION(reinterpretAs##type, "x", .returns = #type, .bind = bind_bytes,                       \
+             .each_row = reinterpret_row)
 REINTERPRET(UInt8);
 REINTERPRET(UInt16);
 REINTERPRET(UInt32);
@@ -176,12 +159,7 @@ static int bind_swap_uuid(struct binding *binding, struct error *err) {
 }
 
 #define SWAP_UUID(id, type, to_text)                                                               \
-    REGISTER(function, id) = {.name = #id,                                                         \
-                              .signature = "s",                                                    \
-                              .returns = type,                                                     \
-                              .flags = FUNCTION_MAY_FAIL,                                          \
-                              .variant = to_text,                                                  \
-                              .bind = bind_swap_uuid,                                              \
-                              .each_row = swap_uuid_row}
+    FUNCTION(id, "s", .returns = type, .flags = FUNCTION_MAY_FAIL, .variant = to_text,             \
+             .bind = bind_swap_uuid, .each_row = swap_uuid_row)
 SWAP_UUID(UUIDStringToNum, "FixedString(16)", false);
 SWAP_UUID(UUIDNumToString, "String", true);

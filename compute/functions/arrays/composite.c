@@ -1,6 +1,6 @@
 // Making arrays and tuples, and taking single elements out of them.
 #include "compute/column/text.h"
-#include "compute/functions/arrays.h"
+#include "compute/functions/arrays/arrays.h"
 #include "compute/functions/definition.h"
 
 // Their elements may be NULL.
@@ -30,11 +30,8 @@ static int bind_tuple(struct binding *binding, struct error *err) {
     return 0;
 }
 
-REGISTER(function, tuple) = {.name = "tuple",
-                             .signature = "|x*",
-                             .traits = COMPOSITE | TRAIT_ANY_CASE,
-                             .bind = bind_tuple,
-                             .execute = execute_tuple};
+FUNCTION(tuple, "|x*", .traits = COMPOSITE | TRAIT_ANY_CASE, .bind = bind_tuple,
+         .execute = execute_tuple);
 
 // Of a tuple, or of the tuples in arrays.
 static struct column *element_of(const struct column *column, size_t index,
@@ -78,11 +75,8 @@ static int bind_tuple_element(struct binding *binding, struct error *err) {
                 buffer_text(&key));
 }
 
-REGISTER(function, tuple_element) = {.name = "tupleElement",
-                                     .signature = "xX",
-                                     .traits = COMPOSITE,
-                                     .bind = bind_tuple_element,
-                                     .execute = execute_tuple_element};
+FUNCTION(tupleElement, "xX", .traits = COMPOSITE, .bind = bind_tuple_element,
+         .execute = execute_tuple_element);
 
 static int array_row(struct invocation *in, size_t row, struct column *out,
                      UNUSED struct error *err) {
@@ -98,11 +92,8 @@ static int bind_array(struct binding *binding, struct error *err) {
     return 0;
 }
 
-REGISTER(function, array) = {.name = "array",
-                             .signature = "|x*",
-                             .traits = COMPOSITE | TRAIT_ANY_CASE,
-                             .bind = bind_array,
-                             .each_row = array_row};
+FUNCTION(array, "|x*", .traits = COMPOSITE | TRAIT_ANY_CASE, .bind = bind_array,
+         .each_row = array_row);
 
 // Counts from 1, or from the end if negative. Beyond the array lies the default.
 static int element_row(struct invocation *in, size_t row, struct column *out,
@@ -124,11 +115,8 @@ static int bind_element(struct binding *binding, struct error *err) {
     return bind_as(binding, 1, type_of(TYPE_INT64), err);
 }
 
-REGISTER(function, array_element) = {.name = "arrayElement",
-                                     .signature = "ax",
-                                     .traits = TRAIT_PLAIN_TYPE,
-                                     .bind = bind_element,
-                                     .each_row = element_row};
+FUNCTION(arrayElement, "ax", .traits = TRAIT_PLAIN_TYPE, .bind = bind_element,
+         .each_row = element_row);
 
 static int bind_empty_array(struct binding *binding, UNUSED struct error *err) {
     column_push_default(bind_value(binding, binding->result));
@@ -136,10 +124,7 @@ static int bind_empty_array(struct binding *binding, UNUSED struct error *err) {
 }
 
 #define EMPTY_ARRAY(type)                                                                          \
-    REGISTER(function, empty_array_##type) = {.name = "emptyArray" #type,                          \
-                                              .signature = "",                                     \
-                                              .returns = "Array(" #type ")",                       \
-                                              .bind = bind_empty_array}
+    FUNCTION(emptyArray##type, "", .returns = "Array(" #type ")", .bind = bind_empty_array)
 EMPTY_ARRAY(UInt8);
 EMPTY_ARRAY(UInt16);
 EMPTY_ARRAY(UInt32);

@@ -4,7 +4,7 @@
 
 #include "compute/column/text.h"
 #include "compute/functions/definition.h"
-#include "compute/functions/utf8.h"
+#include "compute/functions/text/utf8.h"
 #include "compute/types/escape.h"
 
 enum {
@@ -229,14 +229,9 @@ static int bind_regex(struct binding *binding, struct error *err) {
 }
 
 #define REGEX(id, aliases_, signature_, type, variant_)                                            \
-    REGISTER(function, id) = {.name = #id,                                                         \
-                              .aliases = aliases_,                                                 \
-                              .signature = signature_,                                             \
-                              .returns = type,                                                     \
-                              .flags = FUNCTION_COSTLY | FUNCTION_MAY_FAIL,                        \
-                              .variant = variant_,                                                 \
-                              .bind = bind_regex,                                                  \
-                              .execute = execute_regex}
+    FUNCTION(id, signature_, .aliases = aliases_, .returns = type,                                 \
+             .flags = FUNCTION_COSTLY | FUNCTION_MAY_FAIL, .variant = variant_,                    \
+             .bind = bind_regex, .execute = execute_regex)
 REGEX(match, "REGEXP_MATCHES", "ss", "UInt8", MATCH);
 REGEX(extract, NULL, "ss", "String", EXTRACT);
 REGEX(extractAll, NULL, "ss", "Array(String)", EXTRACT_ALL);

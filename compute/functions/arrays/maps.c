@@ -1,6 +1,6 @@
 // Functions of maps. A Map is an array of (key, value), so those of arrays take it too.
 #include "compute/column/cast.h"
-#include "compute/functions/arrays.h"
+#include "compute/functions/arrays/arrays.h"
 
 static int bind_map_of(struct binding *binding, const struct type *key, const struct type *value,
                        struct error *err) {
@@ -35,22 +35,16 @@ static int bind_map(struct binding *binding, struct error *err) {
     return bind_map_of(binding, common[0], common[1], err);
 }
 
-REGISTER(function, map) = {.name = "map",
-                           .signature = "|x*",
-                           .traits = TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE,
-                           .bind = bind_map,
-                           .each_row = map_row};
+FUNCTION(map, "|x*", .traits = TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE, .bind = bind_map,
+         .each_row = map_row);
 
 static int bind_from_arrays(struct binding *binding, struct error *err) {
     return bind_map_of(binding, binding->types[0]->children[0], binding->types[1]->children[0],
                        err);
 }
 
-REGISTER(function, map_from_arrays) = {.name = "mapFromArrays",
-                                       .aliases = "MAP_FROM_ARRAYS",
-                                       .signature = "aa",
-                                       .bind = bind_from_arrays,
-                                       .execute = execute_zip};
+FUNCTION(mapFromArrays, "aa", .aliases = "MAP_FROM_ARRAYS", .bind = bind_from_arrays,
+         .execute = execute_zip);
 
 static int bind_from_entries(struct binding *binding, struct error *err) {
     const struct type *entry = binding->types[0]->children[0];
@@ -59,10 +53,7 @@ static int bind_from_entries(struct binding *binding, struct error *err) {
     return bind_map_of(binding, entry->children[0], entry->children[1], err);
 }
 
-REGISTER(function, map_from_entries) = {.name = "mapFromEntries",
-                                        .signature = "a",
-                                        .bind = bind_from_entries,
-                                        .execute = execute_identity};
+FUNCTION(mapFromEntries, "a", .bind = bind_from_entries, .execute = execute_identity);
 
 enum { KEYS, VALUES };
 
@@ -78,16 +69,8 @@ static int bind_side(struct binding *binding, UNUSED struct error *err) {
     return 0;
 }
 
-REGISTER(function, map_keys) = {.name = "mapKeys",
-                                .signature = "m",
-                                .variant = KEYS,
-                                .bind = bind_side,
-                                .execute = execute_side};
-REGISTER(function, map_values) = {.name = "mapValues",
-                                  .signature = "m",
-                                  .variant = VALUES,
-                                  .bind = bind_side,
-                                  .execute = execute_side};
+FUNCTION(mapKeys, "m", .variant = KEYS, .bind = bind_side, .execute = execute_side);
+FUNCTION(mapValues, "m", .variant = VALUES, .bind = bind_side, .execute = execute_side);
 
 static struct elements keys_of(struct elements map) {
     return (struct elements){map.column->children[KEYS], map.first, map.count};
@@ -122,11 +105,8 @@ int bind_map_search(struct binding *binding, struct error *err) {
     return bind_as(binding, 1, key, err);
 }
 
-REGISTER(function, map_contains) = {.name = "mapContains",
-                                    .aliases = "mapContainsKey",
-                                    .signature = "mx",
-                                    .returns = "UInt8",
-                                    .bind = bind_map_search};
+FUNCTION(mapContains, "mx", .aliases = "mapContainsKey", .returns = "UInt8",
+         .bind = bind_map_search);
 
 // The first map's entries whose keys the second lacks, and then the second's.
 static int update_row(struct invocation *in, size_t row, struct column *out, struct error *err) {
@@ -143,7 +123,5 @@ static int bind_update(struct binding *binding, struct error *err) {
     return bind_common(binding, 0, &binding->result, err);
 }
 
-REGISTER(function, map_update) = {
-    .name = "mapUpdate", .signature = "mm", .bind = bind_update, .each_row = update_row};
-REGISTER(function,
-         map_concat) = {.name = "mapConcat", .signature = "m*", .bind = bind_array_concat};
+FUNCTION(mapUpdate, "mm", .bind = bind_update, .each_row = update_row);
+FUNCTION(mapConcat, "m*", .bind = bind_array_concat);

@@ -1,18 +1,13 @@
 // Functions that make arrays out of arrays.
-#include "compute/functions/arrays.h"
+#include "compute/functions/arrays/arrays.h"
 
 #include <stdlib.h>
 
 enum { MOST_RANGE_ELEMENTS = 500000000 };
 
 #define ARRAY_FUNCTION(id, aliases_, signature_, variant_, bind_, each_row_)                       \
-    REGISTER(function, id) = {.name = #id,                                                         \
-                              .aliases = aliases_,                                                 \
-                              .signature = signature_,                                             \
-                              .traits = TRAIT_PLAIN_TYPE,                                          \
-                              .variant = variant_,                                                 \
-                              .bind = bind_,                                                       \
-                              .each_row = each_row_}
+    FUNCTION(id, signature_, .aliases = aliases_, .traits = TRAIT_PLAIN_TYPE, .variant = variant_, \
+             .bind = bind_, .each_row = each_row_)
 
 struct range range_within(size_t size, int64_t offset, int64_t length) {
     if (offset == 0) return (struct range){0, 0};
@@ -101,12 +96,8 @@ int bind_array_and_element(struct binding *binding, struct error *err) {
 }
 
 #define PUSH(id, to_front)                                                                         \
-    REGISTER(function, id) = {.name = #id,                                                         \
-                              .signature = "ax",                                                   \
-                              .traits = TRAIT_PLAIN_TYPE | TRAIT_SEES_NULLS,                       \
-                              .variant = to_front,                                                 \
-                              .bind = bind_array_and_element,                                      \
-                              .each_row = push_row}
+    FUNCTION(id, "ax", .traits = TRAIT_PLAIN_TYPE | TRAIT_SEES_NULLS, .variant = to_front,         \
+             .bind = bind_array_and_element, .each_row = push_row)
 PUSH(arrayPushBack, false);
 PUSH(arrayPushFront, true);
 
@@ -157,11 +148,7 @@ static int bind_range(struct binding *binding, struct error *err) {
     return 0;
 }
 
-REGISTER(function, range) = {.name = "range",
-                             .signature = "x|xx",
-                             .flags = FUNCTION_MAY_FAIL,
-                             .bind = bind_range,
-                             .each_row = range_row};
+FUNCTION(range, "x|xx", .flags = FUNCTION_MAY_FAIL, .bind = bind_range, .each_row = range_row);
 
 static int enumerate_row(struct invocation *in, size_t row, struct column *out,
                          UNUSED struct error *err) {
@@ -171,10 +158,7 @@ static int enumerate_row(struct invocation *in, size_t row, struct column *out,
     return 0;
 }
 
-REGISTER(function, enumerate) = {.name = "arrayEnumerate",
-                                 .signature = "a",
-                                 .returns = "Array(UInt32)",
-                                 .each_row = enumerate_row};
+FUNCTION(arrayEnumerate, "a", .returns = "Array(UInt32)", .each_row = enumerate_row);
 
 enum { ASCENDING, DESCENDING, DISTINCT, COUNT_DISTINCT };
 
@@ -246,8 +230,4 @@ ARRAY_FUNCTION(arrayReverseSortBy, NULL, "aa", DESCENDING, bind_like_first, sort
 ARRAY_FUNCTION(mapSort, NULL, "m", ASCENDING, bind_like_first, sort_row);
 ARRAY_FUNCTION(mapReverseSort, NULL, "m", DESCENDING, bind_like_first, sort_row);
 ARRAY_FUNCTION(arrayDistinct, NULL, "a", DISTINCT, bind_distinct, sort_row);
-REGISTER(function, uniq) = {.name = "arrayUniq",
-                            .signature = "a",
-                            .returns = "UInt32",
-                            .variant = COUNT_DISTINCT,
-                            .each_row = sort_row};
+FUNCTION(arrayUniq, "a", .returns = "UInt32", .variant = COUNT_DISTINCT, .each_row = sort_row);

@@ -2,21 +2,16 @@
 #include <utf8proc.h>
 
 #include "compute/column/text.h"
-#include "compute/functions/arrays.h"
-#include "compute/functions/utf8.h"
+#include "compute/functions/arrays/arrays.h"
+#include "compute/functions/text/utf8.h"
 
 // What a variant counts in, and which end it works on.
 enum { BYTES = 0, CHARACTERS = 1, LEFT = 2, RIGHT = 4 };
 enum { MOST_REPEATS = 1000000 };
 
 #define STRING_FUNCTION(id, aliases_, signature_, type, variant_, each_row_)                       \
-    REGISTER(function, id) = {.name = #id,                                                         \
-                              .aliases = aliases_,                                                 \
-                              .signature = signature_,                                             \
-                              .returns = #type,                                                    \
-                              .traits = TRAIT_ANY_CASE,                                            \
-                              .variant = variant_,                                                 \
-                              .each_row = each_row_}
+    FUNCTION(id, signature_, .aliases = aliases_, .returns = #type, .traits = TRAIT_ANY_CASE,      \
+             .variant = variant_, .each_row = each_row_)
 
 enum { LENGTH, EMPTY, NOT_EMPTY };
 
@@ -60,13 +55,8 @@ static int bind_measure(struct binding *binding, struct error *err) {
 }
 
 #define MEASURE(id, aliases_, type, variant_)                                                      \
-    REGISTER(function, id) = {.name = #id,                                                         \
-                              .aliases = aliases_,                                                 \
-                              .signature = "x",                                                    \
-                              .returns = #type,                                                    \
-                              .traits = TRAIT_ANY_CASE,                                            \
-                              .variant = variant_,                                                 \
-                              .bind = bind_measure}
+    FUNCTION(id, "x", .aliases = aliases_, .returns = #type, .traits = TRAIT_ANY_CASE,             \
+             .variant = variant_, .bind = bind_measure)
 MEASURE(length, "OCTET_LENGTH,CARDINALITY", UInt64, LENGTH);
 MEASURE(empty, NULL, UInt8, EMPTY);
 MEASURE(notEmpty, NULL, UInt8, NOT_EMPTY);
@@ -111,13 +101,8 @@ static int case_row(struct invocation *in, size_t row, struct column *out,
 }
 
 #define ASCII_CASE(id, alias, variant_)                                                            \
-    REGISTER(function, id) = {.name = #id,                                                         \
-                              .aliases = alias,                                                    \
-                              .signature = "s",                                                    \
-                              .traits = TRAIT_ANY_CASE,                                            \
-                              .variant = variant_,                                                 \
-                              .bind = bind_like_first,                                             \
-                              .each_row = case_row}
+    FUNCTION(id, "s", .aliases = alias, .traits = TRAIT_ANY_CASE, .variant = variant_,             \
+             .bind = bind_like_first, .each_row = case_row)
 ASCII_CASE(lower, "lcase", BYTES);
 ASCII_CASE(upper, "ucase", BYTES | RIGHT);
 STRING_FUNCTION(lowerUTF8, NULL, "s", String, CHARACTERS, case_row);
@@ -141,8 +126,7 @@ static int bind_reverse(struct binding *binding, struct error *err) {
     return bind_refuse(binding, 0, "a string or an array", err);
 }
 
-REGISTER(function, reverse) = {
-    .name = "reverse", .signature = "x", .traits = TRAIT_ANY_CASE, .bind = bind_reverse};
+FUNCTION(reverse, "x", .traits = TRAIT_ANY_CASE, .bind = bind_reverse);
 STRING_FUNCTION(reverseUTF8, NULL, "s", String, CHARACTERS, reverse_row);
 
 static void push_range(int variant, struct slice text, struct range range, struct column *out) {
@@ -255,12 +239,8 @@ static int bind_concat(struct binding *binding, struct error *err) {
     return bind_array_concat(binding, err);
 }
 
-REGISTER(function, concat) = {.name = "concat",
-                              .signature = "x*",
-                              .returns = "String",
-                              .traits = TRAIT_ANY_CASE,
-                              .bind = bind_concat,
-                              .each_row = concat_row};
+FUNCTION(concat, "x*", .returns = "String", .traits = TRAIT_ANY_CASE, .bind = bind_concat,
+         .each_row = concat_row);
 STRING_FUNCTION(concatWithSeparator, "concat_ws", "s|x*", String, 1, concat_row);
 
 // {} takes the next argument, {0} the first, and {{ and }} are braces.

@@ -36,12 +36,8 @@ static int bind_reduce(struct binding *binding, struct error *err) {
 }
 
 #define REDUCE(id, signature_, aggregate, first)                                                   \
-    REGISTER(function, id) = {.name = #id,                                                         \
-                              .signature = signature_,                                             \
-                              .variant = first,                                                    \
-                              .data = aggregate,                                                   \
-                              .bind = bind_reduce,                                                 \
-                              .execute = execute_reduce}
+    FUNCTION(id, signature_, .variant = first, .data = aggregate, .bind = bind_reduce,             \
+             .execute = execute_reduce)
 REDUCE(arraySum, "a", "sum", 0);
 REDUCE(arrayMin, "a", "min", 0);
 REDUCE(arrayMax, "a", "max", 0);
@@ -59,8 +55,4 @@ static int bind_finalize(struct binding *binding, struct error *err) {
     return 0;
 }
 
-REGISTER(function, finalize) = {.name = "finalizeAggregation",
-                                .signature = "x",
-                                .variant = -1,
-                                .bind = bind_finalize,
-                                .execute = execute_reduce};
+FUNCTION(finalizeAggregation, "x", .variant = -1, .bind = bind_finalize, .execute = execute_reduce);

@@ -132,21 +132,10 @@ static int bind_date_name(struct binding *binding, struct error *err) {
                 excerpt_of(name).text);
 }
 
-REGISTER(function, date_name) = {.name = "dateName",
-                                 .signature = "St|S",
-                                 .traits = TRAIT_ANY_CASE,
-                                 .variant = 1,
-                                 .bind = bind_date_name};
-REGISTER(function, format_time) = {.name = "formatDateTime",
-                                   .aliases = "DATE_FORMAT",
-                                   .signature = "ts|S",
-                                   .bind = bind_format_time};
-REGISTER(function, month_name) = {
-    .name = "monthName", .signature = "t", .data = "%M", .bind = bind_format_time};
-REGISTER(function, from_unix_time) = {.name = "fromUnixTimestamp",
-                                      .aliases = "FROM_UNIXTIME",
-                                      .signature = "x|sS",
-                                      .bind = bind_from_unix_time};
+FUNCTION(dateName, "St|S", .traits = TRAIT_ANY_CASE, .variant = 1, .bind = bind_date_name);
+FUNCTION(formatDateTime, "ts|S", .aliases = "DATE_FORMAT", .bind = bind_format_time);
+FUNCTION(monthName, "t", .data = "%M", .bind = bind_format_time);
+FUNCTION(fromUnixTimestamp, "x|sS", .aliases = "FROM_UNIXTIME", .bind = bind_from_unix_time);
 
 struct units {
     double step;
@@ -166,12 +155,8 @@ static int readable_row(struct invocation *in, size_t row, struct column *out,
 }
 
 #define READABLE(id, aliases_, step, ...)                                                          \
-    REGISTER(function, id) = {.name = #id,                                                         \
-                              .aliases = aliases_,                                                 \
-                              .signature = "n",                                                    \
-                              .returns = "String",                                                 \
-                              .data = &(const struct units){step, {__VA_ARGS__}},                  \
-                              .each_row = readable_row}
+    FUNCTION(id, "n", .aliases = aliases_, .returns = "String",                                    \
+             .data = &(const struct units){step, {__VA_ARGS__}}, .each_row = readable_row)
 READABLE(formatReadableSize, "FORMAT_BYTES", 1024, " B", " KiB", " MiB", " GiB", " TiB", " PiB",
          " EiB", " ZiB", " YiB");
 READABLE(formatReadableDecimalSize, NULL, 1000, " B", " KB", " MB", " GB", " TB", " PB", " EB",
@@ -201,10 +186,7 @@ static int time_delta_row(struct invocation *in, size_t row, struct column *out,
     return 0;
 }
 
-REGISTER(function, time_delta) = {.name = "formatReadableTimeDelta",
-                                  .signature = "n",
-                                  .returns = "String",
-                                  .each_row = time_delta_row};
+FUNCTION(formatReadableTimeDelta, "n", .returns = "String", .each_row = time_delta_row);
 
 enum { WIDEST_BAR = 1000 };
 
@@ -223,5 +205,4 @@ static int bar_row(struct invocation *in, size_t row, struct column *out, struct
     return 0;
 }
 
-REGISTER(function,
-         bar) = {.name = "bar", .signature = "nnn|n", .returns = "String", .each_row = bar_row};
+FUNCTION(bar, "nnn|n", .returns = "String", .each_row = bar_row);

@@ -1,6 +1,6 @@
 // Functions of an array of conditions, which a lambda usually makes: see expression/lambda.c.
 #include "compute/column/convert.h"
-#include "compute/functions/arrays.h"
+#include "compute/functions/arrays/arrays.h"
 
 enum { EXISTS, ALL, COUNT, FIRST_INDEX, LAST_INDEX, FILTER, FIRST, LAST, FILL, SPLIT };
 
@@ -44,12 +44,8 @@ static int bind_conditions(struct binding *binding, struct error *err) {
 }
 
 #define SUMMARY(id, type, variant_)                                                                \
-    REGISTER(function, id) = {.name = #id,                                                         \
-                              .signature = "a",                                                    \
-                              .returns = type,                                                     \
-                              .variant = variant_,                                                 \
-                              .bind = bind_conditions,                                             \
-                              .each_row = summary_row}
+    FUNCTION(id, "a", .returns = type, .variant = variant_, .bind = bind_conditions,               \
+             .each_row = summary_row)
 SUMMARY(arrayExists, "UInt8", EXISTS);
 SUMMARY(arrayAll, "UInt8", ALL);
 SUMMARY(arrayCount, "UInt32", COUNT);
@@ -91,11 +87,7 @@ static int bind_choice(struct binding *binding, struct error *err) {
 }
 
 #define CHOICE(id, variant_)                                                                       \
-    REGISTER(function, id) = {.name = #id,                                                         \
-                              .signature = "aa",                                                   \
-                              .variant = variant_,                                                 \
-                              .bind = bind_choice,                                                 \
-                              .each_row = choice_row}
+    FUNCTION(id, "aa", .variant = variant_, .bind = bind_choice, .each_row = choice_row)
 CHOICE(arrayFilterBy, FILTER);
 CHOICE(arrayFirstBy, FIRST);
 CHOICE(arrayLastBy, LAST);

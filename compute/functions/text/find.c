@@ -1,4 +1,4 @@
-#include "compute/functions/find.h"
+#include "compute/functions/text/find.h"
 
 typedef char bytes __attribute__((vector_size(32), aligned(1)));
 typedef uint64_t words __attribute__((vector_size(32)));

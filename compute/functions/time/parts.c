@@ -1,6 +1,6 @@
 // Parts of dates and times, and the starts of the periods that they lie in.
-#include "compute/functions/date_arithmetic.h"
 #include "compute/functions/kernel.h"
+#include "compute/functions/time/date_arithmetic.h"
 
 // A moment as a zone's clocks show it.
 struct moment {
@@ -201,14 +201,9 @@ static int bind_part(struct binding *binding, struct error *err) {
 }
 
 #define PART(id, aliases_, signature_, type, traits_, part_, parameter_)                           \
-    REGISTER(function,                                                                             \
-             id) = {.name = #id,                                                                   \
-                    .aliases = aliases_,                                                           \
-                    .signature = signature_,                                                       \
-                    .returns = #type,                                                              \
-                    .traits = traits_,                                                             \
-                    .data = &(const struct extraction){.part = part_, .parameter = parameter_},    \
-                    .bind = bind_part}
+    FUNCTION(id, signature_, .aliases = aliases_, .returns = #type, .traits = traits_,             \
+             .data = &(const struct extraction){.part = part_, .parameter = parameter_},           \
+             .bind = bind_part)
 #define CYCLIC(id, aliases, type, part, parameter)                                                 \
     PART(id, aliases, "t|S", type, 0, part, parameter)
 #define RISING(id, aliases, type, part, parameter)                                                 \
@@ -278,10 +273,7 @@ static int bind_start_of_interval(struct binding *binding, struct error *err) {
                        err);
 }
 
-REGISTER(function, start_of_interval) = {.name = "toStartOfInterval",
-                                         .signature = "tX|S",
-                                         .traits = TRAIT_MONOTONIC,
-                                         .bind = bind_start_of_interval};
+FUNCTION(toStartOfInterval, "tX|S", .traits = TRAIT_MONOTONIC, .bind = bind_start_of_interval);
 
 static int bind_truncation(struct binding *binding, struct error *err) {
     enum interval_unit unit = INTERVAL_DAY;
@@ -293,8 +285,7 @@ static int bind_truncation(struct binding *binding, struct error *err) {
     return code;
 }
 
-REGISTER(function, date_trunc) = {
-    .name = "dateTrunc", .aliases = "DATE_TRUNC", .signature = "St|S", .bind = bind_truncation};
+FUNCTION(dateTrunc, "St|S", .aliases = "DATE_TRUNC", .bind = bind_truncation);
 
 static int offset_row(struct invocation *in, size_t row, struct column *out,
                       UNUSED struct error *err) {
@@ -304,11 +295,8 @@ static int offset_row(struct invocation *in, size_t row, struct column *out,
     return 0;
 }
 
-REGISTER(function, zone_offset) = {.name = "timezoneOffset",
-                                   .aliases = "timeZoneOffset",
-                                   .signature = "t",
-                                   .returns = "Int32",
-                                   .each_row = offset_row};
+FUNCTION(timezoneOffset, "t", .aliases = "timeZoneOffset", .returns = "Int32",
+         .each_row = offset_row);
 
 // The variant is the digits that stay.
 static int fraction_row(struct invocation *in, size_t row, struct column *out,
@@ -330,12 +318,8 @@ static int bind_fraction(struct binding *binding, struct error *err) {
 }
 
 #define FRACTION(id, digits)                                                                       \
-    REGISTER(function, id) = {.name = #id,                                                         \
-                              .signature = "t|S",                                                  \
-                              .traits = TRAIT_MONOTONIC,                                           \
-                              .variant = digits,                                                   \
-                              .bind = bind_fraction,                                               \
-                              .each_row = fraction_row}
+    FUNCTION(id, "t|S", .traits = TRAIT_MONOTONIC, .variant = digits, .bind = bind_fraction,       \
+             .each_row = fraction_row)
 FRACTION(toStartOfSecond, 0);
 FRACTION(toStartOfMillisecond, 3);
 FRACTION(toStartOfMicrosecond, 6);

@@ -1,5 +1,5 @@
 // SipHash is by Jean-Philippe Aumasson and Daniel Bernstein, MurmurHash3 by Austin Appleby.
-#include "compute/functions/hash_algorithms.h"
+#include "compute/functions/encodings/hash_algorithms.h"
 
 #include <string.h>
 

@@ -15,7 +15,5 @@ static int hash_row(struct invocation *in, size_t row, struct column *out,
     return 0;
 }
 
-REGISTER(function, normalize_query) = {
-    .name = "normalizeQuery", .signature = "s", .returns = "String", .each_row = normalize_row};
-REGISTER(function, normalized_hash) = {
-    .name = "normalizedQueryHash", .signature = "s", .returns = "UInt64", .each_row = hash_row};
+FUNCTION(normalizeQuery, "s", .returns = "String", .each_row = normalize_row);
+FUNCTION(normalizedQueryHash, "s", .returns = "UInt64", .each_row = hash_row);

@@ -1,6 +1,6 @@
 // Functions that look through an array for one answer.
 #include "compute/column/key_table.h"
-#include "compute/functions/arrays.h"
+#include "compute/functions/arrays/arrays.h"
 
 size_t position_in(struct elements array, const struct column *needle, size_t row) {
     for (size_t i = 0; i < array.count; i++)
@@ -24,13 +24,8 @@ static int element_row(struct invocation *in, size_t row, struct column *out,
 }
 
 #define ELEMENT_SEARCH(id, type, variant_)                                                         \
-    REGISTER(function, id) = {.name = #id,                                                         \
-                              .signature = "ax",                                                   \
-                              .returns = type,                                                     \
-                              .traits = TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE,                       \
-                              .variant = variant_,                                                 \
-                              .bind = bind_array_and_element,                                      \
-                              .each_row = element_row}
+    FUNCTION(id, "ax", .returns = type, .traits = TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE,             \
+             .variant = variant_, .bind = bind_array_and_element, .each_row = element_row)
 ELEMENT_SEARCH(has, "UInt8", HAS);
 ELEMENT_SEARCH(indexOf, "UInt64", INDEX);
 ELEMENT_SEARCH(countEqual, "UInt64", COUNT);
@@ -52,12 +47,8 @@ static int bind_overlap(struct binding *binding, struct error *err) {
 }
 
 #define OVERLAP(id, needs_all)                                                                     \
-    REGISTER(function, id) = {.name = #id,                                                         \
-                              .signature = "aa",                                                   \
-                              .returns = "UInt8",                                                  \
-                              .variant = needs_all,                                                \
-                              .bind = bind_overlap,                                                \
-                              .each_row = overlap_row}
+    FUNCTION(id, "aa", .returns = "UInt8", .variant = needs_all, .bind = bind_overlap,             \
+             .each_row = overlap_row)
 OVERLAP(hasAny, false);
 OVERLAP(hasAll, true);
 
@@ -74,11 +65,7 @@ static int substring_row(struct invocation *in, size_t row, struct column *out,
     return 0;
 }
 
-REGISTER(function, has_substr) = {.name = "hasSubstr",
-                                  .signature = "aa",
-                                  .returns = "UInt8",
-                                  .bind = bind_overlap,
-                                  .each_row = substring_row};
+FUNCTION(hasSubstr, "aa", .returns = "UInt8", .bind = bind_overlap, .each_row = substring_row);
 
 // transform(x, from, to[, otherwise])
 struct mapping {
@@ -143,8 +130,5 @@ static int bind_transform(struct binding *binding, struct error *err) {
     return bind_mapping(binding, err);
 }
 
-REGISTER(function, transform) = {.name = "transform",
-                                 .signature = "xAA|x",
-                                 .traits = TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE,
-                                 .bind = bind_transform,
-                                 .execute = execute_transform};
+FUNCTION(transform, "xAA|x", .traits = TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE, .bind = bind_transform,
+         .execute = execute_transform);

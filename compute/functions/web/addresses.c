@@ -19,15 +19,9 @@ static int bind_conversion(struct binding *binding, UNUSED struct error *err) {
 
 // Each converts through the type of addresses.
 #define CONVERSION(id, aliases_, signature_, type, mode, is_v6)                                    \
-    REGISTER(function, id) = {.name = #id,                                                         \
-                              .aliases = aliases_,                                                 \
-                              .signature = signature_,                                             \
-                              .returns = type,                                                     \
-                              .flags = FUNCTION_MAY_FAIL,                                          \
-                              .variant = mode,                                                     \
-                              .data = (is_v6) ? "IPv6" : NULL,                                     \
-                              .bind = bind_conversion,                                             \
-                              .execute = execute_conversion}
+    FUNCTION(id, signature_, .aliases = aliases_, .returns = type, .flags = FUNCTION_MAY_FAIL,     \
+             .variant = mode, .data = (is_v6) ? "IPv6" : NULL, .bind = bind_conversion,            \
+             .execute = execute_conversion)
 CONVERSION(IPv4NumToString, "INET_NTOA", "x", "String", CAST_PLAIN, false);
 CONVERSION(IPv4StringToNum, "INET_ATON", "s", "UInt32", CAST_PLAIN, false);
 CONVERSION(IPv4StringToNumOrNull, NULL, "s", "UInt32", CAST_OR_NULL, false);
@@ -46,13 +40,8 @@ static int is_address_row(struct invocation *in, size_t row, struct column *out,
     return 0;
 }
 
-REGISTER(function, is_ipv4) = {
-    .name = "isIPv4String", .signature = "s", .returns = "UInt8", .each_row = is_address_row};
-REGISTER(function, is_ipv6) = {.name = "isIPv6String",
-                               .signature = "s",
-                               .returns = "UInt8",
-                               .variant = true,
-                               .each_row = is_address_row};
+FUNCTION(isIPv4String, "s", .returns = "UInt8", .each_row = is_address_row);
+FUNCTION(isIPv6String, "s", .returns = "UInt8", .variant = true, .each_row = is_address_row);
 
 // The bits of an address's byte, in network order, that lie within a prefix.
 static uint8_t prefix_mask(size_t byte, int64_t bits) {
@@ -77,11 +66,8 @@ static int in_range_row(struct invocation *in, size_t row, struct column *out, s
     return 0;
 }
 
-REGISTER(function, in_range) = {.name = "isIPAddressInRange",
-                                .signature = "xs",
-                                .returns = "UInt8",
-                                .flags = FUNCTION_MAY_FAIL,
-                                .each_row = in_range_row};
+FUNCTION(isIPAddressInRange, "xs", .returns = "UInt8", .flags = FUNCTION_MAY_FAIL,
+         .each_row = in_range_row);
 
 static int range_row(struct invocation *in, size_t row, struct column *out,
                      UNUSED struct error *err) {
@@ -104,10 +90,7 @@ static int bind_range(struct binding *binding, struct error *err) {
 }
 
 #define CIDR_RANGE(type)                                                                           \
-    REGISTER(function, range_##type) = {.name = #type "CIDRToRange",                               \
-                                        .signature = "xi",                                         \
-                                        .returns = "Tuple(" #type ", " #type ")",                  \
-                                        .bind = bind_range,                                        \
-                                        .each_row = range_row}
+    FUNCTION(type##CIDRToRange, "xi", .returns = "Tuple(" #type ", " #type ")",                    \
+             .bind = bind_range, .each_row = range_row)
 CIDR_RANGE(IPv4);
 CIDR_RANGE(IPv6);

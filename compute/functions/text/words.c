@@ -1,17 +1,13 @@
 // Functions that find words and pieces in text, or rewrite it a character at a time.
 #include "compute/functions/definition.h"
-#include "compute/functions/find.h"
-#include "compute/functions/utf8.h"
+#include "compute/functions/text/find.h"
+#include "compute/functions/text/utf8.h"
 #include "compute/types/escape.h"
 
 #define TEXT_FUNCTION(id, aliases_, signature_, type, variant_, each_row_)                         \
-    REGISTER(function, id) = {.name = #id,                                                         \
-                              .aliases = aliases_,                                                 \
-                              .signature = signature_,                                             \
-                              .returns = type,                                                     \
-                              .flags = FUNCTION_COSTLY | FUNCTION_MAY_FAIL,                        \
-                              .variant = variant_,                                                 \
-                              .each_row = each_row_}
+    FUNCTION(id, signature_, .aliases = aliases_, .returns = type,                                 \
+             .flags = FUNCTION_COSTLY | FUNCTION_MAY_FAIL, .variant = variant_,                    \
+             .each_row = each_row_)
 
 static bool is_token_byte(char c) { return is_letter(c) || is_digit(c) || c & 0x80; }
 
@@ -104,11 +100,7 @@ static int locate_row(struct invocation *in, size_t row, struct column *out,
     return 0;
 }
 
-REGISTER(function, locate) = {.name = "locate",
-                              .signature = "ss|i",
-                              .returns = "UInt64",
-                              .traits = TRAIT_ANY_CASE,
-                              .each_row = locate_row};
+FUNCTION(locate, "ss|i", .returns = "UInt64", .traits = TRAIT_ANY_CASE, .each_row = locate_row);
 
 enum { ANY, FIRST_INDEX, FIRST_POSITION, ALL_POSITIONS };
 
@@ -136,13 +128,8 @@ static int bind_multi_search(struct binding *binding, struct error *err) {
 }
 
 #define MULTI_SEARCH(id, type, variant_)                                                           \
-    REGISTER(function, id) = {.name = #id,                                                         \
-                              .signature = "sa",                                                   \
-                              .returns = type,                                                     \
-                              .flags = FUNCTION_COSTLY,                                            \
-                              .variant = variant_,                                                 \
-                              .bind = bind_multi_search,                                           \
-                              .each_row = multi_search_row}
+    FUNCTION(id, "sa", .returns = type, .flags = FUNCTION_COSTLY, .variant = variant_,             \
+             .bind = bind_multi_search, .each_row = multi_search_row)
 MULTI_SEARCH(multiSearchAny, "UInt8", ANY);
 MULTI_SEARCH(multiSearchFirstIndex, "UInt64", FIRST_INDEX);
 MULTI_SEARCH(multiSearchFirstPosition, "UInt64", FIRST_POSITION);

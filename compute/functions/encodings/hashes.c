@@ -4,7 +4,7 @@
 #include <xxhash.h>
 
 #include "base/city_hash.h"
-#include "compute/functions/hash_algorithms.h"
+#include "compute/functions/encodings/hash_algorithms.h"
 #include "compute/functions/kernel.h"
 
 static uint64_t int_hash64(uint64_t value) { return murmur3_mix(value ^ 0x4cf2d2baae6da887); }
@@ -33,10 +33,8 @@ static int bind_integer_hash(struct binding *binding, struct error *err) {
     return 0;
 }
 
-REGISTER(function, int_hash32) = {
-    .name = "intHash32", .signature = "x", .returns = "UInt32", .bind = bind_integer_hash};
-REGISTER(function, int_hash64) = {
-    .name = "intHash64", .signature = "x", .returns = "UInt64", .bind = bind_integer_hash};
+FUNCTION(intHash32, "x", .returns = "UInt32", .bind = bind_integer_hash);
+FUNCTION(intHash64, "x", .returns = "UInt64", .bind = bind_integer_hash);
 
 static const uint64_t NULL_HASH = 0xc58ad2da03d9a871; // inside an array or a tuple
 
@@ -141,12 +139,9 @@ static uint64_t half_md5(const void *data, size_t size) {
 }
 
 #define HASH(id, bits, ...)                                                                        \
-    REGISTER(function,                                                                             \
-             id) = {.name = #id,                                                                   \
-                    .signature = "x*",                                                             \
-                    .returns = "UInt" #bits,                                                       \
-                    .data = &(const struct algorithm){__VA_ARGS__, .is_narrow = (bits) == 32},     \
-                    .execute = execute_hash}
+    FUNCTION(id, "x*", .returns = "UInt" #bits,                                                    \
+             .data = &(const struct algorithm){__VA_ARGS__, .is_narrow = (bits) == 32},            \
+             .execute = execute_hash)
 HASH(cityHash64, 64, city_hash64, BY_CITY_PAIR, .hashes_number = true);
 HASH(sipHash64, 64, sip_hash64, BY_HASHING_BOTH);
 HASH(halfMD5, 64, half_md5, BY_HASHING_BOTH);

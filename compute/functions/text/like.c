@@ -1,7 +1,7 @@
 // LIKE and its negated and case-insensitive forms.
 #include "compute/functions/definition.h"
-#include "compute/functions/find.h"
-#include "compute/functions/utf8.h"
+#include "compute/functions/text/find.h"
+#include "compute/functions/text/utf8.h"
 #include "compute/types/escape.h"
 
 enum { NEGATED = 1, ANY_CASE = 2 };
@@ -139,13 +139,8 @@ static int bind_like(struct binding *binding, UNUSED struct error *err) {
 }
 
 #define LIKE(id, variant_)                                                                         \
-    REGISTER(function, id) = {.name = #id,                                                         \
-                              .signature = "ss",                                                   \
-                              .returns = "UInt8",                                                  \
-                              .flags = FUNCTION_COSTLY,                                            \
-                              .variant = variant_,                                                 \
-                              .bind = bind_like,                                                   \
-                              .each_row = like_row}
+    FUNCTION(id, "ss", .returns = "UInt8", .flags = FUNCTION_COSTLY, .variant = variant_,          \
+             .bind = bind_like, .each_row = like_row)
 LIKE(like, 0);
 LIKE(notLike, NEGATED);
 LIKE(ilike, ANY_CASE);

@@ -1,4 +1,4 @@
-#include "compute/functions/utf8.h"
+#include "compute/functions/text/utf8.h"
 
 #include <utf8proc.h>
 

@@ -34,13 +34,8 @@ static int bind_math(struct binding *binding, UNUSED struct error *err) {
 }
 
 #define MATH(id, aliases_, signature_, type, ...)                                                  \
-    REGISTER(function, id) = {.name = #id,                                                         \
-                              .aliases = aliases_,                                                 \
-                              .signature = signature_,                                             \
-                              .returns = type,                                                     \
-                              .traits = TRAIT_ANY_CASE,                                            \
-                              .data = &(const struct math_function){__VA_ARGS__},                  \
-                              .bind = bind_math}
+    FUNCTION(id, signature_, .aliases = aliases_, .returns = type, .traits = TRAIT_ANY_CASE,       \
+             .data = &(const struct math_function){__VA_ARGS__}, .bind = bind_math)
 #define UNARY(id) MATH(id, NULL, "n", "Float64", .unary = id)
 UNARY(sqrt);
 UNARY(cbrt);
@@ -82,9 +77,8 @@ static int bind_number(struct binding *binding, UNUSED struct error *err) {
     return 0;
 }
 
-REGISTER(function, e) = {.name = "e", .signature = "", .bind = bind_number};
-REGISTER(function, pi) = {
-    .name = "pi", .signature = "", .traits = TRAIT_ANY_CASE, .variant = 1, .bind = bind_number};
+FUNCTION(e, "", .bind = bind_number);
+FUNCTION(pi, "", .traits = TRAIT_ANY_CASE, .variant = 1, .bind = bind_number);
 
 static inline double round_whole(int mode, double x) {
     return mode == DOWN ? floor(x) : mode == UP ? ceil(x) : mode == TO_ZERO ? trunc(x) : rint(x);
@@ -137,12 +131,8 @@ static int bind_rounding(struct binding *binding, struct error *err) {
 }
 
 #define ROUNDING(id, aliases_, mode)                                                               \
-    REGISTER(function, id) = {.name = #id,                                                         \
-                              .aliases = aliases_,                                                 \
-                              .signature = "d|i",                                                  \
-                              .traits = TRAIT_ANY_CASE,                                            \
-                              .variant = mode,                                                     \
-                              .bind = bind_rounding}
+    FUNCTION(id, "d|i", .aliases = aliases_, .traits = TRAIT_ANY_CASE, .variant = mode,            \
+             .bind = bind_rounding)
 ROUNDING(round, NULL, NEAREST);
 ROUNDING(roundBankers, NULL, BANKERS);
 ROUNDING(floor, NULL, DOWN);
