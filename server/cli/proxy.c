@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdio.h>
 
+#include "base/pool.h"
 #include "server/cli/commands.h"
 #include "server/cli/options.h"
 #include "server/config/tls.h"
@@ -16,7 +17,7 @@ static const char USAGE[] =
     "Usage: ramet proxy --config-file=FILE --http-port=PORT [--listen-host=HOST] [--cluster=NAME]\n"
     "\n"
     "Sends each HTTP request with database=*NAME, or *NAME.DATABASE, to a live server of the\n"
-    "cluster NAME in <remote_servers>, until SIGTERM or SIGINT.\n"
+    "cluster NAME in <remote_servers>, until SIGTERM or SIGINT. SIGHUP reads the file again.\n"
     "\n"
     "  --listen-host   where to listen, in place of the file's <listen_host>\n"
     "  --cluster       the cluster for requests that name none\n";
@@ -49,44 +50,83 @@ static int read_arguments(char **argv, struct arguments *out, struct error *err)
     return FAIL(err, ERR_BAD_ARGUMENTS, "Both --config-file and --http-port are needed");
 }
 
-static void on_signal(UNUSED evutil_socket_t signal, UNUSED short events, void *loop) {
-    event_base_loopbreak(loop);
+struct running_proxy {
+    struct server server;
+    const struct arguments *arguments;
+    struct pool *reloads;            // the loop never waits on a disk
+    VECTOR(struct config *) configs; // all so far: a request may still use a former one
+};
+
+static void running_proxy_cleanup(struct running_proxy *self) {
+    EACH (config, &self->configs) config_destroy(*config);
+    VECTOR_FREE(&self->configs);
 }
 
-static int run_loop(const struct config *config, const struct arguments *arguments,
-                    struct error *err) {
-    evthread_use_pthreads();
-    AUTO(event_base) *loop = event_base_new();
-    AUTO(event) *terminate = evsignal_new(loop, SIGTERM, on_signal, loop);
-    AUTO(event) *interrupt = evsignal_new(loop, SIGINT, on_signal, loop);
-    event_add(terminate, NULL);
-    event_add(interrupt, NULL);
-    AUTO_FREE char *name = mem_printf("%s:%u", config->host_name, (unsigned)arguments->port);
-    struct proxy_options options = {name, arguments->cluster};
-    struct server server = {config, .events = loop};
-    TRY(listeners_start(&server, &(struct listened_port){proxy_protocol(&options), arguments->port},
-                        1, err));
-    event_base_dispatch(loop);
-    server.stopping = true;
-    listeners_stop(&server);
-    backends_cleanup();
-    return 0;
-}
-
-static int serve(const struct arguments *arguments, struct error *err) {
+// After a failure nothing has changed.
+static int read_config(struct running_proxy *self, struct error *err) {
+    const struct arguments *arguments = self->arguments;
     AUTO(config) *config = NULL;
     struct tls_context *tls = NULL;
     const struct cluster *cluster = NULL;
-    const char *listen_host = arguments->listen_host;
     TRY(config_load(arguments->config_path, &config, err));
-    if (listen_host) config->listen_hosts = (struct name_list){&listen_host, 1};
+    if (arguments->listen_host) {
+        config->listen_hosts = (struct name_list){0};
+        ARENA_PUSH(&config->arena, &config->listen_hosts, arguments->listen_host);
+    }
     if (!config->clusters.count)
         return FAIL(err, ERR_NO_ELEMENTS_IN_CONFIG, "%s has no cluster in <remote_servers>",
                     arguments->config_path);
     if (arguments->cluster) TRY(config_cluster(config, arguments->cluster, &cluster, err));
     TRY(tls_context_of_config(config->root, TLS_CLIENT, &tls, err));
     tls_install(TLS_CLIENT, tls);
-    return run_loop(config, arguments, err);
+    self->server.config = config;
+    VECTOR_PUSH(&self->configs, MOVE(config));
+    return 0;
+}
+
+static void reload(void *self) {
+    struct error error;
+    if (read_config(self, &error))
+        log_error("The changed configuration is not used: %s", error_describe(&error).text);
+    else
+        log_info("The configuration has been reloaded");
+}
+
+static void on_signal(evutil_socket_t signal, UNUSED short events, void *argument) {
+    struct running_proxy *self = argument;
+    if (signal == SIGHUP)
+        pool_submit(self->reloads, reload, self);
+    else
+        event_base_loopbreak(self->server.events);
+}
+
+static struct event *catch_signal(struct running_proxy *self, int signal) {
+    struct event *event = evsignal_new(self->server.events, signal, on_signal, self);
+    event_add(event, NULL);
+    return event;
+}
+
+static int serve(const struct arguments *arguments, struct error *err) {
+    AUTO(running_proxy) self = {.arguments = arguments};
+    struct server *server = &self.server;
+    TRY(read_config(&self, err));
+    evthread_use_pthreads();
+    AUTO(event_base) *loop = server->events = event_base_new();
+    AUTO(event) *terminate = catch_signal(&self, SIGTERM);
+    AUTO(event) *interrupt = catch_signal(&self, SIGINT);
+    AUTO(event) *hang_up = catch_signal(&self, SIGHUP);
+    AUTO_FREE char *name =
+        mem_printf("%s:%u", server->config->host_name, (unsigned)arguments->port);
+    struct proxy_options options = {name, arguments->cluster};
+    TRY(listeners_start(server, &(struct listened_port){proxy_protocol(&options), arguments->port},
+                        1, err));
+    self.reloads = pool_create("reload", 1);
+    event_base_dispatch(loop);
+    pool_destroy(self.reloads);
+    server->stopping = true;
+    listeners_stop(server);
+    backends_cleanup();
+    return 0;
 }
 
 int proxy_command(UNUSED int argc, char **argv) {

@@ -22,8 +22,8 @@ enum {
 };
 
 struct backend {
-    const struct cluster *cluster;
-    const struct cluster_host *host;
+    const struct cluster *_Atomic cluster; // these two follow the configuration
+    const struct cluster_host *_Atomic host;
     char *name;
     _Atomic uint16_t http_port;        // 0 until it is learnt
     _Atomic uint64_t resting_until_ms; // 0 while it is healthy
@@ -37,16 +37,20 @@ struct pin {
 };
 
 STATIC_MUTEX(mutex, LOCK_LEAF);
-static struct map backends; // by the address of their `host`
+static struct map backends; // by cluster and address, so that they outlast a reload
 static struct map pins;     // by a hash of the session and the cluster
 
 static struct backend *backend_of(const struct cluster *cluster, const struct cluster_host *host) {
+    AUTO_FREE char *key =
+        mem_printf("%s %s %u %d", cluster->name, host->host, host->port, host->secure);
     LOCK(&mutex);
-    struct backend *backend = map_get(&backends, SLICE(&host, sizeof(void *)));
-    if (backend) return backend;
-    backend = NEW(backend);
-    *backend = (struct backend){cluster, host, mem_printf("%s:%u", host->host, host->port)};
-    map_put(&backends, SLICE(&host, sizeof(void *)), backend);
+    struct backend *backend = map_get(&backends, slice_of(key));
+    if (!backend) {
+        map_put(&backends, slice_of(key), backend = NEW(backend));
+        backend->name = mem_printf("%s:%u", host->host, host->port);
+    }
+    backend->cluster = cluster;
+    backend->host = host;
     return backend;
 }
 

@@ -12,7 +12,8 @@ struct backend_list {
 };
 
 // The cluster's servers in the order to try them. Without a `session` they take turns, and those
-// that have failed lately come last. With one, the server that has it comes first.
+// that have failed lately come last. With one, the server that has it comes first. `cluster` must
+// live until `backends_cleanup`.
 struct backend_list backends_in_order(const struct cluster *cluster, const char *session,
                                       struct arena *arena);
 // Notes which server has the session, of those that `backends_in_order` gave.

@@ -70,6 +70,19 @@ def test_requests_and_responses_stream_through_unchanged(proxied):
             client.query("SELECT 1", **params)
     with refused(516, 194):  # the user `default` is for this machine only
         cluster.nodes[0].query("SELECT 1", headers={"X-Ramet-Proxy-Client": "192.0.2.1"})
+
+    (home,) = coordinators(client, session_id="s")
+    client.query("CREATE TEMPORARY TABLE kept AS SELECT 5", session_id="s", **MAIN)
+    gone = next(node for node in cluster.nodes if node.name != home)
+    config = cluster.nodes[0].folder / "config.xml"
+    replica = f"<replica><host>127.0.0.1</host><port>{gone.tcp_port}</port></replica>"
+    for text, logged in (config.read_text().replace(replica, ""), "reloaded"), ("<a>", "config.xml, line 1"):
+        config.write_text(text)
+        proxy.child.send_signal(signal.SIGHUP)
+        eventually(lambda: logged in (cluster.root / "output.log").read_text())
+        assert coordinators(client) == {"s1r1", "s1r2", "s1r3"} - {gone.name}
+        assert client.query("SELECT * FROM kept", session_id="s", **MAIN) == "5"
+
     child = proxy.child
     proxy.end(signal.SIGTERM)
     assert child.returncode == 0
