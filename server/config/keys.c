@@ -3,7 +3,7 @@
 #include "storage/table/settings.h"
 
 // Each list has names between spaces. "name*" stands for any ending, and "name=text" is known only
-// with that text, which is how ramet behaves anyway.
+// with that text, which is how ramet behaves anyway. "name/" is known only without elements in it.
 
 static const char SERVER_KEYS[] =
     "background_pool_size backups default_database default_profile default_replica_name "
@@ -21,10 +21,11 @@ static const char SERVER_KEYS[] =
     "allow_no_password=1 allow_plaintext_password=1 async_load_databases background_* "
     "bcrypt_workfactor builtin_dictionaries_reload_interval compiled_expression_cache_* "
     "compression concurrent_threads_* custom_cached_disks_base_directory custom_settings_prefixes "
-    "default_password_type default_session_timeout dictionaries_config dictionaries_lazy_load "
+    "default_password_type default_session_timeout=60 dictionaries_config dictionaries_lazy_load "
     "encryption_codecs format_schema_path google_protos_path graphite_rollup_example grpc "
     "http_options_response index_mark_cache_size index_uncompressed_cache_size mark_cache_size "
-    "max_session_timeout max_thread_pool_size mlock_executable mmap_cache_size query_cache "
+    "ldap_servers/ ssh_server/ max_session_timeout=3600 max_thread_pool_size mlock_executable "
+    "mmap_cache_size query_cache "
     "query_condition_cache_size remap_executable send_crash_reports "
     "show_addresses_in_stack_traces tmp_path top_level_domains_* total_memory_* url_scheme_mappers "
     "user_defined_executable_functions_config user_scripts_path validate_tcp_client_information "
@@ -65,8 +66,18 @@ static const struct section USER = {
 static bool matches(struct slice pattern, const struct xml *node) {
     struct slice name = slice_split(&pattern, '=');
     if (pattern.size && !slice_is(pattern, node->text)) return false;
-    if (name.data[name.size - 1] != '*') return slice_is(name, node->name);
+    char last = name.data[name.size - 1];
+    if (last == '/')
+        return !node->children.count && slice_is(SLICE(name.data, name.size - 1), node->name);
+    if (last != '*') return slice_is(name, node->name);
     return strncmp(node->name, name.data, name.size - 1) == 0;
+}
+
+static void add_unknown(const struct xml *node, const char *advice, struct arena *arena,
+                        struct name_list *out) {
+    ARENA_PUSH(arena, out,
+               arena_printf(arena, "%s, line %lu: <%s> is unknown to ramet, and has no effect.%s",
+                            node->origin, node->line, node->name, advice));
 }
 
 static void check_key(const struct xml *node, const char *keys, struct arena *arena,
@@ -75,14 +86,12 @@ static void check_key(const struct xml *node, const char *keys, struct arena *ar
         if (matches(slice_split(&rest, ' '), node)) return;
     const char *guess = "";
     for (struct slice rest = slice_of(keys); rest.size && !*guess;) {
-        struct slice key = slice_split(&rest, ' ');
-        AUTO_FREE char *name = mem_strndup(key.data, key.size - (key.data[key.size - 1] == '*'));
-        if (text_distance(name, node->name) <= 2)
+        const char *key = slice_split(&rest, ' ').data;
+        AUTO_FREE char *name = mem_strndup(key, strcspn(key, " *=/"));
+        if (!text_equal(name, node->name) && text_distance(name, node->name) <= 2)
             guess = arena_printf(arena, " Did you mean <%s>?", name);
     }
-    ARENA_PUSH(arena, out,
-               arena_printf(arena, "%s, line %lu: <%s> is unknown to ramet, and has no effect.%s",
-                            node->origin, node->line, node->name, guess));
+    add_unknown(node, guess, arena, out);
 }
 
 static void check_section(const struct xml *node, struct section section, struct arena *arena,
@@ -102,6 +111,12 @@ void config_list_unknown(const struct config *config, struct arena *arena, struc
         check_section(config->root, SERVER_SECTIONS[i], arena, out);
     if (config->users != config->root) check_section(config->users, USERS_FILE, arena, out);
     check_section(config->users, USER, arena, out);
+    const struct xml *defaults = xml_find(config->root, "merge_tree");
+    for (size_t i = 0; defaults && i < defaults->children.count; i++) {
+        const struct xml *item = defaults->children.items[i];
+        if (!setting_find(table_setting_list(), slice_of(item->name)))
+            add_unknown(item, " See system.merge_tree_settings.", arena, out);
+    }
 }
 
 static int check_table_defaults(const struct xml *section, struct error *err) {

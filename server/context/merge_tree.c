@@ -265,14 +265,7 @@ int merge_tree_read_optimize(struct engine_table *table, struct query *query,
                                   err);
 }
 
-// A misspelt name would otherwise leave a server-wide default silently unset.
 static int check_defaults(struct server *server, struct error *err) {
-    const struct xml *section = xml_find(server->config->root, "merge_tree");
-    for (size_t i = 0; section && i < section->children.count; i++)
-        if (!setting_find(table_setting_list(), slice_of(section->children.items[i]->name)))
-            log_warning("<merge_tree> sets %s, which ramet does not have: see "
-                        "system.merge_tree_settings",
-                        section->children.items[i]->name);
     struct table_settings settings;
     int code = merge_tree_settings(server, NULL, &settings, err);
     if (code) error_prefix(err, "In <merge_tree>: ");

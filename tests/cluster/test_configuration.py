@@ -89,10 +89,11 @@ def test_an_unknown_key_gets_a_warning(start):
     [node] = start(keeper=False, extra="<max_conections>5</max_conections>").nodes
     assert re.search(r"config.xml, line \d+: <max_conections> .* <max_connections>\?", log(node))
     patch(node, "users.d", "<users><default><network/></default></users>")
-    patch(node, "config.d", "<allow_no_password>0</allow_no_password><logger><levle/></logger>")
+    patch(node, "config.d", "<allow_no_password>0</allow_no_password><logger><levle/></logger>"
+          "<ldap_servers><a/></ldap_servers><merge_tree><no_such>1</no_such></merge_tree>")
     node.query("SYSTEM RELOAD CONFIG")
     assert set(re.findall(r"<(\w+)> is unknown", warnings(node))) == {
-        "max_conections", "network", "allow_no_password", "levle"
+        "max_conections", "network", "allow_no_password", "levle", "ldap_servers", "no_such"
     }
 
 
@@ -116,6 +117,7 @@ TODAY = """<clickhouse>
     <flush_interval_milliseconds>7500</flush_interval_milliseconds></query_log>
   <opentelemetry_span_log><engine>engine MergeTree order by finish_date</engine></opentelemetry_span_log>
   <text_log><level>trace</level></text_log><metric_log/><query_cache/>
+  <ssh_server/><ldap_servers/><![CDATA[ A remark. ]]><max_session_timeout>3600</max_session_timeout>
   <distributed_ddl><path>/q/ddl</path><replicas_path>/q/replicas</replicas_path></distributed_ddl>
   <backups><allowed_path>backups</allowed_path>
     <remove_backup_files_after_failure>true</remove_backup_files_after_failure></backups>
