@@ -1,4 +1,5 @@
 // The cluster: each shard's replicas, and each table on each of them.
+import { drawActivity, loadActivity } from "./activity.js";
 import { badge, bytes, card, count, duration, empty, grid, h, heading, link, most, number, sum } from "./dom.js";
 import { drawFinding, loadFindings } from "./findings.js";
 import { everywhere, view } from "./server.js";
@@ -8,12 +9,13 @@ export const REPLICA_COLUMNS =
   "database, table, replica_name, is_leader, is_readonly, merge_policy, absolute_delay, queue_size";
 
 async function load() {
-  const [alive, replicas, tables, findings] = await Promise.all([
+  const [alive, replicas, tables, findings, activity] = await Promise.all([
     everywhere("dummy", "one", "ORDER BY slot"),
     everywhere(REPLICA_COLUMNS, "replicas", "ORDER BY slot, database, table"),
     everywhere("database, name AS table, engine, total_rows, total_bytes", "tables",
       "WHERE lower(database) NOT IN ('system', 'information_schema') ORDER BY database, table, slot"),
     loadFindings(),
+    loadActivity(),
   ]);
   const hosts = view.hosts.length ? view.hosts : [{ shard_num: 1 }];
   const servers = hosts.map((host, i) => {
@@ -23,7 +25,7 @@ async function load() {
       replicas: replicas.filter(here), tables: tables.filter(here), findings: findings.filter(here),
     };
   });
-  return { servers, replicas, tables, findings };
+  return { servers, replicas, tables, findings, activity };
 }
 
 function health({ name, replicas, findings }) {
@@ -91,17 +93,30 @@ function drawTables({ servers, tables }) {
   ], [...byTable(tables).values()]);
 }
 
+function drawTiles({ servers, replicas, tables, findings }) {
+  const tile = (term, value, tone = "") => h(`div.card${tone && `.${tone}`}`, h("dt", term), h("dd", value));
+  const answering = servers.filter((server) => server.name).length;
+  const worst = findings.some((finding) => finding.severity === "error") ? "error" : "warning";
+  return h("dl.tiles",
+    tile("Servers that answer", `${answering} of ${servers.length}`, answering < servers.length && !view.limit ? "error" : ""),
+    tile("Findings", number(findings.length), findings.length ? worst : ""),
+    tile("Largest lag", duration(most(replicas, "absolute_delay"))),
+    tile("Queued entries", number(sum(replicas, "queue_size"))),
+    tile("Stored, with all copies", bytes(sum(tables, "total_bytes"))));
+}
+
 function draw(data) {
   const { servers, findings } = data;
   const hidden = findings.length - FINDINGS_SHOWN;
+  const shards = new Set(servers.map((server) => server.shard_num)).size;
   return [
-    heading(view.cluster || view.server,
-      `${servers.filter((server) => server.name).length} of ${count(servers.length, "server answers", "servers answer")}`,
-      ` · ${findings.length ? count(findings.length, "finding") : "nothing needs attention"}`),
+    heading(view.cluster || view.server, view.cluster && `${count(shards, "shard")}, ${count(servers.length, "server")}`),
+    drawTiles(data),
     ...findings.slice(0, FINDINGS_SHOWN).map(drawFinding),
     hidden > 0 && h("p", h("a", { href: link("findings") }, count(hidden, "more finding"))),
     drawShards(servers),
     card("Tables", drawTables(data)),
+    drawActivity(data.activity),
   ];
 }
 

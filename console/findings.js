@@ -2,6 +2,7 @@
 import { badge, card, empty, grid, h, heading, link } from "./dom.js";
 import { queryPage } from "./query.js";
 import { everywhere, orNothing, view } from "./server.js";
+import { coloured } from "./sql.js";
 
 const TITLES = {
   nobody_may_merge: "Nobody may merge",
@@ -32,8 +33,8 @@ export function drawFinding(finding) {
       h("h2", TITLES[kind] ?? kind),
       table && h("a", { href: link("table", database, table) }, `${database}.${table}`),
       badge(severity, `${severity} on ${server}`)),
-    h("p", message, " ", h("span.muted", advice)),
-    h("div.cure", h("code", cure), isHere(finding)
+    h("div", h("p", message), h("p.muted", advice)),
+    h("div.cure", h("code", coloured(cure)), isHere(finding)
       ? h("button", { onclick: () => queryPage.edit(cure) }, "Open in the editor")
       : h("span.muted", `Run it on ${server}`)));
 }

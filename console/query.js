@@ -1,12 +1,14 @@
 // The query editor. It keeps its text and its last result while other pages are shown.
 import { badge, bytes, card, count, duration, empty, failure, grid, h, link, number } from "./dom.js";
 import { OWN_MARK, orNothing, select, send } from "./server.js";
+import { coloured } from "./sql.js";
 
 const FORMAT = "TabSeparatedWithNamesAndTypes";
 const MOST_ROWS = 1000, MOST_CHARACTERS = 4e6, RECENT_QUERIES = 10;
 const ESCAPES = { b: "\b", f: "\f", n: "\n", r: "\r", t: "\t", 0: "\0" };
 
 const editor = h("textarea", { spellcheck: false, ariaLabel: "SQL", placeholder: "SELECT * FROM system.findings" });
+const colours = h("pre", { ariaHidden: true }); // lies under the editor, whose own text is invisible
 const button = h("button.primary", "Run");
 const status = h("span.muted", { role: "status" });
 const result = h("div", { id: "result" });
@@ -42,7 +44,7 @@ function drawCell(field, type) {
 
 function drawRows([names, types, ...rows]) {
   return grid(names.map((name, i) => ({
-    title: [unescape(name), h("small", unescape(types[i]))],
+    title: [unescape(name), h("small", { title: unescape(types[i]) }, unescape(types[i]))],
     numeric: /^(Nullable\()?(U?Int\d|Float|Decimal)/.test(types[i]),
     cell: (row) => drawCell(row[i] ?? "", types[i]),
   })), rows);
@@ -89,6 +91,10 @@ function stop() {
   running.controller.abort();
 }
 
+// The final line break keeps an empty last line, so that both have one height.
+const colour = () => colours.replaceChildren(h("span", coloured(editor.value), "\n"));
+
+editor.oninput = colour;
 button.onclick = () => (running ? stop() : run());
 editor.onkeydown = (event) => {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && !running) run();
@@ -107,7 +113,7 @@ function drawRecent(queries) {
   return grid([
     { title: "Time", cell: (row) => h("span.muted", row.event_time) },
     { title: "User", cell: (row) => row.user },
-    { title: "Query", cell: (row) => [h("code", row.start), " ", row.exception_code > 0 && badge("error", "failed")] },
+    { title: "Query", cell: (row) => [h("code.clipped", coloured(row.start)), " ", row.exception_code > 0 && badge("error", "failed")] },
     { title: "Took", cell: (row) => `${number(row.query_duration_ms)} ms`, numeric: true },
     { title: "Read", cell: (row) => bytes(row.read_bytes), numeric: true },
     { title: "", cell: (row) => traceLink(row.trace) },
@@ -117,13 +123,14 @@ function drawRecent(queries) {
 export const queryPage = {
   load,
   draw: (recent) => [
-    card(null, editor, h("div.row", button, status, h("span.muted.end", "Ctrl+Enter runs the selection, or all"))),
+    card(null, h("div.editor", h("div", colours, editor)), h("div.row", button, status, h("span.muted.end", "Ctrl+Enter runs the selection, or all"))),
     result,
     card("Recent queries", drawRecent(recent)),
   ],
   opened: () => editor.focus(),
   edit(sql) {
     editor.value = sql;
+    colour();
     location.hash = link("query");
   },
   // When another user logs in.

@@ -1,6 +1,7 @@
 // Everything that the console knows comes through here: the HTTP interface, as the logged-in user.
 
 const LOGIN_FAILURES = ["194", "516"]; // REQUIRED_PASSWORD, AUTHENTICATION_FAILED
+const PATIENCE_S = 4; // with a frozen server, which is just when the console is wanted
 export const OWN_MARK = "/* console */"; // so that the list of recent queries can leave ours out
 
 // The login lasts as long as the browser's tab.
@@ -51,7 +52,7 @@ export async function everywhere(columns, table, rest = "", values = {}) {
   if (view.cluster) {
     try {
       return await ask("_shard_num", `clusterAllReplicas({cluster:String}, system.${table})`,
-        { skip_unavailable_shards: 1, log_queries: 0 });
+        { skip_unavailable_shards: 1, receive_timeout: PATIENCE_S, log_queries: 0 });
     } catch (error) {
       limit = error.message;
     }

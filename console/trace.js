@@ -1,12 +1,15 @@
 // One trace as a timeline: a bar for each span, under its parent, coloured by server.
 import { axis, card, count, duration, empty, h, heading, place } from "./dom.js";
 import { everywhere, orNothing, send, OWN_MARK } from "./server.js";
+import { coloured } from "./sql.js";
 
 const MOST_SPANS = 2000, COLOURS = 6;
+let flushedFor; // each flush makes parts, so a trace gets only one
 
 // Ids are read as text, because JavaScript's numbers have only 53 bits.
 async function load(trace) {
-  await send(`${OWN_MARK} SYSTEM FLUSH LOGS`).catch(orNothing);
+  if (flushedFor !== trace) await send(`${OWN_MARK} SYSTEM FLUSH LOGS`).catch(orNothing);
+  flushedFor = trace;
   const spans = await everywhere(
     "toString(span_id) AS id, toString(parent_span_id) AS parent, operation_name, " +
     "start_time_us AS start, finish_time_us AS finish, status_message, attribute",
@@ -45,7 +48,7 @@ function draw({ trace, spans }) {
   return [
     heading("Trace", h("code", trace),
       ` · ${duration((to - from) / 1e6)} · ${count(spans.length, "span")} on ${count(servers.length, "server")}`),
-    statement && card(null, h("pre", statement)),
+    statement && card(null, h("pre", coloured(statement))),
     card(["Timeline", h("span.legend", servers.map((server) => h("span", h(`i.${colourOf(server)}`), server)))],
       ordered.map((span) => drawSpan(span, colourOf(span.server), from, to)),
       axis(from, to, (time) => duration((time - from) / 1e6))),

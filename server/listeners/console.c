@@ -13,6 +13,8 @@
     X(main, "main.js", SCRIPT)                                                                     \
     X(dom, "dom.js", SCRIPT)                                                                       \
     X(server, "server.js", SCRIPT)                                                                 \
+    X(sql, "sql.js", SCRIPT)                                                                       \
+    X(activity, "activity.js", SCRIPT)                                                             \
     X(cluster, "cluster.js", SCRIPT)                                                               \
     X(findings, "findings.js", SCRIPT)                                                             \
     X(table, "table.js", SCRIPT)                                                                   \

@@ -36,8 +36,11 @@ static void inspect_mergers(struct inspection *self, const struct replica_report
         finding.message = FINDING_TEXT(
             self,
             "Nobody may merge %s: each active replica only downloads, or has stopped its merges. "
-            "%s, and parts pile up.",
-            self->table, finding_count(self, report->planned_merges, "merge waits", "merges wait"));
+            "%s.",
+            self->table,
+            report->planned_merges
+                ? finding_count(self, report->planned_merges, "merge waits", "merges wait")
+                : "Parts will pile up");
         finding.advice = "Start a replica that merges, or let this one.";
         finding.cure = report->settings.policy.fetch_only
                            ? modify(self, "always_fetch_merged_part = 0")
@@ -120,8 +123,9 @@ static void inspect_lag(struct inspection *self, const struct replicated_table *
     struct finding finding = {"lagging", delay_s >= limit_s ? SEVERITY_ERROR : SEVERITY_WARNING,
                               table->name};
     finding.message = FINDING_TEXT(
-        self, "Replica %s of %s is %" PRIu64 " s behind: its reads lack the rows of %s.",
-        table->name, self->table, delay_s, finding_count(self, count, "part", "parts"));
+        self, "Replica %s of %s is %s: its reads lack the rows of %s.", table->name, self->table,
+        delay_s ? FINDING_TEXT(self, "%" PRIu64 " s behind", delay_s) : "falling behind",
+        finding_count(self, count, "part", "parts"));
     prescribe_for_lag(self, table->base.parts, report, oldest, &finding);
     finding_add(self, finding);
 }

@@ -101,9 +101,9 @@ static int check_understood(const struct remote *remote, const struct query_pack
                             struct error *err) {
     const char *peer = remote->channel.socket->peer;
     if (remote->is_clickhouse && query->stage == STAGE_OF_STATES)
-        return FAIL_HINT(err, ERR_NOT_IMPLEMENTED, "Read it through remote().",
-                         "%s is a ClickHouse server, whose partial aggregates ramet cannot merge",
-                         peer);
+        return FAIL_HINT(
+            err, ERR_NOT_IMPLEMENTED, "Read it through a remote() that names no ramet server.",
+            "%s is a ClickHouse server, whose partial aggregates ramet cannot merge", peer);
     if (remote->channel.revision < REVISION_TEXT_SETTINGS && query->settings.count)
         return FAIL(err, ERR_PROTOCOL_VERSION_MISMATCH,
                     "The server at %s is too old to be sent settings, such as %s", peer,

@@ -3,6 +3,8 @@
 import json
 import os
 import shutil
+import signal
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -10,7 +12,7 @@ from kit.client import eventually
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.keys import Keys
-from steps import FETCH_ONLY, replicated
+from steps import FETCH_ONLY, refused, replicated
 
 MARKUP = "<img src=x onerror=alert(1)>"
 FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
@@ -99,12 +101,19 @@ def test_the_console_shows_a_cluster_and_leads_to_a_cure(start, browser):
     cluster = start(2, 2)
     fill(cluster)
     origin = f"http://127.0.0.1:{cluster.nodes[3].port}"
-    browser.driver.get(origin + "/console")
-    browser.shows(".title", "main", "4 of 4 servers answer", "1 finding")
+    with ThreadPoolExecutor() as thread:
+        slow = "SELECT count() FROM numbers(600) WHERE NOT sleep(0.05) SETTINGS max_block_size = 1"
+        running = thread.submit(cluster.nodes[0].query, slow)
+        browser.driver.get(origin + "/console")
+        browser.shows("td", slow, "by default")
+        browser.picture("cluster")
+        cluster.nodes[0].query("KILL QUERY WHERE query LIKE 'SELECT count() FROM numbers%'")
+        with refused(394):
+            running.result()
+    assert browser.texts(".tiles dd")[:2] == ["4 of 4", "1"]
     servers = browser.texts(".server")
     assert all(word in servers[0] for word in ("s1r1", "healthy", "2 tables", "merge")), servers
     assert all(word in servers[3] for word in ("s2r2", "1 finding", "fetch only")), servers
-    browser.picture("cluster")
 
     browser.click("td a", "test.<script>")
     browser.shows("h1", "test.<script>")
@@ -135,9 +144,9 @@ def test_the_console_shows_a_cluster_and_leads_to_a_cure(start, browser):
     browser.shows(".span[open]", "db.statement")
     browser.picture("trace")
 
-    cluster.nodes[1].kill()
+    cluster.nodes[1].process.child.send_signal(signal.SIGSTOP)
     browser.click("nav a", "Cluster")
-    browser.shows(".title", "3 of 4 servers answer")
+    browser.shows(".tiles", "3 of 4")
     assert "unreachable" in browser.texts(".server")[1]
     browser.check_conduct(origin)
 
@@ -163,6 +172,9 @@ def test_the_editor_runs_as_the_user_who_logs_in_and_keeps_text_as_text(start, b
     browser.run("SELECT *, currentUser(), 18446744073709551615, NULL FROM test.`<script>`")
     browser.shows("#result th", "<b>")
     assert browser.texts("#result td") == [MARKUP, "ann", "18446744073709551615", "NULL"]
+    odd = f"SELECT '{MARKUP}\\'', `a'`.b, f(1.5e3) /* é */ -- x\n'open"
+    browser.type("textarea", odd)
+    assert browser.texts(".editor pre") == [odd + "\n"]
     browser.run("SELECT * FROM test.hidden")
     browser.shows("#result .failure", "ACCESS_DENIED")
     browser.run("SELECT 1 AS x FORMAT JSONEachRow")

@@ -33,7 +33,9 @@ as_ramet() { setpriv --reuid ramet --regid ramet --init-groups "$@"; }
 # The unit's own command, as its own user, and then a cluster.
 USE = """
 ramet() { as_ramet "$prefix/bin/ramet" "$@"; }
-eval "as_ramet $(sed -n 's/^ExecStart=//p' "$prefix/lib/systemd/system/ramet.service")" &
+unit=$prefix/lib/systemd/system/ramet.service
+if command -v systemd-analyze >/dev/null; then systemd-analyze verify --man=no "$unit" >&2; fi
+eval "as_ramet $(sed -n 's/^ExecStart=//p' "$unit")" &
 for _ in $(seq 300); do ramet client -q 'SELECT 1' >/dev/null 2>&1 && break || sleep 0.1; done
 ramet client -q "SELECT path FROM system.disks" -q "SELECT message FROM system.warnings"
 curl -fs --noproxy '*' localhost:8123/console/main.js >/dev/null
