@@ -14,7 +14,7 @@ storage/catalog storage/part storage/merge storage/table storage/replication sto
 server/config server/access server/wire server/context server/planner server/executor
 server/distributed server/engines server/ingest server/files
 server/replicated server/ddl server/statements
-server/refresh server/postgres server/backup server/system
+server/refresh server/postgres server/kafka server/backup server/system
 server/listeners server/proxy server/cli
 """.split()
 
