@@ -42,10 +42,12 @@ bool slice_to_i64(struct slice text, int64_t *value) {
     return true;
 }
 
+// A table, because no branch on random digits can be predicted.
 int hex_digit_value(char digit) {
-    if (digit >= '0' && digit <= '9') return digit - '0';
-    int letter = digit | 0x20;
-    return letter >= 'a' && letter <= 'f' ? letter - 'a' + 10 : -1;
+    static const int8_t successors[256] = {
+        ['0'] = 1, 2,  3,  4,  5,  6,          7,  8,  9,  10, ['A'] = 11,
+        12,        13, 14, 15, 16, ['a'] = 11, 12, 13, 14, 15, 16};
+    return successors[(uint8_t)digit] - 1;
 }
 
 size_t text_distance(const char *a, const char *b) {
