@@ -10,7 +10,7 @@ static const char SERVER_KEYS[] =
     "default_replica_path display_name distributed_ddl host_name http_allowed_hosts "
     "http_allowed_origins http_port https_port include_from interserver_http_credentials "
     "interserver_http_host interserver_http_port interserver_https_host interserver_https_port "
-    "keep_alive_timeout listen_host listen_try logger macros max_concurrent_queries "
+    "kafka keep_alive_timeout listen_host listen_try logger macros max_concurrent_queries "
     "max_connections max_server_memory_usage max_server_memory_usage_to_ram_ratio merge_tree "
     "openSSL opentelemetry_span_log part_log path profiles prometheus query_log quotas "
     "remote_servers remote_url_allow_hosts roles storage_configuration tcp_port tcp_port_secure "

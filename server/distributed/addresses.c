@@ -57,21 +57,20 @@ static int expand(const char *text, char separator, size_t depth, struct arena *
     return 0;
 }
 
-static bool is_allowed(const struct xml *allowed, const struct cluster_host *host,
+static bool is_allowed(const struct xml *allowed, const struct address *address,
                        struct arena *arena) {
-    const char *with_port = arena_printf(arena, "%s:%u", host->host, host->port);
+    const char *with_port = arena_printf(arena, "%s:%u", address->host, address->port);
     for (size_t i = 0; allowed && i < allowed->children.count; i++) {
         const struct xml *entry = allowed->children.items[i];
         if (text_equal(entry->name, "host") &&
-            (text_equal(entry->text, host->host) || text_equal(entry->text, with_port)))
+            (text_equal(entry->text, address->host) || text_equal(entry->text, with_port)))
             return true;
     }
     return !allowed;
 }
 
-// "host", "host:9000" or "[::1]:9000".
-static int read_address(const struct config *config, const char *text, struct arena *arena,
-                        struct cluster_host *host, struct error *err) {
+int address_admit(const struct config *config, const char *text, uint16_t usual_port,
+                  struct arena *arena, struct address *out, struct error *err) {
     struct slice port = slice_trim(slice_of(text)), name = port;
     if (port.size && port.data[0] == '[') {
         name = slice_split(&port, ']');
@@ -80,15 +79,23 @@ static int read_address(const struct config *config, const char *text, struct ar
     } else {
         name = slice_split(&port, ':');
     }
-    uint64_t number = !host->secure             ? config->tcp_port
-                      : config->tcp_secure_port ? config->tcp_secure_port
-                                                : USUAL_SECURE_PORT;
+    uint64_t number = usual_port;
     if (!name.size || (port.size && !slice_to_u64(port, &number)) || !number || number > UINT16_MAX)
-        return FAIL(err, ERR_BAD_ARGUMENTS, "'%s' is not an address such as host:9000", text);
-    host->host = arena_text(arena, name);
-    host->port = number;
-    if (!is_allowed(xml_find(config->root, "remote_url_allow_hosts"), host, arena))
-        return FAIL(err, ERR_ACCESS_DENIED, "%s is not a <host> of <remote_url_allow_hosts>", text);
+        return FAIL(err, ERR_BAD_ARGUMENTS, "'%s' is not an address of the form host:port", text);
+    *out = (struct address){arena_text(arena, name), number};
+    if (is_allowed(xml_find(config->root, "remote_url_allow_hosts"), out, arena)) return 0;
+    return FAIL(err, ERR_ACCESS_DENIED, "%s is not a <host> of <remote_url_allow_hosts>", text);
+}
+
+static int read_address(const struct config *config, const char *text, struct arena *arena,
+                        struct cluster_host *host, struct error *err) {
+    uint16_t usual_port = !host->secure             ? config->tcp_port
+                          : config->tcp_secure_port ? config->tcp_secure_port
+                                                    : USUAL_SECURE_PORT;
+    struct address address;
+    TRY(address_admit(config, text, usual_port, arena, &address, err));
+    host->host = address.host;
+    host->port = address.port;
     cluster_host_locate(host, config_own_ports(config));
     return 0;
 }

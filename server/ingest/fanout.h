@@ -24,7 +24,8 @@ struct block_origin {
 };
 
 // Finds the views and opens their targets; `*out` is NULL if there are none. Fails if they form a
-// cycle. It lives in the query's arena.
+// cycle. It lives in the query's arena. If `source` has no `owner`, the targets' tokens are the
+// same on every server.
 MUST_CHECK int fanout_open(struct query *query, struct table_name name, struct relation *source,
                            struct fanout **out, struct error *err);
 // `block` has the source's stored columns and, if the views are to see them, its virtual ones.

@@ -1,8 +1,9 @@
 #include "server/kafka/client.h"
 
 #include "base/log.h"
+#include "server/distributed/addresses.h"
 
-enum { CHECK_INTERVAL_MS = 100 };
+enum { CHECK_INTERVAL_MS = 100, USUAL_PORT = 9092 };
 
 int kafka_check(rd_kafka_resp_err_t code, const char *what, struct error *err) {
     if (!code) return 0;
@@ -48,8 +49,22 @@ static void write_log(UNUSED const rd_kafka_t *client, UNUSED int level, const c
     log_debug("Kafka %s: %s", facility, text);
 }
 
+// Each may begin with a protocol, as in ssl://host:9093.
+static int admit_brokers(const struct config *config, const char *brokers, struct error *err) {
+    AUTO(arena) arena = {0};
+    for (struct slice rest = slice_of(brokers); rest.size;) {
+        const char *broker = arena_text(&arena, slice_trim(slice_split(&rest, ',')));
+        const char *protocol_end = strstr(broker, "://");
+        if (!*broker) continue;
+        TRY(address_admit(config, protocol_end ? protocol_end + strlen("://") : broker, USUAL_PORT,
+                          &arena, &(struct address){0}, err));
+    }
+    return 0;
+}
+
 int kafka_configure(const struct config *config, const struct kafka_settings *settings,
                     rd_kafka_conf_t **out, struct error *err) {
+    TRY(admit_brokers(config, settings->brokers, err));
     AUTO(rd_kafka_conf_s) *conf = rd_kafka_conf_new();
     AUTO_FREE char *client_id = mem_printf("ramet-%s", config->host_name);
     rd_kafka_conf_set_log_cb(conf, write_log);

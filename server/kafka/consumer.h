@@ -70,7 +70,7 @@ void consumer_note_failure(struct consumer *consumer, const struct error *failur
 void lane_destroy(struct lane *lane);
 MUST_CHECK int lane_load_intent(struct consumer *consumer, struct lane *lane, struct error *err);
 // Gives its messages to the views, and commits them.
-enum { CONSUMER_HAS_NO_VIEWS = ERR_QUERY_NOT_ALLOWED };
+enum { CONSUMER_HAS_NO_VIEWS = -1 }; // not a failure: the consumer leaves its group
 MUST_CHECK int lane_deliver(struct consumer *consumer, struct lane *lane, struct error *err);
 // After a failure: forgets its messages, and pauses it.
 void lane_pause(struct consumer *consumer, struct lane *lane);

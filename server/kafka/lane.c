@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/random.h"
 #include "server/context/databases.h"
+#include "server/ingest/dependents.h"
 #include "server/ingest/fanout.h"
 #include "server/kafka/consumer.h"
 
@@ -58,14 +59,29 @@ static int commit(struct consumer *consumer, struct query *query, const struct l
     return 0;
 }
 
+// A fanout passes over a view that is closed under it, but one that is only detached will be back.
+static int check_still_attached(struct query *query, struct table_name source,
+                                const struct table_list *views, struct error *err) {
+    struct table_list now = dependents_of(query, source);
+    EACH (view, views) {
+        bool is_listed = false;
+        EACH (other, &now) is_listed |= *other == *view;
+        if (!is_listed || (*view)->closed)
+            return FAIL(err, ERR_ABORTED, "A view was detached or dropped while it was being fed");
+    }
+    return 0;
+}
+
 static int push(struct consumer *consumer, struct query *query, struct lane *lane, int64_t end,
                 struct error *err) {
     struct kafka_table *table = consumer->table;
     struct relation *source = &table->base.relation;
     struct table_label label = engine_table_label(&table->base);
+    struct table_name name = {label.database, label.table};
+    struct table_list views = dependents_of(query, name);
     struct fanout *fanout = NULL;
     AUTO(block) *block = NULL;
-    TRY(fanout_open(query, (struct table_name){label.database, label.table}, source, &fanout, err));
+    TRY(fanout_open(query, name, source, &fanout, err));
     if (!fanout) return FAIL(err, CONSUMER_HAS_NO_VIEWS, "The table has no views");
     TRY(messages_parse(query, &table->settings, &source->schema->stored, &lane->messages, &block,
                        err));
@@ -77,7 +93,8 @@ static int push(struct consumer *consumer, struct query *query, struct lane *lan
         TRY(commit(consumer, query, lane, first, lane->intent, err));
     }
     struct hash128 token = {lane->intent.token, lane->intent.end};
-    return fanout_push(fanout, block, (struct block_origin){REPEAT_DROPPED, token}, err);
+    TRY(fanout_push(fanout, block, (struct block_origin){REPEAT_DROPPED, token}, err));
+    return check_still_attached(query, name, &views, err);
 }
 
 int lane_deliver(struct consumer *consumer, struct lane *lane, struct error *err) {

@@ -7,9 +7,11 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "server/context/server.h"
+#include "server/distributed/addresses.h"
 #include "server/distributed/table.h"
 
-enum { CHECK_INTERVAL_MS = 100, CONNECT_TIMEOUT_MS = 10000 };
+enum { CHECK_INTERVAL_MS = 100, CONNECT_TIMEOUT_MS = 10000, USUAL_PORT = 5432 };
 
 static const char SESSION_SETTINGS[] =
     "SET DateStyle = ISO; SET TimeZone = 'UTC'; SET IntervalStyle = postgres; "
@@ -93,22 +95,6 @@ static int flush(struct pg *pg, struct error *err) {
     return 0;
 }
 
-// libpq would take a path for a Unix socket, on which PostgreSQL trusts the server's own account.
-static int split_endpoint(const char *endpoint, struct arena *arena, const char **host,
-                          const char **port, struct error *err) {
-    const char *colon = strrchr(endpoint, ':');
-    if (colon && strchr(colon, ']')) colon = NULL;
-    struct slice name = colon ? SLICE(endpoint, colon - endpoint) : slice_of(endpoint);
-    if (name.size > 2 && name.data[0] == '[') name = SLICE(name.data + 1, name.size - 2);
-    *host = arena_text(arena, name);
-    *port = colon ? colon + 1 : "5432";
-    uint64_t number = 0;
-    if (name.size && !strpbrk(*host, "/@,|") && slice_to_u64(slice_of(*port), &number) && number &&
-        number <= UINT16_MAX)
-        return 0;
-    return FAIL(err, ERR_BAD_ARGUMENTS, "The address of PostgreSQL must be one host:port");
-}
-
 static void log_notice(UNUSED void *context, const char *message) {
     log_debug("PostgreSQL: %.*s", SLICE_ARGS(slice_trim(slice_of(message))));
 }
@@ -116,10 +102,15 @@ static void log_notice(UNUSED void *context, const char *message) {
 static int start(struct pg *pg, const struct pg_address *address, enum pg_mode mode,
                  struct error *err) {
     AUTO(arena) arena = {0};
-    const char *host = NULL, *port = NULL;
-    TRY(split_endpoint(address->endpoint, &arena, &host, &port, err));
-    const char *options[][2] = {{"host", host},
-                                {"port", port},
+    // libpq would take a path for a Unix socket, on which PostgreSQL trusts the server's own
+    // account.
+    if (strpbrk(address->endpoint, "/@,|"))
+        return FAIL(err, ERR_BAD_ARGUMENTS, "The address of PostgreSQL must be one host:port");
+    struct address peer;
+    TRY(address_admit(pg->query->server->config, address->endpoint, USUAL_PORT, &arena, &peer,
+                      err));
+    const char *options[][2] = {{"host", peer.host},
+                                {"port", arena_printf(&arena, "%u", peer.port)},
                                 {"dbname", address->database},
                                 {"user", address->user},
                                 {"password", address->password},

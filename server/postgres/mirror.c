@@ -109,11 +109,13 @@ int mirror_scan(struct mirror *mirror, struct query *query, const struct mirror_
     if (wanted->is_ordered)
         request.before_final =
             expr_input(&query->arena, schema->folding.version, type_of(TYPE_UINT64));
+    struct heartbeat *heartbeat = mirror->feed->heartbeat;
     AUTO(scan) *scan = NULL;
     TRY(scan_create(mirror->base.parts, &request, &scan, err));
     for (;;) {
         struct scan_result result;
         TRY(query_check(query, err));
+        if (heartbeat) TRY(heartbeat->beat(heartbeat, err));
         TRY(scan_next(scan, 0, &result, err));
         AUTO(block) *block = result.block;
         if (!block) return 0;

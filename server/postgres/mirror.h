@@ -12,10 +12,16 @@
 #include "server/postgres/state.h"
 #include "storage/table/plain.h"
 
+// Tells PostgreSQL during long work that the feed is alive. An implementation embeds this.
+struct heartbeat {
+    int (*beat)(struct heartbeat *heartbeat, struct error *err);
+};
+
 struct feed {
     const char *slot;
     struct feeder feeder;
-    int wake_fd; // readable once it is to stop
+    int wake_fd;                 // readable once it is to stop
+    struct heartbeat *heartbeat; // its thread's; NULL unless it streams
     // These change only while its thread does not run.
     VECTOR(struct mirror *) mirrors;
     pthread_t thread;
@@ -53,7 +59,7 @@ struct mirror {
 static inline bool mirror_is_paused(const struct mirror *mirror) { return mirror->state.pause[0]; }
 
 // Not a failure: it unwinds the feed's thread, which connects again at once.
-enum { FEED_RECONNECT = ERR_NOT_INITIALIZED };
+enum { FEED_RECONNECT = -1 };
 static inline int feed_reconnect(struct error *err) {
     return FAIL(err, FEED_RECONNECT, "The feed begins anew");
 }

@@ -122,12 +122,12 @@ static int begin_snapshot(struct pg *pg, const char *slot, bool has_slot, uint64
     return pg_run(pg, NULL, err, "SET LOCAL row_security = off");
 }
 
-// Invariant 2.
+// Invariant 2. A source that is behind the mirror has been restored from a copy of its files.
 static int check_position(struct mirror *mirror, const struct slot_report *slot,
                           struct error *err) {
     struct mirror_state next = mirror->state;
     if (mirror_is_paused(mirror) || !next.position ||
-        (slot->is_usable && slot->confirmed <= next.position))
+        (slot->is_usable && slot->confirmed <= next.position && next.position <= slot->source_lsn))
         return 0;
     struct table_label label = table_label(mirror->base.parts);
     log_warning("Table %s.%s is copied anew: the slot %s no longer has the changes that it needs",

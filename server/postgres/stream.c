@@ -23,6 +23,7 @@ struct channel {
 struct follower {
     struct feed *feed;
     struct pg *control, *replication;
+    struct heartbeat heartbeat;
     VECTOR(struct change_batch) batches; // one for each mirror
     struct map channels;                 // by oid
     struct row_change change;
@@ -37,6 +38,7 @@ struct follower {
 };
 
 static void follower_cleanup(struct follower *f) {
+    f->feed->heartbeat = NULL;
     EACH (batch, &f->batches) change_batch_cleanup(batch);
     VECTOR_FREE(&f->batches);
     MAP_EACH (entry, &f->channels) {
@@ -75,6 +77,11 @@ static int settle(struct change_batch *batch, int code, struct error *err) {
 static int confirm(struct follower *f, struct error *err) {
     f->confirmed_ms = clock_ms();
     return pg_confirm(f->replication, f->confirmed, err);
+}
+
+static int beat(struct heartbeat *heartbeat, struct error *err) {
+    struct follower *f = CONTAINER_OF(heartbeat, struct follower, heartbeat);
+    return clock_ms() >= f->confirmed_ms + CONFIRM_INTERVAL_MS ? confirm(f, err) : 0;
 }
 
 // Whether it may stop here: a batch that views have had must end where it did then.
@@ -221,7 +228,7 @@ static int on_message(struct follower *f, struct slice message, struct error *er
 static int do_what_is_due(struct follower *f, int *wait_ms, struct error *err) {
     uint64_t now_ms = clock_ms();
     *wait_ms = -1;
-    if (now_ms >= f->confirmed_ms + CONFIRM_INTERVAL_MS) TRY(confirm(f, err));
+    TRY(beat(&f->heartbeat, err));
     if (f->commit_lsn) return 0;
     if (f->inspect_ms && now_ms >= f->inspect_ms) TRY(review(f, err));
     if (f->reached > f->committed && now_ms >= f->committed_ms + COMMIT_INTERVAL_MS)
@@ -251,7 +258,8 @@ static int start(struct follower *f, struct error *err) {
 
 int stream_follow(struct feed *feed, struct pg *control, struct pg *replication,
                   struct error *err) {
-    AUTO(follower) f = {feed, control, replication};
+    AUTO(follower) f = {feed, control, replication, {beat}};
+    feed->heartbeat = &f.heartbeat;
     open_channels(&f);
     TRY(start(&f, err));
     for (;;) {

@@ -64,7 +64,7 @@ static int declare_added(const struct source_column *column, struct arena *arena
     struct slice text =
         type_is_temporal(field.type) ? buffer_slice(&given) : value_text(value, 0, &printed);
     out->default_kind = DEFAULT_VALUE;
-    out->default_expr = ast_string(arena, slice_of(arena_text(arena, text)));
+    out->default_expr = ast_string(arena, text);
     return 0;
 }
 

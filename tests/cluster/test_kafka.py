@@ -14,6 +14,8 @@ QUICK = """<kafka><consumer>
   <session_timeout_ms>3000</session_timeout_ms><heartbeat_interval_ms>300</heartbeat_interval_ms>
   <fetch_wait_max_ms>20</fetch_wait_max_ms>
 </consumer></kafka>"""
+COLUMNS = "(id UInt64, owner UInt64)"
+FEED = "CREATE MATERIALIZED VIEW test.feed TO test.by_id_all AS SELECT * FROM test.queue"
 METADATA_TOO_LARGE = 12  # an error after which librdkafka does not try a commit again
 
 
@@ -25,9 +27,10 @@ def kafka():
 
 def queue(kafka, name="queue", settings=""):
     return (
-        f"CREATE TABLE test.{name} (id UInt64, owner UInt64) ENGINE = Kafka SETTINGS "
-        f"kafka_broker_list = '{kafka.brokers}', kafka_topic_list = 'events', kafka_group_name = '{{table}}', "
-        f"kafka_format = 'JSONEachRow', kafka_flush_interval_ms = 100 {settings}"
+        f"CREATE TABLE test.{name} {COLUMNS} ENGINE = Kafka SETTINGS "
+        f"kafka_broker_list = '{kafka.brokers}', kafka_topic_list = 'events', "
+        "kafka_group_name = '{table}', kafka_format = 'JSONEachRow', "
+        f"kafka_flush_interval_ms = 100 {settings}"
     )
 
 
@@ -40,13 +43,16 @@ def consumers(node, columns, table="queue"):
 
 
 def test_a_table_is_checked_when_it_is_created_and_read_directly_only_on_request(start, kafka):
-    (node,) = start(keeper=False, extra=QUICK).nodes
+    allowed = f"<remote_url_allow_hosts><host>{kafka.brokers}</host></remote_url_allow_hosts>"
+    (node,) = start(keeper=False, extra=QUICK + allowed).nodes
+    other_name = kafka.brokers.replace("127.0.0.1", "localhost")
     for setting, cause in [
         ("kafka_format = 'Avro'", "Avro"),
         ("kafka_num_consumers = 0", "kafka_num_consumers"),
         ("kafka_security_protocol = 'tls'", "security.protocol"),
         ("kafka_handle_error_mode = 'dead_letter_queue'", "not implemented"),
         ("kafka_keeper_path = '/a'", "kafka_keeper_path"),
+        (f"kafka_broker_list = 'plaintext://{kafka.brokers}, {other_name}'", f"{other_name} is not a <host>"),
         ("kafka_topic_list = ''", "needs kafka_topic_list"),
     ]:
         with refused(saying=cause):
@@ -62,8 +68,10 @@ def test_a_table_is_checked_when_it_is_created_and_read_directly_only_on_request
         f"CREATE TABLE test.lines (id UInt8, s String) ENGINE = Kafka('{kafka.brokers}', 'events', 'g', CSV) "
         "SETTINGS format_csv_delimiter = ';', kafka_commit_on_select = 1, kafka_sasl_password = 'hunter2'"
     )
-    assert "hunter2" not in node.query("SHOW CREATE TABLE test.lines") + node.query("SELECT * FROM system.tables")
-    select = "SELECT *, _offset, _topic, _partition, _key, _timestamp_ms, _headers.name, _headers.value FROM test.lines"
+    for shown in ("SHOW CREATE TABLE test.lines", "SELECT * FROM system.tables"):
+        assert "hunter2" not in node.query(shown)
+    virtual = "_offset, _topic, _partition, _key, _timestamp_ms, _headers.name, _headers.value"
+    select = f"SELECT *, {virtual} FROM test.lines"
     with refused(620):
         node.query(select)
     same = ["events", "1", "k", "2023-11-14 22:13:20.123", "['origin']", "['test']"]
@@ -77,70 +85,95 @@ def test_a_bad_message_stops_its_partition_or_is_skipped_or_becomes_a_row(start,
     kafka.create_topic("events", 2)
     kafka.produce("events", 0, events([1]))
     kafka.produce("events", 1, [*events([2]), '{"id": 9} {"id": "x"}', *events([3])])
-    modes = {"stops": "", "skips": ", kafka_skip_broken_messages = 1", "streams": ", kafka_handle_error_mode = 'stream'"}
-    for name, setting in modes.items():
-        node.query(queue(kafka, name, setting))
-        more = ", _raw_message, _error" if name == "streams" else ""
-        node.query(f"CREATE MATERIALIZED VIEW test.{name}_rows ORDER BY id AS SELECT id {more} FROM test.{name}")
-    node.query(queue(kafka, "secure", ", kafka_security_protocol = 'ssl'"))
-    node.query("CREATE MATERIALIZED VIEW test.secure_rows ORDER BY id AS SELECT id FROM test.secure")
+    modes = {
+        "stops": "kafka_handle_error_mode = 'default'",
+        "skips": "kafka_skip_broken_messages = 1",
+        "streams": "kafka_handle_error_mode = 'stream'",
+        "tls": "kafka_security_protocol = 'ssl'",
+        "sasl": "kafka_security_protocol = 'sasl_plaintext', kafka_sasl_mechanism = 'PLAIN', "
+        "kafka_sasl_username = 'user', kafka_sasl_password = 'hunter2'",
+    }
+    for name, settings in modes.items():
+        node.query(queue(kafka, name, f", {settings}"))
+        select = f"SELECT id {', _raw_message, _error' if name == 'streams' else ''} FROM test.{name}"
+        node.query(f"CREATE MATERIALIZED VIEW test.{name}_rows ORDER BY id AS {select}")
 
     def ids(name):
         return node.query(f"SELECT id FROM test.{name}_rows ORDER BY id").split()
 
     where = "topic events, partition 1, offset 1"
-    eventually(lambda: (ids("stops"), ids("skips"), ids("streams")), (["1"], ["1", "2", "3"], ["0", "1", "2", "3"]))
+    expected = {"stops": ["1"], "skips": ["1", "2", "3"], "streams": ["0", "1", "2", "3"]}
+    eventually(lambda: {name: ids(name) for name in expected}, expected)
     eventually(lambda: where in consumers(node, "exceptions.text", "stops"))
     ((raw, error),) = node.rows("SELECT _raw_message, _error FROM test.streams_rows WHERE _error != ''")
     assert raw == '{"id": 9} {"id": "x"}' and where in error
     assert consumers(node, "assignments.current_offset, num_messages_read", "skips") == "[1,3]\t4"
-    assert "ssl://" in consumers(node, "exceptions.text", "secure") and not ids("secure")  # the mock has no TLS
+    for name, attempt in (("tls", "ssl://"), ("sasl", "mechanism PLAIN")):  # the mock has neither
+        assert attempt in consumers(node, "exceptions.text", name) and not ids(name)
 
     node.query("ALTER TABLE test.stops MODIFY COLUMN id String")
     node.query("ALTER TABLE test.stops_rows MODIFY QUERY SELECT toUInt64OrZero(id) AS id FROM test.stops")
     eventually(lambda: ids("stops"), ["0", "1", "2", "3", "9"])
 
 
-def test_a_block_that_is_read_again_ends_where_it_did(start, kafka):
-    (node,) = start(extra=QUICK).nodes
+def create_chain(cluster):
+    """by_id_all spreads rows at random, and a view on each shard spreads them again."""
+    for table, key in (("by_id", "rand()"), ("by_owner", "owner")):
+        engine = f"Distributed(main, test, {table}, {key})"
+        cluster.everywhere(f"CREATE TABLE test.{table} {COLUMNS} ENGINE = {replicated(table)} ORDER BY id")
+        cluster.everywhere(f"CREATE TABLE test.{table}_all {COLUMNS} ENGINE = {engine}")
+    cluster.everywhere("CREATE MATERIALIZED VIEW test.again TO test.by_owner_all AS SELECT * FROM test.by_id")
+
+
+def assert_each_once(cluster, count):
+    def counts(table):
+        return cluster.nodes[0].query(f"SELECT count(), uniqExact(id) FROM test.{table}_all")
+
+    eventually(lambda: counts("by_id").split()[1], str(count), seconds=60)
+    for table in ("by_id", "by_owner"):
+        cluster.everywhere(f"SYSTEM FLUSH DISTRIBUTED test.{table}_all")
+        assert counts(table) == f"{count}\t{count}"
+
+
+def test_a_block_that_another_server_reads_again_ends_where_it_did_and_is_stored_once(start, kafka):
+    cluster = start(2, 1, extra=QUICK)
+    first, second = cluster.nodes
+    create_chain(cluster)
+    cluster.everywhere(queue(kafka))
     kafka.create_topic("events", 1)
-    kafka.produce("events", 0, events(range(5)))
-    node.query(queue(kafka))
-    node.query(f"CREATE TABLE test.t (id UInt64) ENGINE = {replicated()} ORDER BY id")
-    kafka.answer_commits(METADATA_TOO_LARGE, 0, METADATA_TOO_LARGE)  # the first intent, and then the block's end
-    node.query("CREATE MATERIALIZED VIEW test.feed TO test.t AS SELECT id FROM test.queue")
-    eventually(lambda: "Cannot commit offset 5" in consumers(node, "exceptions.text"))
-    assert node.number("SELECT count() FROM test.t") == 5
-    node.kill()
-    kafka.produce("events", 0, events(range(5, 9)))
-    node.start()
-    eventually(lambda: node.query("SELECT max(id) FROM test.t"), "8", seconds=40)
-    assert node.number("SELECT count() FROM test.t") == 9 and consumers(node, "num_messages_read") == "9"
+    kafka.produce("events", 0, events(range(50)))
+    kafka.answer_commits(METADATA_TOO_LARGE, 0, METADATA_TOO_LARGE)  # the first intent, then the block's end
+    first.query(FEED)
+    eventually(lambda: "Cannot commit offset 50" in consumers(first, "exceptions.text"))
+    first.kill()
+    kafka.produce("events", 0, events(range(50, 90)))
+    second.query(FEED)
+    eventually(lambda: consumers(second, "num_messages_read, num_commits"), "90\t3", seconds=40)
+    first.start()
+    assert_each_once(cluster, 90)
 
 
-def test_a_chain_over_two_shards_loses_and_doubles_nothing_under_kill(start, kafka):
+@pytest.mark.parametrize("seed", [1])
+def test_a_chain_over_two_shards_loses_and_doubles_nothing_under_kill(start, kafka, seed):
     cluster = start(2, 1, extra=QUICK)
     kafka.create_topic("events", 4)
-    for table, key in (("by_id", "rand()"), ("by_owner", "owner")):
-        cluster.everywhere(f"CREATE TABLE test.{table} (id UInt64, owner UInt64) ENGINE = {replicated(table)} ORDER BY id")
-        cluster.everywhere(f"CREATE TABLE test.{table}_all AS test.{table} ENGINE = Distributed(main, test, {table}, {key})")
-    cluster.everywhere("CREATE MATERIALIZED VIEW test.reshard TO test.by_owner_all AS SELECT * FROM test.by_id")
-    cluster.everywhere(queue(kafka, settings=", kafka_max_block_size = 40"))
-    cluster.everywhere("CREATE MATERIALIZED VIEW test.feed TO test.by_id_all AS SELECT * FROM test.queue")
+    create_chain(cluster)
+    cluster.everywhere(queue(kafka, settings=", kafka_max_block_size = 20"))
+    cluster.everywhere(FEED)
 
-    def commits():
-        return [int(consumers(node, "num_commits")) for node in cluster.nodes]
+    def commits(node):
+        return int(consumers(node, "num_commits"))
 
-    chance, sent = random.Random(1), 0
-    for victim in (cluster.nodes[0], cluster.nodes[1], cluster.nodes[0]):
-        before = sum(commits())
+    chance, sent = random.Random(seed), 0
+    for _ in range(3):
+        victim = chance.choice(cluster.nodes)
+        eventually(lambda: consumers(victim, "notEmpty(assignments.topic)"), "1", seconds=40)  # noqa: B023
+        before = commits(victim)
         for partition in range(4):
-            kafka.produce("events", partition, events(range(sent, sent := sent + 500)))
-        eventually(lambda: sum(commits()) > before + 2, seconds=40)  # noqa: B023
+            kafka.produce("events", partition, events(range(sent, sent := sent + 2000)))
+        eventually(lambda: commits(victim) > before, seconds=40)  # noqa: B023
         time.sleep(chance.random() * 0.05)
         victim.kill()
         victim.start()
-    for table in ("by_id", "by_owner"):
-        sql = f"SELECT count(), uniqExact(id) FROM test.{table}_all"
-        eventually(lambda: cluster.nodes[0].query(sql), f"{sent}\t{sent}", seconds=60)  # noqa: B023
+    assert_each_once(cluster, sent)
     assert cluster.nodes[0].query("SELECT uniqExact(owner % 2) FROM test.by_owner") == "1"

@@ -2,6 +2,7 @@
 
 import random
 import re
+import subprocess
 import time
 
 import pytest
@@ -34,7 +35,8 @@ def node(start):
 
 
 def mirror(postgres, keys="", table="posts", columns=""):
-    return f"CREATE TABLE test.{table} {columns} ENGINE = MaterializedPostgreSQL({postgres.arguments(table)}) {keys}"
+    engine = f"MaterializedPostgreSQL({postgres.arguments(table)})"
+    return f"CREATE TABLE test.{table} {columns} ENGINE = {engine} {keys}"
 
 
 def agree(node, postgres, sql=STATE, table="posts", here=None):
@@ -80,8 +82,9 @@ def test_what_could_not_equal_the_source_is_refused_with_a_cure_that_works(node,
         with refused(497, saying="POSTGRES"):
             node.query(sql, user="guest")
     node.query("SYSTEM FLUSH LOGS")
-    shown = [node.query(f"SELECT * FROM system.{name}") for name in ("tables", "query_log", "postgresql_mirrors")]
-    assert "hunter2" not in "".join([*shown, node.query("SHOW CREATE TABLE test.posts")])
+    for name in ("tables", "query_log", "postgresql_mirrors"):
+        assert "hunter2" not in node.query(f"SELECT * FROM system.{name}")
+    assert "hunter2" not in node.query("SHOW CREATE TABLE test.posts")
 
 
 @pytest.mark.parametrize("identity", ["FULL", "USING INDEX ordering"])
@@ -105,7 +108,8 @@ def test_the_mirror_equals_the_source_through_key_changes_and_restarts(node, pos
     postgres.stop()
     eventually(lambda: status(node, "state, is_failing"), "connecting\t1")
     postgres.start()
-    postgres.query("BEGIN; UPDATE posts SET owner = 7; TRUNCATE posts; INSERT INTO posts VALUES (1, 2, 'b'); COMMIT")
+    postgres.query("""
+        BEGIN; UPDATE posts SET owner = 7; TRUNCATE posts; INSERT INTO posts VALUES (1, 2, 'b'); COMMIT""")
     agree(node, postgres)
     node.query("DROP TABLE test.posts")
     assert postgres.query(LEFT_BEHIND) == "0"
@@ -138,7 +142,7 @@ TYPES = [
 def test_types_map_exactly_in_the_snapshot_the_stream_and_the_table_function(node, postgres):
     columns = ", ".join(f"c{i} {kind}" for i, (kind, *_) in enumerate(TYPES))
     values = ", ".join(f"'{value}'" for _, value, *_ in TYPES)
-    insert = "INSERT INTO s.\"odd\"\"name\" VALUES ({0}, {1}); INSERT INTO s.\"odd\"\"name\" VALUES ({0} + 1);"
+    insert = 'INSERT INTO s."odd""name" VALUES ({0}, {1}); INSERT INTO s."odd""name" VALUES ({0} + 1);'
     postgres.query(f"""
         ALTER DATABASE postgres SET TimeZone = 'Asia/Kolkata'; ALTER DATABASE postgres SET DateStyle = German;
         CREATE DOMAIN price AS numeric(5, 2); CREATE SCHEMA s;
@@ -148,8 +152,8 @@ def test_types_map_exactly_in_the_snapshot_the_stream_and_the_table_function(nod
     postgres.query(insert.format(3, values))
     eventually(lambda: node.number("SELECT count() FROM test.t"), 4)
     for table in ("test.t", f"postgresql({arguments})"):
-        described = node.query(f"DESCRIBE {table} FORMAT TSVRaw").splitlines()
-        assert [line.split("\t")[1] for line in described[1:len(TYPES) + 1]] == [kind for *_, kind, _ in TYPES]
+        described = node.query(f"DESCRIBE {table} FORMAT TSVRaw").splitlines()[1:len(TYPES) + 1]
+        assert [line.split("\t")[1] for line in described] == [kind for *_, kind, _ in TYPES]
         texts = ", ".join(f"hex(toString(c{i}))" for i in range(len(TYPES)))
         rows = node.rows(f"SELECT {texts} FROM {table} WHERE `the;id` IN (1, 3)")
         assert [[bytes.fromhex(cell).decode() for cell in row] for row in rows] == [
@@ -166,9 +170,11 @@ def test_a_database_shares_one_slot_and_pauses_only_the_table_that_it_cannot_fol
     with refused(saying="zeap has no primary key"):
         node.query(create)
     assert postgres.query(LEFT_BEHIND) == "0" and node.query("EXISTS DATABASE shop") == "0"
+    postgres.query("INSERT INTO tags VALUES (1, 'a', '2020-01-01')")
     node.query(create + " SETTINGS materialized_postgresql_tables_list = 'posts, tags'")
     assert postgres.query("SELECT count(*) FROM pg_replication_slots") == "1"
-    assert "hunter2" not in node.query("SHOW CREATE DATABASE shop") + node.query("SELECT * FROM system.databases")
+    for shown in ("SHOW CREATE DATABASE shop", "SELECT * FROM system.databases"):
+        assert "hunter2" not in node.query(shown)
 
     def same(table, columns="*"):
         agree(node, postgres, f"SELECT {columns} FROM {{}} ORDER BY id", table, f"shop.{table}")
@@ -176,22 +182,25 @@ def test_a_database_shares_one_slot_and_pauses_only_the_table_that_it_cannot_fol
     postgres.query("""
         INSERT INTO posts VALUES (1001, 1, 'before');
         ALTER TABLE posts ADD COLUMN score numeric(20, 2) NOT NULL DEFAULT 123456789012345678.91;
-        INSERT INTO posts VALUES (1002, 1, 'after', 1.25); INSERT INTO tags VALUES (1, 'a', '2020-01-01')""")
+        ALTER TABLE tags ADD COLUMN mark bytea DEFAULT '\\x610062';
+        INSERT INTO posts VALUES (1002, 1, 'after', 1.25)""")
     same("posts")
+    eventually(lambda: node.query("SELECT hex(mark) FROM shop.tags"), "610062")
     assert status(node, "copied_rows") == "1000"  # it took no second snapshot
     postgres.query("ALTER TABLE posts ADD COLUMN serial serial")  # which rewrites every row
     same("posts")
 
-    postgres.query("ALTER TABLE tags DROP COLUMN name; INSERT INTO tags VALUES (2); DELETE FROM posts WHERE id < 9")
+    postgres.query("ALTER TABLE tags DROP COLUMN name; INSERT INTO tags VALUES (2)")
+    postgres.query("DELETE FROM posts WHERE id < 9")
     eventually(lambda: status(node, "state", "tags"), "paused")
     node.kill()
     node.start()
     assert re.search("Column name has been dropped.*SYSTEM RESYNC TABLE", status(node, "last_error", "tags"))
-    assert node.query("SELECT * FROM shop.tags") == "1\ta\t2020-01-01"
+    assert node.query("SELECT id, name, day FROM shop.tags") == "1\ta\t2020-01-01"
     same("posts")
     postgres.query("UPDATE tags SET day = '2021-01-01'")
     node.query("SYSTEM RESYNC TABLE shop.tags")
-    same("tags")
+    same("tags", "id, day")
     postgres.query("INSERT INTO tags VALUES (3, '2022-01-01'); INSERT INTO tags VALUES (4, 'infinity')")
     eventually(lambda: "infinity" in status(node, "last_error", "tags"))
     assert node.query("SELECT max(id) FROM shop.tags") == "3"
@@ -200,8 +209,9 @@ def test_a_database_shares_one_slot_and_pauses_only_the_table_that_it_cannot_fol
     postgres.query("ALTER TABLE posts REPLICA IDENTITY FULL")
     node.query("CREATE OR REPLACE TABLE shop.posts ENGINE = MaterializedPostgreSQL ORDER BY (owner, id)")
     node.query("DETACH TABLE shop.posts")
-    end = postgres.query("UPDATE posts SET owner = 1; INSERT INTO zeap VALUES (1); SELECT pg_current_wal_lsn()")
-    eventually(lambda: postgres.query(f"SELECT confirmed_flush_lsn >= '{end}' FROM pg_replication_slots"), "t")
+    postgres.query("UPDATE posts SET owner = 1; INSERT INTO zeap VALUES (1)")
+    passed = f"confirmed_flush_lsn >= '{postgres.query('SELECT pg_current_wal_lsn()')}'"
+    eventually(lambda: postgres.query(f"SELECT {passed} FROM pg_replication_slots"), "t")
     node.query("ATTACH TABLE shop.posts")
     same("posts")
     node.query("DROP TABLE shop.tags")
@@ -228,16 +238,53 @@ def test_a_large_transaction_is_seen_whole_and_a_failing_view_holds_the_mirror_b
     assert counts <= {1000, 270001}
     agree(node, postgres, STATE + " LIMIT 5")
 
-    view = "CREATE MATERIALIZED VIEW test.owners TO test.seen AS SELECT intDiv(100, owner) AS x FROM test.posts"
-    node.query("CREATE TABLE test.seen (x Int64) ORDER BY x")
-    node.query(view)
-    postgres.query("UPDATE posts SET owner = 0, body = 'new' WHERE id = 5")
-    eventually(lambda: "In view test.owners" in status(node, "last_error"))
+    # The second view fails after the first has stored its rows, so each new try sends them again.
+    view = "CREATE MATERIALIZED VIEW test.{} ORDER BY x AS SELECT {} AS x FROM test.{}"
+    node.query(view.format("seen", "id", "posts"))
+    node.query(view.format("fails", "intDiv(1, x - 5)", "seen"))
+    postgres.query("UPDATE posts SET body = 'new' WHERE id = 5")
+    eventually(lambda: "In view test.fails" in status(node, "last_error"))
     assert node.query("SELECT body FROM test.posts WHERE id = 5") == "post 5"
-    node.query("ALTER TABLE test.owners MODIFY QUERY SELECT id AS x FROM test.posts")
-    eventually(lambda: node.query("SELECT body FROM test.posts WHERE id = 5"), "new")
-    assert node.query("SELECT * FROM test.seen") == "5"
+    node.stop()
+    postgres.query("UPDATE posts SET body = 'new' WHERE id = 6")
+    node.start()
+    node.query("DROP TABLE test.fails")
+    eventually(lambda: node.query("SELECT count() FROM test.posts WHERE body = 'new'"), "2")
+    assert node.query("SELECT * FROM test.seen ORDER BY x") == "5\n6"
     eventually(lambda: status(node, "state, lag_bytes, lag_seconds, is_failing"), "streaming\t0\t0\t0")
+
+
+def test_a_source_that_went_back_or_lost_the_slot_is_copied_anew_and_other_keys_follow(start, postgres):
+    allowed = f"<remote_url_allow_hosts><host>127.0.0.1:{postgres.port}</host></remote_url_allow_hosts>"
+    (node,) = start(keeper=False, extra=allowed).nodes
+    with refused(497, saying="remote_url_allow_hosts"):
+        node.query(mirror(postgres).replace("127.0.0.1", "localhost"))
+    node.query(mirror(postgres))
+    node.query(
+        "CREATE MATERIALIZED VIEW test.sorted REFRESH EVERY 1 YEAR "
+        "(id Int64, owner Int64, body String, PROJECTION by_body (SELECT * ORDER BY body)) "
+        "ORDER BY owner EMPTY AS SELECT * FROM test.posts"
+    )
+    postgres.stop()
+    subprocess.run(["cp", "-a", "data", "copy"], cwd=postgres.folder, check=True)
+    postgres.start()
+    postgres.query("UPDATE posts SET owner = 77")
+    agree(node, postgres)
+    postgres.stop()
+    (postgres.folder / "data").rename(postgres.folder / "lost")
+    (postgres.folder / "copy").rename(postgres.folder / "data")
+    postgres.start()
+    agree(node, postgres)
+
+    node.stop()
+    eventually(lambda: postgres.query("SELECT active FROM pg_replication_slots"), "f")
+    postgres.query("SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots")
+    postgres.query("DELETE FROM posts WHERE id > 9")
+    node.start()
+    agree(node, postgres)
+    node.query("SYSTEM REFRESH VIEW test.sorted")
+    node.query("SYSTEM WAIT VIEW test.sorted")
+    agree(node, postgres, here="test.sorted")
 
 
 def random_transaction(chance):
@@ -248,7 +295,8 @@ def random_transaction(chance):
         first = chance.randint(0, 3000)
         return chance.choices(
             [
-                f"INSERT INTO posts SELECT i, i % 7, 'new ' || i FROM generate_series({first}, {first + 80}) i "
+                f"INSERT INTO posts SELECT i, i % 7, 'new ' || i "
+                f"FROM generate_series({first}, {first + 80}) i "
                 "ON CONFLICT (id) DO UPDATE SET body = excluded.body",
                 f"UPDATE posts SET body = {TOASTED.format(first)} WHERE {some()}",
                 f"UPDATE posts SET owner = (owner * 3 + {first}) % 20 WHERE {some()}",
