@@ -129,7 +129,8 @@ static int flush(struct consumer *consumer, struct error *err) {
 
 static int gather(struct consumer *consumer, struct lane *lane, rd_kafka_message_t **message,
                   struct gathering *gathered, struct error *err) {
-    int64_t offset = lane->offset = (*message)->offset;
+    int64_t offset = (*message)->offset;
+    lane->offset = offset;
     if (!lane->knows_intent)
         TRY(settle(consumer, lane, lane_load_intent(consumer, lane, err), err));
     if (lane->intent.end && offset >= lane->intent.end) TRY(deliver(consumer, lane, err));
@@ -222,7 +223,8 @@ static bool has_views(struct consumer *consumer) {
 void consumer_run(void *argument) {
     struct consumer *consumer = argument;
     for (uint64_t pause_ms = 0; !consumer->feeder.stopping;) {
-        if (!(consumer->is_used = has_views(consumer))) {
+        consumer->is_used = has_views(consumer);
+        if (!consumer->is_used) {
             feeder_sleep(&consumer->feeder, 0);
             continue;
         }

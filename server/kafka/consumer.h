@@ -19,11 +19,12 @@ struct lane {
     int32_t partition;
     _Atomic int64_t offset;      // of the next message, once that is known
     _Atomic int64_t intent_size; // in offsets; 0 for none
+    _Atomic uint64_t pause_ms;   // after its last failure; 0 once a block has been delivered
     // The rest belongs to the consumer's thread.
     bool knows_intent;
     struct intent intent;
     struct message_list messages; // not yet delivered
-    uint64_t retry_ms, pause_ms;  // after a failure it is paused until `retry_ms`; otherwise 0
+    uint64_t retry_ms;            // after a failure it is paused until then; otherwise 0
 };
 
 struct consumer_failure {

@@ -157,8 +157,9 @@ static int add_row(struct change_batch *batch, const struct row_change *change, 
 static bool changes_keys(const struct change_batch *batch, const struct row_change *change) {
     for (size_t i = 0; i < change->old.count; i++) {
         const struct cell *old = &change->old.items[i], *new = &change->new.items[i];
-        if (batch->routes.items[i].in_key && !new->is_unchanged &&
-            (!old->text.data != !new->text.data || !slice_equal(old->text, new->text)))
+        if (!batch->routes.items[i].in_key || new->is_unchanged) continue;
+        bool has_null = !old->text.data || !new->text.data;
+        if (has_null ? old->text.data != new->text.data : !slice_equal(old->text, new->text))
             return true;
     }
     return false;

@@ -98,6 +98,7 @@ static void inspect_table(struct query *query, struct engine_table *table, struc
     print_table_name(&quoted, name);
     self.table = buffer_text(&quoted);
     inspect_replica(&self, table);
+    inspect_mirror(&self, table);
     if (table->parts) inspect_parts(&self, table->parts);
     if (sees_all || is_granted(query, "distribution_queue")) inspect_send_queues(&self, table);
 }

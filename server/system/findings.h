@@ -32,6 +32,7 @@ const char *finding_count(struct inspection *inspection, uint64_t count, const c
                           const char *many);
 #define FINDING_TEXT(inspection, ...) arena_printf(&(inspection)->arena, __VA_ARGS__)
 
-// In findings_replica.c and distribution.c. Each ignores a table of another engine.
+// In findings_replica.c, distribution.c and sources.c. Each ignores a table of another engine.
 void inspect_send_queues(struct inspection *inspection, struct engine_table *table);
 void inspect_replica(struct inspection *inspection, struct engine_table *table);
+void inspect_mirror(struct inspection *inspection, struct engine_table *table);

@@ -105,6 +105,8 @@ def test_a_bad_message_stops_its_partition_or_is_skipped_or_becomes_a_row(start,
     expected = {"stops": ["1"], "skips": ["1", "2", "3"], "streams": ["0", "1", "2", "3"]}
     eventually(lambda: {name: ids(name) for name in expected}, expected)
     eventually(lambda: where in consumers(node, "exceptions.text", "stops"))
+    stalled = "SELECT value FROM system.metrics WHERE metric = 'KafkaStalledPartitions'"
+    eventually(lambda: node.query(stalled), "1")
     ((raw, error),) = node.rows("SELECT _raw_message, _error FROM test.streams_rows WHERE _error != ''")
     assert raw == '{"id": 9} {"id": "x"}' and where in error
     assert consumers(node, "assignments.current_offset, num_messages_read", "skips") == "[1,3]\t4"
@@ -114,6 +116,7 @@ def test_a_bad_message_stops_its_partition_or_is_skipped_or_becomes_a_row(start,
     node.query("ALTER TABLE test.stops MODIFY COLUMN id String")
     node.query("ALTER TABLE test.stops_rows MODIFY QUERY SELECT toUInt64OrZero(id) AS id FROM test.stops")
     eventually(lambda: ids("stops"), ["0", "1", "2", "3", "9"])
+    eventually(lambda: node.query(stalled), "0")
 
 
 def create_chain(cluster):
@@ -165,8 +168,7 @@ def test_a_chain_over_two_shards_loses_and_doubles_nothing_under_kill(start, kaf
         return int(consumers(node, "num_commits"))
 
     chance, sent = random.Random(seed), 0
-    for _ in range(3):
-        victim = chance.choice(cluster.nodes)
+    for victim in chance.sample(cluster.nodes, 2):
         eventually(lambda: consumers(victim, "notEmpty(assignments.topic)"), "1", seconds=40)  # noqa: B023
         before = commits(victim)
         for partition in range(4):

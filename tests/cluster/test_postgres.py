@@ -199,7 +199,8 @@ def test_a_database_shares_one_slot_and_pauses_only_the_table_that_it_cannot_fol
     assert node.query("SELECT id, name, day FROM shop.tags") == "1\ta\t2020-01-01"
     same("posts")
     postgres.query("UPDATE tags SET day = '2021-01-01'")
-    node.query("SYSTEM RESYNC TABLE shop.tags")
+    assert node.query("SELECT value FROM system.metrics WHERE metric = 'PostgreSQLStalledMirrors'") == "1"
+    node.query(node.query("SELECT cure FROM system.findings WHERE kind = 'mirror_paused'"))
     same("tags", "id, day")
     postgres.query("INSERT INTO tags VALUES (3, '2022-01-01'); INSERT INTO tags VALUES (4, 'infinity')")
     eventually(lambda: "infinity" in status(node, "last_error", "tags"))
