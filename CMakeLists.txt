@@ -23,7 +23,7 @@ if(RAMET_WERROR)
 endif()
 
 set(libraries zookeeper_mt event_core event_pthreads zstd lz4 z sqlite3 http_parser xxhash pcre2-8
-              ssl crypto expat edit utf8proc pq rdkafka pthread m)
+              ssl crypto expat edit utf8proc gmp pq rdkafka pthread m)
 if(RAMET_SANITIZE)
   add_compile_options(-fsanitize=${RAMET_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${RAMET_SANITIZE})

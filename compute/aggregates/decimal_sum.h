@@ -1,4 +1,4 @@
-// sum, avg and sumCount of a Decimal, which add in 128 bits.
+// sum, avg and sumCount of a Decimal, which add in 128 bits, and of the wide types, in 320.
 #pragma once
 
 #include "compute/aggregates/definition.h"

@@ -124,8 +124,10 @@ static void encode_key(const struct column *column, size_t row, struct buffer *o
         if (type_is_float(type)) memcpy(&bits, &real, sizeof bits);
         put_big_endian(isnan(real) ? UINT64_MAX : rank_of_bits(rank_kind(type), bits), out);
     } else if (type_is_decimal(type)) {
-        put_big_endian((uint64_t)(column_get_decimal(column, row) >> 64) ^ RANK_SIGN, out);
-        put_big_endian((uint64_t)column_get_decimal(column, row), out);
+        const uint64_t *words = (const void *)column_bytes_at(column, row).data;
+        uint64_t sign = type->is_unsigned ? 0 : RANK_SIGN;
+        for (size_t i = type->width / sizeof *words; i--; sign = 0)
+            put_big_endian(words[i] ^ sign, out);
     } else if (type->kind == TYPE_UUID) {
         put_big_endian(((const struct uuid *)column_data(column))[row].low, out);
         put_big_endian(((const struct uuid *)column_data(column))[row].high, out);

@@ -141,9 +141,12 @@ static int bind_sum(struct bound_aggregate *bound, UNUSED struct arena *arena,
         .add = add_sum, .merge = merge_total, .finish = finish_total, .result_is_state = true};
     const struct type *type = bound->aggregate.argument_types[0];
     bool wraps = bound->variant;
+    if (type->precision > DECIMAL_MAX_DIGITS && !wraps)
+        type = type_decimal(WIDE_DIGITS, type->scale);
     if (type_is_decimal(type))
-        return bind_decimal_sum(bound,
-                                wraps ? type : type_decimal(DECIMAL_MAX_DIGITS, type->scale));
+        return bind_decimal_sum(bound, wraps || type_is_wide(type)
+                                           ? type
+                                           : type_decimal(DECIMAL_MAX_DIGITS, type->scale));
     if (!wraps)
         type = type_is_float(type) ? type_of(TYPE_FLOAT64) : type_integer(8, type_is_signed(type));
     bound_set(bound, type, sizeof(union total), &methods);

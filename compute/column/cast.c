@@ -4,6 +4,7 @@
 #include "compute/column/decimals.h"
 #include "compute/column/text.h"
 #include "compute/types/state_type.h"
+#include "compute/types/wide.h"
 
 // The element of `from` that fills an element of `to`: by name if all of its names are there.
 static size_t source_element(const struct type *from, const struct type *to, size_t index) {
@@ -27,14 +28,21 @@ static bool is_exact_number(const struct type *type) {
     return (type_holds_number(type) && !type_is_enum(type)) || type_is_decimal(type);
 }
 
+// A UUID and an IPv6 also convert as the 128-bit numbers that they are.
+static bool converts_by_units(const struct type *from, const struct type *to) {
+    if (to->is_wide_integer && (from->kind == TYPE_UUID || from->kind == TYPE_IPV6)) return true;
+    if (from->is_wide_integer && to->kind == TYPE_IPV6) return true;
+    return (type_is_decimal(from) || type_is_decimal(to)) && is_exact_number(from) &&
+           is_exact_number(to);
+}
+
 static bool can_cast(const struct type *from, const struct type *to) {
     if (to->state && from->state) return states_are_alike(from->state, to->state);
     if (to->state) return from->kind == TYPE_NOTHING || (type_is_string(from) && !from->state);
     if (from->bare == to->bare || from->kind == TYPE_NOTHING || type_is_string(to)) return true;
     if (type_is_string(from)) return to->kind != TYPE_NOTHING;
     if (from->kind == TYPE_INTERVAL && to->kind == TYPE_INTERVAL) return false;
-    if (type_is_decimal(from) || type_is_decimal(to))
-        return is_exact_number(from) && is_exact_number(to);
+    if (type_is_decimal(from) || type_is_decimal(to)) return converts_by_units(from, to);
     if (type_is_address(from) && type_is_address(to)) return true;
     if (to->is_map && from->kind == TYPE_TUPLE) return can_cast(from, pair_of_arrays(to));
     if (type_holds_number(from) && type_holds_number(to)) return true;
@@ -78,7 +86,7 @@ static int print_values(const struct column *column, struct column *result, stru
 static int parse_values(const struct column *column, enum cast_mode mode, uint8_t *rejected,
                         struct column *result, struct error *err) {
     value_parser_fn *parse = value_parser(result->type);
-    bool strict = mode == CAST_EXACT || (is_lenient(mode) && type_is_integer(result->type));
+    bool strict = mode == CAST_EXACT || (is_lenient(mode) && type_is_whole(result->type));
     AUTO(buffer) scratch = {0};
     for (size_t row = 0; row < column->rows; row++) {
         if (!column_is_null(column, row)) {
@@ -117,9 +125,7 @@ static int cast_values(const struct column *column, const struct type *to, enum 
                                      (from->kind == TYPE_FIXED_STRING && to->kind == TYPE_IPV6));
     if (from->bare == to || same_bytes || (from->state && to->state))
         return *out = column_view(column, to), 0;
-    if ((type_is_decimal(from) || type_is_decimal(to)) && is_exact_number(from) &&
-        is_exact_number(to))
-        return cast_decimal(column, to, mode, rejected, out, err);
+    if (converts_by_units(from, to)) return cast_decimal(column, to, mode, rejected, out, err);
     if (to->is_map && from->kind == TYPE_TUPLE) {
         AUTO(column) *pair = NULL;
         TRY(column_cast(column, pair_of_arrays(to), mode, &pair, err));

@@ -3,8 +3,10 @@
 #include <math.h>
 
 #include "compute/column/text.h"
+#include "compute/column/wide.h"
 
 int128 column_get_decimal(const struct column *column, size_t row) {
+    DEBUG_ASSERT(!type_is_wide(column->type));
     column = column_resolve(column, &row);
     if (column->type->width == sizeof(int128)) return ((const int128 *)column_data(column))[row];
     return type_is_signed(column->type) ? (int128)column_get_int(column, row)
@@ -47,6 +49,7 @@ static bool float_to_units(double value, unsigned scale, bool exact, int128 *uni
 
 static bool convert_row(const struct column *column, size_t row, bool exact, struct column *out) {
     const struct type *from = column->type, *to = out->type;
+    if (type_is_wide(from) || type_is_wide(to)) return wide_convert(column, row, exact, out);
     int128 units = 0;
     if (type_is_float(from)) {
         if (!float_to_units(column_get_float(column, row), to->scale, exact, &units)) return false;
@@ -72,8 +75,9 @@ int cast_decimal(const struct column *column, const struct type *to, enum cast_m
         if (convert_row(column, row, mode == CAST_EXACT, result)) continue;
         AUTO(buffer) text = {0};
         if ((mode == CAST_PLAIN || mode == CAST_INSERT) && !column_is_null(column, row))
-            return FAIL_HINT(err, ERR_DECIMAL_OVERFLOW, "Use a wider type.",
-                             "The value %s does not fit in %s",
+            return FAIL_HINT(err,
+                             to->is_wide_integer ? ERR_CANNOT_CONVERT_TYPE : ERR_DECIMAL_OVERFLOW,
+                             "Use a wider type.", "The value %s does not fit in %s",
                              excerpt_of(value_text(column, row, &text)).text, to->name);
         if (rejected) rejected[row] = 1;
         column_push_default(result);

@@ -1,4 +1,5 @@
-// Columns of decimals. An integer counts as a decimal of the scale 0.
+// Columns of decimals. An integer counts as a decimal of the scale 0. Only `cast_decimal` takes the
+// types of wide.h.
 #pragma once
 
 #include "compute/column/cast.h"

@@ -1,6 +1,7 @@
 #include "base/uuid.h"
 #include "compute/column/decimals.h"
 #include "compute/column/text.h"
+#include "compute/column/wide.h"
 #include "compute/types/address.h"
 #include "compute/types/escape.h"
 #include "compute/types/time_text.h"
@@ -107,6 +108,23 @@ static enum parse_result parse_units(struct column *column, struct slice text,
     enum parse_result result = parse_decimal(text, digits, type->scale, &units);
     if (result == PARSE_OK) column_push_decimal(column, units);
     return result;
+}
+
+static enum parse_result parse_wide_units(struct column *column, struct slice text,
+                                          enum parse_mode mode) {
+    const struct type *type = column->type;
+    unsigned digits = type->is_wide_integer  ? 2 * WIDE_DIGITS
+                      : mode == PARSE_STRICT ? type->precision
+                                             : WIDE_DIGITS;
+    for (size_t i = 0; type->is_wide_integer && i < text.size; i++)
+        if (is_one_of(text.data[i], ".eE")) return PARSE_MALFORMED;
+    AUTO_WIDE(units);
+    enum parse_result result = parse_wide(text, digits, type->scale, units);
+    if (result != PARSE_OK) return result;
+    if (mode == PARSE_STRICT ? !wide_fits(units, type) : type->is_unsigned && mpz_sgn(units) < 0)
+        return PARSE_OUT_OF_RANGE;
+    column_push_wide(column, units);
+    return PARSE_OK;
 }
 
 static enum parse_result parse_address(struct column *column, struct slice text,
@@ -245,7 +263,7 @@ value_parser_fn *value_parser(const struct type *type) {
     case TYPE_FLOAT32:
     case TYPE_FLOAT64: return parse_float;
     case TYPE_BOOL: return parse_bool;
-    case TYPE_DECIMAL: return parse_units;
+    case TYPE_DECIMAL: return type_is_wide(type) ? parse_wide_units : parse_units;
     case TYPE_IPV4:
     case TYPE_IPV6: return parse_address;
     case TYPE_DATE32:
@@ -272,7 +290,7 @@ struct complaint {
 
 static struct complaint complaint_about(const struct type *type) {
     static const char wider[] = "Use a wider type.";
-    switch ((int)type->kind) {
+    switch (type->is_wide_integer ? TYPE_INT64 : (int)type->kind) {
     case TYPE_FLOAT32:
     case TYPE_FLOAT64:
         return (struct complaint){ERR_CANNOT_PARSE_NUMBER,
@@ -315,8 +333,7 @@ static struct complaint complaint_about(const struct type *type) {
 int value_parse_error(const struct type *type, struct slice text, enum parse_result result,
                       struct error *err) {
     struct complaint complaint = complaint_about(type);
-    if (result == PARSE_OUT_OF_RANGE && type_is_decimal(type))
-        complaint.code = ERR_ARGUMENT_OUT_OF_BOUND;
+    if (result == PARSE_OUT_OF_RANGE && type->precision) complaint.code = ERR_ARGUMENT_OUT_OF_BOUND;
     if (result == PARSE_OUT_OF_RANGE)
         return error_nonzero(FAIL_HINT(err, complaint.code, complaint.range_hint,
                                        "The value %s is out of range for %s", excerpt_of(text).text,

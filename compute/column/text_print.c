@@ -1,6 +1,7 @@
 #include "base/uuid.h"
 #include "compute/column/decimals.h"
 #include "compute/column/text.h"
+#include "compute/column/wide.h"
 #include "compute/types/address.h"
 #include "compute/types/escape.h"
 #include "compute/types/time_text.h"
@@ -47,6 +48,14 @@ static void print_enum(const struct type *type, int64_t value, struct buffer *ou
         print_int(value, out);
 }
 
+static void print_units(const struct column *column, size_t row, struct buffer *out) {
+    if (!type_is_wide(column->type))
+        return print_decimal(column_get_decimal(column, row), column->type->scale, out);
+    AUTO_WIDE(units);
+    column_get_wide(column, row, units);
+    print_wide(units, column->type->scale, out);
+}
+
 void value_print_text(const struct column *column, size_t row, struct buffer *out) {
     column = column_resolve(column, &row);
     const struct type *type = column->type;
@@ -58,7 +67,7 @@ void value_print_text(const struct column *column, size_t row, struct buffer *ou
     case TYPE_FLOAT32: print_float32(((const float *)data)[row], out); break;
     case TYPE_FLOAT64: print_float64(((const double *)data)[row], out); break;
     case TYPE_BOOL: buffer_puts(out, column_get_uint(column, row) ? "true" : "false"); break;
-    case TYPE_DECIMAL: print_decimal(column_get_decimal(column, row), type->scale, out); break;
+    case TYPE_DECIMAL: print_units(column, row, out); break;
     case TYPE_IPV4: print_ipv4(column_get_uint(column, row), out); break;
     case TYPE_IPV6: print_ipv6(column_bytes_at(column, row).data, out); break;
     case TYPE_DATE32:

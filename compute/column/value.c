@@ -3,7 +3,7 @@
 
 #include "base/uuid.h"
 #include "compute/column/column.h"
-#include "compute/column/decimals.h"
+#include "compute/column/wide.h"
 #include "compute/types/numbers.h"
 
 bool column_is_null(const struct column *column, size_t row) {
@@ -88,7 +88,7 @@ int column_compare(const struct column *a, size_t a_row, const struct column *b,
     if (type->kind == TYPE_ARRAY) return compare_arrays(a, a_row, b, b_row);
     if (type->kind == TYPE_TUPLE) return compare_tuples(a, a_row, b, b_row);
     if (type->physical == TYPE_DECIMAL)
-        return COMPARE(column_get_decimal(a, a_row), column_get_decimal(b, b_row));
+        return wide_compare(type, column_bytes_at(a, a_row).data, column_bytes_at(b, b_row).data);
     if (type->kind == TYPE_UUID)
         return compare_uuids((const struct uuid *)column_data(a) + a_row,
                              (const struct uuid *)column_data(b) + b_row);

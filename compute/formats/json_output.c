@@ -88,8 +88,8 @@ void json_write_value(struct format_writer *writer, const struct column *column,
     const struct type *type = column->type;
     bool unwritable = type_is_float(type) && !isfinite(column_get_float(column, row));
     bool quoted = unwritable || !(type_is_numeric(type) || type->kind == TYPE_INTERVAL) ||
-                  (type_is_decimal(type) && settings->output_format_json_quote_decimals) ||
-                  (type_is_integer(type) && type->width == 8 &&
+                  (type->precision && settings->output_format_json_quote_decimals) ||
+                  ((type->is_wide_integer || (type_is_integer(type) && type->width == 8)) &&
                    settings->output_format_json_quote_64bit_integers);
     if (writer->format->variant & STRINGS)
         json_write_string(writer, column_is_null(column, row)

@@ -4,6 +4,7 @@
 #include "compute/functions/decimals.h"
 #include "compute/functions/kernel.h"
 #include "compute/functions/time/date_arithmetic.h"
+#include "compute/types/wide.h"
 
 enum { PLUS, MINUS, MULTIPLY, DIVIDE, BIT_AND, BIT_OR, BIT_XOR };
 
@@ -76,14 +77,17 @@ ARITHMETIC(minus, MINUS);
 ARITHMETIC(multiply, MULTIPLY);
 ARITHMETIC(divide, DIVIDE);
 
-static int require_integers(const struct binding *binding, struct error *err) {
+// Also binds the call if one of them is wide.
+static int require_integers(struct binding *binding, enum decimal_operation operation,
+                            struct error *err) {
     for (size_t i = 0; i < binding->count; i++)
-        if (!type_is_integer(binding->types[i])) return bind_refuse(binding, i, "an integer", err);
-    return 0;
+        if (!type_is_whole(binding->types[i])) return bind_refuse(binding, i, "an integer", err);
+    return bind_decimals(binding, operation, err);
 }
 
 static int bind_bitwise(struct binding *binding, struct error *err) {
-    TRY(require_integers(binding, err));
+    TRY(require_integers(binding, DECIMAL_BIT_AND + binding->variant - BIT_AND, err));
+    if (binding->execute) return 0;
     binding->result = type_integer(widest(binding), any_signed(binding));
     bind_combine(binding);
     return 0;
@@ -91,7 +95,7 @@ static int bind_bitwise(struct binding *binding, struct error *err) {
 
 #define BITWISE(id, operation)                                                                     \
     REGISTER(function,                                                                             \
-             id) = {.name = #id, .signature = "nn", .variant = operation, .bind = bind_bitwise}
+             id) = {.name = #id, .signature = "dd", .variant = operation, .bind = bind_bitwise}
 BITWISE(bitAnd, BIT_AND);
 BITWISE(bitOr, BIT_OR);
 BITWISE(bitXor, BIT_XOR);
@@ -117,7 +121,8 @@ static bool shift(const struct batch *batch) {
 }
 
 static int bind_shift(struct binding *binding, struct error *err) {
-    TRY(require_integers(binding, err));
+    TRY(require_integers(binding, DECIMAL_SHIFT_LEFT + binding->variant, err));
+    if (binding->execute) return 0;
     binding->result = binding->variant == BIT_TEST
                           ? type_of(TYPE_UINT8)
                           : type_integer(widest(binding), any_signed(binding));
@@ -132,7 +137,7 @@ static int bind_shift(struct binding *binding, struct error *err) {
 
 #define SHIFT(id, operation)                                                                       \
     REGISTER(function, id) = {.name = #id,                                                         \
-                              .signature = "nn",                                                   \
+                              .signature = "dd",                                                   \
                               .flags = FUNCTION_MAY_FAIL,                                          \
                               .variant = operation,                                                \
                               .bind = bind_shift}
@@ -172,7 +177,9 @@ static bool change_floats(const struct batch *batch) {
 static int bind_unary(struct binding *binding, struct error *err) {
     const struct type *type = binding->types[0];
     bool is_float = type_is_float(type);
-    if (binding->variant >= BIT_NOT) TRY(require_integers(binding, err));
+    if (binding->variant >= BIT_NOT)
+        TRY(require_integers(binding, DECIMAL_BIT_NOT + binding->variant - BIT_NOT, err));
+    if (binding->execute) return 0;
     if (type_is_decimal(type))
         return bind_decimals(binding, DECIMAL_NEGATE + binding->variant, err);
     if (!type_is_number(type) && type->kind != TYPE_INTERVAL)

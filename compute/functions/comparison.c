@@ -144,6 +144,9 @@ static const struct type *reading_type(const struct type *other, struct slice te
         return type_datetime64(
             memchr(text.data, '.', text.size) ? MAX(other->scale, 6U) : other->scale, other->zone);
     const char *point = memchr(text.data, '.', text.size);
+    if (other->is_wide_integer)
+        return type_any_integer(WIDE_BYTES, text.size && text.data[0] == '-');
+    if (type_is_wide(other)) return other;
     if (type_is_decimal(other))
         return type_decimal(
             DECIMAL_MAX_DIGITS,

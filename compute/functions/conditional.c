@@ -225,7 +225,7 @@ static int bind_best(struct binding *binding, struct error *err) {
         if (type_is_float(types.items[i])) common = type_of(TYPE_FLOAT64);
     }
     if (!common) return code;
-    if (type_is_decimal(common) && binding->variant != FIRST && binding->count == 2 &&
+    if (common->precision && binding->variant != FIRST && binding->count == 2 &&
         !binding->types[0]->nullable && !binding->types[1]->nullable)
         common = type_decimal(decimal_digits(common->width), common->scale);
     for (size_t i = types.count; i < binding->count; i++) { // never reached

@@ -190,6 +190,10 @@ TO_TYPE(Int8);
 TO_TYPE(Int16);
 TO_TYPE(Int32);
 TO_TYPE(Int64);
+TO_TYPE(UInt128);
+TO_TYPE(UInt256);
+TO_TYPE(Int128);
+TO_TYPE(Int256);
 TO_TYPE(Float32);
 TO_TYPE(Float64);
 TO_TYPE(UUID);
@@ -216,6 +220,7 @@ static int bind_to_decimal(struct binding *binding, struct error *err) {
 FAMILY(toDecimal32, NULL, Decimal32(0), "x", "I", bind_to_decimal);
 FAMILY(toDecimal64, NULL, Decimal64(0), "x", "I", bind_to_decimal);
 FAMILY(toDecimal128, NULL, Decimal128(0), "x", "I", bind_to_decimal);
+FAMILY(toDecimal256, NULL, Decimal256(0), "x", "I", bind_to_decimal);
 
 #define TO_INTERVAL(unit)                                                                          \
     CONVERTER(toInterval##unit, NULL, Interval##unit, "x", CAST_PLAIN, bind_to_type)

@@ -1,13 +1,7 @@
 #include "compute/functions/decimals.h"
 
 #include "compute/column/decimals.h"
-
-struct calculation {
-    enum decimal_operation operation;
-    int variant;
-    unsigned scales[2], aligned[2]; // of the operands as they come, and as they are used
-    bool zero_gives_zero;
-};
+#include "compute/functions/wide.h"
 
 static int128 round_units(const struct calculation *how, int128 units, int128 digits) {
     int128 dropped = how->scales[0] - digits;
@@ -42,11 +36,20 @@ static int calculate(const struct calculation *how, int128 a, int128 b, int128 *
     case DECIMAL_ABS: *out = a * a_sign; break;
     case DECIMAL_SIGN: *out = a_sign; break;
     case DECIMAL_ROUND: *out = round_units(how, a, b); break;
+    case DECIMAL_BIT_AND ... DECIMAL_BIT_COUNT: UNREACHABLE();
     case DECIMAL_COMPARE:
         *out = how->variant >> (1 + (!a_fits ? a_sign : !b_fits ? -b_sign : COMPARE(a, b))) & 1;
         return 0;
     }
     return overflows ? ERR_DECIMAL_OVERFLOW : 0;
+}
+
+int calculation_fail(const struct invocation *in, int code, struct error *err) {
+    if (code == ERR_ILLEGAL_DIVISION)
+        return FAIL(err, ERR_ILLEGAL_DIVISION, "Division by zero in function %s", invoked_name(in));
+    return FAIL_HINT(err, ERR_DECIMAL_OVERFLOW, "Convert an argument to a wider Decimal.",
+                     "A result of %s does not fit in %s", invoked_name(in),
+                     in->binding->result->name);
 }
 
 static int execute_decimals(struct invocation *in, struct column **out, struct error *err) {
@@ -59,13 +62,8 @@ static int execute_decimals(struct invocation *in, struct column **out, struct e
         if (in->count > 1) decimals_read(in->arguments[1], first, count, b);
         for (size_t i = 0; i < count; i++) {
             int code = calculate(in->state, a[i], in->count > 1 ? b[i] : 0, &value);
-            if (code == ERR_ILLEGAL_DIVISION)
-                return FAIL(err, ERR_ILLEGAL_DIVISION, "Division by zero in function %s",
-                            invoked_name(in));
             if (code || !decimal_fits(value, result->type->width))
-                return FAIL_HINT(
-                    err, ERR_DECIMAL_OVERFLOW, "Convert an argument to a wider Decimal.",
-                    "A result of %s does not fit in %s", invoked_name(in), result->type->name);
+                return calculation_fail(in, code, err);
             column_push_decimal(result, value);
         }
     }
@@ -75,25 +73,25 @@ static int execute_decimals(struct invocation *in, struct column **out, struct e
 
 static int bind_pair(struct binding *binding, struct calculation *how, struct error *err) {
     const struct type *left = binding->types[0], *right = binding->types[1];
-    size_t width =
-        MAX(type_is_decimal(left) ? left->width : 0, type_is_decimal(right) ? right->width : 0);
+    size_t width = MAX(left->precision ? left->width : 0, right->precision ? right->width : 0);
     unsigned scale = MAX(left->scale, right->scale);
     if (how->operation == DECIMAL_MULTIPLY) {
         scale = left->scale + right->scale;
     } else if (how->operation == DECIMAL_DIVIDE) {
-        scale = type_is_decimal(left) ? left->scale : right->scale;
+        scale = left->precision ? left->scale : right->scale;
         how->aligned[0] = scale + right->scale;
     } else {
         how->aligned[0] = how->aligned[1] = scale;
     }
-    if (scale > decimal_digits(width) || how->aligned[0] > DECIMAL_MAX_DIGITS)
+    if (scale > decimal_digits(width) || how->aligned[0] > decimal_digits(MAX(width, (size_t)16)))
         return FAIL(err, ERR_ARGUMENT_OUT_OF_BOUND,
                     "%s of %s and %s needs too many digits after the point",
                     binding->call.function->name, left->name, right->name);
     binding->result = how->operation == DECIMAL_COMPARE    ? type_of(TYPE_UINT8)
-                      : how->operation == DECIMAL_QUOTIENT ? type_integer(width, true)
-                      : left->kind != right->kind          ? (type_is_decimal(left) ? left : right)
-                                                  : type_decimal(decimal_digits(width), scale);
+                      : how->operation == DECIMAL_QUOTIENT ? type_any_integer(width, true)
+                      : !left->precision != !right->precision
+                          ? (left->precision ? left : right)
+                          : type_decimal(decimal_digits(width), scale);
     return 0;
 }
 
@@ -105,14 +103,20 @@ int bind_decimals(struct binding *binding, enum decimal_operation operation, str
         if (type_is_float(binding->types[i]))
             return bind_as(binding, 1 - i, type_of(TYPE_FLOAT64), err);
     }
+    bool is_whole = type_is_whole(left) && type_is_whole(right);
+    if (is_whole && operation == DECIMAL_DIVIDE) {
+        TRY(bind_as(binding, 0, type_of(TYPE_FLOAT64), err));
+        return bind_as(binding, 1, type_of(TYPE_FLOAT64), err);
+    }
     struct calculation *how = binding->call.state = ARENA_NEW(binding->arena, calculation);
     *how = (struct calculation){operation,
                                 binding->variant,
                                 {left->scale, right->scale},
                                 {left->scale, right->scale},
                                 strstr(binding->call.function->name, "OrZero")};
-    binding->execute = execute_decimals;
+    binding->execute = type_is_wide(left) || type_is_wide(right) ? execute_wide : execute_decimals;
     binding->may_fail = operation != DECIMAL_COMPARE;
+    if (is_whole) return binding->result = wide_result(operation, left, right), 0;
     binding->result = operation == DECIMAL_SIGN ? type_of(TYPE_INT8) : left;
     return operation < DECIMAL_NEGATE || operation == DECIMAL_COMPARE ? bind_pair(binding, how, err)
                                                                       : 0;
@@ -127,10 +131,11 @@ static int decimal_string_row(struct invocation *in, size_t row, struct column *
     if (type_is_float(type)) {
         buffer_printf(&out->data, "%.*f", (int)digits, column_get_float(in->arguments[0], row));
     } else {
-        struct calculation how = {.variant = NEAREST, .scales = {type->scale}};
         size_t start = out->data.size;
-        print_decimal(round_units(&how, column_get_decimal(in->arguments[0], row), digits),
-                      type->scale, &out->data);
+        AUTO_WIDE(units);
+        column_get_wide(in->arguments[0], row, units);
+        wide_round(units, type->scale - digits, NEAREST);
+        print_wide(units, type->scale, &out->data);
         const char *point = memchr(out->data.data + start, '.', out->data.size - start);
         size_t zeros = digits - (point ? out->data.data + out->data.size - point - 1 : 0);
         if (!point && digits) buffer_put(&out->data, '.');

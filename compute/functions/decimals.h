@@ -13,7 +13,16 @@ enum decimal_operation {
     DECIMAL_NEGATE,
     DECIMAL_ABS,
     DECIMAL_SIGN,
-    DECIMAL_ROUND,   // by `binding->variant`, an `enum rounding`
+    DECIMAL_ROUND, // by `binding->variant`, an `enum rounding`
+    // These are for wide integers alone.
+    DECIMAL_BIT_AND,
+    DECIMAL_BIT_OR,
+    DECIMAL_BIT_XOR,
+    DECIMAL_SHIFT_LEFT,
+    DECIMAL_SHIFT_RIGHT,
+    DECIMAL_BIT_TEST,
+    DECIMAL_BIT_NOT,
+    DECIMAL_BIT_COUNT,
     DECIMAL_COMPARE, // bit 0, 1 or 2 of `binding->variant`, for less, equal or greater
 };
 
@@ -28,7 +37,16 @@ static inline bool rounds_away(enum rounding mode, bool negative, __uint128_t wh
     return rest == step / 2 ? mode == NEAREST || whole % 2 : rest > step / 2;
 }
 
+struct calculation {
+    enum decimal_operation operation;
+    int variant;
+    unsigned scales[2], aligned[2]; // of the operands as they come, and as they are used
+    bool zero_gives_zero;
+};
+
 // Binds the call if an argument is a Decimal, and sets `binding->execute`. Beside a float, a
 // Decimal becomes a Float64 instead, and the call is left to its function.
 MUST_CHECK int bind_decimals(struct binding *binding, enum decimal_operation operation,
                              struct error *err);
+// `code` is ERR_ILLEGAL_DIVISION, or else that of an overflow.
+MUST_CHECK int calculation_fail(const struct invocation *in, int code, struct error *err);

@@ -29,13 +29,14 @@ struct call {
 };
 
 enum function_flag {
-    FUNCTION_VOLATILE = 1 << 0,   // runs for every row, as `sleep`: never folded or shared
-    FUNCTION_PER_QUERY = 1 << 1,  // depends on the context, as `now`: never part of a key
-    FUNCTION_PER_SERVER = 1 << 2, // differs between the servers of one query, as `hostName`
-    FUNCTION_MAY_FAIL = 1 << 3,   // on some values, as `intDiv`: runs only on rows that need it
-    FUNCTION_COSTLY = 1 << 4,     // worth skipping for rows that do not need it, as `match`
-    FUNCTION_INJECTIVE = 1 << 5,  // in its only varying argument
-    FUNCTION_RANDOM = 1 << 6,     // volatile, and its values differ each time, as `rand`
+    FUNCTION_VOLATILE = 1 << 0,     // runs for every row, as `sleep`: never folded or shared
+    FUNCTION_PER_QUERY = 1 << 1,    // depends on the context, as `now`: never part of a key
+    FUNCTION_PER_SERVER = 1 << 2,   // differs between the servers of one query, as `hostName`
+    FUNCTION_MAY_FAIL = 1 << 3,     // on some values, as `intDiv`: runs only on rows that need it
+    FUNCTION_COSTLY = 1 << 4,       // worth skipping for rows that do not need it, as `match`
+    FUNCTION_INJECTIVE = 1 << 5,    // in its only varying argument
+    FUNCTION_RANDOM = 1 << 6,       // volatile, and its values differ each time, as `rand`
+    FUNCTION_NEEDS_QUERY = 1 << 12, // cannot run in a merge or a mutation, as `dictGet`
 };
 
 // By name or alias, in any letter case where ClickHouse allows that. NULL if there is none.

@@ -10,17 +10,21 @@ __attribute__((constructor)) static void fill_powers(void) {
 
 int128 decimal_power(unsigned exponent) { return powers[exponent]; }
 
+void print_decimal_digits(bool negative, struct slice digits, unsigned scale, struct buffer *out) {
+    const char *end = digits.data + digits.size, *point = end - scale;
+    if (negative) buffer_put(out, '-');
+    buffer_append(out, digits.data, point - digits.data);
+    while (end > point && end[-1] == '0') end--;
+    if (end > point) buffer_put(out, '.');
+    buffer_append(out, point, end - point);
+}
+
 void print_decimal(int128 units, unsigned scale, struct buffer *out) {
     char digits[DECIMAL_MAX_DIGITS + 2] = "", *end = digits + sizeof digits, *at = end;
     __uint128_t rest = units < 0 ? -(__uint128_t)units : (__uint128_t)units;
     for (; rest >> 64; rest /= 10) *--at = (char)('0' + rest % 10);
     for (uint64_t low = rest; low || end - at <= scale; low /= 10) *--at = (char)('0' + low % 10);
-    const char *point = end - scale;
-    if (units < 0) buffer_put(out, '-');
-    buffer_append(out, at, point - at);
-    while (end > point && end[-1] == '0') end--;
-    if (end > point) buffer_put(out, '.');
-    buffer_append(out, point, end - point);
+    print_decimal_digits(units < 0, SLICE(at, end - at), scale, out);
 }
 
 static struct slice scan_digits(struct cursor *in) {
@@ -31,29 +35,39 @@ static struct slice scan_digits(struct cursor *in) {
 
 static bool scan_minus(struct cursor *in) { return !scan_char(in, '+') && scan_char(in, '-'); }
 
-enum parse_result parse_decimal(struct slice text, unsigned precision, unsigned scale,
-                                int128 *out) {
+static size_t skip_zeros(struct slice *digits) {
+    size_t count = 0;
+    while (count < digits->size && digits->data[count] == '0') count++;
+    if (count) *digits = SLICE(digits->data + count, digits->size - count);
+    return count;
+}
+
+bool decimal_text_scan(struct slice text, unsigned scale, struct decimal_text *out) {
     struct cursor in = cursor_of(text);
-    bool negative = scan_minus(&in);
-    struct slice whole = scan_digits(&in), fraction = {0};
-    if (scan_char(&in, '.')) fraction = scan_digits(&in);
+    *out = (struct decimal_text){.negative = scan_minus(&in)};
+    out->whole = scan_digits(&in);
+    if (scan_char(&in, '.')) out->fraction = scan_digits(&in);
     int64_t exponent = 0;
     if (scan_char(&in, 'e') || scan_char(&in, 'E')) {
         bool downwards = scan_minus(&in);
-        if (!slice_to_i64(scan_digits(&in), &exponent)) return PARSE_MALFORMED;
+        if (!slice_to_i64(scan_digits(&in), &exponent)) return false;
         exponent = MIN(exponent, INT32_MAX) * (downwards ? -1 : 1);
     }
-    size_t count = whole.size + fraction.size;
-    if (!count || cursor_left(&in)) return PARSE_MALFORMED;
+    if (!(out->whole.size + out->fraction.size) || cursor_left(&in)) return false;
+    skip_zeros(&out->whole);
+    if (!out->whole.size) exponent -= (int64_t)skip_zeros(&out->fraction);
+    if (out->whole.size + out->fraction.size)
+        out->count = MAX((int64_t)out->whole.size + exponent + scale, 0);
+    return true;
+}
+
+enum parse_result parse_decimal(struct slice text, unsigned precision, unsigned scale,
+                                int128 *out) {
+    struct decimal_text number;
+    if (!decimal_text_scan(text, scale, &number)) return PARSE_MALFORMED;
+    if (number.count > precision) return PARSE_OUT_OF_RANGE;
     int128 units = 0;
-    int64_t wanted = (int64_t)whole.size + exponent + scale;
-    for (size_t i = 0; (int64_t)i < wanted && (i < count || units); i++) {
-        if (units >= powers[precision - 1]) return PARSE_OUT_OF_RANGE;
-        int digit = i < whole.size ? whole.data[i]
-                    : i < count    ? fraction.data[i - whole.size]
-                                   : '0';
-        units = units * 10 + (digit - '0');
-    }
-    *out = negative ? -units : units;
+    for (size_t i = 0; i < number.count; i++) units = units * 10 + decimal_text_digit(&number, i);
+    *out = number.negative ? -units : units;
     return PARSE_OK;
 }

@@ -136,6 +136,18 @@ const struct type *type_integer(size_t width, bool is_signed) {
     return type_of((is_signed ? TYPE_INT8 : TYPE_UINT8) + step);
 }
 
+const struct type *type_any_integer(size_t width, bool is_signed) {
+    if (width <= 8) return type_integer(width, is_signed);
+    struct type model = {.kind = TYPE_DECIMAL,
+                         .physical = TYPE_DECIMAL,
+                         .width = width > 16 ? WIDE_BYTES : 16,
+                         .is_wide_integer = true,
+                         .is_unsigned = !is_signed};
+    AUTO(buffer) name = {0};
+    buffer_printf(&name, "%sInt%zu", is_signed ? "" : "U", 8 * model.width);
+    return intern(model, &name);
+}
+
 const struct type *type_nullable(const struct type *type) {
     return with_flags(type, true, type->low_cardinality);
 }
@@ -146,7 +158,8 @@ const struct type *type_not_nullable(const struct type *type) {
 
 const struct type *type_low_cardinality(const struct type *type) {
     if (!type_is_number(type) && !type_is_string(type) && !type_is_date(type) &&
-        !type_is_address(type) && type->kind != TYPE_DATETIME && type->kind != TYPE_UUID)
+        !type->is_wide_integer && !type_is_address(type) && type->kind != TYPE_DATETIME &&
+        type->kind != TYPE_UUID)
         return type;
     return with_flags(type, type->nullable, true);
 }
@@ -213,10 +226,11 @@ const struct type *type_map(const struct type *key, const struct type *value) {
 }
 
 const struct type *type_decimal(unsigned precision, unsigned scale) {
-    ASSERT(precision >= 1 && precision <= DECIMAL_MAX_DIGITS && scale <= precision);
+    ASSERT(precision >= 1 && precision <= WIDE_DIGITS && scale <= precision);
     AUTO(buffer) name = {0};
     buffer_printf(&name, "Decimal(%u, %u)", precision, scale);
-    size_t width = precision <= decimal_digits(4) ? 4 : precision <= decimal_digits(8) ? 8 : 16;
+    size_t width = 4;
+    while (precision > decimal_digits(width)) width *= 2;
     struct type model = {.kind = TYPE_DECIMAL,
                          .physical = width > 8 ? TYPE_DECIMAL : type_integer(width, true)->kind,
                          .width = width,

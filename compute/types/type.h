@@ -26,7 +26,7 @@ enum type_kind {
     TYPE_ENUM8,
     TYPE_ENUM16,
     TYPE_INTERVAL, // Int64
-    TYPE_DECIMAL,  // Int32, Int64 or 16 bytes: see decimal.h
+    TYPE_DECIMAL,  // Int32, Int64, 16 or 32 bytes: see decimal.h and wide.h
     TYPE_IPV4,     // UInt32
     TYPE_IPV6,     // see address.h
     TYPE_UUID,     // struct uuid
@@ -86,8 +86,9 @@ struct type {
     const struct enum_value *values; // Enum, ordered by value
     size_t value_count;
     const struct enum_value *values_by_name;
-    bool is_map;                    // an Array of Tuple(keys, values) under the name Map
-    const struct state_type *state; // of a String under the name AggregateFunction
+    bool is_map;                       // an Array of Tuple(keys, values) under the name Map
+    bool is_wide_integer, is_unsigned; // a Decimal of the scale 0 under a name such as UInt128
+    const struct state_type *state;    // of a String under the name AggregateFunction
 };
 
 // A type without parameters.
@@ -108,6 +109,8 @@ const struct type *type_fixed_string(size_t width);
 const struct type *type_interval(enum interval_unit unit);
 // The integer of `width` bytes, or of 8 if that is more.
 const struct type *type_integer(size_t width, bool is_signed);
+// Likewise, but up to 32 bytes.
+const struct type *type_any_integer(size_t width, bool is_signed);
 // Fails if a name or a value repeats. `kind` is TYPE_ENUM8 or TYPE_ENUM16.
 MUST_CHECK int type_enum(enum type_kind kind, const struct enum_value *values, size_t count,
                          const struct type **out, struct error *err);
@@ -142,6 +145,11 @@ static inline bool type_is_float(const struct type *type) {
 }
 static inline bool type_is_number(const struct type *type) { return type->kind <= TYPE_BOOL; }
 static inline bool type_is_decimal(const struct type *type) { return type->kind == TYPE_DECIMAL; }
+
+// Whether its values are beyond signed 128-bit arithmetic, or wrap like an integer's: see wide.h.
+static inline bool type_is_wide(const struct type *type) {
+    return type->is_wide_integer || (type_is_decimal(type) && type->width > 16);
+}
 
 static inline bool type_is_numeric(const struct type *type) {
     return type_is_number(type) || type_is_decimal(type);

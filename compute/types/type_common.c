@@ -1,8 +1,7 @@
 // The narrowest type that holds the values of several.
 #include "base/buffer.h"
 #include "base/vector.h"
-#include "compute/types/decimal.h"
-#include "compute/types/type.h"
+#include "compute/types/wide.h"
 
 typedef VECTOR(const struct type *) type_list;
 
@@ -15,7 +14,8 @@ static bool all(const type_list *types, bool (*test)(const struct type *)) {
 }
 
 static bool is_number_or_enum(const struct type *type) {
-    return type_is_number(type) || type_is_enum(type) || type->kind == TYPE_IPV4;
+    return type_is_number(type) || type->is_wide_integer || type_is_enum(type) ||
+           type->kind == TYPE_IPV4;
 }
 
 static bool is_string_or_enum(const struct type *type) {
@@ -23,21 +23,22 @@ static bool is_string_or_enum(const struct type *type) {
 }
 
 static const struct type *common_number(const type_list *types) {
-    size_t signed_width = 0, unsigned_width = 0, float_width = 0;
+    size_t signed_width = 0, unsigned_width = 0, float_width = 0, most = 8;
     for (size_t i = 0; i < types->count; i++) {
         const struct type *type = types->items[i];
-        size_t *widest = type_is_float(type)    ? &float_width
-                         : type_is_signed(type) ? &signed_width
-                                                : &unsigned_width;
+        size_t *widest = type_is_float(type)      ? &float_width
+                         : units_are_signed(type) ? &signed_width
+                                                  : &unsigned_width;
         *widest = MAX(*widest, type->width);
+        if (type->is_wide_integer) most = WIDE_BYTES;
     }
     if (float_width) {
         size_t width = MAX(float_width, 2 * MAX(signed_width, unsigned_width));
         return width > 8 ? NULL : type_of(width == 8 ? TYPE_FLOAT64 : TYPE_FLOAT32);
     }
-    if (!signed_width) return type_integer(unsigned_width, false);
+    if (!signed_width) return type_any_integer(unsigned_width, false);
     size_t width = MAX(signed_width, 2 * unsigned_width);
-    return width > 8 ? NULL : type_integer(width, true);
+    return width > most ? NULL : type_any_integer(width, true);
 }
 
 static const struct type *common_decimal(const type_list *types) {
@@ -47,6 +48,7 @@ static const struct type *common_decimal(const type_list *types) {
     bool alike = true;
     for (size_t i = 0; i < types->count; i++) {
         const struct type *type = types->items[i];
+        if (type->is_wide_integer) return NULL;
         if (type_is_float(type)) return type_of(TYPE_FLOAT64);
         alike &= type_is_decimal(type) && type->width == types->items[0]->width &&
                  type->scale == types->items[0]->scale;

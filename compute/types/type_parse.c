@@ -1,5 +1,6 @@
 // Reads type names.
 #include "base/arena.h"
+#include "base/guess.h"
 #include "compute/types/decimal.h"
 #include "compute/types/escape.h"
 #include "compute/types/time_zone.h"
@@ -38,8 +39,8 @@ static const char *const simple_names[TYPE_KIND_COUNT] = {
 };
 
 static const char missing_names[] =
-    "Decimal256,Time,Time64,Int128,Int256,UInt128,UInt256,BFloat16,JSON,Dynamic,Variant,Point,Ring,"
-    "Polygon,MultiPolygon,LineString";
+    "Time,Time64,BFloat16,JSON,Object,Dynamic,Variant,QBit,Point,Ring,Polygon,"
+    "MultiPolygon,LineString,MultiLineString,Geometry";
 
 const char *type_family(size_t index) {
     static const char *const with_arguments[] = {"Nullable",
@@ -54,6 +55,11 @@ const char *type_family(size_t index) {
                                                  "Decimal32",
                                                  "Decimal64",
                                                  "Decimal128",
+                                                 "Decimal256",
+                                                 "Int128",
+                                                 "Int256",
+                                                 "UInt128",
+                                                 "UInt256",
                                                  "Enum",
                                                  "Enum8",
                                                  "Enum16",
@@ -215,10 +221,7 @@ static int read_decimal(struct scanner *s, int64_t precision, const struct type 
     if (!precision && !comes_next(s, '(')) return *out = type_decimal(10, 0), 0;
     TRY(expect(s, '('));
     bool has_scale = precision;
-    if (!precision) TRY(read_integer(s, 1, 76, &precision));
-    if (precision > DECIMAL_MAX_DIGITS)
-        return FAIL(s->err, ERR_NOT_IMPLEMENTED,
-                    "A Decimal of more than %d digits is not implemented", DECIMAL_MAX_DIGITS);
+    if (!precision) TRY(read_integer(s, 1, WIDE_DIGITS, &precision));
     if (has_scale || scan_symbol(&s->in, ',')) TRY(read_integer(s, 0, precision, &scale));
     *out = type_decimal(precision, scale);
     return expect(s, ')');
@@ -296,7 +299,6 @@ static int read_decorations(struct scanner *s, const struct type **type) {
 }
 
 static int read_simple(struct scanner *s, struct slice word, const struct type **out) {
-    const char *hint = "";
     for (enum type_kind kind = 0; kind < TYPE_KIND_COUNT; kind++) {
         if (!simple_names[kind]) continue;
         struct slice aliases = slice_of(simple_names[kind]);
@@ -304,17 +306,26 @@ static int read_simple(struct scanner *s, struct slice word, const struct type *
             *out = type_of(kind);
             return kind == TYPE_DATETIME ? read_datetime(s, false, out) : read_decorations(s, out);
         }
-        if (slice_is_nocase(word, type_of(kind)->name))
-            hint = arena_printf(&s->arena, "Maybe you meant %s.", type_of(kind)->name);
     }
     for (enum interval_unit unit = 0; unit < INTERVAL_UNIT_COUNT; unit++) {
         *out = type_interval(unit);
         if (slice_is(word, (*out)->name)) return 0;
     }
+    for (size_t i = 0; i < 4; i++) {
+        *out = type_any_integer(16 << i / 2, i % 2);
+        if (slice_is(word, (*out)->name)) return 0;
+    }
     if (listed(slice_of(missing_names), word))
         return FAIL(s->err, ERR_NOT_IMPLEMENTED, "The type %.*s is not implemented",
                     SLICE_ARGS(word));
-    return FAIL_HINT(s->err, ERR_UNKNOWN_TYPE, hint, "Unknown data type %.*s", SLICE_ARGS(word));
+    struct guess guess =
+        guess_start(arena_text(&s->arena, word), "system.data_type_families lists them.");
+    for (size_t i = 0; type_family(i); i++) {
+        struct slice names = slice_of(type_family(i));
+        guess_consider(&guess, arena_text(&s->arena, slice_split(&names, ',')));
+    }
+    return FAIL_HINT(s->err, ERR_UNKNOWN_TYPE, guess.hint, "Unknown data type %.*s",
+                     SLICE_ARGS(word));
 }
 
 static int read_family(struct scanner *s, struct slice word, const struct type **out) {
@@ -330,6 +341,7 @@ static int read_family(struct scanner *s, struct slice word, const struct type *
     if (slice_is_nocase(word, "Decimal32")) return read_decimal(s, decimal_digits(4), out);
     if (slice_is_nocase(word, "Decimal64")) return read_decimal(s, decimal_digits(8), out);
     if (slice_is_nocase(word, "Decimal128")) return read_decimal(s, decimal_digits(16), out);
+    if (slice_is_nocase(word, "Decimal256")) return read_decimal(s, WIDE_DIGITS, out);
     if (slice_is(word, "Enum8")) return read_enum(s, 8, out);
     if (slice_is(word, "Enum16")) return read_enum(s, 16, out);
     if (slice_is_nocase(word, "Enum")) return read_enum(s, 0, out);

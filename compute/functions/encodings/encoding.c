@@ -18,11 +18,15 @@ static int digits_row(struct invocation *in, size_t row, struct column *out, str
     const struct type *type = in->arguments[0]->type;
     if (type_is_nested(type)) return bind_refuse(in->binding, 0, "a string or a number", err);
     struct slice bytes = arg_string(in, 0, row);
-    uint64_t words[2] = {0};
-    if (type->kind == TYPE_UUID || (type_holds_number(type) && !type_is_float(type))) {
+    uint64_t words[4] = {0};
+    if (type->kind == TYPE_UUID || type->is_wide_integer ||
+        (type_holds_number(type) && !type_is_float(type))) {
+        size_t count = (bytes.size + 7) / sizeof *words;
         memcpy(words, bytes.data, bytes.size);
-        for (size_t i = 0; i < 2; i++) words[i] = htobe64(words[i]);
-        bytes = SLICE(words, MAX(bytes.size, sizeof *words));
+        for (size_t i = 0; i < count; i++) words[i] = htobe64(words[i]);
+        for (size_t i = 0; type->is_wide_integer && i < count / 2; i++)
+            SWAP(words[i], words[count - 1 - i]);
+        bytes = SLICE(words, count * sizeof *words);
         while (type->kind != TYPE_UUID && bytes.size > 1 && !bytes.data[0])
             bytes = SLICE(bytes.data + 1, bytes.size - 1);
     }
