@@ -115,15 +115,18 @@ int setting_set(const struct setting *setting, void *values, struct slice text, 
         return FAIL(err, ERR_BAD_ARGUMENTS,
                     "The value '%.*s' of the setting %s is not implemented; it takes %s",
                     SLICE_ARGS(text), setting->name, setting->choices);
-    memcpy((char *)values + setting->offset, &value, size_of(setting->kind));
+    if (!setting->is_inert)
+        memcpy((char *)values + setting->offset, &value, size_of(setting->kind));
     return 0;
 }
 
 void setting_print(const struct setting *setting, const void *values, struct buffer *out) {
+    if (setting->is_inert) return buffer_puts(out, setting->default_value);
     print(setting->kind, (const char *)values + setting->offset, out);
 }
 
 bool setting_is_default(const struct setting *setting, const void *values) {
+    if (setting->is_inert) return true;
     union value value = default_of(setting);
     return memcmp((const char *)values + setting->offset, &value, size_of(setting->kind)) == 0;
 }

@@ -31,12 +31,26 @@ struct setting {
     // The only values that are implemented, as "a|b|c" in printed form; NULL for any. A list line
     // gives it after the description: X(TEXT, mode, "a", "Description.", .choices = "a|b").
     const char *choices;
+    bool is_inert; // it has no field: a value is checked and forgotten
 };
 
 struct setting_list {
     const struct setting *items;
     size_t count;
 };
+
+// Lines of a list of inert settings. The first kind cannot change a result; the second would, so
+// only the values that describe what ramet does are accepted.
+#define NO_EFFECT(kind, name, value)                                                               \
+    {#name, SETTING_##kind, 0, value, "Accepted for compatibility; it has no effect.", NULL, true},
+#define ONLY_AS(kind, name, value)                                                                 \
+    {#name,                                                                                        \
+     SETTING_##kind,                                                                               \
+     0,                                                                                            \
+     value,                                                                                        \
+     "Accepted for compatibility, with the values that ramet implements.",                         \
+     value,                                                                                        \
+     true},
 
 void settings_init(struct setting_list list, void *values);
 // NULL if there is none.

@@ -53,6 +53,7 @@ struct ast {
     bool is_operator;             // FUNCTION: written as `a + b`, `[a]` or `(a, b)`
     struct select *select;        // SUBQUERY
     struct window_clause *window; // FUNCTION: what follows OVER, or NULL
+    const struct ast *written;    // the call of a user's function that it stands for, or NULL
     uint32_t height, weight;      // the levels and the nodes below it, which the parser limits
 };
 
@@ -72,6 +73,15 @@ struct table_name {
     const char *table;
 };
 
+struct ratio {
+    uint64_t numerator, denominator;
+};
+
+// SAMPLE size OFFSET offset. A size above 1 is a number of rows.
+struct sample_clause {
+    struct ratio size, offset;
+};
+
 // What FROM or DESCRIBE names: exactly one of a table, a table function and a subquery.
 struct table_source {
     struct table_name name;
@@ -79,7 +89,8 @@ struct table_source {
     struct select *select;
     const char *alias;
     bool final;
-    bool is_behind_in; // it was written as `x IN table`
+    const struct sample_clause *sample; // or NULL
+    bool is_behind_in;                  // it was written as `x IN table`
 };
 
 enum join_kind {
@@ -134,6 +145,8 @@ enum set_operator { SET_NONE, SET_INTERSECT, SET_EXCEPT };
 struct common_table {
     const char *name;
     struct select *select;
+    struct ast_list columns; // identifiers that rename its columns; or none
+    bool recursive;          // it may name itself
 };
 
 struct select {

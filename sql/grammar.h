@@ -16,6 +16,11 @@ struct parser {
     struct error *err;
     const struct assignment_list *parameters; // the values for {name:Type}; may be NULL
     struct assignment_list substituted;
+    bool expands_functions,
+        keeps_call_names; // those of CREATE FUNCTION; the latter for a result's columns
+    size_t expansions;
+    const struct ast *call; // whose function's body this text is, or NULL
+    const struct ast_list *call_parameters;
     bool failed;
     size_t depth;
     uint32_t tallest; // the greatest height among the nodes of the current SELECT
@@ -120,6 +125,16 @@ bool read_access_statement(struct parser *p, struct statement *out);
 bool read_entity_statement(struct parser *p, struct statement *out);
 struct role_set read_role_set(struct parser *p);
 struct table_name read_grant_scope(struct parser *p); // its names may be "*"
+
+struct constraint_declaration read_constraint(struct parser *p); // parse_table.c; from its name on
+void read_dictionary(struct parser *p, struct create_table *create); // dictionary.c; after its name
+
+// user_functions.c
+bool read_function_statement(struct parser *p, struct statement *out);
+// The call itself, unless a user has defined its function.
+struct ast *expand_user_function(struct parser *p, struct ast *call);
+// Within a function's body, the argument that a parameter stands for; otherwise NULL.
+struct ast *take_argument(struct parser *p, const char *name);
 
 // show.c: behind SHOW.
 void read_show(struct parser *p, struct statement *out);

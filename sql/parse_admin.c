@@ -43,9 +43,13 @@ static void read_system(struct parser *p, struct statement *out) {
     bool needs_table =
         (!is_switch || command->action == SYSTEM_VIEW) && command->action != SYSTEM_FLUSH_LOGS &&
         command->action != SYSTEM_FLUSH_ASYNC_INSERTS && command->action != SYSTEM_RELOAD_USERS &&
-        command->action != SYSTEM_RELOAD_CONFIG &&
+        command->action != SYSTEM_RELOAD_CONFIG && command->action != SYSTEM_RELOAD_DICTIONARIES &&
         command->action != SYSTEM_DROP_UNCOMPRESSED_CACHE;
-    if (needs_table || (parser_sees_name(p) && !is_reserved_word(p->token.text)))
+    if (command->action == SYSTEM_RELOAD_DICTIONARY && p->token.kind == TOKEN_STRING) {
+        struct parser quoted = parser_start(slice_of(read_string(p, "a name")), p->arena, p->err);
+        command->table = read_table_name(&quoted);
+        if (quoted.failed || quoted.token.kind != TOKEN_END) parser_fail(p, "a dictionary's name");
+    } else if (needs_table || (parser_sees_name(p) && !is_reserved_word(p->token.text)))
         command->table = read_table_name(p);
     // Flushing all logs covers those that are named.
     while (command->action == SYSTEM_FLUSH_LOGS && parser_take(p, ",")) read_table_name(p);

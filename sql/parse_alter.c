@@ -94,8 +94,8 @@ static bool take_one_of(struct parser *p, const char *const *words, size_t count
 
 static void read_modified_column(struct parser *p, struct alter_command *command) {
     // The first six can be removed; any of them can stand where a type is left out.
-    static const char *const words[] = {"DEFAULT", "MATERIALIZED", "ALIAS", "CODEC",
-                                        "COMMENT", "TTL",          "FIRST", "AFTER"};
+    static const char *const words[] = {"DEFAULT", "MATERIALIZED", "ALIAS", "CODEC", "COMMENT",
+                                        "TTL",     "EPHEMERAL",    "FIRST", "AFTER"};
     command->column.name = read_column_name(p);
     parser_refuse(p, "MODIFY COLUMN ...", "MODIFY SETTING|RESET SETTING|REMOVE SETTINGS");
     if (parser_take(p, "REMOVE")) {
@@ -160,6 +160,8 @@ static void read_operands(struct parser *p, struct alter_command *command) {
         return read_place(p, command);
     case ALTER_MODIFY_QUERY: command->select = read_select(p); return;
     case ALTER_MODIFY_REFRESH: command->refresh = read_refresh(p); return;
+    case ALTER_ADD_CONSTRAINT: command->constraint = read_constraint(p); return;
+    case ALTER_DROP_CONSTRAINT:
     case ALTER_DROP_INDEX:
     case ALTER_DROP_PROJECTION:
     case ALTER_DROP_COLUMN: command->name = read_column_name(p); return;
@@ -171,8 +173,10 @@ static void read_operands(struct parser *p, struct alter_command *command) {
     case ALTER_MODIFY_COLUMN: return read_modified_column(p, command);
     case ALTER_COMMENT_COLUMN: command->name = read_column_name(p); __attribute__((fallthrough));
     case ALTER_MODIFY_COMMENT: command->other = read_string(p, "a quoted comment"); return;
+    case ALTER_MODIFY_SAMPLE_BY:
     case ALTER_MODIFY_ORDER_BY: command->expr = read_expr(p); return;
     case ALTER_MODIFY_TTL: command->ttl = read_ttl(p); return;
+    case ALTER_REMOVE_SAMPLE_BY:
     case ALTER_REMOVE_TTL: return;
     case ALTER_MODIFY_SETTING:
     case ALTER_RESET_SETTING: return read_settings(p, command);
@@ -181,7 +185,7 @@ static void read_operands(struct parser *p, struct alter_command *command) {
     case ALTER_KIND_COUNT: break;
     }
     parser_refuse(p, "ALTER TABLE ...",
-                  "ADD CONSTRAINT|DROP CONSTRAINT|ADD STATISTICS|MODIFY SAMPLE BY|CLEAR INDEX|"
+                  "ADD STATISTICS|CLEAR INDEX|"
                   "CLEAR PROJECTION|ADD|DROP|MODIFY|CLEAR|FETCH|FORGET|FREEZE|UNFREEZE|MATERIALIZE|"
                   "REMOVE|APPLY");
     parser_fail(p, "a command, such as ADD COLUMN, UPDATE or DROP PARTITION");

@@ -136,7 +136,9 @@ static struct ast *read_parameter(struct parser *p) {
 
 static struct ast *read_named(struct parser *p) {
     const char *database = NULL, *table = NULL, *name = read_name(p, "an expression");
-    if (parser_take(p, "(")) return read_call(p, name);
+    if (parser_take(p, "(")) return expand_user_function(p, read_call(p, name));
+    struct ast *argument = take_argument(p, name);
+    if (argument) return argument;
     while (!database && parser_take(p, ".")) {
         database = table;
         table = name;
@@ -186,6 +188,14 @@ static bool take_tuple_index(struct parser *p, uint64_t *index) {
     return true;
 }
 
+static bool keeps_digits(const char *type, struct slice number) {
+    bool is_whole = true;
+    for (size_t i = 1; i < number.size; i++)
+        is_whole &= number.data[i] >= '0' && number.data[i] <= '9';
+    return strcasestr(type, "Decimal") ||
+           (is_whole && (strstr(type, "Int128") || strstr(type, "Int256")));
+}
+
 static struct ast *read_postfix(struct parser *p) {
     const char *start = p->token.text.data;
     struct ast *node = read_primary(p);
@@ -197,9 +207,10 @@ static struct ast *read_postfix(struct parser *p) {
             node = as_operator(CALL(p, "arrayElement", node, subscript));
         } else if (parser_take(p, "::")) {
             struct ast *type = ast_string(p->arena, slice_of(read_type(p)));
-            // 0.29::Decimal(9, 2) is read from its digits, which no float holds.
+            // 0.29::Decimal(9, 2) and a wide integer are read from their digits, which no float
+            // holds.
             if (node->kind == AST_LITERAL && node->literal.kind == LITERAL_FLOAT && *start != '(' &&
-                strcasestr(type->literal.string.data, "Decimal"))
+                keeps_digits(type->literal.string.data, written))
                 node = ast_string(p->arena, written);
             node = CALL(p, "CAST", node, type);
         } else if (parser_take(p, ".")) {

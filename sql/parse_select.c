@@ -1,10 +1,43 @@
 // SELECT and what it reads from.
+#include <math.h>
+
 #include "sql/grammar.h"
 
 bool parser_sees_select(const struct parser *p) {
     struct parser ahead = *p;
     for (size_t i = 0; i < PARSER_MAX_DEPTH && parser_take(&ahead, "("); i++) continue;
     return parser_sees(&ahead, "SELECT") || parser_sees(&ahead, "WITH");
+}
+
+// 0.1 is exactly a tenth, so that neighbouring samples meet.
+static struct ratio read_decimal_fraction(struct parser *p) {
+    const struct ast *node = p->token.kind == TOKEN_NUMBER ? read_literal(p) : NULL;
+    if (node && node->literal.kind == LITERAL_UINT) return (struct ratio){node->literal.uint, 1};
+    for (uint64_t scale = 1; node && scale < UINT64_MAX / 10; scale *= 10) {
+        double units = round(node->literal.real * (double)scale);
+        if (units < 0x1p63 && units / (double)scale == node->literal.real)
+            return (struct ratio){(uint64_t)units, scale};
+    }
+    parser_fail(p, "a number of at most 18 digits, or a fraction such as 1/10");
+    return (struct ratio){0, 1};
+}
+
+static struct ratio read_ratio(struct parser *p) {
+    struct ratio ratio = read_decimal_fraction(p);
+    if (!parser_take(p, "/")) return ratio;
+    struct ratio divisor = read_decimal_fraction(p);
+    if (!divisor.numerator ||
+        __builtin_mul_overflow(ratio.numerator, divisor.denominator, &ratio.numerator) ||
+        __builtin_mul_overflow(ratio.denominator, divisor.numerator, &ratio.denominator))
+        parser_fail(p, "a fraction such as 1/10");
+    return ratio;
+}
+
+static const struct sample_clause *read_sample(struct parser *p) {
+    struct sample_clause *sample = ARENA_NEW(p->arena, sample_clause);
+    sample->size = read_ratio(p);
+    sample->offset = parser_take(p, "OFFSET") ? read_ratio(p) : (struct ratio){0, 1};
+    return sample;
 }
 
 struct table_source read_table_source(struct parser *p) {
@@ -22,16 +55,33 @@ struct table_source read_table_source(struct parser *p) {
     }
     source.alias = read_alias(p, true);
     source.final = parser_take(p, "FINAL");
+    if (parser_take(p, "SAMPLE")) source.sample = read_sample(p);
     return source;
 }
 
+// Whether `name [(column, ...)] AS (` comes next.
+static bool sees_common_table(const struct parser *p) {
+    struct parser ahead = *p;
+    parser_advance(&ahead);
+    if (parser_take(&ahead, "(")) {
+        while (parser_sees_name(&ahead) || parser_sees(&ahead, ",")) parser_advance(&ahead);
+        if (!parser_take(&ahead, ")")) return false;
+    }
+    return parser_sees_name(p) && parser_sees(&ahead, "AS (");
+}
+
 static void read_with(struct parser *p, struct select *select) {
-    parser_refuse(p, "WITH", "RECURSIVE");
+    bool recursive = !parser_sees(p, "RECURSIVE AS") && parser_take(p, "RECURSIVE");
     do {
-        struct parser after = *p;
-        parser_advance(&after);
-        if (parser_sees_name(p) && parser_take(&after, "AS (")) {
-            struct common_table table = {read_name(p, "a name"), NULL};
+        if (sees_common_table(p)) {
+            struct common_table table = {read_name(p, "a name"), .recursive = recursive};
+            if (parser_take(p, "(")) {
+                do
+                    ARENA_PUSH(p->arena, &table.columns,
+                               ast_identifier(p->arena, read_name(p, "a column's name")));
+                while (parser_take(p, ","));
+                parser_expect(p, ")");
+            }
             parser_expect(p, "AS (");
             table.select = read_select(p);
             parser_expect(p, ")");
@@ -45,7 +95,6 @@ static void read_with(struct parser *p, struct select *select) {
 static void read_from(struct parser *p, struct select *select) {
     select->from = ARENA_NEW(p->arena, table_source);
     *select->from = read_table_source(p);
-    parser_refuse(p, "", "SAMPLE");
 }
 
 static void take_rows(struct parser *p) {

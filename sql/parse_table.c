@@ -1,5 +1,10 @@
 // The statements that define, change and fill databases and tables.
+#include "base/guess.h"
 #include "sql/grammar.h"
+
+static const char MISSING_DATABASE_ENGINES[] =
+    "Backup DataLakeCatalog Dictionary Filesystem HDFS Lazy Memory MySQL Ordinary PostgreSQL "
+    "Replicated S3 SQLite";
 
 void read_on_cluster(struct parser *p, struct statement *out) {
     if (parser_take(p, "ON CLUSTER")) out->cluster = read_name_or_string(p, "a cluster's name");
@@ -30,10 +35,10 @@ static void read_nullability(struct parser *p, struct column_declaration *column
 }
 
 static enum default_kind take_default_kind(struct parser *p) {
-    parser_refuse(p, "A column with", "EPHEMERAL");
     return parser_take(p, "DEFAULT")        ? DEFAULT_VALUE
            : parser_take(p, "MATERIALIZED") ? DEFAULT_MATERIALIZED
            : parser_take(p, "ALIAS")        ? DEFAULT_ALIAS
+           : parser_take(p, "EPHEMERAL")    ? DEFAULT_EPHEMERAL
                                             : DEFAULT_NONE;
 }
 
@@ -45,10 +50,20 @@ const char *read_column_name(struct parser *p) {
                : name;
 }
 
+static bool sees_no_value(const struct parser *p) {
+    static const char *const followers[] = {",",     ")",     ";",        "COMMENT",
+                                            "AFTER", "FIRST", "SETTINGS", "FORMAT"};
+    for (size_t i = 0; i < COUNT_OF(followers); i++)
+        if (parser_sees(p, followers[i])) return true;
+    return p->token.kind == TOKEN_END;
+}
+
 void read_column_details(struct parser *p, struct column_declaration *column,
                          struct ast_list *key) {
     read_nullability(p, column);
-    if ((column->default_kind = take_default_kind(p))) column->default_expr = read_expr(p);
+    column->default_kind = take_default_kind(p);
+    if (column->default_kind && !(column->default_kind == DEFAULT_EPHEMERAL && sees_no_value(p)))
+        column->default_expr = read_expr(p);
     read_nullability(p, column);
     for (;;) {
         parser_refuse(p, "A column with", key ? "STATISTICS|SETTINGS" : "STATISTICS");
@@ -68,20 +83,29 @@ void read_column_details(struct parser *p, struct column_declaration *column,
 struct column_declaration read_column(struct parser *p, struct ast_list *key) {
     struct column_declaration column = {.name = read_column_name(p)};
     struct parser ahead = *p;
-    parser_refuse(p, "A column with", "EPHEMERAL");
     if (!take_default_kind(&ahead)) column.type = read_type(p);
     read_column_details(p, &column, key);
     return column;
 }
 
+struct constraint_declaration read_constraint(struct parser *p) {
+    struct constraint_declaration constraint = {read_name(p, "a constraint's name")};
+    constraint.is_assumed = parser_take(p, "ASSUME");
+    if (!constraint.is_assumed) parser_expect(p, "CHECK");
+    constraint.expr = read_expr(p);
+    return constraint;
+}
+
 static void read_columns(struct parser *p, struct create_table *table) {
     struct ast_list key = {0};
     do {
-        parser_refuse(p, "A table with", "CONSTRAINT|FOREIGN KEY");
+        parser_refuse(p, "A table with", "FOREIGN KEY");
         if (parser_take(p, "PRIMARY KEY"))
             table->engine.primary_key = read_expr(p);
         else if (parser_take(p, "INDEX"))
             ARENA_PUSH(p->arena, &table->indexes, read_index(p));
+        else if (parser_take(p, "CONSTRAINT"))
+            ARENA_PUSH(p->arena, &table->constraints, read_constraint(p));
         else if (parser_take(p, "PROJECTION"))
             ARENA_PUSH(p->arena, &table->projections, read_projection(p));
         else
@@ -112,14 +136,16 @@ static void read_engine(struct parser *p, struct engine_clause *engine) {
         engine->name = read_name(p, "an engine's name");
         if (parser_take(p, "(")) engine->arguments = read_list_until(p, ")");
     }
-    do parser_refuse(p, "A table with", "SAMPLE BY");
     while (take_key(p, "PARTITION BY", &engine->partition_by) ||
            take_key(p, "PRIMARY KEY", &engine->primary_key) ||
-           take_key(p, "ORDER BY", &engine->order_by) || take_ttl(p, &engine->ttl));
+           take_key(p, "ORDER BY", &engine->order_by) ||
+           take_key(p, "SAMPLE BY", &engine->sample_by) || take_ttl(p, &engine->ttl))
+        continue;
     if (parser_take(p, "SETTINGS")) read_assignments(p, &engine->settings);
 }
 
-static void read_create_table(struct parser *p, struct statement *out, bool or_replace) {
+static struct create_table *read_new_name(struct parser *p, struct statement *out,
+                                          bool or_replace) {
     struct create_table *table = &out->create_table;
     out->kind = STATEMENT_CREATE_TABLE;
     out->if_exists = parser_take(p, "IF NOT EXISTS");
@@ -127,6 +153,11 @@ static void read_create_table(struct parser *p, struct statement *out, bool or_r
     table->name = read_table_name(p);
     if (parser_take(p, "UUID")) table->uuid = read_string(p, "a quoted UUID");
     read_on_cluster(p, out);
+    return table;
+}
+
+static void read_create_table(struct parser *p, struct statement *out, bool or_replace) {
+    struct create_table *table = read_new_name(p, out, or_replace);
     if (table->materialized) read_view_head(p, table->materialized);
     if (parser_take(p, "(")) read_columns(p, table);
     struct parser after = *p;
@@ -177,7 +208,9 @@ static void read_create_database(struct parser *p, struct statement *out) {
             if (parser_take(p, "SETTINGS")) read_assignments(p, &engine.settings);
             out->database_engine = arena_copy(p->arena, &engine, sizeof engine);
         } else {
-            parser_reject(p, ERR_UNKNOWN_DATABASE_ENGINE,
+            bool is_known =
+                refuse_if_missing("", engine.name, MISSING_DATABASE_ENGINES, &(struct error){0});
+            parser_reject(p, is_known ? ERR_NOT_IMPLEMENTED : ERR_UNKNOWN_DATABASE_ENGINE,
                           "The database engine %s is not implemented; only Atomic and "
                           "MaterializedPostgreSQL are",
                           engine.name);
@@ -317,9 +350,14 @@ bool read_table_statement(struct parser *p, struct statement *out) {
         read_materialized_view(p, out, false);
     } else if (parser_take(p, "CREATE OR REPLACE MATERIALIZED VIEW")) {
         read_materialized_view(p, out, true);
+    } else if (parser_take(p, "CREATE DICTIONARY")) {
+        read_dictionary(p, read_new_name(p, out, false));
+    } else if (parser_take(p, "CREATE OR REPLACE DICTIONARY")) {
+        read_dictionary(p, read_new_name(p, out, true));
     } else if (parser_take(p, "CREATE DATABASE")) {
         read_create_database(p, out);
     } else if (parser_take(p, "DROP TABLE") || (out->names_view = parser_take(p, "DROP VIEW")) ||
+               (out->names_dictionary = parser_take(p, "DROP DICTIONARY")) ||
                (out->temporary = parser_take(p, "DROP TEMPORARY TABLE"))) {
         read_drop(p, out, STATEMENT_DROP_TABLE);
     } else if (parser_take(p, "DROP DATABASE")) {
@@ -329,17 +367,19 @@ bool read_table_statement(struct parser *p, struct statement *out) {
         out->temporary = parser_take(p, "TEMPORARY");
         parser_take(p, "TABLE");
         read_drop(p, out, STATEMENT_TRUNCATE);
-    } else if (parser_take(p, "RENAME TABLE")) {
+    } else if (parser_take(p, "RENAME TABLE") || parser_take(p, "RENAME DICTIONARY")) {
         read_renames(p, out, STATEMENT_RENAME);
-    } else if (parser_take(p, "EXCHANGE TABLES")) {
+    } else if (parser_take(p, "EXCHANGE TABLES") || parser_take(p, "EXCHANGE DICTIONARIES")) {
         read_renames(p, out, STATEMENT_EXCHANGE);
     } else if (parser_take(p, "ALTER TABLE")) {
         read_alter(p, out);
     } else if (parser_take(p, "DELETE FROM")) {
         read_delete_from(p, out);
-    } else if (parser_take(p, "DETACH TABLE") || parser_take(p, "DETACH VIEW")) {
+    } else if (parser_take(p, "DETACH TABLE") || parser_take(p, "DETACH VIEW") ||
+               parser_take(p, "DETACH DICTIONARY")) {
         read_attachment(p, out, false);
-    } else if (parser_take(p, "ATTACH TABLE") || parser_take(p, "ATTACH VIEW")) {
+    } else if (parser_take(p, "ATTACH TABLE") || parser_take(p, "ATTACH VIEW") ||
+               parser_take(p, "ATTACH DICTIONARY")) {
         read_attachment(p, out, true);
     } else if (parser_take(p, "OPTIMIZE TABLE")) {
         read_optimize(p, out);

@@ -19,7 +19,7 @@ void read_client_file(struct parser *p, struct client_file *out) {
 // The DATABASE name or [TABLE] name of SHOW CREATE and EXISTS.
 static void read_object(struct parser *p, struct statement *out, enum statement_kind for_table,
                         enum statement_kind for_database) {
-    parser_refuse(p, "Asking about a", "DICTIONARY");
+    out->names_dictionary = parser_take(p, "DICTIONARY");
     out->temporary = parser_take(p, "TEMPORARY");
     out->kind = parser_take(p, "DATABASE") ? for_database : for_table;
     if (out->kind == for_database) {
@@ -57,16 +57,21 @@ static void refuse_statement(struct parser *p) {
                   "REPLACE TABLE|BEGIN|COMMIT|ROLLBACK|WATCH");
     for (size_t i = 0; i < COUNT_OF(verbs); i++) {
         if (!parser_take(p, verbs[i])) continue;
-        parser_refuse(p, verbs[i], "TEMPORARY TABLE|DICTIONARY|FUNCTION|DATABASE|NAMED");
+        parser_refuse(p, verbs[i],
+                      "TEMPORARY TABLE|TEMPORARY VIEW|WINDOW VIEW|LIVE VIEW|DATABASE|NAMED "
+                      "COLLECTION|WORKLOAD|RESOURCE");
         return parser_fail(p, "TABLE, DATABASE or USER");
     }
     parser_fail(p, "a statement such as SELECT, INSERT INTO or CREATE TABLE");
 }
 
 static void read_body(struct parser *p, struct statement *out) {
-    if (read_access_statement(p, out) || read_index_statement(p, out)) return;
+    if (read_access_statement(p, out) || read_index_statement(p, out) ||
+        read_function_statement(p, out))
+        return;
     if (parser_sees_select(p)) {
         out->kind = STATEMENT_SELECT;
+        p->keeps_call_names = true;
         out->select = read_select(p);
     } else if (parser_take(p, "EXPLAIN")) {
         read_explain(p, out);
@@ -128,6 +133,7 @@ int parse_with_parameters(struct slice text, const struct assignment_list *param
                           struct error *err) {
     struct parser parser = parser_start(text, arena, err), *p = &parser;
     p->parameters = parameters;
+    p->expands_functions = parameters;
     if (p->token.kind == TOKEN_END) return FAIL(err, ERR_SYNTAX_ERROR, "Empty query");
     struct statement *statement = *out = ARENA_NEW(arena, statement);
     read_body(p, statement);
@@ -170,6 +176,7 @@ int parse_leading_expression(struct slice text, const struct assignment_list *pa
                              struct error *err) {
     struct parser parser = parser_start(text, arena, err);
     parser.parameters = parameters;
+    parser.expands_functions = parameters;
     *out = read_expr(&parser);
     *used = parser.token.text.data - text.data;
     return parser.failed ? error_nonzero(err->code) : 0;

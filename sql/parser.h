@@ -11,7 +11,8 @@ enum { PARSER_MAX_DEPTH = 1000, PARSER_MAX_JOINS = 100 };
 // semicolon and the blanks and comments behind it, or at the data of an INSERT.
 MUST_CHECK int parse_leading_statement(struct slice text, struct arena *arena,
                                        struct statement **out, size_t *used, struct error *err);
-// The same, with string or NULL literals for {name:Type}. The last of a name counts.
+// The same for a user's text, with string or NULL literals for {name:Type}; the last of a name
+// counts. With `parameters`, the calls of users' functions are replaced by their bodies.
 MUST_CHECK int parse_with_parameters(struct slice text, const struct assignment_list *parameters,
                                      struct arena *arena, struct statement **out, size_t *used,
                                      struct error *err);
@@ -25,3 +26,8 @@ MUST_CHECK int parse_expression(struct slice text, struct arena *arena, struct a
 MUST_CHECK int parse_leading_expression(struct slice text, const struct assignment_list *parameters,
                                         struct arena *arena, struct ast **out, size_t *used,
                                         struct error *err);
+
+// The lambda that CREATE FUNCTION gave this name, as text in `arena`; or NULL. Any thread.
+typedef const char *function_source_fn(const char *name, struct arena *arena);
+// The server hands in its store at start.
+void parser_set_function_source(function_source_fn *find);

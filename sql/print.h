@@ -24,6 +24,8 @@ enum print_flag {
 void print_statement(struct buffer *out, const struct statement *statement, unsigned flags);
 // Pieces of that.
 void print_access_statement(struct buffer *out, const struct statement *statement, unsigned flags);
+void print_function_statement(struct buffer *out, const struct statement *statement);
+void print_sample(struct buffer *out, const struct sample_clause *sample); // nothing for NULL
 void print_show(struct buffer *out, const struct show *show);
 void print_grant_scope(struct buffer *out, struct table_name on); // `db.*`
 void print_entity_name(struct buffer *out, struct entity_name name);

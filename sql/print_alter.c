@@ -9,6 +9,10 @@ const char *alter_kind_name(enum alter_kind kind) {
         [ALTER_MODIFY_COLUMN] = "MODIFY COLUMN",
         [ALTER_COMMENT_COLUMN] = "COMMENT COLUMN",
         [ALTER_MODIFY_ORDER_BY] = "MODIFY ORDER BY",
+        [ALTER_MODIFY_SAMPLE_BY] = "MODIFY SAMPLE BY",
+        [ALTER_REMOVE_SAMPLE_BY] = "REMOVE SAMPLE BY",
+        [ALTER_ADD_CONSTRAINT] = "ADD CONSTRAINT",
+        [ALTER_DROP_CONSTRAINT] = "DROP CONSTRAINT",
         [ALTER_MODIFY_TTL] = "MODIFY TTL",
         [ALTER_REMOVE_TTL] = "REMOVE TTL",
         [ALTER_ADD_INDEX] = "ADD INDEX",
@@ -74,6 +78,7 @@ static void print_operands(struct buffer *out, const struct alter_command *comma
     if (alters_partition(kind)) return print_partition_operands(out, command);
     put_name(out, " ", command->name);
     put_column(out, " ", &command->column);
+    put_constraint(out, " ", &command->constraint);
     if (command->index.name || command->projection.name || alters_view(kind)) buffer_put(out, ' ');
     if (command->index.name) print_index(out, &command->index);
     if (command->projection.name) print_projection(out, &command->projection);

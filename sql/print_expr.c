@@ -205,6 +205,8 @@ void print_expr_list(struct buffer *out, const struct ast_list *list) {
 void print_column_name(struct buffer *out, const struct ast *node) {
     if (node->alias)
         buffer_puts(out, node->alias);
+    else if (node->written)
+        print_column_name(out, node->written);
     else if (node->kind == AST_IDENTIFIER)
         buffer_puts(out, node->name);
     else if (node->kind == AST_FUNCTION)

@@ -1,4 +1,6 @@
 // SELECT as SQL, on one line.
+#include <inttypes.h>
+
 #include "sql/print.h"
 
 void print_settings(struct buffer *out, const struct assignment_list *settings) {
@@ -16,6 +18,16 @@ static void print_subquery(struct buffer *out, const struct select *select) {
     buffer_put(out, ')');
 }
 
+static void print_ratio(struct buffer *out, const char *keyword, struct ratio ratio) {
+    buffer_printf(out, "%s%" PRIu64, keyword, ratio.numerator);
+    if (ratio.denominator != 1) buffer_printf(out, " / %" PRIu64, ratio.denominator);
+}
+
+void print_sample(struct buffer *out, const struct sample_clause *sample) {
+    if (sample) print_ratio(out, " SAMPLE ", sample->size);
+    if (sample && sample->offset.numerator) print_ratio(out, " OFFSET ", sample->offset);
+}
+
 void print_table_source(struct buffer *out, const struct table_source *source) {
     if (source->select)
         print_subquery(out, source->select);
@@ -28,6 +40,7 @@ void print_table_source(struct buffer *out, const struct table_source *source) {
         print_identifier(out, source->alias);
     }
     if (source->final) buffer_puts(out, " FINAL");
+    print_sample(out, source->sample);
 }
 
 static void print_clause(struct buffer *out, const char *keyword, const struct ast *node) {
@@ -43,11 +56,14 @@ static void print_list_clause(struct buffer *out, const char *keyword,
 }
 
 static void print_with(struct buffer *out, const struct select *select) {
-    for (size_t i = 0; i < select->common_tables.count; i++) {
-        buffer_puts(out, i ? ", " : "WITH ");
-        print_identifier(out, select->common_tables.items[i].name);
-        buffer_puts(out, " AS ");
-        print_subquery(out, select->common_tables.items[i].select);
+    EACH (table, &select->common_tables) {
+        buffer_puts(out, table != select->common_tables.items ? ", "
+                         : table->recursive                   ? "WITH RECURSIVE "
+                                                              : "WITH ");
+        print_identifier(out, table->name);
+        print_list_clause(out, "(", &table->columns);
+        buffer_puts(out, table->columns.count ? ") AS " : " AS ");
+        print_subquery(out, table->select);
     }
     print_list_clause(out, select->common_tables.count ? ", " : "WITH ", &select->with);
     if (select->common_tables.count || select->with.count) buffer_put(out, ' ');

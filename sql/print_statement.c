@@ -13,6 +13,8 @@ const char *system_action_name(enum system_action action) {
         [SYSTEM_FLUSH_LOGS] = "FLUSH LOGS",
         [SYSTEM_FLUSH_DISTRIBUTED] = "FLUSH DISTRIBUTED",
         [SYSTEM_DROP_UNCOMPRESSED_CACHE] = "DROP UNCOMPRESSED CACHE",
+        [SYSTEM_RELOAD_DICTIONARY] = "RELOAD DICTIONARY",
+        [SYSTEM_RELOAD_DICTIONARIES] = "RELOAD DICTIONARIES",
         [SYSTEM_RELOAD_USERS] = "RELOAD USERS",
         [SYSTEM_RELOAD_CONFIG] = "RELOAD CONFIG",
         [SYSTEM_REFRESH_VIEW] = "REFRESH VIEW",
@@ -32,8 +34,9 @@ const char *system_action_name(enum system_action action) {
 }
 
 static void print_keys(struct buffer *out, const struct engine_clause *engine, char separator) {
-    const char *const keywords[] = {"PARTITION BY", "PRIMARY KEY", "ORDER BY"};
-    const struct ast *keys[] = {engine->partition_by, engine->primary_key, engine->order_by};
+    const char *const keywords[] = {"PARTITION BY", "PRIMARY KEY", "ORDER BY", "SAMPLE BY"};
+    const struct ast *keys[] = {engine->partition_by, engine->primary_key, engine->order_by,
+                                engine->sample_by};
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         if (keys[i]) buffer_printf(out, "%c%s", separator, keywords[i]);
         put_expr(out, " ", keys[i]);
@@ -66,6 +69,10 @@ static void print_elements(struct buffer *out, const struct create_table *table,
         buffer_printf(out, "%sINDEX ", before);
         print_index(out, index);
     }
+    EACH (constraint, &table->constraints) {
+        buffer_puts(out, before);
+        put_constraint(out, "CONSTRAINT ", constraint);
+    }
     EACH (projection, &table->projections) {
         buffer_printf(out, "%sPROJECTION ", before);
         print_projection(out, projection);
@@ -78,11 +85,16 @@ static void print_create_table(struct buffer *out, const struct statement *state
     buffer_printf(out, "CREATE %s%s%s", table->or_replace ? "OR REPLACE " : "",
                   statement->temporary ? "TEMPORARY " : "",
                   table->materialized ? "MATERIALIZED VIEW"
+                  : table->dictionary ? "DICTIONARY"
                   : is_view(table)    ? "VIEW"
                                       : "TABLE");
     put_table(out, statement->if_exists ? " IF NOT EXISTS " : " ", table->name);
     put_string(out, " UUID ", table->uuid);
     put_cluster(out, statement);
+    if (table->dictionary) {
+        print_dictionary(out, table, lines);
+        return put_string(out, lines ? "\nCOMMENT " : " COMMENT ", table->comment);
+    }
     if (table->materialized) print_view_head(out, table->materialized, separator);
     for (size_t i = 0; i < table->columns.count; i++) {
         buffer_puts(out, i ? (lines ? ",\n    " : ", ") : (lines ? "\n(\n    " : " ("));
@@ -216,7 +228,11 @@ static void print_body(struct buffer *out, const struct statement *s, unsigned f
     case STATEMENT_CREATE_TABLE: return print_create_table(out, s, flags & PRINT_MULTILINE);
     case STATEMENT_DROP_DATABASE: return print_simple(out, s, "DROP DATABASE", false);
     case STATEMENT_DROP_TABLE:
-        return print_simple(out, s, s->names_view ? "DROP VIEW" : "DROP TABLE", true);
+        return print_simple(out, s,
+                            s->names_view         ? "DROP VIEW"
+                            : s->names_dictionary ? "DROP DICTIONARY"
+                                                  : "DROP TABLE",
+                            true);
     case STATEMENT_TRUNCATE: return print_simple(out, s, "TRUNCATE TABLE", true);
     case STATEMENT_RENAME:
     case STATEMENT_EXCHANGE: return print_renames(out, s);
@@ -250,6 +266,8 @@ static void print_body(struct buffer *out, const struct statement *s, unsigned f
     case STATEMENT_EXISTS_DATABASE: return print_simple(out, s, "EXISTS DATABASE", false);
     case STATEMENT_BACKUP:
     case STATEMENT_RESTORE: return print_backup(out, s);
+    case STATEMENT_CREATE_FUNCTION:
+    case STATEMENT_DROP_FUNCTION: return print_function_statement(out, s);
     case STATEMENT_KIND_COUNT: UNREACHABLE();
     }
 }

@@ -42,16 +42,25 @@ void put_codecs(struct buffer *out, const char *before, const struct ast_list *c
 }
 
 void put_column(struct buffer *out, const char *before, const struct column_declaration *column) {
-    static const char *const kinds[] = {"", " DEFAULT ", " MATERIALIZED ", " ALIAS "};
+    static const char *const kinds[] = {"", " DEFAULT ", " MATERIALIZED ", " ALIAS ",
+                                        " EPHEMERAL "};
     if (!column->name) return;
     AUTO(buffer) name = {0};
     print_identifier(&name, column->name);
     buffer_printf(out, name.data[0] == '`' ? "%s%s" : "%s`%s`", before, buffer_text(&name));
     if (column->type) buffer_printf(out, " %s", column->type);
     put_expr(out, kinds[column->default_kind], column->default_expr);
+    if (column->default_kind == DEFAULT_EPHEMERAL && !column->default_expr)
+        buffer_puts(out, " EPHEMERAL");
     put_string(out, " COMMENT ", column->comment);
     put_codecs(out, " ", &column->codecs);
     put_expr(out, " TTL ", column->ttl);
+}
+
+void put_constraint(struct buffer *out, const char *before,
+                    const struct constraint_declaration *constraint) {
+    put_name(out, before, constraint->name);
+    put_expr(out, constraint->is_assumed ? " ASSUME " : " CHECK ", constraint->expr);
 }
 
 void put_partition(struct buffer *out, const char *before,

@@ -9,6 +9,8 @@ void put_table(struct buffer *out, const char *before, struct table_name name);
 void put_expr(struct buffer *out, const char *before, const struct ast *node);
 void put_codecs(struct buffer *out, const char *before, const struct ast_list *codecs);
 void put_column(struct buffer *out, const char *before, const struct column_declaration *column);
+void put_constraint(struct buffer *out, const char *before,
+                    const struct constraint_declaration *constraint);
 // `before` is followed by PARTITION.
 void put_partition(struct buffer *out, const char *before,
                    const struct partition_clause *partition);

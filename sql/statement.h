@@ -2,9 +2,18 @@
 #pragma once
 #include "sql/access.h"
 #include "sql/ast.h"
+#include "sql/dictionary.h"
 #include "sql/view.h"
 
-enum default_kind { DEFAULT_NONE, DEFAULT_VALUE, DEFAULT_MATERIALIZED, DEFAULT_ALIAS };
+enum default_kind {
+    DEFAULT_NONE,
+    DEFAULT_VALUE,
+    DEFAULT_MATERIALIZED,
+    DEFAULT_ALIAS,
+    DEFAULT_EPHEMERAL
+};
+
+static inline bool is_stored_kind(enum default_kind kind) { return kind < DEFAULT_ALIAS; }
 
 struct column_declaration {
     const char *name;
@@ -37,9 +46,15 @@ struct ttl_list {
 struct engine_clause {
     const char *name; // absent without ENGINE
     struct ast_list arguments;
-    struct ast *partition_by, *primary_key, *order_by;
+    struct ast *partition_by, *primary_key, *order_by, *sample_by;
     struct ttl_list ttl;
     struct assignment_list settings;
+};
+
+struct constraint_declaration {
+    const char *name;
+    struct ast *expr;
+    bool is_assumed; // ASSUME is never checked
 };
 
 struct create_table {
@@ -56,6 +71,8 @@ struct create_table {
     struct materialized *materialized; // it is a CREATE MATERIALIZED VIEW
     VECTOR(struct index_declaration) indexes;
     VECTOR(struct projection_declaration) projections;
+    VECTOR(struct constraint_declaration) constraints;
+    struct dictionary_clause *dictionary; // it is a CREATE DICTIONARY
 };
 
 struct insert {
@@ -92,13 +109,17 @@ struct check {
 // Each comment lists the fields of `struct alter_command` that the kind uses.
 enum alter_kind {
     // These change the structure, which replicas share.
-    ALTER_ADD_COLUMN,      // column; first or other, after which it goes
-    ALTER_DROP_COLUMN,     // name
-    ALTER_RENAME_COLUMN,   // name; other, the new one
-    ALTER_MODIFY_COLUMN,   // as ADD, but only what is given changes; or column's name and removes
-    ALTER_COMMENT_COLUMN,  // name; other, the comment
-    ALTER_MODIFY_ORDER_BY, // expr
-    ALTER_MODIFY_TTL,      // ttl
+    ALTER_ADD_COLUMN,       // column; first or other, after which it goes
+    ALTER_DROP_COLUMN,      // name
+    ALTER_RENAME_COLUMN,    // name; other, the new one
+    ALTER_MODIFY_COLUMN,    // as ADD, but only what is given changes; or column's name and removes
+    ALTER_COMMENT_COLUMN,   // name; other, the comment
+    ALTER_ADD_CONSTRAINT,   // constraint
+    ALTER_DROP_CONSTRAINT,  // name
+    ALTER_MODIFY_ORDER_BY,  // expr
+    ALTER_MODIFY_SAMPLE_BY, // expr
+    ALTER_REMOVE_SAMPLE_BY,
+    ALTER_MODIFY_TTL, // ttl
     ALTER_REMOVE_TTL,
     ALTER_ADD_INDEX,       // index; first or other
     ALTER_DROP_INDEX,      // name
@@ -138,6 +159,7 @@ struct alter_command {
     struct column_declaration column;
     struct index_declaration index;
     struct projection_declaration projection;
+    struct constraint_declaration constraint;
     struct select *select;
     struct refresh_clause *refresh;
     struct ast *expr;
@@ -185,6 +207,8 @@ enum system_action {
     SYSTEM_CANCEL_VIEW,
     SYSTEM_FLUSH_ASYNC_INSERTS,
     SYSTEM_DROP_UNCOMPRESSED_CACHE,
+    SYSTEM_RELOAD_DICTIONARY,
+    SYSTEM_RELOAD_DICTIONARIES,
     SYSTEM_RELOAD_USERS,
     SYSTEM_RELOAD_CONFIG,
     SYSTEM_MERGES, // this and the following are stopped and started
@@ -235,6 +259,13 @@ struct client_file {
     bool appends, truncates, also_prints;
 };
 
+// CREATE FUNCTION name AS lambda, and DROP FUNCTION name.
+struct user_function {
+    const char *name;
+    struct ast *lambda;
+    bool or_replace;
+};
+
 enum statement_kind {
     STATEMENT_SELECT,
     STATEMENT_INSERT,
@@ -273,18 +304,21 @@ enum statement_kind {
     STATEMENT_EXISTS_DATABASE,
     STATEMENT_BACKUP,
     STATEMENT_RESTORE,
+    STATEMENT_CREATE_FUNCTION,
+    STATEMENT_DROP_FUNCTION,
     STATEMENT_KIND_COUNT,
 };
 
 struct statement {
     enum statement_kind kind;
-    const char *cluster; // ON CLUSTER
-    bool if_exists;      // IF EXISTS, or IF NOT EXISTS in a CREATE
-    bool sync;           // DROP ... SYNC, KILL QUERY ... SYNC
-    bool permanently;    // DETACH
-    bool names_view;     // DROP VIEW
-    bool temporary;      // it creates or names a temporary table
-    const char *format;  // of the result
+    const char *cluster;   // ON CLUSTER
+    bool if_exists;        // IF EXISTS, or IF NOT EXISTS in a CREATE
+    bool sync;             // DROP ... SYNC, KILL QUERY ... SYNC
+    bool permanently;      // DETACH
+    bool names_view;       // DROP VIEW
+    bool names_dictionary; // DROP DICTIONARY and the like
+    bool temporary;        // it creates or names a temporary table
+    const char *format;    // of the result
     // SET's; or those for this statement, which for a SELECT include its own.
     struct assignment_list settings;
     struct assignment_list parameters; // each {name:Type} that got a value, as the cast it became
@@ -308,6 +342,7 @@ struct statement {
         struct grant grant; // GRANT, REVOKE, CHECK GRANT
         struct kill_query kill;
         struct show show;
+        struct user_function function;
         struct table_source describe;
         struct backup_statement *backup; // BACKUP, RESTORE: see sql/backup.h
     };

@@ -12,7 +12,7 @@ compute/operators compute/formats
 keeper-client
 storage/catalog storage/part storage/merge storage/table storage/replication storage/replicator
 server/config server/access server/wire server/context server/planner server/executor
-server/distributed server/engines server/ingest server/files
+server/distributed server/dictionary server/engines server/ingest server/files
 server/replicated server/ddl server/statements
 server/refresh server/postgres server/kafka server/backup server/system
 server/listeners server/proxy server/cli

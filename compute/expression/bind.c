@@ -1,9 +1,9 @@
 #include "compute/expression/bind.h"
 
-#include <stdio.h>
-
+#include "base/guess.h"
 #include "compute/expression/lambda.h"
 #include "compute/expression/set.h"
+#include "compute/expression/subcolumn.h"
 
 // The narrowest that holds it.
 static const struct type *literal_type(const struct literal *literal) {
@@ -36,17 +36,11 @@ static const struct expr *bind_literal(struct arena *arena, const struct literal
 }
 
 int bind_fail_unknown(const struct ast *identifier, const struct header *known, struct error *err) {
-    char hint[sizeof err->hint] = "";
-    size_t best = strlen(identifier->name) / 3 + 1;
-    for (size_t i = 0; known && i < known->count; i++) {
-        size_t distance = text_distance(identifier->name, known->items[i].name);
-        if (distance >= best) continue;
-        best = distance;
-        snprintf(hint, sizeof hint, "Maybe you meant `%s`.", known->items[i].name);
-    }
-    return FAIL_HINT(err, ERR_UNKNOWN_IDENTIFIER, hint, "Unknown expression identifier `%s%s%s`",
-                     identifier->table ? identifier->table : "", identifier->table ? "." : "",
-                     identifier->name);
+    struct guess guess = guess_start(identifier->name, "");
+    for (size_t i = 0; known && i < known->count; i++) guess_consider(&guess, known->items[i].name);
+    return FAIL_HINT(
+        err, ERR_UNKNOWN_IDENTIFIER, guess.hint, "Unknown expression identifier `%s%s%s`",
+        identifier->table ? identifier->table : "", identifier->table ? "." : "", identifier->name);
 }
 
 static int bind_identifier(const struct binder *binder, const struct ast *node,
@@ -145,6 +139,22 @@ static int bind_in(struct binder *binder, const struct ast *node, bool negated,
     return 0;
 }
 
+int bind_named_call(struct binder *binder, const char *name, const struct expr_list *arguments,
+                    const struct expr **out, struct error *err) {
+    bool is_getter = text_equal(name, "getSubcolumn");
+    const struct column *part = arguments->count == 2 ? arguments->items[1]->constant : NULL;
+    *out = NULL;
+    if (part && part->type->kind == TYPE_STRING && (is_getter || text_equal(name, "tupleElement")))
+        TRY(bind_subcolumn(binder, arguments->items[0],
+                           arena_text(binder->builder.arena, column_get_string(part, 0)), out,
+                           err));
+    if (*out) return 0;
+    if (is_getter)
+        return FAIL(err, ERR_ILLEGAL_COLUMN,
+                    "getSubcolumn takes a value and the name of one of its parts");
+    return expr_call(&binder->builder, name, arguments->items, arguments->count, out, err);
+}
+
 static int bind_function(struct binder *binder, const struct ast *node, const struct expr **out,
                          struct error *err) {
     bool negated = false;
@@ -153,7 +163,7 @@ static int bind_function(struct binder *binder, const struct ast *node, const st
         return FAIL(err, ERR_BAD_ARGUMENTS, "The function %s takes no parameters", node->name);
     struct expr_list arguments = {0};
     TRY(bind_list(binder, &node->arguments, &arguments, err));
-    return expr_call(&binder->builder, node->name, arguments.items, arguments.count, out, err);
+    return bind_named_call(binder, node->name, &arguments, out, err);
 }
 
 static int bind_node(struct binder *binder, const struct ast *node, const struct expr **out,
@@ -179,14 +189,13 @@ static int bind_node(struct binder *binder, const struct ast *node, const struct
     UNREACHABLE();
 }
 
-// `a.b` that names no column is an element of the tuple `a`.
-static int bind_element(struct binder *binder, const struct ast *node, const struct expr **out,
-                        struct error *err) {
+// `a.b` that names no column is a part of `a`.
+static bool bind_element(struct binder *binder, const struct ast *node, const struct expr **out) {
     struct ast owner = {.kind = AST_IDENTIFIER, .table = node->database, .name = node->table};
-    struct literal name = {LITERAL_STRING, .string = slice_of(node->name)};
-    const struct expr *pair[] = {NULL, bind_literal(binder->builder.arena, &name)};
-    TRY(bind_expr(binder, &owner, &pair[0], err));
-    return expr_call(&binder->builder, "tupleElement", pair, 2, out, err);
+    const struct expr *whole = NULL;
+    struct error ignored;
+    return !bind_expr(binder, &owner, &whole, &ignored) &&
+           !bind_subcolumn(binder, whole, node->name, out, &ignored) && *out;
 }
 
 int bind_expr(struct binder *binder, const struct ast *node, const struct expr **out,
@@ -197,11 +206,8 @@ int bind_expr(struct binder *binder, const struct ast *node, const struct expr *
     const struct parameter *parameters = MOVE(binder->parameters);
     int code = bind_node(binder, node, out, err);
     binder->parameters = parameters;
-    struct error ignored;
-    if (code == ERR_UNKNOWN_IDENTIFIER && node->table &&
-        bind_element(binder, node, out, &ignored) == 0)
-        return 0;
-    return code;
+    return code == ERR_UNKNOWN_IDENTIFIER && node->table && bind_element(binder, node, out) ? 0
+                                                                                            : code;
 }
 
 int expr_to_constant(struct arena *arena, const struct expr *expr, const char *what,

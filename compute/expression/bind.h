@@ -22,6 +22,10 @@ MUST_CHECK int bind_expr(struct binder *binder, const struct ast *node, const st
                          struct error *err);
 MUST_CHECK int bind_list(struct binder *binder, const struct ast_list *nodes, struct expr_list *out,
                          struct error *err);
+// As `expr_call`, but it also knows the parts of subcolumn.h.
+MUST_CHECK int bind_named_call(struct binder *binder, const char *name,
+                               const struct expr_list *arguments, const struct expr **out,
+                               struct error *err);
 // Whether the node is IN, NOT IN or their GLOBAL forms.
 bool ast_is_in(const struct ast *node, bool *negated);
 // Fails with ERR_UNKNOWN_IDENTIFIER, suggesting the nearest of `known`, which may be NULL.

@@ -61,7 +61,7 @@ const struct expr *lambda_parameter(const struct binder *binder, const struct as
     return NULL;
 }
 
-static size_t next_number(const struct binder *binder) {
+size_t lambda_next_number(const struct binder *binder) {
     return binder->parameters ? binder->parameters->expr->input + 1 : 0;
 }
 
@@ -70,11 +70,11 @@ static int declare(struct binder *binder, const struct ast *name, const struct t
     struct arena *arena = binder->builder.arena;
     if (name->kind != AST_IDENTIFIER || name->table)
         return FAIL(err, ERR_BAD_ARGUMENTS, "The parameters of a lambda must be plain names");
-    if (next_number(binder) == EXPR_MAX_PARAMETERS)
+    if (lambda_next_number(binder) == EXPR_MAX_PARAMETERS)
         return FAIL(err, ERR_TOO_DEEP_AST, "Nested lambdas have more than %d parameters",
                     EXPR_MAX_PARAMETERS);
-    struct parameter parameter = {name->name, expr_parameter(arena, next_number(binder), type),
-                                  binder->parameters};
+    struct parameter parameter = {
+        name->name, expr_parameter(arena, lambda_next_number(binder), type), binder->parameters};
     binder->parameters = arena_copy(arena, &parameter, sizeof parameter);
     return 0;
 }
@@ -140,15 +140,22 @@ static int bind_mapping(struct binder *binder, const struct ast *node, bool fold
     int code = bind_body(binder, &names, lambda->items[1], &operands, folds, &body, err);
     binder->parameters = outer;
     TRY(code);
-    return expr_lambda(&binder->builder, folds ? EXPR_FOLD : EXPR_MAP, next_number(binder), body,
-                       &operands, out, err);
+    return expr_lambda(&binder->builder, folds ? EXPR_FOLD : EXPR_MAP, lambda_next_number(binder),
+                       body, &operands, out, err);
 }
+
+static const struct higher_order *find_higher_order(const char *name) {
+    for (size_t i = 0; i < COUNT_OF(functions); i++)
+        if (text_equal(functions[i].name, name)) return &functions[i];
+    return NULL;
+}
+
+bool function_takes_lambda(const char *name) { return find_higher_order(name); }
 
 int bind_lambda_call(struct binder *binder, const struct ast *node, const struct expr **out,
                      struct error *err) {
-    const struct higher_order *function = functions, *end = functions + COUNT_OF(functions);
-    while (function < end && !text_equal(function->name, node->name)) function++;
-    if (function == end)
+    const struct higher_order *function = find_higher_order(node->name);
+    if (!function)
         return FAIL(err, ERR_ILLEGAL_TYPE_OF_ARGUMENT, "The function %s takes no lambda",
                     node->name);
     bool folds = text_equal(node->name, "arrayFold");

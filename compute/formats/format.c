@@ -1,4 +1,5 @@
 // Finds formats by name, and drives their writers.
+#include "base/guess.h"
 #include "compute/formats/dates.h"
 #include "compute/formats/rows.h"
 
@@ -13,6 +14,17 @@ struct setting_list format_setting_list(void) {
     return (struct setting_list){list, COUNT_OF(list)};
 }
 
+static const char MISSING[] =
+    "Arrow ArrowStream Avro AvroConfluent BSONEachRow Buffers CapnProto CustomSeparated "
+    "CustomSeparatedIgnoreSpaces CustomSeparatedIgnoreSpacesWithNames "
+    "CustomSeparatedIgnoreSpacesWithNamesAndTypes CustomSeparatedWithNames "
+    "CustomSeparatedWithNamesAndTypes DWARF Form GeoJSON Hash JSONAsObject JSONColumns "
+    "JSONColumnsWithMetadata JSONCompactColumns JSONCompactEachRowWithProgress "
+    "JSONCompactStringsEachRowWithProgress JSONEachRowWithProgress JSONObjectEachRow "
+    "JSONStringsEachRowWithProgress MsgPack MySQLDump MySQLWire Npy ODBCDriver2 ORC One PNG "
+    "Parquet ParquetMetadata PostgreSQLWire Prometheus Protobuf ProtobufList ProtobufSingle Regexp "
+    "SQLInsert Template TemplateIgnoreSpaces XML";
+
 static bool is_called(const struct format *format, const char *name) {
     for (struct slice rest = slice_of(format->aliases ? format->aliases : ""); rest.size;)
         if (slice_is_nocase(slice_split(&rest, ','), name)) return true;
@@ -20,7 +32,6 @@ static bool is_called(const struct format *format, const char *name) {
 }
 
 static int find(const char *name, bool for_output, const struct format **out, struct error *err) {
-    const char *nearest = "";
     bool exists = false;
     for (size_t i = 0; i < REGISTRY_COUNT(format); i++) {
         *out = REGISTRY_AT(format, i);
@@ -33,12 +44,11 @@ static int find(const char *name, bool for_output, const struct format **out, st
                     for_output ? ERR_FORMAT_IS_NOT_SUITABLE_FOR_OUTPUT
                                : ERR_FORMAT_IS_NOT_SUITABLE_FOR_INPUT,
                     "Format %s is not suitable for %s", name, for_output ? "output" : "input");
+    TRY(refuse_if_missing("format", name, MISSING, err));
+    struct guess guess = guess_start(name, "Use CSV, TabSeparated, JSONEachRow or Native.");
     for (size_t i = 0; i < REGISTRY_COUNT(format); i++)
-        if (text_distance(name, REGISTRY_AT(format, i)->name) <= 2)
-            nearest = REGISTRY_AT(format, i)->name;
-    AUTO_FREE char *hint = *nearest ? mem_printf("Maybe you meant %s.", nearest)
-                                    : mem_strdup("Use CSV, TabSeparated, JSONEachRow or Native.");
-    return FAIL_HINT(err, ERR_UNKNOWN_FORMAT, hint, "Unknown format %s", name);
+        guess_consider(&guess, REGISTRY_AT(format, i)->name);
+    return FAIL_HINT(err, ERR_UNKNOWN_FORMAT, guess.hint, "Unknown format %s", name);
 }
 
 int format_find_input(const char *name, const struct format **out, struct error *err) {

@@ -123,7 +123,7 @@ static int check_table_defaults(const struct xml *section, struct error *err) {
     struct table_settings settings;
     for (size_t i = 0; section && i < section->children.count; i++) {
         const struct xml *item = section->children.items[i];
-        const struct setting *setting = setting_find(table_setting_list(), slice_of(item->name));
+        const struct setting *setting = table_setting_find(item->name);
         if (!setting || !setting_set(setting, &settings, slice_of(item->text), err)) continue;
         error_prefix(err, "In <merge_tree>: ");
         return xml_blame(item, err);

@@ -21,6 +21,9 @@ static int on_database(struct query *query, enum privilege privilege, const char
 static int to_drop(struct query *query, struct table_name *name, struct error *err) {
     struct engine_table *table = databases_find(query, *name = query_qualify(query, *name));
     struct statement *definition = NULL;
+    if (table ? text_equal(table->engine->name, "Dictionary")
+              : query_holds(query, PRIVILEGE_DROP_DICTIONARY, *name, NULL))
+        return query_authorize(query, PRIVILEGE_DROP_DICTIONARY, *name, err);
     if (query_holds(query, PRIVILEGE_DROP_TABLE, *name, NULL)) return 0;
     if (table) TRY(engine_table_definition(table, &query->arena, &definition, err));
     bool as_view = table ? keeps_select(&definition->create_table)
@@ -65,7 +68,10 @@ static int authorize_create(struct query *query, struct statement *statement, st
     if (statement->temporary)
         return query_authorize(query, PRIVILEGE_CREATE_TEMPORARY_TABLE, EVERYTHING, err);
     bool as_view = keeps_select(create);
-    TRY(authorize_on_table(query, as_view ? PRIVILEGE_CREATE_VIEW : PRIVILEGE_CREATE_TABLE,
+    TRY(authorize_on_table(query,
+                           as_view              ? PRIVILEGE_CREATE_VIEW
+                           : create->dictionary ? PRIVILEGE_CREATE_DICTIONARY
+                                                : PRIVILEGE_CREATE_TABLE,
                            &create->name, err));
     if (create->or_replace) TRY(to_drop(query, &create->name, err));
     // A view's own storage is a table.
@@ -105,6 +111,8 @@ static enum privilege privilege_for(enum system_action action) {
     case SYSTEM_FLUSH_LOGS: return PRIVILEGE_SYSTEM_FLUSH_LOGS;
     case SYSTEM_FLUSH_DISTRIBUTED: return PRIVILEGE_SYSTEM_FLUSH_DISTRIBUTED;
     case SYSTEM_DROP_UNCOMPRESSED_CACHE: return PRIVILEGE_SYSTEM_DROP_CACHE;
+    case SYSTEM_RELOAD_DICTIONARY:
+    case SYSTEM_RELOAD_DICTIONARIES: return PRIVILEGE_SYSTEM_RELOAD_DICTIONARY;
     case SYSTEM_RELOAD_USERS: return PRIVILEGE_SYSTEM_RELOAD_USERS;
     case SYSTEM_RELOAD_CONFIG: return PRIVILEGE_SYSTEM_RELOAD_CONFIG;
     case SYSTEM_MERGES: return PRIVILEGE_SYSTEM_MERGES;
@@ -167,6 +175,12 @@ static int authorize_kind(struct query *query, struct statement *s, struct error
     case STATEMENT_GRANT:
     case STATEMENT_REVOKE:
     case STATEMENT_CHECK_GRANT: return authorize_grant(query, s, err);
+    case STATEMENT_CREATE_FUNCTION:
+        if (s->function.or_replace)
+            TRY(query_authorize(query, PRIVILEGE_DROP_FUNCTION, EVERYTHING, err));
+        return query_authorize(query, PRIVILEGE_CREATE_FUNCTION, EVERYTHING, err);
+    case STATEMENT_DROP_FUNCTION:
+        return query_authorize(query, PRIVILEGE_DROP_FUNCTION, EVERYTHING, err);
     case STATEMENT_SHOW_GRANTS: return authorize_show_grants(query, &s->show_grants, err);
     case STATEMENT_SHOW_CREATE_TABLE:
         return authorize_on_table(query, PRIVILEGE_SHOW_COLUMNS, &s->table, err);

@@ -7,14 +7,16 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/guess.h"
 #include "base/log.h"
 #include "server/context/detached_tables.h"
 #include "server/context/statement.h"
+#include "server/context/system_table.h"
 #include "server/context/unopened.h"
 #include "sql/print.h"
 #include "storage/part/history.h"
 
-enum { RECORD_VERSION = 1, MAX_TYPO_DISTANCE = 2 };
+enum { RECORD_VERSION = 1 };
 
 static const char database_prefix[] = "database/", table_prefix[] = "table/";
 
@@ -59,17 +61,16 @@ struct engine_table *databases_find(struct query *query, struct table_name name)
 }
 
 static const char *hint_for_missing(struct query *query, struct table_name name) {
-    const char *hint = "SHOW TABLES lists them.";
-    size_t best = MIN(strlen(name.table) / 2, (size_t)MAX_TYPO_DISTANCE) + 1;
+    struct guess guess = guess_start(name.table, "SHOW TABLES lists them.");
     struct table_list tables = databases_tables(query, name.database);
-    for (size_t i = 0; i < tables.count; i++) {
-        struct table_label label = engine_table_label(tables.items[i]);
-        size_t distance = text_distance(label.table, name.table);
-        if (distance >= best || !query_may_see(query, label.database, label.table)) continue;
-        best = distance;
-        hint = arena_printf(&query->arena, "Maybe you meant %s.%s?", label.database, label.table);
+    EACH (table, &tables) {
+        struct table_label label = engine_table_label(*table);
+        if (query_may_see(query, label.database, label.table)) guess_consider(&guess, label.table);
     }
-    return hint;
+    for (size_t i = 0; i < REGISTRY_COUNT(system_table); i++)
+        if (text_equal(system_table_database(REGISTRY_AT(system_table, i)), name.database))
+            guess_consider(&guess, REGISTRY_AT(system_table, i)->name);
+    return arena_strdup(&query->arena, guess.hint);
 }
 
 int databases_get(struct query *query, struct table_name name, struct engine_table **out,
@@ -230,20 +231,16 @@ void databases_withdraw(const char *database) {
 
 void databases_print_definition(const struct create_table *create, struct buffer *out) {
     history_print(create, out);
-    struct statement statement = {.kind = STATEMENT_CREATE_TABLE};
-    statement.create_table =
-        (struct create_table){.name = create->name,
-                              .like_function = create->like_function,
-                              .columns = create->columns,
-                              .engine = create->engine,
-                              .comment = create->comment,
-                              .select = keeps_select(create) ? create->select : NULL,
-                              .indexes = create->indexes,
-                              .projections = create->projections};
+    struct statement statement = {STATEMENT_CREATE_TABLE, .create_table = *create};
+    struct create_table *kept = &statement.create_table;
+    kept->uuid = NULL;
+    kept->or_replace = false;
+    kept->like = (struct table_name){0};
+    if (!keeps_select(create)) kept->select = NULL;
     struct materialized view =
         create->materialized ? *create->materialized : (struct materialized){0};
     view.populate = view.empty = false;
-    if (create->materialized) statement.create_table.materialized = &view;
+    if (create->materialized) kept->materialized = &view;
     print_statement(out, &statement, 0);
 }
 

@@ -1,17 +1,25 @@
 #include "server/context/engine.h"
 
+#include "base/guess.h"
 #include "server/context/databases.h"
 
+static const char MISSING[] =
+    "Alias ArrowStream AzureBlobStorage AzureQueue Buffer COSN CoalescingMergeTree DeltaLake "
+    "DeltaLakeAzure DeltaLakeLocal DeltaLakeS3 EmbeddedRocksDB Executable ExecutablePool File "
+    "FileLog FuzzJSON FuzzQuery GCS GraphiteMergeTree HDFS Hive Hudi Iceberg IcebergAzure "
+    "IcebergHDFS IcebergLocal IcebergS3 JDBC KeeperMap Loop MongoDB MySQL NATS ODBC OSS Paimon "
+    "PaimonAzure PaimonHDFS PaimonLocal PaimonS3 PostgreSQL QueryRunner RabbitMQ Redis Remote "
+    "RemoteSecure ReplicatedCoalescingMergeTree ReplicatedGraphiteMergeTree S3 S3Queue SQLite "
+    "SharedMergeTree TimeSeries URL WindowView YTsaurus";
+
 int engine_find(const char *name, const struct engine **out, struct error *err) {
-    AUTO(buffer) hint = {0};
-    buffer_puts(&hint, "The engines are");
-    for (size_t i = 0; i < REGISTRY_COUNT(engine); i++) {
-        *out = REGISTRY_AT(engine, i);
-        if (text_equal((*out)->name, name)) return 0;
-        buffer_printf(&hint, "%s %s", i ? "," : "", (*out)->name);
-    }
-    buffer_put(&hint, '.');
-    return FAIL_HINT(err, ERR_UNKNOWN_STORAGE, buffer_text(&hint), "Unknown table engine %s", name);
+    for (size_t i = 0; i < REGISTRY_COUNT(engine); i++)
+        if (text_equal((*out = REGISTRY_AT(engine, i))->name, name)) return 0;
+    TRY(refuse_if_missing("table engine", name, MISSING, err));
+    struct guess guess = guess_start(name, "system.table_engines lists them.");
+    for (size_t i = 0; i < REGISTRY_COUNT(engine); i++)
+        guess_consider(&guess, REGISTRY_AT(engine, i)->name);
+    return FAIL_HINT(err, ERR_UNKNOWN_STORAGE, guess.hint, "Unknown table engine %s", name);
 }
 
 int engine_take_no_arguments(UNUSED struct query *query, struct create_table *create,

@@ -17,7 +17,7 @@ int merge_tree_settings(const struct server *server, const struct assignment_lis
     const struct xml *section = xml_find(server->config->root, "merge_tree");
     for (size_t i = 0; section && i < section->children.count; i++) {
         const struct xml *item = section->children.items[i];
-        const struct setting *setting = setting_find(table_setting_list(), slice_of(item->name));
+        const struct setting *setting = table_setting_find(item->name);
         if (setting) TRY(setting_set(setting, out, slice_of(item->text), err));
     }
     TRY(table_settings_apply(out, clause ? clause : &(struct assignment_list){0}, err));

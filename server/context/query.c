@@ -159,9 +159,15 @@ int query_count_read(struct query *query, uint64_t rows, uint64_t bytes, struct 
     struct progress *progress = &query_root(query)->progress;
     uint64_t total = atomic_fetch_add(&progress->read_rows, rows) + rows;
     uint64_t limit = query->settings.max_rows_to_read;
-    progress->read_bytes += bytes;
+    uint64_t total_bytes = progress->read_bytes += bytes,
+             byte_limit = query->settings.max_bytes_to_read;
     count_event(EVENT_SELECTED_ROWS, rows);
     count_event(EVENT_SELECTED_BYTES, bytes);
+    if (byte_limit && total_bytes > byte_limit)
+        return FAIL_HINT(err, ERR_TOO_MANY_BYTES,
+                         "Filter by the table's keys, or raise max_bytes_to_read.",
+                         "Limit for bytes to read exceeded: %" PRIu64 ", maximum: %" PRIu64,
+                         total_bytes, byte_limit);
     if (!limit || total <= limit) return 0;
     return FAIL_HINT(
         err, ERR_TOO_MANY_ROWS, "Filter by the table's keys, or raise max_rows_to_read.",

@@ -1,5 +1,6 @@
 #include "server/context/relation.h"
 
+#include "base/guess.h"
 #include "compute/column/cast.h"
 #include "compute/expression/set.h"
 #include "server/context/databases.h"
@@ -9,6 +10,19 @@
 #include "sql/parser.h"
 
 DECLARE_REGISTRY(table_function);
+
+static const char MISSING_FUNCTIONS[] =
+    "SQLStandardValues arrowstream azureBlobStorage azureBlobStorageCluster cosn deltaLake "
+    "deltaLakeAzure deltaLakeAzureCluster deltaLakeCluster deltaLakeLocal deltaLakeS3 "
+    "deltaLakeS3Cluster eval executable fileCluster filesystem fuzzJSON fuzzQuery gcs hdfs "
+    "hdfsCluster hudi hudiCluster iceberg icebergAzure icebergAzureCluster icebergCluster "
+    "icebergHDFS icebergHDFSCluster icebergLocal icebergLocalCluster icebergS3 icebergS3Cluster "
+    "jdbc loop mergeTreeAnalyzeIndexes mergeTreeAnalyzeIndexesUUID mergeTreeIndex "
+    "mergeTreeProjection mergeTreeTextIndex mongodb mysql null odbc oss paimon paimonAzure "
+    "paimonAzureCluster paimonCluster paimonHDFS paimonHDFSCluster paimonLocal paimonS3 "
+    "paimonS3Cluster primes prometheusQuery prometheusQueryRange redis s3 s3Cluster sqlite "
+    "timeSeriesData timeSeriesMetrics timeSeriesSamples timeSeriesSelector timeSeriesTags url "
+    "urlCluster viewExplain viewIfPermitted ytsaurus";
 
 int relation_open(struct query *query, struct table_name name, struct relation **out,
                   struct error *err) {
@@ -42,8 +56,12 @@ int relation_open_function(struct query *query, const struct ast *call, struct r
         TRY(query_refuse_row_filter(query, name, "a view with parameters", err));
         return relation_open(query, name, out, err);
     }
-    return FAIL(err, ERR_UNKNOWN_FUNCTION, "The table function %s is unknown or not implemented",
-                call->name);
+    TRY(refuse_if_missing("table function", call->name, MISSING_FUNCTIONS, err));
+    struct guess guess = guess_start(call->name, "system.table_functions lists them.");
+    for (size_t i = 0; i < REGISTRY_COUNT(table_function); i++)
+        guess_consider(&guess, REGISTRY_AT(table_function, i)->name);
+    return FAIL_HINT(err, ERR_UNKNOWN_FUNCTION, guess.hint, "Unknown table function %s",
+                     call->name);
 }
 
 static void release_schema(void *schema) { schema_unref(schema); }

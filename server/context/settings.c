@@ -2,9 +2,9 @@
 
 #include <math.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <stdlib.h>
 
+#include "base/guess.h"
 #include "base/map.h"
 #include "server/context/profiles.h"
 
@@ -12,6 +12,10 @@ static const struct setting own_settings[] = {
 #define X(...) SETTING_ENTRY(query_settings, __VA_ARGS__)
 #include "server/context/settings.inc"
 #undef X
+};
+
+static const struct setting inert_settings[] = {
+#include "server/context/inert_settings.inc"
 };
 
 static const struct {
@@ -22,6 +26,7 @@ static const struct {
     {"async_insert_busy_timeout_max_ms", "async_insert_busy_timeout_ms"},
     {"allow_experimental_projection_optimization", "optimize_use_projections"},
     {"allow_experimental_parallel_reading_from_replicas", "enable_parallel_replicas"},
+    {"max_insert_block_size_rows", "max_insert_block_size"},
     {"allow_experimental_analyzer", "enable_analyzer"},
     {"distributed_directory_monitor_batch_inserts", "distributed_background_insert_batch"},
     {"distributed_directory_monitor_sleep_time_ms", "distributed_background_insert_sleep_time_ms"},
@@ -44,6 +49,8 @@ static void prepare_once(void) {
     }
     for (size_t i = 0; i < setting_count; i++)
         ASSERT(!map_put(&by_name, slice_of(all_settings[i].name), &all_settings[i]));
+    for (size_t i = 0; i < COUNT_OF(inert_settings); i++)
+        ASSERT(!map_put(&by_name, slice_of(inert_settings[i].name), (void *)&inert_settings[i]));
     for (size_t i = 0; i < COUNT_OF(older_names); i++)
         map_put(&by_name, slice_of(older_names[i].old),
                 map_get(&by_name, slice_of(older_names[i].current)));
@@ -58,6 +65,10 @@ static void prepare(void) {
 struct setting_list query_setting_list(void) {
     prepare();
     return (struct setting_list){all_settings, setting_count};
+}
+
+struct setting_list query_inert_settings(void) {
+    return (struct setting_list){inert_settings, COUNT_OF(inert_settings)};
 }
 
 const struct query_settings *query_settings_default(void) {
@@ -76,15 +87,10 @@ bool query_setting_is_changed(const struct query_settings *settings, size_t posi
 
 static int fail_unknown(struct slice name, struct error *err) {
     AUTO_FREE char *text = mem_strndup(name.data, name.size);
-    char hint[sizeof err->hint] = "system.settings lists those that are.";
-    for (size_t i = 0, best = 4; i < setting_count; i++) {
-        size_t distance = text_distance(text, all_settings[i].name);
-        if (distance >= best) continue;
-        best = distance;
-        snprintf(hint, sizeof hint, "Maybe you meant %s.", all_settings[i].name);
-    }
-    return FAIL_HINT(err, ERR_UNKNOWN_SETTING, hint, "The setting %s is unknown or not implemented",
-                     text);
+    struct guess guess = guess_start(text, "system.settings lists those that are.");
+    MAP_EACH (entry, &by_name) guess_consider(&guess, entry->key.data);
+    return FAIL_HINT(err, ERR_UNKNOWN_SETTING, guess.hint,
+                     "The setting %s is unknown or not implemented", text);
 }
 
 static bool same_value(const struct setting *setting, const void *a, const void *b) {
@@ -119,6 +125,7 @@ int query_settings_define(struct query_settings *settings, struct slice name, st
                           struct error *err) {
     const struct setting *setting = NULL;
     TRY(query_setting_get(name, &setting, err));
+    if (setting->is_inert) return setting_set(setting, settings, value, err);
     if (setting->offset == offsetof(struct query_settings, max_threads) && slice_is(value, "auto"))
         value = slice_of("0");
     TRY(setting_set(setting, settings, value, err));

@@ -30,6 +30,8 @@ struct query_settings {
 
 // Ours and the formats', with offsets into `struct query_settings`.
 struct setting_list query_setting_list(void);
+// The rest of ClickHouse's.
+struct setting_list query_inert_settings(void);
 const struct query_settings *query_settings_default(void);
 bool query_setting_is_changed(const struct query_settings *settings, size_t position);
 // By its name or an older one; NULL if there is none.

@@ -243,6 +243,8 @@ const char *statement_kind_name(const struct statement *statement) {
         [STATEMENT_CHECK] = "Check",
         [STATEMENT_DESCRIBE] = "Describe",
         [STATEMENT_EXISTS_TABLE... STATEMENT_EXISTS_DATABASE] = "Exists",
+        [STATEMENT_CREATE_FUNCTION] = "Create",
+        [STATEMENT_DROP_FUNCTION] = "Drop",
         [STATEMENT_BACKUP] = "Backup",
         [STATEMENT_RESTORE] = "Restore",
     };

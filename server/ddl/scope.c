@@ -17,7 +17,7 @@ struct ddl_scope ddl_scope_of(const struct statement *statement, struct arena *a
     case STATEMENT_CREATE_TABLE:
         add(&scope, arena, statement->create_table.name);
         add(&scope, arena, statement->create_table.like);
-        scope.everything |= statement->create_table.select != NULL;
+        scope.everything |= statement->create_table.select || statement->create_table.dictionary;
         break;
     case STATEMENT_DROP_TABLE:
     case STATEMENT_DETACH_TABLE:

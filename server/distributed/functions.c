@@ -79,17 +79,16 @@ static int add_column(struct arena *arena, const struct block *block, size_t row
         cells[i] = arena_text(arena, column_get_string(block->columns[i], row));
     }
     struct column_declaration column = {cells[0], cells[1]};
-    column.default_kind = text_equal(cells[2], "DEFAULT")        ? DEFAULT_VALUE
-                          : text_equal(cells[2], "MATERIALIZED") ? DEFAULT_MATERIALIZED
-                          : text_equal(cells[2], "ALIAS")        ? DEFAULT_ALIAS
-                                                                 : DEFAULT_NONE;
+    for (enum default_kind kind = DEFAULT_VALUE; kind <= DEFAULT_EPHEMERAL; kind++)
+        if (text_equal(cells[2], default_kind_name(kind))) column.default_kind = kind;
+    if (is_clickhouse && column.default_kind == DEFAULT_EPHEMERAL) return 0;
     // ClickHouse's expressions need not be ramet's: all that counts is what * leaves out.
     if (is_clickhouse)
         column.default_kind =
             column.default_kind == DEFAULT_MATERIALIZED || column.default_kind == DEFAULT_ALIAS
                 ? DEFAULT_MATERIALIZED
                 : DEFAULT_NONE;
-    else if (column.default_kind)
+    else if (*cells[3])
         TRY(parse_expression(slice_of(cells[3]), arena, &column.default_expr, err));
     ARENA_PUSH(arena, &create->columns, column);
     return 0;

@@ -3,8 +3,8 @@
 #include "compute/column/key_table.h"
 #include "compute/functions/definition.h"
 #include "server/context/statement.h"
+#include "server/context/table_argument.h"
 #include "server/engines/lookup.h"
-#include "sql/parser.h"
 
 enum { TABLE, COLUMN, FIRST_KEY };
 enum { OR_DEFAULT, OR_NULL };
@@ -75,17 +75,6 @@ static int bind_keys(struct binding *binding, struct header *keys, struct error 
     return 0;
 }
 
-static int read_table_name(struct query *query, struct slice text, struct table_name *out,
-                           struct error *err) {
-    struct ast *node = NULL;
-    if (parse_expression(text, &query->arena, &node, err) || node->kind != AST_IDENTIFIER ||
-        node->database)
-        return FAIL(err, ERR_BAD_ARGUMENTS, "'%.*s' of joinGet is not a table's name",
-                    SLICE_ARGS(text));
-    *out = query_qualify(query, (struct table_name){node->table, node->name});
-    return 0;
-}
-
 int join_get_contents(struct query *query, const struct ast *call, struct select **out,
                       struct error *err) {
     struct arena *arena = &query->arena;
@@ -93,12 +82,7 @@ int join_get_contents(struct query *query, const struct ast *call, struct select
     struct table_source source = {0};
     struct relation *relation = NULL;
     struct header keys = {0};
-    if (table->kind == AST_IDENTIFIER)
-        source.name = query_qualify(query, (struct table_name){table->table, table->name});
-    else if (table->kind == AST_LITERAL && table->literal.kind == LITERAL_STRING)
-        TRY(read_table_name(query, table->literal.string, &source.name, err));
-    else
-        return FAIL(err, ERR_BAD_ARGUMENTS, "The first argument of joinGet must name a table");
+    TRY(query_read_table_argument(query, table, &source.name, err));
     TRY(query_open_restricted(query, &source, &relation, NULL, err));
     TRY(lookup_join_keys(relation, source.name, arena, &keys, err));
     if (call->arguments.count != FIRST_KEY + keys.count)
@@ -125,7 +109,9 @@ static int bind(struct binding *binding, struct error *err) {
     struct table_source source = {0};
     struct relation *relation = NULL;
     struct header columns = {0};
-    TRY(read_table_name(query, column_get_string(binding->constants[TABLE], 0), &source.name, err));
+    TRY(query_read_table_argument(
+        query, ast_string(&query->arena, column_get_string(binding->constants[TABLE], 0)),
+        &source.name, err));
     TRY(query_open_restricted(query, &source, &relation, NULL, err));
     TRY(lookup_join_keys(relation, source.name, &query->arena, &columns, err));
     TRY(bind_keys(binding, &columns, err));

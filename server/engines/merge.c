@@ -1,5 +1,5 @@
-// The engine Merge(database, 'pattern'): the rows of all the tables whose names match, with the
-// virtual column _table.
+// The engine Merge(database, 'pattern') and the table function merge: the rows of all the tables
+// whose names match, with the virtual column _table.
 #include "compute/expression/bind.h"
 #include "server/context/databases.h"
 #include "server/context/statement.h"
@@ -44,7 +44,8 @@ static struct select *select_from(struct arena *arena, const struct merge_table 
     for (const struct field *field = columns->items; field < columns->items + columns->count;
          field++) {
         struct ast *column = ast_column_as(arena, field->name, field->type->name);
-        if (!table || !schema_find(engine_table_schema(table), field->name))
+        if (!table ||
+            (engine_table_schema(table) && !schema_find(engine_table_schema(table), field->name)))
             column->arguments.items[0] = default_of(arena, field->type);
         ARENA_PUSH(arena, &select->columns, column);
     }
@@ -54,26 +55,43 @@ static struct select *select_from(struct arena *arena, const struct merge_table 
     return select;
 }
 
+static int find_tables(struct query *query, const struct merge_table *self, struct table_list *out,
+                       struct error *err) {
+    struct table_list tables = databases_tables(query, self->database);
+    EACH (table, &tables) {
+        struct table_label label = engine_table_label(*table);
+        bool matches = false;
+        TRY(name_matches(query, label.table, self->pattern, &matches, err));
+        if (!matches || *table == &self->base) continue;
+        if (query_may_see(query, self->database, label.table))
+            ARENA_PUSH(&query->arena, out, *table);
+        else // like a row policy, this is lost where another login expands the table
+            query_root(query)->row_filters_met++;
+    }
+    return 0;
+}
+
 static int expand(struct relation *relation, struct query *query, UNUSED const struct ast *call,
                   const struct select **out, struct error *err) {
     const struct merge_table *self = CONTAINER_OF(relation, struct merge_table, base.relation);
-    struct table_list tables = databases_tables(query, self->database);
+    struct table_list tables = {0};
     struct select *first = NULL, **link = &first;
-    for (size_t i = 0; i < tables.count; i++) {
-        const char *name = arena_strdup(&query->arena, engine_table_label(tables.items[i]).table);
-        bool matches = false;
-        TRY(name_matches(query, name, self->pattern, &matches, err));
-        if (!matches || tables.items[i] == &self->base) continue;
-        if (!query_may_see(query, self->database, name)) {
-            // Like a row policy, this is lost where another login expands the table.
-            query_root(query)->row_filters_met++;
-            continue;
-        }
-        *link = select_from(&query->arena, self, tables.items[i], name);
+    TRY(find_tables(query, self, &tables, err));
+    EACH (table, &tables) {
+        *link = select_from(&query->arena, self, *table,
+                            arena_strdup(&query->arena, engine_table_label(*table).table));
         link = &(*link)->union_all;
     }
     *out = first ? first : select_from(&query->arena, self, NULL, "");
     return 0;
+}
+
+static void init_relation(struct merge_table *self) {
+    static const struct relation_methods methods = {.expand = expand};
+    self->table_column = (struct field){"_table", type_of(TYPE_STRING)};
+    self->virtual_columns = (struct header){&self->table_column, 1};
+    self->base.relation = (struct relation){&methods, .virtual_columns = &self->virtual_columns,
+                                            .passes_final = true};
 }
 
 static int prepare(struct query *query, struct create_table *create, struct error *err) {
@@ -91,14 +109,10 @@ static int prepare(struct query *query, struct create_table *create, struct erro
 
 static int open_merge(const struct table_spec *spec, struct engine_table **out,
                       UNUSED struct error *err) {
-    static const struct relation_methods methods = {.expand = expand};
     struct merge_table *self = NEW(merge_table);
     self->database = mem_strdup(spec->create->engine.arguments.items[0]->literal.string.data);
     self->pattern = mem_strdup(spec->create->engine.arguments.items[1]->literal.string.data);
-    self->table_column = (struct field){"_table", type_of(TYPE_STRING)};
-    self->virtual_columns = (struct header){&self->table_column, 1};
-    self->base.relation = (struct relation){&methods, .virtual_columns = &self->virtual_columns,
-                                            .passes_final = true};
+    init_relation(self);
     *out = &self->base;
     return 0;
 }
@@ -115,3 +129,51 @@ REGISTER(engine, merge) = {.name = "Merge",
                            .prepare = prepare,
                            .open = open_merge,
                            .destroy = destroy_merge};
+
+// Adds the columns that * shows, and widens those that another table has too.
+static int add_columns(struct query *query, struct engine_table *table, struct header *header,
+                       struct error *err) {
+    const struct schema *schema = engine_table_schema(table);
+    struct table_label label = engine_table_label(table);
+    for (size_t i = 0; schema && i < schema->stored.count; i++) {
+        struct field field = schema->stored.items[i];
+        if (!query_holds(query, PRIVILEGE_SHOW_COLUMNS,
+                         (struct table_name){label.database, label.table}, field.name))
+            continue;
+        ptrdiff_t at = header_find(header, field.name);
+        if (at < 0)
+            ARENA_PUSH(&query->arena, header, field);
+        else if (type_common((const struct type *[]){header->items[at].type, field.type}, 2,
+                             &header->items[at].type, err))
+            return error_prefix(err, "In column %s: ", field.name), error_nonzero(err->code);
+    }
+    return 0;
+}
+
+// merge([database,] 'pattern') has the columns of all its tables.
+static int open_function(struct query *query, const struct ast *call, struct relation **out,
+                         struct error *err) {
+    size_t count = call->arguments.count;
+    const char *names[] = {query->database, NULL};
+    if (count < 1 || count > 2)
+        return FAIL(err, ERR_NUMBER_OF_ARGUMENTS_DOESNT_MATCH,
+                    "merge takes an optional database, and a pattern of table names");
+    for (size_t i = 0; i < count; i++)
+        TRY(name_argument(query, call->arguments.items[i], &names[i + 2 - count], err));
+    TRY(database_require(names[0], err));
+    struct merge_table *self = ARENA_NEW(&query->arena, merge_table);
+    self->database = arena_strdup(&query->arena, names[0]);
+    self->pattern = arena_strdup(&query->arena, names[1]);
+    init_relation(self);
+    struct table_list tables = {0};
+    struct header header = {0};
+    TRY(find_tables(query, self, &tables, err));
+    EACH (table, &tables) TRY(add_columns(query, *table, &header, err));
+    if (!header.count)
+        return FAIL(err, ERR_CANNOT_EXTRACT_TABLE_STRUCTURE,
+                    "No table of the database %s matches '%s'", names[0], names[1]);
+    *out = &self->base.relation;
+    return schema_of_header(query, &header, &(*out)->schema, err);
+}
+
+REGISTER(table_function, merge) = {"merge", open_function};

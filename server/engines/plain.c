@@ -1,4 +1,4 @@
-// The MergeTree engines that are not replicated.
+// The MergeTree engines that are not replicated, and the Log engines: the same parts without a key.
 #include "server/context/databases.h"
 #include "server/context/merge_tree.h"
 
@@ -87,3 +87,13 @@ static const struct table_changer changer = {observe,       alter,    list_mutat
                             .truncate = truncate_table,                                            \
                             .optimize = optimize_table};
 EACH_MERGE_TREE(PLAIN_ENGINE)
+
+#define LOG_ENGINE(id)                                                                             \
+    REGISTER(engine, id) = {.name = #id,                                                           \
+                            .prepare = engine_take_no_arguments,                                   \
+                            .open = open_table,                                                    \
+                            .destroy = destroy_table,                                              \
+                            .truncate = truncate_table}
+LOG_ENGINE(Log);
+LOG_ENGINE(TinyLog);
+LOG_ENGINE(StripeLog);

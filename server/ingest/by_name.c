@@ -14,12 +14,12 @@ int fitting_create(struct query *query, const struct header *selected, const str
     struct fitting *fitting = ARENA_NEW(&query->arena, fitting);
     EACH (field, selected) {
         const struct schema_column *column = schema_find(table, field->name);
-        bool is_stored = column && column->default_kind != DEFAULT_ALIAS;
-        if (!is_stored && strict)
+        bool is_taken = column && column->default_kind != DEFAULT_ALIAS;
+        if (!is_taken && strict)
             return FAIL_HINT(err, ERR_THERE_IS_NO_COLUMN, "Name it after one of them with AS.",
                              "The SELECT gives %s, which is not among the target's columns",
                              field->name);
-        if (!is_stored || header_find(&fitting->given, field->name) >= 0) continue;
+        if (!is_taken || header_find(&fitting->given, field->name) >= 0) continue;
         int code = cast_check(field->type, column->type, err);
         if (code) return error_prefix(err, "In column %s: ", field->name), code;
         ARENA_PUSH(&query->arena, &fitting->given, *field);

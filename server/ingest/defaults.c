@@ -2,6 +2,7 @@
 
 #include "compute/aggregates/stored.h"
 #include "compute/column/cast.h"
+#include "server/ingest/constraints.h"
 
 struct column_plan {
     ptrdiff_t given;          // its place among the given columns, or -1
@@ -12,7 +13,9 @@ struct column_plan {
 };
 
 struct completion {
-    const struct header *stored;
+    const struct header *stored; // with the EPHEMERAL columns
+    size_t kept_count;           // without them
+    const struct checker *checker;
     struct column_plan *columns;
     VECTOR(size_t) order; // the columns that have defaults, each after those that it reads
 };
@@ -21,10 +24,13 @@ static int plan_default(struct query *query, const struct schema *schema, size_t
                         struct column_plan *plan, struct error *err) {
     const struct schema_column *column = schema->stored_columns[position];
     if (!column->default_expr) return 0;
-    TRY(schema_bind_default(schema, column, &query->builder, &plan->value, err));
-    AUTO_FREE bool *reads = mem_alloc(schema->stored.count);
+    if (schema_bind_inserted(schema, column->default_expr, &query->builder, &plan->value, err) ||
+        expr_cast(&query->builder, plan->value, column->type, &plan->value, err))
+        return error_prefix(err, "In the default of column %s: ", column->name),
+               error_nonzero(err->code);
+    AUTO_FREE bool *reads = mem_alloc(schema->insertable.count);
     expr_mark_inputs(plan->value, reads);
-    for (size_t i = 0; i < schema->stored.count; i++)
+    for (size_t i = 0; i < schema->insertable.count; i++)
         if (reads[i]) ARENA_PUSH(&query->arena, &plan->inputs, i);
     return 0;
 }
@@ -53,9 +59,11 @@ static ptrdiff_t find_sibling(const struct completion *completion, size_t positi
 
 int completion_create(struct query *query, const struct schema *schema, const struct header *given,
                       const struct completion **out, struct error *err) {
-    size_t count = schema->stored.count;
+    size_t count = schema->insertable.count;
     struct completion *completion = ARENA_NEW(&query->arena, completion);
-    completion->stored = &schema->stored;
+    completion->stored = &schema->insertable;
+    completion->kept_count = schema->stored.count;
+    TRY(checker_create(query, schema, &completion->checker, err));
     completion->columns = ARENA_ARRAY(&query->arena, struct column_plan, count);
     for (size_t i = 0; i < count; i++) {
         completion->columns[i].given = -1;
@@ -169,6 +177,8 @@ int completion_apply(const struct completion *completion, const struct parsed_bl
     }
     for (size_t i = 0; i < stored->count; i++)
         if (completion->columns[i].sibling >= 0) TRY(match_sibling(completion, block, i, err));
+    TRY(checker_apply(completion->checker, block, err));
+    while (block->count > completion->kept_count) column_unref(block->columns[--block->count]);
     *out = MOVE(block);
     return 0;
 }

@@ -47,7 +47,7 @@ static int find_named_column(const struct query *query, const struct schema *sch
 static int list_columns(struct query *query, const struct schema *schema,
                         const struct ast_list *names, struct header *out, struct error *err) {
     struct arena *arena = &query->arena;
-    bool *named = ARENA_ARRAY(arena, bool, schema->stored.count);
+    bool *named = ARENA_ARRAY(arena, bool, schema->insertable.count);
     for (struct ast *const *node = names->items; node < names->items + names->count; node++) {
         const char *name = (*node)->table
                                ? arena_printf(arena, "%s.%s", (*node)->table, (*node)->name)
@@ -57,7 +57,7 @@ static int list_columns(struct query *query, const struct schema *schema,
         if (named[column->position])
             return FAIL(err, ERR_DUPLICATE_COLUMN, "The INSERT names column %s twice", name);
         named[column->position] = true;
-        ARENA_PUSH(arena, out, schema->stored.items[column->position]);
+        ARENA_PUSH(arena, out, schema->insertable.items[column->position]);
     }
     for (size_t i = 0; !names->count && i < schema->stored.count; i++)
         if (schema->stored_columns[i]->default_kind != DEFAULT_MATERIALIZED)

@@ -261,6 +261,7 @@ int plan_for_shards(const struct select_plan *plan, enum shard_share share, bool
     if (plan->steps.count > 1) buffer_puts(&printer.text, " AS __t0");
     const struct table_plan *first = &plan->steps.items[0].table;
     if (first->source && first->source->final) buffer_puts(&printer.text, " FINAL");
+    if (first->source) print_sample(&printer.text, first->source->sample);
     for (size_t i = 1; i < plan->steps.count; i++) print_join(&printer, i);
     print_clause(&printer, " PREWHERE ", first->prewhere);
     print_clause(&printer, " WHERE ", plan->filter);

@@ -46,8 +46,16 @@ struct named *scope_find_column(const struct scope *scope, const struct ast *nod
 
 // A column is called by its bare name unless that means another.
 const char *scope_result_name(const struct scope *scope, const struct ast *node) {
-    const struct named *named =
-        node->kind == AST_IDENTIFIER && !node->alias ? scope_find_column(scope, node) : NULL;
+    const struct named *named = node->kind == AST_IDENTIFIER && !node->alias && !node->written
+                                    ? scope_find_column(scope, node)
+                                    : NULL;
+    // A part of a column, as `t.a.size0`, is called without its table.
+    if (!named && node->kind == AST_IDENTIFIER && node->table && !node->alias && !node->written) {
+        bool has_owner =
+            node->database && scope_find_table(scope, &(struct ast){.table = node->database}) < 0;
+        return arena_printf(scope_arena(scope), "%s%s%s.%s", has_owner ? node->database : "",
+                            has_owner ? "." : "", node->table, node->name);
+    }
     if (!named || (!node->table && !node->parameters.count)) {
         AUTO(buffer) name = {0};
         print_column_name(&name, node);

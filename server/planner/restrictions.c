@@ -7,15 +7,17 @@ static void add_column(struct arena *arena, struct select *select, const char *n
 }
 
 // Returns how many of them * leaves out.
-static size_t list_columns(struct arena *arena, const struct relation *relation,
+static size_t list_columns(struct query *query, const struct relation *relation,
                            struct select *select) {
+    struct arena *arena = &query->arena;
     const struct schema *schema = relation->schema;
     size_t shown = 0;
     select->columns.count = 0;
     for (int is_hidden = 0; is_hidden <= 1; is_hidden++) {
         shown = select->columns.count;
         for (size_t i = 0; i < schema->column_count; i++)
-            if ((schema->columns[i].default_kind > DEFAULT_VALUE) == is_hidden)
+            if (schema->columns[i].default_kind != DEFAULT_EPHEMERAL &&
+                is_in_asterisk(query, schema->columns[i].default_kind) != is_hidden)
                 add_column(arena, select, schema->columns[i].name);
     }
     for (size_t i = 0; relation->virtual_columns && i < relation->virtual_columns->count; i++)
@@ -24,24 +26,25 @@ static size_t list_columns(struct arena *arena, const struct relation *relation,
     return select->columns.count - shown;
 }
 
+struct select *select_whole_table(struct query *part, const struct table_source *source,
+                                  const struct relation *relation, size_t *hidden) {
+    struct select *select = select_all_from(&part->arena, *source);
+    select->from->alias = NULL;
+    part->filtered_source = select->from;
+    *hidden = list_columns(part, relation, select);
+    return select;
+}
+
 int plan_filtered(struct scope *scope, struct table_source *source, const struct relation *relation,
                   const struct restriction *restriction, struct select_plan **out, size_t *hidden,
                   struct error *err) {
     struct query *part = query_create_part(scope->plan->query);
-    struct select *select = select_all_from(&part->arena, *source);
-    select->from->alias = NULL;
-    part->filtered_source = select->from;
+    struct select *select = select_whole_table(part, source, relation, hidden);
     part->database = restriction->filter_database;
     part->parameters = (struct assignment_list){0};
     query_root(part)->row_filters_met++;
     TRY(parse_expression(slice_of(restriction->filter), &part->arena, &select->where, err));
-    *hidden = list_columns(&part->arena, relation, select);
-    // It sees no WITH of the query that reads the table.
-    struct scope apart = {.select = &(struct select){.from = NULL},
-                          .plan = &(struct select_plan){.query = part},
-                          .open = scope->open,
-                          .depth = scope->depth};
-    int code = plan_nested(&apart, select, out, err);
+    int code = plan_apart(scope, part, select, out, err);
     if (code) return error_prefix(err, "In a row policy: "), code;
     (*out)->guards_rows = true;
     if (!scope->shipping || !scope->shipping->under_lent_login) return 0;
@@ -49,6 +52,7 @@ int plan_filtered(struct scope *scope, struct table_source *source, const struct
     source->select = select_all_from(&part->arena, *select->from);
     source->select->where = select->where;
     source->final = false;
+    source->sample = NULL;
     if (!source->alias) source->alias = source->name.table;
     return 0;
 }

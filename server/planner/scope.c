@@ -2,8 +2,8 @@
 
 #include "compute/aggregates/aggregate.h"
 #include "compute/operators/window.h"
+#include "server/context/table_argument.h"
 #include "sql/parser.h"
-#include "sql/print.h"
 
 // Twice the parser's limit, as aliases may deepen a tree that it accepted.
 enum { MAX_DEPTH = 2 * PARSER_MAX_DEPTH };
@@ -86,17 +86,20 @@ static int bind_name(struct scope *scope, const struct ast *node, const struct e
     return bind_fail_unknown(node, &scope->plan->inputs, err);
 }
 
-const struct select *scope_common_table(const struct scope *scope, struct table_name name,
-                                        struct scope *home) {
+const struct common_table *scope_common_table(const struct scope *scope, struct table_name name,
+                                              struct scope *home) {
     size_t depth = scope->depth;
     for (; scope && !name.database; scope = scope->outer) {
+        if (scope->working && text_equal(scope->working->table->name, name.table))
+            return *home = *scope, scope->working->table;
         for (size_t i = 0; i < scope->common_table_count; i++) {
             const struct common_table *table = &scope->select->common_tables.items[i];
             if (!text_equal(table->name, name.table)) continue;
             *home = *scope;
             home->common_table_count = i; // so it cannot name itself
             home->depth = depth;
-            return table->select;
+            home->working = NULL;
+            return table;
         }
     }
     return NULL;
@@ -193,24 +196,19 @@ static int bind_plain_call(struct scope *scope, const struct ast *node, const st
         return bind_grouping_call(scope, &arguments, out, err);
     if (text_equal(node->name, "getSetting")) return bind_setting(scope, &arguments, out, err);
     if (!text_equal(node->name, "arrayJoin"))
-        return expr_call(&scope->binder.builder, node->name, arguments.items, arguments.count, out,
-                         err);
+        return bind_named_call(&scope->binder, node->name, &arguments, out, err);
     if (arguments.count == 1) return expr_unnest(scope_arena(scope), arguments.items[0], out, err);
     return FAIL(err, ERR_NUMBER_OF_ARGUMENTS_DOESNT_MATCH, "arrayJoin takes one argument");
 }
 
-// The table of joinGet becomes a string with its database, which views and shards then keep.
-static void qualify_joined_table(struct scope *scope, struct ast *table) {
-    struct ast *name = table;
-    struct error not_a_name;
-    if (table->kind == AST_LITERAL && table->literal.kind == LITERAL_STRING &&
-        parse_expression(table->literal.string, scope_arena(scope), &name, &not_a_name))
-        return;
-    if (name->kind != AST_IDENTIFIER || name->database) return;
-    AUTO(buffer) text = {0};
-    print_table_name(
-        &text, query_qualify(scope->plan->query, (struct table_name){name->table, name->name}));
-    *table = *ast_string(scope_arena(scope), buffer_slice(&text));
+// Views and shards then keep the table's database. A result's column keeps the name as written.
+static void qualify_named_table(struct scope *scope, struct ast *table) {
+    struct query *query = scope->plan->query;
+    const struct ast *qualified = query_qualify_argument(query, table);
+    if (qualified == table) return;
+    const struct ast *written = arena_copy(scope_arena(scope), table, sizeof *table);
+    *table = *qualified;
+    if (query->statement && query->statement->kind == STATEMENT_SELECT) table->written = written;
 }
 
 static int bind_call(struct scope *scope, const struct ast *node, const struct expr **out,
@@ -222,8 +220,7 @@ static int bind_call(struct scope *scope, const struct ast *node, const struct e
         const struct select *select = select_behind_in(scope, operands[1]);
         return select ? bind_in_subquery(scope, node, select, out, err) : 0;
     }
-    if (text_starts_with(node->name, "joinGet") && node->arguments.count)
-        qualify_joined_table(scope, operands[0]);
+    if (call_names_table(node)) qualify_named_table(scope, operands[0]);
     if (node->is_operator && text_equal(node->name, QUERY_PARAMETER))
         return bind_parameter(scope, (struct ast *)node, out, err);
     if (slice_is_nocase(slice_of(node->name), "exists") && node->arguments.count == 1 &&

@@ -30,11 +30,19 @@ struct deferred_set {
     const struct select_plan *plan;
 };
 
+// What a recursive table's own name means inside its definition.
+struct working_table {
+    const struct common_table *table;
+    struct relation *rows; // those of the step before; NULL in the first SELECT
+    bool was_read;
+};
+
 struct scope {
     struct binder binder;
     const struct scope *outer; // of the SELECT whose WITH it also sees; or NULL
     const struct select *select;
-    size_t common_table_count; // how many of the SELECT's own are visible
+    size_t common_table_count;     // how many of the SELECT's own are visible
+    struct working_table *working; // or NULL
     struct select_plan *plan;
     plan_opener_fn *open;
     struct shipping *shipping; // or NULL
@@ -61,9 +69,10 @@ MUST_CHECK int scope_init(struct scope *scope, struct error *err);
 void scope_cleanup(struct scope *scope);
 // Makes aliases be bound anew, as the names in them have changed their meaning.
 void scope_forget_aliases(struct scope *scope);
-// The SELECT that WITH gives this name, or NULL. `*home` is the scope in which to plan it.
-const struct select *scope_common_table(const struct scope *scope, struct table_name name,
-                                        struct scope *home);
+// The table of WITH that has this name, or NULL. `*home` is the scope in which to plan it; it has
+// a working table if that is what the name means.
+const struct common_table *scope_common_table(const struct scope *scope, struct table_name name,
+                                              struct scope *home);
 
 // names.c
 // The column that a bare name stands for, or NULL.
@@ -86,7 +95,28 @@ const struct expr *plan_add_input(struct select_plan *plan, struct field field,
 // tables.c: opens the table of the last step, and adds its columns' inputs and names.
 MUST_CHECK int bind_table(struct scope *scope, struct table_source *source, struct error *err);
 
+// Whether * takes in such a column.
+bool is_in_asterisk(const struct query *query, enum default_kind kind);
+
+// recursion.c. Leaves `*out` NULL if the table does not name itself after all.
+MUST_CHECK int plan_recursion(const struct scope *home, const struct common_table *table,
+                              struct relation **out, struct error *err);
+// Gives the plan's columns the names that the table lists, if it lists any.
+MUST_CHECK int name_common_columns(const struct common_table *table, struct select_plan *plan,
+                                   struct error *err);
+
+// sampling.c
+// Checks the source's SAMPLE, if it has one. `*condition` chooses its rows, and is NULL for all, or
+// if the shards choose them. `*factor` is the value of `_sample_factor`, or 0 if there is none.
+MUST_CHECK int plan_sample(struct query *query, const struct table_source *source,
+                           struct relation *relation, struct ast **condition, double *factor,
+                           struct error *err);
+
 // restrictions.c
+// A SELECT of all that the table has, under `part`, which checks no rights to it again. Its last
+// `*hidden` columns are those that * leaves out.
+struct select *select_whole_table(struct query *part, const struct table_source *source,
+                                  const struct relation *relation, size_t *hidden);
 // The SELECT that gives the rows of `source` that the restriction lets through, under a new part.
 // Its last `*hidden` columns are those that * leaves out.
 MUST_CHECK int plan_filtered(struct scope *scope, struct table_source *source,
@@ -100,6 +130,9 @@ MUST_CHECK int scope_check_readable(const struct scope *scope, const struct name
 // select.c
 MUST_CHECK int plan_nested(const struct scope *outer, const struct select *select,
                            struct select_plan **out, struct error *err);
+// Likewise under `part`, for a SELECT that sees no WITH of the query that uses it.
+MUST_CHECK int plan_apart(const struct scope *outer, struct query *part,
+                          const struct select *select, struct select_plan **out, struct error *err);
 // Gives the SELECTs of one or two unions the same types. `second` may be NULL.
 MUST_CHECK int unify_types(struct select_plan *first, struct select_plan *second,
                            struct error *err);

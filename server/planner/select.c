@@ -189,6 +189,12 @@ int plan_nested(const struct scope *outer, const struct select *select, struct s
     return plan_union(model, outer->plan->query, select, out, err);
 }
 
+int plan_apart(const struct scope *outer, struct query *part, const struct select *select,
+               struct select_plan **out, struct error *err) {
+    return plan_union((struct scope){.open = outer->open, .depth = outer->depth + SUBQUERY_DEPTH},
+                      part, select, out, err);
+}
+
 int plan_select(struct query *query, const struct select *select, plan_opener_fn *open,
                 struct select_plan **out, struct error *err) {
     return plan_union((struct scope){.open = open}, query, select, out, err);

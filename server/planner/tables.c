@@ -23,19 +23,27 @@ static const struct expr *shift_input(void *context, const struct expr *expr) {
     return expr_input(scope_arena(scope), last_step(scope)->table.first + expr->input, expr->type);
 }
 
+bool is_in_asterisk(const struct query *query, enum default_kind kind) {
+    return kind == DEFAULT_MATERIALIZED ? query->settings.asterisk_include_materialized_columns
+           : kind == DEFAULT_ALIAS      ? query->settings.asterisk_include_alias_columns
+                                        : kind != DEFAULT_EPHEMERAL;
+}
+
 static int add_relation_columns(struct scope *scope, const struct relation *relation,
                                 struct error *err) {
     const struct schema *schema = relation->schema;
+    const struct query *query = scope->plan->query;
     for (size_t i = 0; i < schema->stored.count; i++)
         add_column(scope, schema->stored.items[i],
-                   schema->stored_columns[i]->default_kind != DEFAULT_MATERIALIZED);
+                   is_in_asterisk(query, schema->stored_columns[i]->default_kind));
     for (size_t i = 0; i < schema->column_count; i++) {
         const struct expr *value = NULL;
         if (schema->columns[i].default_kind != DEFAULT_ALIAS) continue;
         TRY(schema_bind_default(schema, &schema->columns[i], &scope->binder.builder, &value, err));
         ARENA_PUSH(scope_arena(scope), &scope->names,
                    {schema->columns[i].name, (ptrdiff_t)scope->plan->steps.count - 1,
-                    expr_replace(scope_arena(scope), value, shift_input, scope)});
+                    expr_replace(scope_arena(scope), value, shift_input, scope),
+                    is_in_asterisk(query, DEFAULT_ALIAS)});
     }
     for (size_t i = 0; relation->virtual_columns && i < relation->virtual_columns->count; i++)
         add_column(scope, relation->virtual_columns->items[i], false);
@@ -51,17 +59,12 @@ static void add_subquery_columns(struct scope *scope, size_t hidden) {
 
 static int bind_view(struct scope *scope, struct relation *view, const struct table_source *source,
                      struct error *err) {
-    struct select_plan holder = {.query = query_create_part(scope->plan->query)};
+    struct query *part = query_create_part(scope->plan->query);
     const struct select *select = NULL;
-    holder.query->replacement = NULL; // an ordinary view shows whole tables
-    holder.query->settings.final |= source->final && view->passes_final;
-    TRY(view->methods->expand(view, holder.query, source->function, &select, err));
-    // It sees no WITH of the query that uses it.
-    struct scope apart = {.select = &(struct select){.from = NULL},
-                          .plan = &holder,
-                          .open = scope->open,
-                          .depth = scope->depth};
-    TRY(plan_nested(&apart, select, &last_step(scope)->table.subquery, err));
+    part->replacement = NULL; // an ordinary view shows whole tables
+    part->settings.final |= source->final && view->passes_final;
+    TRY(view->methods->expand(view, part, source->function, &select, err));
+    TRY(plan_apart(scope, part, select, &last_step(scope)->table.subquery, err));
     add_subquery_columns(scope, view->virtual_columns ? view->virtual_columns->count : 0);
     return 0;
 }
@@ -105,14 +108,36 @@ static int apply_final(struct query *query, const struct table_source *source,
                      "The table's engine folds no rows, so it does not support FINAL");
 }
 
+// A subquery, so that the sample is taken before any join.
+static int bind_sampled(struct scope *scope, const struct table_source *source,
+                        const struct relation *relation, struct ast *condition, struct error *err) {
+    struct query *part = query_create_part(scope->plan->query);
+    size_t hidden = 0;
+    struct select *select = select_whole_table(part, source, relation, &hidden);
+    select->from->sample = NULL;
+    select->where = condition;
+    TRY(plan_apart(scope, part, select, &last_step(scope)->table.subquery, err));
+    return add_subquery_columns(scope, hidden), 0;
+}
+
+static void add_sample_factor(struct scope *scope, double factor) {
+    AUTO(column) *value = column_empty(type_of(TYPE_FLOAT64));
+    column_push_float(value, factor);
+    ARENA_PUSH(scope_arena(scope), &scope->names,
+               {"_sample_factor", (ptrdiff_t)scope->plan->steps.count - 1,
+                expr_constant(scope_arena(scope), value, 0)});
+}
+
 static int bind_rows(struct scope *scope, struct table_source *source, struct relation *relation,
-                     const struct restriction *restriction, struct error *err) {
+                     const struct restriction *restriction, struct ast *sampling,
+                     struct error *err) {
     if (restriction->filter) {
         size_t hidden = 0;
         TRY(plan_filtered(scope, source, relation, restriction, &last_step(scope)->table.subquery,
                           &hidden, err));
         return add_subquery_columns(scope, hidden), 0;
     }
+    if (sampling) return bind_sampled(scope, source, relation, sampling, err);
     if (relation->methods->expand) return bind_view(scope, relation, source, err);
     if (relation->only_for_in && !source->is_behind_in)
         return FAIL_HINT(err, ERR_NOT_IMPLEMENTED, "Use it on the right of IN.",
@@ -139,30 +164,63 @@ static int bind_relation(struct scope *scope, struct table_source *source, struc
         scope->shipping->must_be_global = true;
     if (scope->shipping) TRY(check_product(scope, source, relation, err));
     size_t filters_met = query_root(query)->row_filters_met;
-    TRY(bind_rows(scope, source, relation, restriction, err));
+    struct ast *sampling = NULL;
+    double factor = 0;
+    TRY(plan_sample(query, source, relation, &sampling, &factor, err));
+    TRY(bind_rows(scope, source, relation, restriction, sampling, err));
     // A view travels by its name, without the policies of the tables behind it.
     if (scope->shipping && scope->shipping->under_lent_login && relation->methods->expand)
         scope->shipping->must_be_global |= query_root(query)->row_filters_met > filters_met;
     scope_withhold_columns(scope, restriction);
+    if (factor) add_sample_factor(scope, factor);
     return 0;
+}
+
+static int bind_common_table(struct scope *scope, struct table_source *source,
+                             const struct common_table *common, struct scope home,
+                             struct error *err) {
+    struct table_plan *table = &last_step(scope)->table;
+    // The shards know no WITH of this query, so the tree that is printed for them must not need it.
+    if (scope->shipping && (common->recursive || common->columns.count)) {
+        scope->shipping->must_be_global = true;
+    } else if (scope->shipping) {
+        if (!source->alias) source->alias = source->name.table;
+        source->select = common->select;
+    }
+    if (home.working) {
+        if (!(table->relation = home.working->rows))
+            return FAIL(err, ERR_UNSUPPORTED_METHOD,
+                        "The recursive table %s must be a SELECT that does not read it, UNION ALL, "
+                        "and those that do",
+                        common->name);
+        home.working->was_read = true;
+    } else if (common->recursive) {
+        TRY(plan_recursion(&home, common, &table->relation, err));
+    }
+    struct working_table no_rows = {common};
+    home.working = common->recursive ? &no_rows : NULL;
+    if (table->relation) return add_relation_columns(scope, table->relation, err);
+    TRY(plan_nested(&home, common->select, &table->subquery, err));
+    TRY(name_common_columns(common, table->subquery, err));
+    return add_subquery_columns(scope, 0), 0;
 }
 
 int bind_table(struct scope *scope, struct table_source *source, struct error *err) {
     struct table_plan *table = &last_step(scope)->table;
     *table = (struct table_plan){.first = scope->plan->inputs.count, .source = source};
-    struct scope home = *scope;
-    const struct select *nested =
+    struct scope home;
+    const struct common_table *common =
         source->name.table ? scope_common_table(scope, source->name, &home) : NULL;
-    // The shards know no WITH of this query, so the tree that is printed for them must not need it.
-    if (nested && scope->shipping && !source->alias) source->alias = source->name.table;
-    if (nested && scope->shipping) source->select = (struct select *)nested;
-    if (!nested)
-        nested = is_view_function(source->function) ? source->function->arguments.items[0]->select
-                                                    : source->select;
-    if (!nested) return bind_relation(scope, source, err);
+    const struct select *nested = is_view_function(source->function)
+                                      ? source->function->arguments.items[0]->select
+                                      : source->select;
+    if (!common && !nested) return bind_relation(scope, source, err);
     if (source->final)
         return FAIL(err, ERR_ILLEGAL_FINAL, "FINAL applies to a table, not to a subquery");
-    TRY(plan_nested(&home, nested, &table->subquery, err));
+    if (source->sample)
+        return FAIL(err, ERR_UNSUPPORTED_METHOD, "SAMPLE applies to a table, not to a subquery");
+    if (common) return bind_common_table(scope, source, common, home, err);
+    TRY(plan_nested(scope, nested, &table->subquery, err));
     if (scope->select->set_operator) {
         table->set_operator = scope->select->set_operator;
         TRY(plan_nested(scope, scope->select->set_operand, &table->set_operand, err));

@@ -90,7 +90,7 @@ static void adapt_columns(struct reshaping *r) {
         struct column_declaration *declared = &r->create->columns.items[i];
         const struct known_column *known = find_known(r->mirror, declared->name);
         const struct source_column *column = source_find(r->source, declared->name);
-        if (!known || declared->default_kind == DEFAULT_ALIAS ||
+        if (!known || !is_stored_kind(declared->default_kind) ||
             (column && !is_retyped(known, column)))
             continue;
         r->changes = true;

@@ -16,6 +16,8 @@ static void describe(const struct schema *schema, const struct create_table *cre
     schema_describe(schema, out);
     put_ttl(out, "TTL ", &create->engine.ttl);
     EACH (column, &create->columns) put_expr(out, column->name, column->ttl);
+    put_expr(out, "SAMPLE BY ", create->engine.sample_by);
+    EACH (constraint, &create->constraints) put_constraint(out, "CONSTRAINT ", constraint);
     struct setting_list list = table_setting_list();
     for (const struct setting *each = list.items; each < list.items + list.count; each++) {
         if (!table_setting_is_fixed(each->name)) continue;
@@ -39,7 +41,8 @@ int structure_print(const struct replicated_table *table, const struct create_ta
                                   .version = create->version,
                                   .last_column_id = create->last_column_id,
                                   .indexes = create->indexes,
-                                  .projections = create->projections};
+                                  .projections = create->projections,
+                                  .constraints = create->constraints};
     shared.engine.name = fold_engine_name(schema->folding.kind);
     shared.engine.arguments = folding_arguments(&create->engine);
     shared.engine.settings = (struct assignment_list){0};

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "server/context/detached_tables.h"
 #include "server/context/statement.h"
+#include "server/dictionary/source.h"
 #include "server/ingest/insert.h"
 #include "server/statements/claim.h"
 #include "server/statements/definition.h"
@@ -75,8 +76,10 @@ static int run_create(struct query *query, const struct statement *statement, st
                               .replaces = databases_find(query, create->name)};
     if (spec.replaces && !create->or_replace) {
         if (statement->if_exists) return 0;
-        return FAIL_HINT(err, ERR_TABLE_ALREADY_EXISTS, "Add IF NOT EXISTS or OR REPLACE.",
-                         "Table %s.%s already exists", create->name.database, create->name.table);
+        return FAIL_HINT(
+            err, create->dictionary ? ERR_DICTIONARY_ALREADY_EXISTS : ERR_TABLE_ALREADY_EXISTS,
+            "Add IF NOT EXISTS or OR REPLACE.", "Table %s.%s already exists", create->name.database,
+            create->name.table);
     }
     if (detached_tables_check_name(create->name, err)) return statement->if_exists ? 0 : err->code;
     TRY(choose_uuid(query, create, &spec.uuid, err));
@@ -153,6 +156,7 @@ int table_rebuild(struct query *query, struct engine_table *old, struct uuid uui
 
 static int prepare_create(struct query *query, struct statement *statement, struct error *err) {
     struct create_table *create = &statement->create_table;
+    if (create->dictionary) return dictionary_check_source(query, create, err);
     return create->materialized ? view_prepare(query, create, err) : 0;
 }
 

@@ -3,6 +3,7 @@
 #include "server/context/databases.h"
 #include "server/context/merge_tree.h"
 #include "server/context/statement.h"
+#include "server/dictionary/stored_calls.h"
 
 enum { MAX_COLUMNS = 10000 };
 
@@ -42,6 +43,7 @@ static void inherit_engine(struct arena *arena, const struct engine_clause *mode
     if (engine_find(engine->name, &named, &unknown) || !named->is_merge_tree) return;
     if (!engine->partition_by) engine->partition_by = model->partition_by;
     if (engine->order_by || engine->primary_key) return;
+    if (!engine->sample_by) engine->sample_by = model->sample_by;
     engine->order_by = model->order_by;
     engine->primary_key = model->primary_key;
 }
@@ -59,8 +61,10 @@ static int copy_model(struct query *query, struct create_table *create, struct e
     }
     struct statement *model = NULL;
     TRY(engine_table_definition(table, &query->arena, &model, err));
+    if (!create->columns.count) create->constraints = model->create_table.constraints;
     if (!create->columns.count) create->columns = model->create_table.columns;
     if (!is_view(&model->create_table) && !model->create_table.like_function &&
+        !model->create_table.dictionary &&
         !(model->create_table.materialized && model->create_table.materialized->to.table))
         inherit_engine(&query->arena, &model->create_table.engine, &create->engine);
     const struct engine *engine = NULL;
@@ -103,9 +107,10 @@ static int complete_engine(struct query *query, struct create_table *create, str
     TRY(engine_find(clause->name, &engine, err));
     if (engine->is_merge_tree)
         TRY(complete_merge_tree(query, clause, err));
-    else if (clause->order_by || clause->partition_by || clause->primary_key)
+    else if (clause->order_by || clause->partition_by || clause->primary_key || clause->sample_by)
         return FAIL_HINT(err, ERR_BAD_ARGUMENTS, "Only the MergeTree engines have keys.",
-                         "Engine %s takes no ORDER BY, PARTITION BY or PRIMARY KEY", engine->name);
+                         "Engine %s takes no ORDER BY, PARTITION BY, PRIMARY KEY or SAMPLE BY",
+                         engine->name);
     if (!engine->is_merge_tree && (create->indexes.count || create->projections.count))
         return FAIL(err, ERR_BAD_ARGUMENTS, "Engine %s has neither skip indexes nor projections",
                     engine->name);
@@ -157,12 +162,14 @@ static int complete_columns(struct arena *arena, struct create_table *create, st
     return 0;
 }
 
-int definition_complete_columns(struct arena *arena, struct create_table *create,
+int definition_complete_columns(struct query *query, struct create_table *create,
                                 struct error *err) {
+    struct arena *arena = &query->arena;
     TRY(flatten_nested(arena, create, err));
     if (create->columns.count > MAX_COLUMNS)
         return FAIL(err, ERR_TOO_MANY_COLUMNS, "A table has at most %d columns, not %zu",
                     MAX_COLUMNS, create->columns.count);
+    TRY(dictionary_pin_calls(query, create, err));
     return complete_columns(arena, create, err);
 }
 
@@ -179,5 +186,5 @@ int definition_complete(struct query *query, struct create_table *create,
     if (!create->columns.count)
         return FAIL_HINT(err, ERR_INCORRECT_QUERY, "List them, or add AS and a table or a SELECT.",
                          "The new table has no columns");
-    return definition_complete_columns(&query->arena, create, err);
+    return definition_complete_columns(query, create, err);
 }

@@ -7,7 +7,7 @@
 MUST_CHECK int definition_complete(struct query *query, struct create_table *create,
                                    const struct header *selected, struct error *err);
 // The part of that which concerns the columns, for a definition that has been altered.
-MUST_CHECK int definition_complete_columns(struct arena *arena, struct create_table *create,
+MUST_CHECK int definition_complete_columns(struct query *query, struct create_table *create,
                                            struct error *err);
 // Gives a setting its value in a SETTINGS clause, or without a value takes it out.
 void definition_assign(struct arena *arena, struct assignment_list *clause,

@@ -95,10 +95,12 @@ static int run_show_create_database(struct query *query, const struct statement 
 static int run_exists(struct query *query, const struct statement *statement, struct error *err) {
     AUTO(rows) rows = {0};
     TRY(begin_rows(query, "result UInt8", &rows, err));
-    rows_uint(&rows,
-              statement->kind == STATEMENT_EXISTS_DATABASE
-                  ? database_exists(statement->name)
-                  : system_table_find(statement->table) || databases_find(query, statement->table));
+    bool asks_table = statement->kind == STATEMENT_EXISTS_TABLE;
+    struct engine_table *table = asks_table ? databases_find(query, statement->table) : NULL;
+    rows_uint(&rows, !asks_table ? database_exists(statement->name)
+                     : statement->names_dictionary
+                         ? table && text_equal(table->engine->name, "Dictionary")
+                         : table || system_table_find(statement->table));
     return query_write_result(query, rows.block, err);
 }
 

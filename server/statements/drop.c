@@ -30,6 +30,12 @@ static int run_drop_table(struct query *query, const struct statement *statement
     struct engine_table *table = NULL;
     TRY(databases_get(query, statement->table, &table, err));
     if (statement->names_view) TRY(require_view(query, table, err));
+    bool is_dictionary = text_equal(table->engine->name, "Dictionary");
+    if (statement->names_dictionary != is_dictionary)
+        return FAIL_HINT(
+            err, is_dictionary ? ERR_CANNOT_DETACH_DICTIONARY_AS_TABLE : ERR_INCORRECT_QUERY,
+            is_dictionary ? "Use DROP DICTIONARY." : "Use DROP TABLE.", "%s.%s is %sa dictionary",
+            statement->table.database, statement->table.table, is_dictionary ? "" : "not ");
     return drop(query, table, true, err);
 }
 

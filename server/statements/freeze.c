@@ -3,6 +3,8 @@
 #include "compute/column/cast.h"
 #include "compute/expression/bind.h"
 #include "server/context/statement.h"
+#include "server/context/table_argument.h"
+#include "server/dictionary/stored_calls.h"
 #include "server/engines/lookup.h"
 #include "server/statements/mutation.h"
 #include "storage/table/partition.h"
@@ -96,25 +98,39 @@ static bool is_join_get(const struct ast *node) {
            node->arguments.count > 2;
 }
 
-// It becomes transform(key, the table's keys, their values, the default).
-static int freeze_join_get(struct query *query, struct ast **call, struct error *err) {
+// The call becomes transform(key, the table's keys, their values, the fallback). Without a
+// fallback, that is the values' default.
+static int freeze_lookup(struct query *query, struct frozen_lookup lookup, struct ast **out,
+                         struct error *err) {
     struct arena *arena = &query->arena;
-    struct select *select = NULL;
     AUTO(column) *pairs = NULL;
-    TRY(join_get_contents(query, *call, &select, err));
-    TRY(read_rows(query, select, &pairs, err));
+    TRY(read_rows(query, lookup.pairs, &pairs, err));
     struct column *const *sides = pairs->children[0]->children;
-    struct ast **keys = (*call)->arguments.items + 2;
-    size_t count = (*call)->arguments.count - 2;
-    struct ast *operands[4] = {count == 1 ? keys[0] : ast_function(arena, "tuple", keys, count)};
+    struct ast *operands[4] = {lookup.key, [3] = lookup.fallback};
     for (size_t i = 0; i < 2; i++) {
         AUTO(column) *array = column_nest(type_array(sides[i]->type), sides[i], pairs);
         TRY(spell(arena, array, &operands[1 + i], err));
     }
     AUTO(column) *absent = column_defaults(sides[1]->type, 1);
-    TRY(spell(arena, absent, &operands[3], err));
-    *call = ast_function(arena, "transform", operands, COUNT_OF(operands));
+    if (!lookup.fallback) TRY(spell(arena, absent, &operands[3], err));
+    *out = ast_function(arena, "transform", operands, COUNT_OF(operands));
     return 0;
+}
+
+static int freeze_call(struct query *query, struct ast **call, struct error *err) {
+    struct frozen_lookup lookup = {0};
+    if (is_join_get(*call)) {
+        struct ast **keys = (*call)->arguments.items + 2;
+        size_t count = (*call)->arguments.count - 2;
+        lookup.key = count == 1 ? keys[0] : ast_function(&query->arena, "tuple", keys, count);
+        TRY(join_get_contents(query, *call, &lookup.pairs, err));
+    } else if (dictionary_call_can_freeze(*call)) {
+        TRY(dictionary_freeze_call(query, *call, &lookup, err));
+    } else if (call_names_table(*call)) {
+        return FAIL(err, ERR_NOT_IMPLEMENTED, "This call of %s in a mutation is not implemented",
+                    (*call)->name);
+    }
+    return lookup.pairs ? freeze_lookup(query, lookup, call, err) : 0;
 }
 
 static bool depends_on_query(const struct ast *node) {
@@ -146,7 +162,7 @@ static int freeze(const struct freezer *f, struct ast **node, struct error *err)
         ARENA_PUSH(arena, &select->columns, *node);
         return freeze_rows(f->query, select, true, node, err);
     }
-    if (is_join_get(*node)) TRY(freeze_join_get(f->query, node, err));
+    TRY(freeze_call(f->query, node, err));
     struct ast *copy = *node = arena_copy(arena, *node, sizeof **node);
     struct ast_list given = copy->arguments;
     if (copy->kind == AST_IDENTIFIER && copy->table && text_equal(copy->table, f->table.table) &&

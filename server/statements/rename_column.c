@@ -61,6 +61,7 @@ void rename_column_in(struct create_table *create, const char *from, const char 
         visit(&search, column->ttl);
     }
     EACH (clause, &create->engine.ttl) visit_ttl(&search, clause);
+    EACH (constraint, &create->constraints) visit(&search, constraint->expr);
     EACH (index, &create->indexes) visit(&search, index->expr);
     EACH (projection, &create->projections) {
         visit_list(&search, &projection->select->columns);

@@ -151,7 +151,7 @@ static int change_type(struct restructuring *r, struct column_declaration *colum
     TRY(type_parse(slice_of(name), &to, err));
     column->type = to->name;
     if (!from || from == to || !r->is_merge_tree || !column->id ||
-        column->default_kind == DEFAULT_ALIAS)
+        !is_stored_kind(column->default_kind))
         return 0;
     const char *clause = binding_clause(r, column->name);
     // A sum or a ReplacingMergeTree's version has no part in the order of the stored rows.
@@ -177,7 +177,7 @@ static int modify_column(struct restructuring *r, const struct alter_command *co
     const struct column_declaration *given = &command->column;
     struct column_declaration *column = find(r, given->name);
     if (!column) return missing(command, given->name, err);
-    bool was_alias = column->default_kind == DEFAULT_ALIAS;
+    bool was_stored = is_stored_kind(column->default_kind);
     if (command->removes) TRY(remove_property(column, command->removes, err));
     if (given->type) TRY(change_type(r, column, given->type, err));
     if (given->default_kind) column->default_kind = given->default_kind;
@@ -186,7 +186,7 @@ static int modify_column(struct restructuring *r, const struct alter_command *co
     if (given->codecs.count) column->codecs = given->codecs;
     if (given->ttl) column->ttl = given->ttl;
     if (given->ttl) apply_new_ttl(r);
-    if (was_alias != (column->default_kind == DEFAULT_ALIAS)) {
+    if (was_stored != is_stored_kind(column->default_kind)) {
         column->id = 0; // what was stored must not come back
         r->guard = MAX(r->guard, (enum change_guard)GUARD_MUTATIONS);
     }
@@ -202,6 +202,24 @@ static int change_element(struct restructuring *r, const struct alter_command *c
     TRY(elements_alter(&r->query->arena, r->create, command, &is_void, err));
     if (!is_void && (command->kind == ALTER_DROP_INDEX || command->kind == ALTER_DROP_PROJECTION))
         rewrite_parts(r, *command);
+    return 0;
+}
+
+static int change_constraint(struct restructuring *r, const struct alter_command *command,
+                             struct error *err) {
+    __typeof__(r->create->constraints) *list = &r->create->constraints;
+    bool adds = command->kind == ALTER_ADD_CONSTRAINT;
+    size_t at = 0;
+    while (at < list->count &&
+           !text_equal(list->items[at].name, adds ? command->constraint.name : command->name))
+        at++;
+    if (command->if_exists && adds == (at < list->count)) return 0;
+    if (!adds && at == list->count)
+        return FAIL(err, ERR_BAD_ARGUMENTS, "The table has no constraint %s", command->name);
+    if (adds)
+        ARENA_PUSH(&r->query->arena, list, command->constraint);
+    else
+        VECTOR_REMOVE(list, at);
     return 0;
 }
 
@@ -223,6 +241,12 @@ static int apply(struct restructuring *r, const struct alter_command *command, s
         if (!engine->primary_key) engine->primary_key = engine->order_by;
         engine->order_by = command->expr;
         return 0;
+    case ALTER_ADD_CONSTRAINT:
+    case ALTER_DROP_CONSTRAINT: return change_constraint(r, command, err);
+    case ALTER_MODIFY_SAMPLE_BY: engine->sample_by = command->expr; return 0;
+    case ALTER_REMOVE_SAMPLE_BY:
+        return MOVE(engine->sample_by) ? 0
+                                       : FAIL(err, ERR_BAD_ARGUMENTS, "The table has no SAMPLE BY");
     case ALTER_MODIFY_TTL: engine->ttl = command->ttl; return apply_new_ttl(r), 0;
     case ALTER_REMOVE_TTL:
         if (!engine->ttl.count) return FAIL(err, ERR_BAD_ARGUMENTS, "The table has no TTL");
@@ -264,6 +288,27 @@ static int check_sorting_key(const struct restructuring *r, uint32_t last_old_id
     return 0;
 }
 
+static bool needs_query(const struct schema_column *column) {
+    return column && column->filler && column->filler->flags & FUNCTION_NEEDS_QUERY;
+}
+
+// A part that lacks a column computes its default in every read and merge, where no query is.
+static int check_fillers(const struct restructuring *r, struct error *err) {
+    for (size_t i = 0; r->is_merge_tree && i < r->after->column_count; i++) {
+        const struct schema_column *column = &r->after->columns[i];
+        bool did = false;
+        for (size_t j = 0; needs_query(column) && j < r->before->column_count; j++)
+            did |= r->before->columns[j].id == column->id && needs_query(&r->before->columns[j]);
+        if (needs_query(column) && !did)
+            return FAIL_HINT(
+                err, ERR_NOT_IMPLEMENTED,
+                "Use an ALIAS, or ALTER ... UPDATE, or define it in CREATE TABLE.",
+                "Giving the stored column %s a default that reads a dictionary is not implemented",
+                column->name);
+    }
+    return 0;
+}
+
 int restructure(struct restructuring *r, const struct alter_commands *commands, struct error *err) {
     struct create_table *create = r->create;
     history_advance(create);
@@ -272,12 +317,13 @@ int restructure(struct restructuring *r, const struct alter_commands *commands, 
         if (alters_structure(command->kind)) TRY(apply(r, command, err));
     }
     TRY(check_dependents(r, err));
-    TRY(definition_complete_columns(&r->query->arena, create, err));
+    TRY(definition_complete_columns(r->query, create, err));
     EACH (column, &create->columns) {
         if (column->id) continue;
         column->id = ++create->last_column_id;
         column->added_s = wall_clock_s();
     }
     TRY(schema_of_statement(r->query, create, &r->after, err));
+    TRY(check_fillers(r, err));
     return check_sorting_key(r, last_old_id, err);
 }

@@ -16,7 +16,8 @@ static const struct listing {
     {"TABLES", "name", ", engine", "system.tables WHERE database = {database:String}", "name",
      "name"},
     {"TEMPORARY TABLES", "name", ", engine", "system.tables WHERE is_temporary", "name", "name"},
-    {"DICTIONARIES", "name", "", "system.tables WHERE engine = 'Dictionary'", "name", "name"},
+    {"DICTIONARIES", "name", "", "system.dictionaries WHERE database = {database:String}", "name",
+     "name"},
     {"DATABASES", "name", "", "system.databases WHERE 1", "name", "name"},
     {"COLUMNS",
      "name AS field, type, if(type LIKE '%Nullable(%' AND type NOT LIKE 'Array%', 'YES', 'NO') AS "

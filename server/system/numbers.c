@@ -1,8 +1,8 @@
-// The sources that make rows from nothing: system.one, system.numbers and numbers().
+// The sources that make rows from nothing: system.one, numbers, generate_series and zeros.
 #include "compute/expression/bind.h"
 #include "server/context/system_table.h"
 
-static const char COLUMNS[] = "number UInt64";
+static const char COLUMNS[] = "number UInt64", ZEROS[] = "zero UInt8";
 
 struct range {
     uint64_t first, count, step;
@@ -33,7 +33,9 @@ static int next(struct stream *stream, UNUSED size_t lane, struct chunk *out, st
              rows = MIN(self->block_size, self->range.count - done);
     TRY(query_count_read(self->query, rows, rows * sizeof(uint64_t), err));
     AUTO(block) *block = block_create(stream->header->count, rows);
-    if (block->count) {
+    if (block->count && stream->header->items[0].type->kind == TYPE_UINT8) {
+        block->columns[0] = column_defaults(type_of(TYPE_UINT8), rows);
+    } else if (block->count) {
         TRY(column_create(type_of(TYPE_UINT64), rows, block->columns, err));
         fill_numbers(column_data_mut(block->columns[0]), rows,
                      self->range.first + done * self->range.step, self->range.step);
@@ -82,30 +84,58 @@ static int read_range_in_parallel(struct relation *relation, struct query *query
     return 0;
 }
 
-// numbers([count]) or numbers(first, count[, step]).
-static int open_numbers(struct query *query, const struct ast *call, struct relation **out,
-                        struct error *err) {
-    static const struct relation_methods serial = {read_range}, parallel = {read_range_in_parallel};
-    uint64_t values[] = {0, UINT64_MAX, 1};
+static int read_counts(struct query *query, const struct ast *call, size_t least, size_t most,
+                       uint64_t *out, struct error *err) {
     size_t count = call->arguments.count;
-    if (count > COUNT_OF(values))
-        return FAIL(err, ERR_NUMBER_OF_ARGUMENTS_DOESNT_MATCH, "%s takes at most 3 arguments",
-                    call->name);
+    if (count < least || count > most)
+        return FAIL(err, ERR_NUMBER_OF_ARGUMENTS_DOESNT_MATCH, "%s takes %zu to %zu arguments",
+                    call->name, least, most);
     for (size_t i = 0; i < count; i++) {
         const struct column *value = NULL;
         TRY(bind_constant(&query->builder, call->arguments.items[i], &value, err));
-        if (!constant_to_count(value, &values[count == 1 ? 1 : i]) || !values[2])
+        if (!constant_to_count(value, &out[i]) || (i == 2 && !out[i]))
             return FAIL(err, ERR_ILLEGAL_TYPE_OF_ARGUMENT,
                         "%s takes whole numbers that are not negative, and a step above 0",
                         call->name);
     }
+    return 0;
+}
+
+static int open_counted(struct query *query, const struct ast *call, const char *columns,
+                        struct range range, struct relation **out, struct error *err) {
+    static const struct relation_methods serial = {read_range}, parallel = {read_range_in_parallel};
     struct numbers_relation *self = ARENA_NEW(&query->arena, numbers_relation);
-    self->relation.methods = text_equal(call->name, "numbers") ? &serial : &parallel;
-    self->range =
-        (struct range){values[0], values[1] / values[2] + (values[1] % values[2] != 0), values[2]};
+    *self = (struct numbers_relation){{strstr(call->name, "_mt") ? &parallel : &serial}, range};
     *out = &self->relation;
-    return schema_of_header(query, header_named(&query->arena, COLUMNS), &self->relation.schema,
+    return schema_of_header(query, header_named(&query->arena, columns), &self->relation.schema,
                             err);
+}
+
+// numbers([count]) or numbers(first, count[, step]).
+static int open_numbers(struct query *query, const struct ast *call, struct relation **out,
+                        struct error *err) {
+    uint64_t values[] = {0, UINT64_MAX, 1};
+    TRY(read_counts(query, call, 0, 3, values + (call->arguments.count == 1), err));
+    struct range range = {values[0], values[1] / values[2] + (values[1] % values[2] != 0),
+                          values[2]};
+    return open_counted(query, call, COLUMNS, range, out, err);
+}
+
+// generate_series(first, last[, step])
+static int open_series(struct query *query, const struct ast *call, struct relation **out,
+                       struct error *err) {
+    uint64_t values[] = {0, 0, 1};
+    TRY(read_counts(query, call, 2, 3, values, err));
+    uint64_t steps = MIN((values[1] - values[0]) / values[2], UINT64_MAX - 1);
+    struct range range = {values[0], values[0] > values[1] ? 0 : steps + 1, values[2]};
+    return open_counted(query, call, "generate_series UInt64", range, out, err);
+}
+
+static int open_zeros(struct query *query, const struct ast *call, struct relation **out,
+                      struct error *err) {
+    struct range range = {.count = UINT64_MAX};
+    TRY(read_counts(query, call, 0, 1, &range.count, err));
+    return open_counted(query, call, ZEROS, range, out, err);
 }
 
 static int fill_one(UNUSED struct query *query, UNUSED const struct read_request *request,
@@ -120,3 +150,11 @@ REGISTER(system_table, one) = {"one", "dummy UInt8", fill_one, .open_to_all = tr
 REGISTER(system_table, numbers) = {"numbers", COLUMNS, .methods = &endless, .open_to_all = true};
 REGISTER(table_function, numbers) = {"numbers", open_numbers};
 REGISTER(table_function, numbers_mt) = {"numbers_mt", open_numbers};
+REGISTER(system_table, numbers_mt) = {"numbers_mt", COLUMNS, .methods = &endless,
+                                      .open_to_all = true};
+REGISTER(system_table, zeros) = {"zeros", ZEROS, .methods = &endless, .open_to_all = true};
+REGISTER(system_table, zeros_mt) = {"zeros_mt", ZEROS, .methods = &endless, .open_to_all = true};
+REGISTER(table_function, zeros) = {"zeros", open_zeros};
+REGISTER(table_function, zeros_mt) = {"zeros_mt", open_zeros};
+REGISTER(table_function, series) = {"generate_series", open_series};
+REGISTER(table_function, series_in_camel_case) = {"generateSeries", open_series};

@@ -173,8 +173,10 @@ static int fill_settings(struct query *query, UNUSED const struct read_request *
                          struct rows *rows, struct error *err) {
     struct table_settings values;
     TRY(merge_tree_settings(query->server, NULL, &values, err));
-    struct setting_list list = table_setting_list();
-    for (const struct setting *setting = list.items; setting < list.items + list.count; setting++) {
+    struct setting_list list = table_setting_list(), inert = table_inert_settings();
+    for (size_t i = 0; i < list.count + inert.count; i++) {
+        const struct setting *setting =
+            i < list.count ? &list.items[i] : &inert.items[i - list.count];
         AUTO(buffer) value = {0};
         setting_print(setting, &values, &value);
         rows_text(rows, setting->name);

@@ -5,6 +5,7 @@
 #include "compute/aggregates/aggregate.h"
 #include "server/context/statement.h"
 #include "server/context/system_table.h"
+#include "server/statements/user_functions.h"
 
 static int fill_macros(struct query *query, UNUSED const struct read_request *request,
                        struct rows *rows, UNUSED struct error *err) {
@@ -25,14 +26,15 @@ static void add_bound(struct rows *rows, double bound) {
 
 static int fill_settings(struct query *query, UNUSED const struct read_request *request,
                          struct rows *rows, UNUSED struct error *err) {
-    struct setting_list list = query_setting_list();
-    for (size_t i = 0; i < list.count; i++) {
-        const struct setting *setting = &list.items[i];
+    struct setting_list list = query_setting_list(), inert = query_inert_settings();
+    for (size_t i = 0; i < list.count + inert.count; i++) {
+        const struct setting *setting =
+            i < list.count ? &list.items[i] : &inert.items[i - list.count];
         AUTO(buffer) value = {0};
         setting_print(setting, &query->settings, &value);
         rows_text(rows, setting->name);
         rows_slice(rows, buffer_slice(&value));
-        rows_uint(rows, query_setting_is_changed(&query->settings, i));
+        rows_uint(rows, i < list.count && query_setting_is_changed(&query->settings, i));
         rows_text(rows, setting->description);
         add_bound(rows, query_setting_constraint(&query->settings, setting).min);
         add_bound(rows, query_setting_constraint(&query->settings, setting).max);
@@ -52,7 +54,7 @@ REGISTER(system_table, settings) = {
     "is_obsolete UInt8",
     fill_settings, .open_to_all = true};
 
-static int fill_functions(UNUSED struct query *query, UNUSED const struct read_request *request,
+static int fill_functions(struct query *query, UNUSED const struct read_request *request,
                           struct rows *rows, UNUSED struct error *err) {
     size_t count = 0, aggregate_count = 0;
     const struct function_name *names = function_names(&count);
@@ -62,13 +64,23 @@ static int fill_functions(UNUSED struct query *query, UNUSED const struct read_r
         rows_uint(rows, i >= count);
         rows_uint(rows, i < count && names[i].case_insensitive);
         rows_text(rows, i < count ? names[i].alias_to : "");
+        rows_default(rows);
+        rows_text(rows, "System");
+    }
+    struct user_function_texts defined = user_functions_list(&query->arena);
+    EACH (function, &defined) {
+        rows_text(rows, function->name);
+        for (int i = 0; i < 3; i++) rows_default(rows);
+        rows_text(rows, function->statement);
+        rows_text(rows, "SQLUserDefined");
     }
     return 0;
 }
 
-REGISTER(system_table, functions) = {
-    "functions", "name String, is_aggregate UInt8, case_insensitive UInt8, alias_to String",
-    fill_functions, .open_to_all = true};
+REGISTER(system_table, functions) = {"functions",
+                                     "name String, is_aggregate UInt8, case_insensitive UInt8, "
+                                     "alias_to String, create_query String, origin String",
+                                     fill_functions, .open_to_all = true};
 
 static int fill_warnings(struct query *query, UNUSED const struct read_request *request,
                          struct rows *rows, UNUSED struct error *err) {

@@ -113,7 +113,8 @@ static int add_table(struct query *query, struct engine_table *table, struct row
     rows_printed(rows, &text);
     print_expr_list(&text, &schema->primary_key.syntax);
     rows_printed(rows, &text);
-    rows_default(rows);
+    print_expr_list(&text, &schema->sampling_key.syntax);
+    rows_printed(rows, &text);
     rows_text(rows, table->parts ? table_policy(table->parts)->name : "");
     add_sizes(table, query_may_read_whole(query, create->name), rows);
     rows_text(rows, create->comment);
@@ -205,7 +206,8 @@ static void begin_column(const struct table_label *label, struct field field, si
 }
 
 static void add_measures(const struct type *type, struct rows *rows) {
-    bool is_integer = type_is_integer(type), is_decimal = type_is_decimal(type);
+    bool is_integer = type_is_integer(type) || type->is_wide_integer,
+         is_decimal = type_is_decimal(type);
     const int64_t measures[] = {
         type->kind == TYPE_FIXED_STRING ? (int64_t)type->width : -1,
         is_integer   ? 8 * (int64_t)type->width
@@ -236,11 +238,12 @@ static void add_columns(const struct query *query, struct engine_table *table, b
         measure_columns(table->parts, sizes);
     const bool *keys[] = {columns_in(&arena, schema, &schema->partition_key),
                           columns_in(&arena, schema, &schema->sorting_key),
-                          columns_in(&arena, schema, &schema->primary_key)};
+                          columns_in(&arena, schema, &schema->primary_key),
+                          columns_in(&arena, schema, &schema->sampling_key)};
     for (size_t i = 0; i < schema->column_count; i++) {
         const struct schema_column *column = &schema->columns[i];
         if (!query_holds(query, PRIVILEGE_SHOW_COLUMNS, name, column->name)) continue;
-        bool stored = column->default_kind != DEFAULT_ALIAS;
+        bool stored = is_stored_kind(column->default_kind);
         begin_column(&label, (struct field){column->name, column->type}, i, rows);
         rows_text(rows, default_kind_name(column->default_kind));
         if (column->default_expr) print_expr(&text, column->default_expr);
@@ -252,7 +255,6 @@ static void add_columns(const struct query *query, struct engine_table *table, b
         rows_text(rows, column->comment);
         for (size_t k = 0; k < COUNT_OF(keys); k++)
             rows_uint(rows, stored && keys[k][column->position]);
-        rows_uint(rows, false);
         if (column->codec_clause.count) {
             buffer_puts(&text, "CODEC(");
             codec_print_clause(&column->codec_clause, &text);

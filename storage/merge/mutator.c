@@ -66,6 +66,11 @@ static int assign(struct binding *b, const struct schema_column *column, const s
     const struct expr *choice[] = {extra_input(b, MUTATOR_MATCHES), NULL,
                                    expr_input(builder->arena, column->position, column->type)};
     struct mutator_assignment assignment = {.position = column->position};
+    if (value->flags & FUNCTION_NEEDS_QUERY)
+        return FAIL(
+            err, ERR_CANNOT_UPDATE_COLUMN,
+            "Column %s would be computed anew from a dictionary, which only an insert can do",
+            column->name);
     TRY(expr_cast(builder, value, column->type, &choice[1], err));
     TRY(expr_call(builder, "if", choice, 3, &assignment.value, err));
     TRY(expr_cast(builder, assignment.value, column->type, &assignment.value, err));
@@ -107,6 +112,14 @@ static bool reads_any(const struct schema *schema, const struct expr *expr, cons
     return false;
 }
 
+static int check_computable(const struct schema_column *column, struct error *err) {
+    if (!column->reads_ephemeral) return 0;
+    return FAIL(
+        err, ERR_CANNOT_UPDATE_COLUMN,
+        "Column %s cannot be computed anew: the EPHEMERAL values that it reads were not stored",
+        column->name);
+}
+
 // Computes anew, step by step, the MATERIALIZED columns that depend on what the last step changed.
 static int refresh_dependents(struct binding *b, struct error *err) {
     const struct schema *schema = b->schema;
@@ -122,6 +135,7 @@ static int refresh_dependents(struct binding *b, struct error *err) {
             if (column->default_kind != DEFAULT_MATERIALIZED) continue;
             TRY(schema_bind_default(schema, column, &b->binder.builder, &value, err));
             if (!reads_any(schema, value, changed)) continue;
+            TRY(check_computable(column, err));
             if (in_key[i])
                 return FAIL(err, ERR_CANNOT_UPDATE_COLUMN,
                             "That would change the MATERIALIZED column %s, which is in a key",
@@ -136,7 +150,7 @@ static int find_changeable(const struct schema *schema, const char *name, int ke
                            const struct schema_column **out, struct error *err) {
     AUTO_FREE bool *fixed = schema_key_columns(schema);
     const struct schema_column *column = *out = schema_find(schema, name);
-    if (!column || column->default_kind == DEFAULT_ALIAS)
+    if (!column || !is_stored_kind(column->default_kind))
         return FAIL(err, ERR_NO_SUCH_COLUMN_IN_TABLE, "The table stores no column %s", name);
     const struct folding *folding = &schema->folding;
     ptrdiff_t position = (ptrdiff_t)column->position;
@@ -176,6 +190,7 @@ static int add_reset(struct binding *b, const struct alter_command *command, str
     if (!clears && !column->default_expr)
         return FAIL(err, ERR_BAD_ARGUMENTS, "Column %s has no default to store", column->name);
     if (!clears && column->default_kind == DEFAULT_VALUE) return 0;
+    if (!clears) TRY(check_computable(column, err));
     TRY(begin_command(b, NULL, err));
     TRY(assign_default(b, column, err));
     return refresh_dependents(b, err);

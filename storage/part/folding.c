@@ -44,7 +44,7 @@ static int find_column(const struct schema *schema, const struct ast *node, cons
     if (node->kind != AST_IDENTIFIER)
         return FAIL(err, ERR_BAD_ARGUMENTS, "The engine needs the name of a column %s", purpose);
     const struct schema_column *column = schema_find_identifier(schema, node);
-    if (!column || column->default_kind == DEFAULT_ALIAS)
+    if (!column || !is_stored_kind(column->default_kind))
         return FAIL(err, ERR_NO_SUCH_COLUMN_IN_TABLE, "The table stores no column %s to use %s",
                     node->name, purpose);
     *position = (ptrdiff_t)column->position;

@@ -57,5 +57,7 @@ void history_adopt(struct create_table *create, const struct create_table *share
     create->projections = shared->projections;
     create->engine.order_by = shared->engine.order_by;
     create->engine.primary_key = shared->engine.primary_key;
+    create->constraints = shared->constraints;
+    create->engine.sample_by = shared->engine.sample_by;
     create->engine.ttl = shared->engine.ttl;
 }

@@ -56,10 +56,15 @@ struct default_binder {
     struct binder binder;
     const struct schema *schema;
     size_t expanded;
+    bool is_inserting;
 };
 
 static int bind_value(struct binder *binder, const struct schema_column *column,
                       const struct expr **out, struct error *err) {
+    if (!column->default_expr) {
+        AUTO(column) *zero = column_defaults(column->type, 1);
+        return *out = expr_constant(binder->builder.arena, zero, 0), 0;
+    }
     TRY(bind_expr(binder, column->default_expr, out, err));
     return column->type ? expr_cast(&binder->builder, *out, column->type, out, err) : 0;
 }
@@ -69,7 +74,8 @@ static int expand_column(struct binder *binder, const struct ast *node, const st
     struct default_binder *self = CONTAINER_OF(binder, struct default_binder, binder);
     const struct schema_column *column = schema_find_identifier(self->schema, node);
     if (!column) return 0;
-    if (column->default_kind != DEFAULT_ALIAS) {
+    if (self->is_inserting ? column->default_kind != DEFAULT_ALIAS
+                           : is_stored_kind(column->default_kind)) {
         *out = expr_input(binder->builder.arena, column->position, column->type);
         return 0;
     }
@@ -82,6 +88,14 @@ static int expand_column(struct binder *binder, const struct ast *node, const st
 int schema_bind(const struct schema *schema, const struct ast *node,
                 const struct expr_builder *builder, const struct expr **out, struct error *err) {
     struct default_binder binder = {{*builder, &schema->stored, expand_column}, schema, 0};
+    return bind_expr(&binder.binder, node, out, err);
+}
+
+int schema_bind_inserted(const struct schema *schema, const struct ast *node,
+                         const struct expr_builder *builder, const struct expr **out,
+                         struct error *err) {
+    struct default_binder binder = {
+        {*builder, &schema->insertable, expand_column}, schema, 0, true};
     return bind_expr(&binder.binder, node, out, err);
 }
 
@@ -105,16 +119,18 @@ enum { VISITING = UINT8_MAX };
 
 static int resolve_column(struct resolver *resolver, size_t index, struct error *err);
 
-static int resolve_references(struct resolver *resolver, const struct ast *node, uint8_t *height,
-                              struct error *err) {
+static int resolve_references(struct resolver *resolver, struct schema_column *column,
+                              const struct ast *node, uint8_t *height, struct error *err) {
     const struct schema_column *used = schema_find_identifier(resolver->schema, node);
     if (used) {
         size_t index = used - resolver->schema->columns;
         TRY(resolve_column(resolver, index, err));
         *height = MAX(*height, resolver->heights[index]);
+        column->reads_ephemeral |= used->default_kind == DEFAULT_EPHEMERAL ||
+                                   (used->default_kind == DEFAULT_ALIAS && used->reads_ephemeral);
     }
     for (size_t i = 0; i < node->arguments.count; i++)
-        TRY(resolve_references(resolver, node->arguments.items[i], height, err));
+        TRY(resolve_references(resolver, column, node->arguments.items[i], height, err));
     return 0;
 }
 
@@ -150,7 +166,7 @@ static int resolve_column(struct resolver *resolver, size_t index, struct error 
     if (column->default_expr) {
         resolver->heights[index] = VISITING;
         if (++resolver->depth <= MAX_DEFAULT_DEPTH)
-            TRY(resolve_references(resolver, column->default_expr, &height, err));
+            TRY(resolve_references(resolver, column, column->default_expr, &height, err));
         if (resolver->depth-- > MAX_DEFAULT_DEPTH || height > MAX_DEFAULT_DEPTH)
             return FAIL(err, ERR_TOO_DEEP_AST, "More than %d defaults depend on each other in turn",
                         MAX_DEFAULT_DEPTH);
@@ -158,7 +174,7 @@ static int resolve_column(struct resolver *resolver, size_t index, struct error 
     }
     resolver->heights[index] = height + 1;
     if (column->default_kind != DEFAULT_ALIAS)
-        schema->stored.items[column->position].type = column->type;
+        schema->insertable.items[column->position].type = column->type;
     return 0;
 }
 
@@ -229,24 +245,39 @@ static int declare_column(struct schema *schema, const struct column_declaration
     return copy_codecs(arena, &declared->codecs, &column->codec_clause, err);
 }
 
+static void give_positions(struct schema *schema, struct schema_column *columns) {
+    const struct schema_column **placed =
+        ARENA_ARRAY(&schema->arena, const struct schema_column *, schema->column_count);
+    struct header *all = &schema->insertable;
+    for (int is_ephemeral = 0; is_ephemeral <= 1; is_ephemeral++) {
+        schema->stored.count = all->count;
+        for (struct schema_column *column = columns; column < columns + schema->column_count;
+             column++) {
+            if (is_ephemeral ? column->default_kind != DEFAULT_EPHEMERAL
+                             : !is_stored_kind(column->default_kind))
+                continue;
+            placed[column->position = all->count] = column;
+            ARENA_PUSH(&schema->arena, all, (struct field){column->name, column->type});
+        }
+    }
+    schema->stored.items = all->items;
+    schema->stored_columns = placed;
+}
+
 static int add_columns(struct schema *schema, const struct create_table *create,
                        struct error *err) {
     struct arena *arena = &schema->arena;
     size_t count = schema->column_count = create->columns.count;
     struct schema_column *columns = ARENA_ARRAY(arena, struct schema_column, count);
-    const struct schema_column **stored = ARENA_ARRAY(arena, const struct schema_column *, count);
     schema->columns = columns;
-    schema->stored_columns = stored;
     for (size_t i = 0; i < count; i++) {
         TRY(declare_column(schema, &create->columns.items[i], &columns[i], err));
         columns[i].id = create->version ? create->columns.items[i].id : i + 1;
-        if (columns[i].default_kind == DEFAULT_ALIAS) continue;
-        stored[columns[i].position = schema->stored.count] = &columns[i];
-        ARENA_PUSH(arena, &schema->stored, (struct field){columns[i].name, columns[i].type});
     }
+    give_positions(schema, columns);
     if (!schema->stored.count)
         return FAIL(err, ERR_EMPTY_LIST_OF_COLUMNS_PASSED,
-                    "A table needs at least one column that is not an ALIAS");
+                    "A table needs at least one column that is neither an ALIAS nor EPHEMERAL");
     AUTO_FREE uint8_t *heights = mem_alloc(count);
     struct resolver resolver = {schema, heights, 0};
     for (size_t i = 0; i < count; i++) {
@@ -321,13 +352,49 @@ static int add_keys(struct schema *schema, const struct engine_clause *engine, s
     return 0;
 }
 
+static int add_sampling_key(struct schema *schema, const struct ast *node, struct error *err) {
+    const struct expr_list *key = &schema->sampling_key.exprs;
+    TRY(add_key(schema, "SAMPLE BY", node, &schema->sampling_key, err));
+    if (!node) return 0;
+    if (key->count != 1 || expr_list_find(&schema->primary_key.exprs, key->items[0]) < 0)
+        return FAIL(err, ERR_BAD_ARGUMENTS, "SAMPLE BY must be one element of the primary key");
+    if (key->items[0]->type->kind <= TYPE_UINT64 && !key->items[0]->type->nullable) return 0;
+    return FAIL_HINT(err, ERR_ILLEGAL_TYPE_OF_COLUMN_FOR_FILTER,
+                     "Wrap it in a hash function, such as cityHash64.",
+                     "SAMPLE BY has the type %s, but must be an unsigned integer",
+                     key->items[0]->type->name);
+}
+
+static int add_constraints(struct schema *schema, const struct create_table *create,
+                           struct error *err) {
+    AUTO(map) names = {0};
+    EACH (given, &create->constraints) {
+        AUTO(arena) arena = {0};
+        const struct expr *condition = NULL;
+        if (map_put(&names, slice_of(given->name), schema))
+            return FAIL(err, ERR_ILLEGAL_COLUMN, "The table already has a constraint %s",
+                        given->name);
+        if (schema_bind_inserted(schema, given->expr, &(struct expr_builder){&arena, &no_query},
+                                 &condition, err))
+            return error_prefix(err, "In constraint %s: ", given->name), error_nonzero(err->code);
+        if (condition->type->physical != TYPE_UINT8)
+            return FAIL(err, ERR_UNSUPPORTED_METHOD, "Constraint %s gives a %s, not a condition",
+                        given->name, condition->type->name);
+        if (given->is_assumed) continue;
+        struct constraint_declaration check = {arena_strdup(&schema->arena, given->name)};
+        TRY(copy_expr(&schema->arena, given->expr, &check.expr, err));
+        ARENA_PUSH(&schema->arena, &schema->checks, check);
+    }
+    return 0;
+}
+
 // A column of a key is filled with one value, whatever its default: old parts must stay sorted.
 static int add_fillers(struct schema *schema, const struct create_table *create,
                        struct error *err) {
     AUTO_FREE bool *in_key = schema_key_columns(schema);
     for (size_t i = 0; i < schema->column_count; i++) {
         struct schema_column *column = (struct schema_column *)&schema->columns[i];
-        if (column->default_kind == DEFAULT_ALIAS || !column->default_expr ||
+        if (!is_stored_kind(column->default_kind) || !column->default_expr ||
             in_key[column->position])
             continue;
         struct function_context *context = arena_copy(&schema->arena, &no_query, sizeof no_query);
@@ -345,6 +412,8 @@ int schema_create(const struct create_table *create, struct schema **out, struct
     TRY(add_columns(schema, create, err));
     TRY(folding_declare(schema, &create->engine, err));
     TRY(add_keys(schema, &create->engine, err));
+    TRY(add_sampling_key(schema, create->engine.sample_by, err));
+    TRY(add_constraints(schema, create, err));
     TRY(folding_assign_roles(schema, err));
     TRY(add_fillers(schema, create, err));
     TRY(ttl_declare(schema, create, err));
@@ -365,7 +434,8 @@ const char *default_kind_name(enum default_kind kind) {
     static const char *const names[] = {[DEFAULT_NONE] = "",
                                         [DEFAULT_VALUE] = "DEFAULT",
                                         [DEFAULT_MATERIALIZED] = "MATERIALIZED",
-                                        [DEFAULT_ALIAS] = "ALIAS"};
+                                        [DEFAULT_ALIAS] = "ALIAS",
+                                        [DEFAULT_EPHEMERAL] = "EPHEMERAL"};
     return names[kind];
 }
 
@@ -375,10 +445,9 @@ void schema_describe(const struct schema *schema, struct buffer *out) {
         buffer_puts(out, "column ");
         print_identifier(out, column->name);
         buffer_printf(out, " %s", column->type->name);
-        if (column->default_expr) {
+        if (column->default_kind)
             buffer_printf(out, " %s ", default_kind_name(column->default_kind));
-            print_expr(out, column->default_expr);
-        }
+        if (column->default_expr) print_expr(out, column->default_expr);
         if (column->codec_clause.count) {
             buffer_puts(out, " CODEC ");
             codec_print_clause(&column->codec_clause, out);

@@ -13,12 +13,13 @@ struct schema_column {
     const char *name;
     const struct type *type;
     enum default_kind default_kind;
-    const struct ast *default_expr; // NULL for DEFAULT_NONE; its value is cast to `type`
+    const struct ast *default_expr; // or NULL; its value is cast to `type`
     const char *comment;            // or ""
     struct ast_list codec_clause;
     struct codec codec;
     const struct ast *ttl; // or NULL
-    size_t position;       // in `stored`, unless it is an ALIAS
+    size_t position;       // in `insertable`, and so in `stored`; an ALIAS has none
+    bool reads_ephemeral;  // so only an insert can compute its default
     // Its default, over `stored`, for the parts that are older than the column and for expired
     // values; `now()` in it is the time when the column was added. NULL for the type's default.
     const struct expr *filler;
@@ -32,9 +33,11 @@ struct schema_key {
 struct schema {
     const struct schema_column *columns; // as declared
     size_t column_count;
-    struct header stored; // all but the ALIAS columns: what a block of this table holds
-    const struct schema_column *const *stored_columns;
-    struct schema_key partition_key, sorting_key;
+    struct header stored;                              // what a block of this table holds
+    struct header insertable;                          // the same, and then the EPHEMERAL columns
+    const struct schema_column *const *stored_columns; // by position in either
+    struct schema_key partition_key, sorting_key, sampling_key;
+    VECTOR(struct constraint_declaration) checks;
     struct schema_key primary_key; // a prefix of the sorting key
     struct folding folding;
     struct ttl ttl;
@@ -70,7 +73,11 @@ MUST_CHECK int schema_bind(const struct schema *schema, const struct ast *node,
 MUST_CHECK int schema_bind_default(const struct schema *schema, const struct schema_column *column,
                                    const struct expr_builder *builder, const struct expr **out,
                                    struct error *err);
-// "DEFAULT", "MATERIALIZED", "ALIAS" or "".
+// As `schema_bind`, but over `insertable`. Elsewhere an EPHEMERAL column is its default.
+MUST_CHECK int schema_bind_inserted(const struct schema *schema, const struct ast *node,
+                                    const struct expr_builder *builder, const struct expr **out,
+                                    struct error *err);
+// "DEFAULT", "MATERIALIZED", "ALIAS", "EPHEMERAL" or "".
 const char *default_kind_name(enum default_kind kind);
 // Appends the columns, keys and engine as lines of text, equal when two tables can be replicas.
 void schema_describe(const struct schema *schema, struct buffer *out);

@@ -87,7 +87,7 @@ static int bind_aggregate(struct binder *binder, const struct ast *node, const s
 static int bind_assignment(struct schema *schema, const struct assignment *given,
                            struct ttl_rule *rule, struct error *err) {
     const struct schema_column *column = schema_find(schema, given->name);
-    if (!column || column->default_kind == DEFAULT_ALIAS)
+    if (!column || !is_stored_kind(column->default_kind))
         return FAIL(err, ERR_BAD_TTL_EXPRESSION, "SET names %s, which the table does not store",
                     given->name);
     struct set_binder binder = {{schema_builder(schema), .hook = bind_aggregate}, schema, rule};
@@ -129,7 +129,7 @@ static int add_clause(struct schema *schema, const struct ttl_clause *clause, st
 static int add_column_rule(struct schema *schema, const struct schema_column *column,
                            struct error *err) {
     AUTO_FREE bool *in_key = schema_key_columns(schema);
-    if (column->default_kind == DEFAULT_ALIAS || in_key[column->position])
+    if (!is_stored_kind(column->default_kind) || in_key[column->position])
         return FAIL(err, ERR_ILLEGAL_COLUMN, "Only a stored column that is in no key can expire");
     struct ttl_rule rule = {TTL_DELETE, .column = (ptrdiff_t)column->position};
     TRY(bind_deadline(schema, column->ttl, NULL, &rule.deadline, err));

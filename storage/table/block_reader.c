@@ -37,7 +37,7 @@ static int find_position(const struct schema *schema, const char *name, size_t *
                          struct error *err) {
     const struct schema_column *column = schema_find(schema, name);
     ptrdiff_t virtual = header_find(scan_virtual_columns(), name);
-    if (column && column->default_kind != DEFAULT_ALIAS)
+    if (column && is_stored_kind(column->default_kind))
         *position = column->position;
     else if (virtual >= 0)
         *position = schema->stored.count + virtual;

@@ -10,6 +10,10 @@ struct table_settings {
 };
 
 struct setting_list table_setting_list(void);
+// The rest of ClickHouse's.
+struct setting_list table_inert_settings(void);
+// In either list; NULL if there is none.
+const struct setting *table_setting_find(const char *name);
 // Fails with ERR_UNKNOWN_SETTING or ERR_BAD_ARGUMENTS, having applied only some. An assignment
 // without a value is only checked.
 MUST_CHECK int table_settings_apply(struct table_settings *settings,

@@ -1,0 +1,122 @@
+// CREATE FUNCTION, and the calls of such functions. A call is replaced by the function's body as it
+// is parsed, so views, defaults and other servers never depend on the function.
+#include "sql/grammar.h"
+#include "sql/print.h"
+
+enum { MAX_EXPANSIONS = 10000 };
+
+static function_source_fn *source;
+
+void parser_set_function_source(function_source_fn *find) { source = find; }
+
+static void check_lambda(struct parser *p, const struct ast *lambda) {
+    if (!ast_is_function(lambda, "lambda") || !lambda->is_operator)
+        return parser_fail(p, "a lambda, such as (x, y) -> x + y");
+    const struct ast_list *names = &lambda->arguments.items[0]->arguments;
+    EACH (name, names) {
+        if ((*name)->kind != AST_IDENTIFIER || (*name)->table)
+            return parser_fail(p, "only names before ->");
+        for (struct ast **earlier = names->items; earlier < name; earlier++)
+            if (ast_equal(*earlier, *name))
+                return parser_reject(p, ERR_BAD_ARGUMENTS, "The parameter %s is named twice",
+                                     (*name)->name);
+    }
+}
+
+bool read_function_statement(struct parser *p, struct statement *out) {
+    bool or_replace = parser_take(p, "CREATE OR REPLACE FUNCTION");
+    bool creates = or_replace || parser_take(p, "CREATE FUNCTION");
+    if (!creates && !parser_take(p, "DROP FUNCTION")) return false;
+    out->kind = creates ? STATEMENT_CREATE_FUNCTION : STATEMENT_DROP_FUNCTION;
+    out->if_exists = parser_take(p, creates ? "IF NOT EXISTS" : "IF EXISTS");
+    out->function =
+        (struct user_function){read_name(p, "a function's name"), .or_replace = or_replace};
+    read_on_cluster(p, out);
+    if (!creates) return true;
+    parser_refuse(p, "A function with", "LANGUAGE");
+    parser_expect(p, "AS");
+    p->expands_functions = false;
+    out->function.lambda = read_expr(p);
+    check_lambda(p, out->function.lambda);
+    return true;
+}
+
+void print_function_statement(struct buffer *out, const struct statement *statement) {
+    const struct user_function *function = &statement->function;
+    buffer_puts(out, !function->lambda      ? "DROP"
+                     : function->or_replace ? "CREATE OR REPLACE"
+                                            : "CREATE");
+    buffer_printf(out, " FUNCTION %s",
+                  !statement->if_exists ? ""
+                  : function->lambda    ? "IF NOT EXISTS "
+                                        : "IF EXISTS ");
+    print_identifier(out, function->name);
+    if (statement->cluster)
+        buffer_puts(out, " ON CLUSTER "), print_identifier(out, statement->cluster);
+    if (function->lambda) buffer_puts(out, " AS "), print_expr(out, function->lambda);
+}
+
+static void rename_identifier(struct ast *node, const char *from, const char *to) {
+    if (node->kind == AST_IDENTIFIER && !node->database) {
+        const char **first = node->table ? &node->table : &node->name;
+        if (text_equal(*first, from)) *first = to;
+    }
+    EACH (argument, &node->arguments) rename_identifier(*argument, from, to);
+}
+
+// Gives the parameters of the lambdas in a body names that no argument of a call has.
+static void hide_parameters(struct arena *arena, const char *function, struct ast *node) {
+    EACH (argument, &node->arguments) hide_parameters(arena, function, *argument);
+    if (!ast_is_function(node, "lambda") || !node->arguments.count) return;
+    EACH (name, &node->arguments.items[0]->arguments)
+        if ((*name)->kind == AST_IDENTIFIER)
+            rename_identifier(node, (*name)->name,
+                              arena_printf(arena, "_%s_%s", function, (*name)->name));
+}
+
+struct ast *take_argument(struct parser *p, const char *name) {
+    for (size_t i = 0; p->call && i < p->call->arguments.count; i++)
+        if (text_equal(p->call_parameters->items[i]->name, name))
+            return arena_copy(p->arena, p->call->arguments.items[i], sizeof(struct ast));
+    return NULL;
+}
+
+// Reads the body once more, so that the arguments also reach its subqueries.
+static struct ast *read_body(struct parser *p, const struct ast *call, const struct ast *lambda) {
+    AUTO(buffer) text = {0};
+    hide_parameters(p->arena, call->name, lambda->arguments.items[1]);
+    print_expr(&text, lambda->arguments.items[1]);
+    struct parser inner = parser_start(buffer_slice(&text), p->arena, p->err);
+    inner.expands_functions = true;
+    inner.call = call;
+    inner.call_parameters = &lambda->arguments.items[0]->arguments;
+    inner.depth = p->depth + PARSER_MAX_DEPTH / 50;
+    inner.expansions = p->expansions;
+    struct ast *body = read_expr(&inner);
+    p->expansions = inner.expansions;
+    p->tallest = MAX(p->tallest, inner.tallest);
+    if (inner.failed) parser_reject(p, p->err->code, "%s", p->err->message);
+    return body;
+}
+
+struct ast *expand_user_function(struct parser *p, struct ast *call) {
+    bool is_plain = call->kind == AST_FUNCTION && !call->window && !call->parameters.count;
+    const char *text = source && p->expands_functions && is_plain && !p->failed
+                           ? source(call->name, p->arena)
+                           : NULL;
+    struct ast *lambda = NULL;
+    if (!text) return call;
+    if (parse_expression(slice_of(text), p->arena, &lambda, p->err))
+        return parser_reject(p, p->err->code, "%s", p->err->message), call;
+    size_t count = lambda->arguments.items[0]->arguments.count;
+    if (count != call->arguments.count)
+        parser_reject(p, ERR_BAD_ARGUMENTS, "Function %s takes %zu arguments, not %zu", call->name,
+                      count, call->arguments.count);
+    if (++p->expansions > MAX_EXPANSIONS)
+        parser_reject(p, ERR_TOO_BIG_AST, "The statement calls users' functions over %d times",
+                      MAX_EXPANSIONS);
+    if (p->failed) return call;
+    struct ast *body = read_body(p, call, lambda);
+    if (p->keeps_call_names) body->written = call;
+    return body;
+}
