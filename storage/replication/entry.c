@@ -31,29 +31,9 @@ RECORD_TYPE(part_type, "PART", FIELD(PART, named_part, name), FACT_FIELDS(named_
 RECORD_TYPE(copy_type, "COPY", FIELD(HEX, copy_record, incarnation));
 
 static const char *const kind_names[ENTRY_KIND_COUNT] = {
-    [ENTRY_JOIN] = "JOIN",
-    [ENTRY_LEAVE] = "LEAVE",
-    [ENTRY_RESET] = "RESET",
-    [ENTRY_ADOPT] = "ADOPT",
-    [ENTRY_GET_PART] = "GET_PART",
-    [ENTRY_MERGE_PARTS] = "MERGE_PARTS",
-    [ENTRY_PART_READY] = "PART_READY",
-    [ENTRY_FAILED] = "FAILED",
-    [ENTRY_REASSIGN] = "REASSIGN",
-    [ENTRY_CANCEL] = "CANCEL",
-    [ENTRY_OPTIMIZE] = "OPTIMIZE",
-    [ENTRY_DROP_RANGE] = "DROP_RANGE",
-    [ENTRY_PART_MISSING] = "PART_MISSING",
-    [ENTRY_HAVE] = "HAVE",
-    [ENTRY_BARRIER] = "BARRIER",
-    [ENTRY_ATTACH_PART] = "ATTACH_PART",
-    [ENTRY_REPLACE_RANGE] = "REPLACE_RANGE",
-    [ENTRY_MUTATE_PART] = "MUTATE_PART",
-    [ENTRY_DROP_PART] = "DROP_PART",
-    [ENTRY_MOVE_RANGE] = "MOVE_RANGE",
-    [ENTRY_ALTER_METADATA] = "ALTER_METADATA",
-    [ENTRY_MUTATION] = "MUTATION",
-    [ENTRY_KILL_MUTATION] = "KILL_MUTATION",
+#define X(name) #name,
+#include "storage/replication/entries.inc"
+#undef X
 };
 
 const char *entry_kind_name(enum entry_kind kind) { return kind_names[kind]; }

@@ -6,37 +6,10 @@
 #include "base/vector.h"
 #include "storage/part/name.h"
 
-// Each comment lists the fields of `struct entry` that the kind uses.
 enum entry_kind {
-    ENTRY_JOIN,  // disk, resets; incarnation, which it ends. Begins the batch's incarnation
-    ENTRY_LEAVE, // replica, incarnation
-    ENTRY_RESET, // token, of the statement; text, the new schema; window
-    // Of a restored replica, before it joins. disk; and one of: parts; a partition that was dropped
-    // below block `cites`; or a token, with the parts that it made.
-    // Or a hole, by its name; a schema, as text and version; or mutation number `cites`, with its
-    // commands, its time as `seen`, and its blocks as parts.
-    ENTRY_ADOPT,
-    ENTRY_GET_PART,      // parts, by partition and id; token; copies; pushed; version
-    ENTRY_ATTACH_PART,   // parts, likewise; token, of the statement; version
-    ENTRY_REPLACE_RANGE, // the same, in place of all that `partition` has
-    ENTRY_MERGE_PARTS,   // name; parts, the sources; replica, the merger; reason; and in the last
-    // round of an OPTIMIZE, cites, cleanup and text as that has them
-    ENTRY_MUTATE_PART, // name; parts, the one source; replica, the merger
-    ENTRY_PART_READY,  // name, cites; parts, the one result, which may have no rows
-    ENTRY_FAILED,      // name, cites; text and code, the error
-    ENTRY_REASSIGN,    // name, cites; replica, the new merger
-    ENTRY_CANCEL,      // name, cites
-    ENTRY_OPTIMIZE,    // partition, or none for all; rewrites, cleanup; text, to deduplicate by
-    // The token of these is that of an ON CLUSTER statement, if there is one.
-    ENTRY_DROP_RANGE, // partition, or none for all; detaches; cites, the first block to stay, or 0
-    ENTRY_DROP_PART,  // name; detaches
-    ENTRY_MOVE_RANGE, // partition; text, the path of the table that it is to go to, or none to stay
-    ENTRY_ALTER_METADATA, // text, the new schema; version, seen, guard; maybe a mutation too
-    ENTRY_MUTATION,       // commands, shown; partition, or none for all; version
-    ENTRY_KILL_MUTATION,  // cites, its number
-    ENTRY_PART_MISSING,   // name, cites
-    ENTRY_HAVE,           // name, cites; parts, what the writer holds within it
-    ENTRY_BARRIER,        // changes nothing: its writer learns where the log ended
+#define X(name) ENTRY_##name,
+#include "storage/replication/entries.inc"
+#undef X
     ENTRY_KIND_COUNT,
 };
 

@@ -2,9 +2,10 @@
 replicas, shards and rights. Also the names that ramet refuses or corrects."""
 
 import pytest
-
 from kit.client import ServerError, eventually
 from kit.cluster import Cluster
+
+pytestmark = pytest.mark.modern
 
 DICTIONARY = (
     "CREATE DICTIONARY {} (id UInt64, name String) PRIMARY KEY id"
@@ -31,27 +32,31 @@ def refusal(node, sql, **options):
 
 def test_functions_and_dictionaries_survive_a_restart_and_reach_the_shards(cluster, node):
     node.query("CREATE FUNCTION doubled ON CLUSTER main AS x -> x * 2")
-    cluster.everywhere("CREATE TABLE names ENGINE = Log AS SELECT number AS id, hex(id) AS name FROM numbers(99)")
+    rows = "SELECT number AS id, hex(id) AS name FROM numbers(99)"
+    cluster.everywhere(f"CREATE TABLE names ENGINE = Log AS {rows}")
     node.query(DICTIONARY.format("z_names ON CLUSTER main", "TABLE names", 0))
     node.query(
-        "CREATE TABLE facts ON CLUSTER main (id UInt64, raw UInt64 EPHEMERAL, big UInt256 DEFAULT doubled(raw),"
+        "CREATE TABLE facts ON CLUSTER main (id UInt64, raw UInt64 EPHEMERAL,"
+        " big UInt256 DEFAULT doubled(raw),"
         " name String MATERIALIZED lower(dictGet(z_names, 'name', id)))"
         " ENGINE = ReplicatedMergeTree ORDER BY id"
     )
-    node.query("CREATE TABLE all_facts ON CLUSTER main AS facts ENGINE = Distributed(main, default, facts, id)")
+    node.query("CREATE TABLE all_facts AS facts ENGINE = Distributed(main, default, facts, id)")
     node.stop()
     node.start()
-    insert = "INSERT INTO all_facts (id, raw) SETTINGS distributed_foreground_insert = 1 VALUES (10, 4), (11, 5)"
+    insert = "INSERT INTO all_facts (id, raw) SETTINGS distributed_foreground_insert = 1 VALUES (10, 4)"
     eventually(lambda: node.number("SELECT sum(is_readonly) FROM system.replicas"), 0)
-    node.query(insert)
-    query = "SELECT doubled(big), name, dictGet('z_names', 'name', id + 2) FROM all_facts WHERE big > toUInt256(1) ORDER BY id"
+    node.query(f"{insert}, (11, 5)")
+    query = "SELECT doubled(big), name, dictGet('z_names', 'name', id + 2) FROM all_facts"
+    query += " WHERE big > toUInt256(1) ORDER BY id"
     eventually(lambda: node.query(query), "16\t0a\t0C\n20\t0b\t0D")
     node.query("DROP DICTIONARY z_names")
     node.stop()
     node.start()
     assert node.query("SELECT name FROM facts") == "0a"
     assert "z_names does not exist" in refusal(node, insert)
-    assert "not stored" in refusal(node, "ALTER TABLE facts MODIFY COLUMN big MATERIALIZED raw, MATERIALIZE COLUMN big")
+    recompute = "ALTER TABLE facts MODIFY COLUMN big MATERIALIZED raw, MATERIALIZE COLUMN big"
+    assert "not stored" in refusal(node, recompute)
 
 
 def test_replicas_share_constraints_and_shards_share_a_sample(cluster, node):
@@ -69,7 +74,7 @@ def test_replicas_share_constraints_and_shards_share_a_sample(cluster, node):
 def test_a_dictionary_follows_its_source_and_outlasts_a_failed_load(cluster, node):
     other = cluster.nodes[3]
     other.query("CREATE TABLE far (id UInt64, name String) ENGINE = Memory")
-    node.query(DICTIONARY.format("near", f"HOST '127.0.0.1' PORT {other.tcp_port} TABLE 'far' PASSWORD ''", 1))
+    node.query(DICTIONARY.format("near", f"HOST '127.0.0.1' PORT {other.tcp_port} TABLE far PASSWORD ''", 1))
     get = "SELECT dictGet('near', 'name', 1)"
     assert node.query(get) == ""
     other.query("INSERT INTO far VALUES (1, 'new')")
