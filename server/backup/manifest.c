@@ -29,6 +29,11 @@ char *backup_file_path(struct backup_place place, struct hash128 digest) {
                       digest.low);
 }
 
+bool backup_names_file(const char *name) {
+    size_t digits = strspn(name, "0123456789abcdef");
+    return digits == 2 * sizeof(struct hash128) && !name[digits];
+}
+
 bool manifest_exists(struct backup_place place) {
     AUTO_FREE char *path = manifest_path(place);
     return file_exists(path);
@@ -139,11 +144,22 @@ int manifest_load(struct query *query, struct backup_place place, struct manifes
     return tracker_check(err);
 }
 
+// A chain that has been moved as a whole is found by the last steps of its paths.
+static bool open_base_beside(struct query *query, struct manifest *manifest) {
+    struct backup_place place;
+    struct error absent;
+    return !backup_place_beside(query, manifest->place, manifest->base_name, &place, &absent) &&
+           !manifest_load(query, place, &manifest->base, &absent) &&
+           uuid_equal(manifest->base->id, manifest->base_id);
+}
+
 static int open_base(struct query *query, struct manifest *manifest,
                      const struct backup_place *moved, struct error *err) {
     struct backup_place place;
     if (moved)
         place = *moved;
+    else if (open_base_beside(query, manifest))
+        return 0;
     else
         TRY(backup_place_named(query, manifest->base_name, &place, err));
     if (!manifest_exists(place))

@@ -50,6 +50,8 @@ bool manifest_exists(struct backup_place place);
 // Free both with `mem_free`.
 char *backup_contents_path(struct backup_place place);
 char *backup_file_path(struct backup_place place, struct hash128 digest);
+// Whether it is a name that `backup_file_path` gives.
+bool backup_names_file(const char *name);
 // The path of a file of a loaded backup or of its bases, which must be there in its full size.
 MUST_CHECK int manifest_locate(const struct manifest *manifest, const struct backup_file *file,
                                char **path, struct error *err);

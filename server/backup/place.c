@@ -144,10 +144,39 @@ int backup_place_of(struct query *query, const struct ast *call, struct backup_p
     return check_apart_from_tables(query, out->folder, err);
 }
 
+// `*path` is the call's last argument.
+static int parse_name(struct query *query, const char *name, struct ast **call, struct ast ***path,
+                      struct error *err) {
+    TRY(parse_expression(slice_of(name), &query->arena, call, err));
+    if ((*call)->kind != AST_FUNCTION || !(*call)->arguments.count)
+        return FAIL(err, ERR_BACKUP_DAMAGED, "%s is not a backup", name);
+    *path = &(*call)->arguments.items[(*call)->arguments.count - 1];
+    return 0;
+}
+
 int backup_place_named(struct query *query, const char *name, struct backup_place *out,
                        struct error *err) {
-    struct ast *call = NULL;
-    TRY(parse_expression(slice_of(name), &query->arena, &call, err));
-    return call->kind == AST_FUNCTION ? backup_place_of(query, call, out, err)
-                                      : FAIL(err, ERR_BACKUP_DAMAGED, "%s is not a backup", name);
+    struct ast *call = NULL, **path = NULL;
+    TRY(parse_name(query, name, &call, &path, err));
+    return backup_place_of(query, call, out, err);
+}
+
+static const char *last_step(const char *path) {
+    const char *step = path;
+    for (const char *at = path; *at; at++)
+        if (at[0] == '/' && at[1] && at[1] != '/') step = at + 1;
+    return step;
+}
+
+int backup_place_beside(struct query *query, struct backup_place neighbour, const char *name,
+                        struct backup_place *out, struct error *err) {
+    struct ast *call = NULL, **path = NULL;
+    const char *own = NULL, *other = NULL;
+    TRY(parse_name(query, name, &call, &path, err));
+    TRY(name_argument(query, *path, &own, err));
+    TRY(parse_name(query, neighbour.name, &call, &path, err));
+    TRY(name_argument(query, *path, &other, err));
+    const char *beside = arena_printf(&query->arena, "%.*s%s", (int)(last_step(other) - other), other, last_step(own));
+    *path = ast_string(&query->arena, slice_of(beside));
+    return backup_place_of(query, call, out, err);
 }

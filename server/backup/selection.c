@@ -75,23 +75,42 @@ static bool is_name(struct token token) {
     return token.kind == TOKEN_WORD || token.kind == TOKEN_QUOTED_NAME;
 }
 
-// Replaces each `database.table`. It goes by tokens, so it leaves strings and the history alone.
+// A table that a definition names at `first`: as database.table, or in joinGet('database.table'.
+// Sets `*span` to the text of its name.
+static const struct chosen_table *find_mention(const struct selection *selection, struct token first,
+                                               const char *end, struct slice *span) {
+    AUTO(arena) arena = {0};
+    struct token sign = token_next(first.text.data + first.text.size, end);
+    struct token last = token_next(sign.text.data + sign.text.size, end);
+    if (is_name(first) && slice_is(sign.text, ".") && is_name(last)) {
+        *span = SLICE(first.text.data, last.text.data + last.text.size - first.text.data);
+        return find_chosen(selection, token_value(first, &arena).data, token_value(last, &arena).data);
+    }
+    bool looks_up = slice_is(first.text, "joinGet") || slice_is(first.text, "joinGetOrNull");
+    if (!looks_up || !slice_is(sign.text, "(") || last.kind != TOKEN_STRING) return NULL;
+    struct slice table = token_value(last, &arena), database = slice_split(&table, '.');
+    *span = last.text;
+    return find_chosen(selection, arena_text(&arena, database), arena_text(&arena, table));
+}
+
+// It goes by tokens, so it leaves other strings and the history alone.
 static void rename_mentions(const struct selection *selection, const char *text,
                             struct buffer *out) {
-    AUTO(arena) arena = {0};
     const char *end = text + strlen(text), *copied = text;
-    for (struct token first = token_next(text, end), dot; first.kind != TOKEN_END; first = dot) {
-        dot = token_next(first.text.data + first.text.size, end);
-        if (first.text.data < copied || !is_name(first) || !slice_is(dot.text, ".")) continue;
-        struct token second = token_next(dot.text.data + 1, end);
+    for (struct token token = token_next(text, end); token.kind != TOKEN_END;
+         token = token_next(token.text.data + token.text.size, end)) {
+        struct slice span = {0};
         const struct chosen_table *table =
-            is_name(second) ? find_chosen(selection, token_value(first, &arena).data,
-                                          token_value(second, &arena).data)
-                            : NULL;
+            token.text.data < copied ? NULL : find_mention(selection, token, end, &span);
         if (!table) continue;
-        buffer_append(out, copied, first.text.data - copied);
-        print_table_name(out, table->to);
-        copied = second.text.data + second.text.size;
+        AUTO(buffer) name = {0};
+        print_table_name(&name, table->to);
+        buffer_append(out, copied, span.data - copied);
+        if (*span.data == '\'')
+            print_string_literal(out, buffer_slice(&name));
+        else
+            buffer_append(out, name.data, name.size);
+        copied = span.data + span.size;
     }
     buffer_append(out, copied, end - copied);
 }
@@ -132,6 +151,11 @@ static void rename_arguments(struct arena *arena, const struct selection *select
     if (text_starts_with(engine->name, "Replicated") && *string_at(arguments, 0) &&
         !covers(table->from, table->to))
         arguments->items[0] = rename_path(arena, string_at(arguments, 0), table);
+    EACH (database, &selection->databases) {
+        if (!text_equal(engine->name, "Merge") || !text_equal(string_at(arguments, 0), database->from)) continue;
+        arguments->items[0] = ast_string(arena, slice_of(database->to));
+        return;
+    }
     const struct chosen_table *target =
         text_equal(engine->name, "Distributed")
             ? find_chosen(selection, string_at(arguments, 1), string_at(arguments, 2))

@@ -152,23 +152,33 @@ static void list_database(struct writer *writer, const char *from, const char *t
     ARENA_PUSH(arena, &writer->manifest.databases, {to, arena_text(arena, buffer_slice(&text))});
 }
 
+// Whether it has only what a backup puts there. It is about to be removed.
+static int holds_only_leftovers(struct backup_place place, bool *out, struct error *err) {
+    AUTO(arena) arena = {0};
+    AUTO_FREE char *contents = backup_contents_path(place);
+    struct name_list names = {0}, files = {0};
+    TRY(folder_list(place.folder, &arena, &names, err));
+    if (file_exists(contents)) TRY(folder_list(contents, &arena, &files, err));
+    *out = true;
+    EACH (name, &names) *out &= text_equal(*name, "contents") || text_equal(*name, "manifest.tmp");
+    EACH (name, &files) *out &= text_equal(*name, "draft") || backup_names_file(*name);
+    return 0;
+}
+
 // The lock lasts as long as `*fd`, so what a crash has left is told from a backup in progress.
 static int claim_folder(struct backup_place place, int *fd, struct error *err) {
-    AUTO(arena) arena = {0};
-    struct name_list names = {0};
+    bool is_free = false;
     TRY(folder_create(place.folder, err));
     TRY(file_open(place.folder, O_RDONLY | O_DIRECTORY, fd, err));
     if (flock(*fd, LOCK_EX | LOCK_NB))
         return FAIL(err, ERR_BACKUP_ALREADY_EXISTS, "Backup %s is being written already",
                     place.name);
-    TRY(folder_list(place.folder, &arena, &names, err));
-    EACH (name, &names)
-        if (!text_equal(*name, "contents") && !text_equal(*name, "manifest.tmp"))
-            return FAIL_HINT(err, ERR_BACKUP_ALREADY_EXISTS, "Choose another name.",
-                             manifest_exists(place) ? "Backup %s already exists"
-                                                    : "The folder of backup %s has other files",
-                             place.name);
-    return 0;
+    TRY(holds_only_leftovers(place, &is_free, err));
+    if (is_free) return 0;
+    return FAIL_HINT(err, ERR_BACKUP_ALREADY_EXISTS, "Choose another name.",
+                     manifest_exists(place) ? "Backup %s already exists"
+                                            : "The folder of backup %s has other files",
+                     place.name);
 }
 
 static int fill_folder(struct writer *writer, const char *contents, struct error *err) {
@@ -186,8 +196,8 @@ static int open_base(struct writer *writer, struct error *err) {
     TRY(manifest_load(writer->query, writer->order->base, &manifest->base, err));
     manifest->base_name = manifest->base->place.name;
     manifest->base_id = manifest->base->id;
-    return manifest_open_bases(writer->query, manifest, &writer->order->base,
-                               err); // as RESTORE will
+    // The whole chain, as RESTORE will need it.
+    return manifest_open_bases(writer->query, manifest, &writer->order->base, err);
 }
 
 int backup_write(const struct backup_order *order, struct error *err) {

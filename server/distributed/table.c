@@ -28,8 +28,9 @@ int name_argument(struct query *query, const struct ast *node, const char **out,
     if (value->type->kind != TYPE_STRING)
         return FAIL(err, ERR_BAD_ARGUMENTS, "Expected a name or a string, not a value of type %s",
                     value->type->name);
-    *out = arena_text(&query->arena, column_get_string(value, 0));
-    return 0;
+    struct slice text = column_get_string(value, 0);
+    *out = arena_text(&query->arena, text);
+    return strlen(*out) == text.size ? 0 : FAIL(err, ERR_BAD_ARGUMENTS, "A name or a path has a NUL byte");
 }
 
 static int resolve(struct relation *relation, const struct query *query, struct sharded *out,

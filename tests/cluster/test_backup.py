@@ -41,6 +41,8 @@ def test_a_database_comes_back_under_another_name_with_its_views(node):
         "CREATE TABLE test.memory ENGINE = Memory AS SELECT number, ['a'] AS list FROM numbers(5)",
         "CREATE TABLE test.names (id UInt8, name String) ENGINE = Join(ANY, LEFT, id)",
         "INSERT INTO test.names VALUES (1, 'one')",
+        "CREATE VIEW test.name AS SELECT joinGet('test.names', 'name', toUInt8(2)) AS name",
+        "CREATE TABLE test.merged (id UInt64) ENGINE = Merge(test, '^t$')",
         "CREATE TABLE test.skipped (x UInt8) ENGINE = Null",
         "INSERT INTO test.t VALUES (60000, 'x', 1)",
         "ALTER TABLE test.t DELETE WHERE id = 7",
@@ -50,11 +52,13 @@ def test_a_database_comes_back_under_another_name_with_its_views(node):
     assert done == [["b", "BACKUP_CREATED"]]
     assert node.rows("RESTORE DATABASE test AS copy FROM Disk('vault', 'all')")[0][1] == "RESTORED"
     tables = node.query("SHOW TABLES FROM copy").split()
-    assert tables == ["a", "feed", "memory", "names", "own", "sums", "t", "z"]
+    assert tables == ["a", "feed", "memory", "merged", "name", "names", "own", "sums", "t", "z"]
     originals = [digest(node, f"test.{table}") for table in tables]
     assert [digest(node, f"copy.{table}") for table in tables] == originals
     node.query("INSERT INTO copy.t VALUES (70000, 'y', 1)")
     assert node.query("SELECT sum(n), (SELECT * FROM copy.a) FROM copy.sums") == "2\t70000"
+    node.query("INSERT INTO copy.names VALUES (2, 'two')")
+    assert node.query("SELECT max(id), (SELECT * FROM copy.name) FROM copy.merged") == "70000\ttwo"
     assert [digest(node, f"test.{table}") for table in tables] == originals
 
     restore = "RESTORE TABLE test.t AS test.odd PARTITION 1 FROM Disk('vault', 'all')"
@@ -86,6 +90,14 @@ def test_an_increment_needs_its_bases_and_damage_changes_nothing(node, tmp_path)
     node.query("RESTORE TABLE test.t AS test.whole FROM File('2')")
     assert digest(node, "test.whole") == digest(node, "test.t")
 
+    folder.rename(tmp_path / "old")
+    folder.mkdir()
+    (tmp_path / "old").rename(folder / "old")
+    node.query("RESTORE TABLE test.t AS test.moved FROM File('old/2/')")
+    assert digest(node, "test.moved") == digest(node, "test.t")
+    for each in list((folder / "old").iterdir()):
+        each.rename(folder / each.name)
+
     restore = "RESTORE TABLE test.t AS test.u FROM File('2')"
     (folder / "1").rename(folder / "moved")
     with refused(602):
@@ -111,6 +123,10 @@ def test_an_increment_needs_its_bases_and_damage_changes_nothing(node, tmp_path)
     with refused(599):
         node.query("RESTORE ALL FROM File('2')")
     node.query("BACKUP TABLE test.t TO File('2')")
+    node.query("BACKUP TABLE test.t TO File('3/contents')")
+    with refused(598, saying="other files"):
+        node.query("BACKUP TABLE test.t TO File('3')")
+    assert (folder / "3/contents/manifest").exists()
 
 
 def test_backups_stay_in_their_folder_and_need_rights(node, tmp_path):
@@ -121,6 +137,7 @@ def test_backups_stay_in_their_folder_and_need_rights(node, tmp_path):
         (f"File('{tmp_path}/out')", 36),
         ("File('link/out')", 36),
         ("File('')", 36),
+        ("File('out\\0side')", 36),
         ("Disk('default', 'out')", 36),
         ("Disk('vault', 'tmp/out')", 36),
         ("File('b.zip')", 48),
