@@ -2,6 +2,7 @@
 and run in private namespaces, over a copy-on-write view of this machine."""
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -91,3 +92,31 @@ def test_cmake_installs_the_same_and_replaces_no_configuration():
         install -d -o ramet /var/lib/ramet
     """
     assert privately(install + HIDE_CHECKOUT + USE, prefix="/usr/local") == ["<!-- mine -->", *USED]
+
+
+# A machine with every package but prometheus. `state` is that of its service, which apt-get makes.
+PRETENCE = {
+    "dpkg-query": '[ "$4" = prometheus ] || echo installed',
+    "apt-get": 'echo "apt-get $1" >>calls; echo loaded >state',
+    "systemctl": 'if [ "$1" = show ]; then read -r now <state; echo "$now"; else echo "$*" >>calls; fi',
+    "sudo": '"$@"',
+    "cmake": "exit 1",
+}
+
+
+@pytest.mark.parametrize(
+    "state, calls",
+    [("not-found", ["apt-get update", "apt-get install", "disable --now prometheus"]), ("loaded", [])],
+)
+def test_dev_never_touches_a_service_that_was_there(tmp_path, state, calls):
+    for name, script in PRETENCE.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+    for name in ("bash", "dirname", "env", "readlink"):
+        (tmp_path / name).symlink_to(shutil.which(name))
+    (tmp_path / "state").write_text(f"{state}\n")
+    (tmp_path / "calls").touch()
+    dev = shutil.copy(ROOT / "dev", tmp_path)
+    done = subprocess.run([dev, "test"], env={"PATH": str(tmp_path)}, capture_output=True, text=True)
+    assert (tmp_path / "calls").read_text().splitlines() == calls
+    assert ("would restart" in done.stderr) == (not calls)
