@@ -14,6 +14,7 @@
 #include "server/config/tls.h"
 #include "server/context/profiles.h"
 #include "server/context/query.h"
+#include "storage/part/block_cache.h"
 #include "storage/table/storage.h"
 
 struct running_server {
@@ -128,8 +129,11 @@ static int adopt(struct server *server, const struct config *config, struct erro
     AUTO(tls_sides) tls = {0};
     uint64_t memory_limit = 0;
     TRY(read_memory_limit(config->root, &memory_limit, err));
+    uint64_t cache_bytes = memory_limit / 8;
+    TRY(xml_uint(config->root, "uncompressed_cache_size", &cache_bytes, err));
     TRY(read_tls(config, &tls, err));
     TRY(load_users(server, config, err));
+    block_cache_resize(memory_limit ? MIN(cache_bytes, memory_limit / 2) : cache_bytes);
     tracker_set_limit(tracker_root(), memory_limit);
     tls_install(TLS_SERVER, MOVE(tls.server));
     tls_install(TLS_CLIENT, MOVE(tls.client));

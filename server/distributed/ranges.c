@@ -1,7 +1,7 @@
 // Ranges on the wire, divided among as many settings as it takes:
 //   uint8   version, 1
 //   string  the database, then the table
-//   uint64  a hash of the schema
+//   uint64  a hash of the schema and of the server's time zone
 // and to the end, for each part:
 //   varint  its place in the snapshot
 //   string  its identity: the digest of its bytes, then its name
@@ -9,6 +9,7 @@
 #include "server/distributed/ranges.h"
 
 #include "base/map.h"
+#include "compute/types/time_zone.h"
 #include "server/context/databases.h"
 #include "server/context/permissions.h"
 #include "server/context/system_table.h"
@@ -26,9 +27,10 @@ static void put_identity(struct buffer *out, const struct part *part) {
     buffer_puts(out, part_label(part).text);
 }
 
-// Equal where equal bytes give equal rows.
+// Equal where equal bytes give equal rows, and equal dates and hours.
 static uint64_t hash_schema(const struct schema *schema) {
     AUTO(buffer) text = {0};
+    put_text(&text, time_zone_server()->name);
     schema_describe(schema, &text);
     for (size_t i = 0; i < schema->stored.count; i++)
         buffer_put_u32(&text, schema->stored_columns[i]->id);
@@ -183,7 +185,7 @@ static int open_table(struct query *query, struct cursor *in, struct confinement
     TRY(query_refuse_row_filter(query, name, "the coordinator's own share", err));
     TRY(relation_open(query, name, &table, err));
     if (!table->methods->split || hash_schema(table->schema) != schema_hash)
-        return FAIL(err, ERR_METADATA_MISMATCH, "%s.%s differs here from the coordinator's table",
+        return FAIL(err, ERR_METADATA_MISMATCH, "%s.%s or the time zone differs here from the coordinator's",
                     name.database, name.table);
     *out = confine(query, name, table);
     return 0;

@@ -111,6 +111,15 @@ def test_a_replica_that_lags_or_is_ahead_reads_only_the_snapshots_parts(cluster)
     for node in cluster.nodes:
         assert_same(node)
 
+    config = c.folder / "config.xml"
+    config.write_text(config.read_text().replace(">UTC<", ">Asia/Tokyo<"))
+    a.query("SYSTEM START MERGES test.t")
+    c.stop()
+    c.start()
+    for node in (a, c):
+        node.query("SYSTEM SYNC REPLICA test.t")
+    assert_same(a, "SELECT sum(toHour(toDateTime(id))) FROM test.t")
+
 
 def test_losing_a_replica_loses_no_row_and_keeps_the_others_caches_warm(cluster):
     a, b, c = cluster.nodes
@@ -152,7 +161,7 @@ def test_random_queries_answer_alike_on_one_replica_and_on_three(start):
         cluster.everywhere(f"SYSTEM SYNC REPLICA test.{table}")
     engines = {
         "one": lambda sql: a.query(sql, database="test"),
-        "three": lambda sql: a.query(sql, database="test", **PARALLEL),
+        "three": lambda sql: a.query(sql, database="test", use_uncompressed_cache=1, **PARALLEL),
     }
     queries = [generator.query() for _ in range(int(os.environ.get("QUERIES", 200)))]
     assert [f"{sql}\n{found}" for sql in queries if (found := difference(engines, sql)[0])] == []

@@ -108,3 +108,13 @@ def test_the_cache_fills_at_once_and_a_large_scan_does_not_flush_it(start):
     assert [hit_share("hot"), hit_share("hot")] == [0, 1], "a dropped table leaves room"
     node.query("ALTER TABLE test.hot UPDATE x = 1 WHERE 1", mutations_sync=1)
     assert node.number("SELECT sum(x) FROM test.hot", use_uncompressed_cache=1) == 400_000
+
+    assert [hit_share("large"), hit_share("large")][1] < 1
+    config = node.folder / "config.xml"
+    config.write_text(config.read_text().replace(size, size.replace("8000000", "80000000")))
+    node.query("SYSTEM RELOAD CONFIG")
+    assert [hit_share("large"), hit_share("large")][1] == 1
+    limit = "<max_server_memory_usage>40000000</max_server_memory_usage></clickhouse>"
+    config.write_text(config.read_text().replace("</clickhouse>", limit))
+    node.query("SYSTEM RELOAD CONFIG")
+    assert hit_share("large") < 1, "the cache gives way to a lower memory limit"
