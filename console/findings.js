@@ -10,6 +10,7 @@ const TITLES = {
   read_only: "A replica is read-only",
   lagging: "A replica lags",
   too_many_parts: "Too many parts",
+  mirror_paused: "A PostgreSQL mirror is paused",
   ddl_waits: "ON CLUSTER waits for a host",
   batch_set_aside: "A batch was set aside",
 };

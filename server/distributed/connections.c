@@ -15,6 +15,8 @@ enum {
     MAX_POOLS = 1024,
     FAILURE_MEMORY_MS = 60000,
     CHECK_INTERVAL_MS = 100,
+    DOUBT_AFTER_MS = 1000,
+    SHORT_TIMEOUT_MS = 5000, // it ends a wait about as soon as a greeting that is not answered
     MAX_DEPTH = 100
 };
 
@@ -58,6 +60,26 @@ static struct remote *take_idle(struct slice key) {
     return remote;
 }
 
+static int dial(const struct cluster *cluster, const struct cluster_host *host,
+                const struct query_settings *settings, struct remote **out, struct error *err) {
+    struct remote_options options = remote_options_of(cluster, host);
+    options.connect_timeout_ms = settings->connect_timeout_with_failover_ms;
+    TRACK(tracker_root()); // it outlives the query
+    return remote_connect(&options, out, err);
+}
+
+struct remote_options remote_options_of(const struct cluster *cluster,
+                                        const struct cluster_host *host) {
+    return (struct remote_options){host->host,
+                                   host->port,
+                                   host->user,
+                                   host->password,
+                                   host->default_database,
+                                   cluster->name,
+                                   cluster->secret,
+                                   .secure = host->secure};
+}
+
 int connection_take(const struct cluster *cluster, const struct cluster_host *host,
                     const struct query_settings *settings, struct remote **out, struct error *err) {
     AUTO(buffer) key = {0};
@@ -66,17 +88,10 @@ int connection_take(const struct cluster *cluster, const struct cluster_host *ho
     // An idle connection that has something to read has been closed.
     while ((*out = take_idle(buffer_slice(&key))) && socket_readable((*out)->channel.socket, 0))
         remote_destroy(*out);
-    struct remote_options options = {host->host,
-                                     host->port,
-                                     host->user,
-                                     host->password,
-                                     host->default_database,
-                                     cluster->name,
-                                     cluster->secret,
-                                     settings->connect_timeout_with_failover_ms,
-                                     host->secure};
-    TRACK(tracker_root()); // it outlives the query
-    if (!*out) TRY(remote_connect(&options, out, err));
+    if (*out)
+        (*out)->is_in_doubt = true;
+    else
+        TRY(dial(cluster, host, settings, out, err));
     (*out)->channel.socket->receive_timeout_ms = seconds_to_timeout_ms(settings->receive_timeout);
     (*out)->channel.socket->send_timeout_ms = seconds_to_timeout_ms(settings->send_timeout);
     return 0;
@@ -100,16 +115,28 @@ void connection_return(const struct cluster *cluster, const struct cluster_host 
     if (!remote->is_idle || !keep_idle(buffer_slice(&key), remote)) remote_destroy(remote);
 }
 
-int connection_await(struct remote *remote, const struct server *server, struct query *query,
-                     uint64_t silence_ms, struct error *err) {
-    struct socket *socket = remote->channel.socket;
-    for (uint64_t deadline_ms = clock_ms() + silence_ms;
-         !socket_readable(socket, CHECK_INTERVAL_MS);) {
+int connection_check(const struct cluster *cluster, const struct cluster_host *host,
+                     const struct query_settings *settings, struct remote *remote,
+                     uint64_t silent_ms, struct error *err) {
+    uint64_t limit_ms = seconds_to_timeout_ms(settings->receive_timeout);
+    if (silent_ms >= limit_ms)
+        return FAIL(err, ERR_SOCKET_TIMEOUT, "It has been silent for %zu ms", (size_t)limit_ms);
+    if (!remote->is_in_doubt || silent_ms < DOUBT_AFTER_MS || limit_ms < SHORT_TIMEOUT_MS) return 0;
+    remote->is_in_doubt = false;
+    AUTO(remote) *probe = NULL;
+    // Even a refusal is a sign of life.
+    return dial(cluster, host, settings, &probe, err) == ERR_SOCKET_TIMEOUT ? ERR_SOCKET_TIMEOUT
+                                                                            : 0;
+}
+
+int connection_await(const struct cluster *cluster, const struct cluster_host *host,
+                     const struct query_settings *settings, struct remote *remote,
+                     const struct server *server, struct query *query, struct error *err) {
+    for (uint64_t since_ms = clock_ms();
+         !socket_readable(remote->channel.socket, CHECK_INTERVAL_MS);) {
         if (query) TRY(query_check(query, err));
         if (server->stopping) return FAIL(err, ERR_ABORTED, "The server is stopping");
-        if (clock_ms() >= deadline_ms)
-            return FAIL(err, ERR_SOCKET_TIMEOUT, "%s has been silent for %zu ms", socket->peer,
-                        (size_t)silence_ms);
+        TRY(connection_check(cluster, host, settings, remote, clock_ms() - since_ms, err));
     }
     return 0;
 }

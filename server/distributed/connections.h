@@ -3,6 +3,9 @@
 #include "server/context/query.h"
 #include "server/wire/remote.h"
 
+// The address and the login; the timeout is left to the caller.
+struct remote_options remote_options_of(const struct cluster *cluster,
+                                        const struct cluster_host *host);
 // An idle connection, or else a new one, with the timeouts of `settings`.
 MUST_CHECK int connection_take(const struct cluster *cluster, const struct cluster_host *host,
                                const struct query_settings *settings, struct remote **out,
@@ -10,9 +13,16 @@ MUST_CHECK int connection_take(const struct cluster *cluster, const struct clust
 // Keeps it if it is idle, and closes it otherwise. Accepts NULL.
 void connection_return(const struct cluster *cluster, const struct cluster_host *host,
                        struct remote *remote);
-// Waits until a packet comes, the query fails its check, or `silence_ms` pass. `query` may be NULL.
-MUST_CHECK int connection_await(struct remote *remote, const struct server *server,
-                                struct query *query, uint64_t silence_ms, struct error *err);
+// Fails with ERR_SOCKET_TIMEOUT once a silence has lasted `receive_timeout`. A frozen server is
+// found out sooner: if a pooled connection stays mute, its server must greet a new one.
+MUST_CHECK int connection_check(const struct cluster *cluster, const struct cluster_host *host,
+                                const struct query_settings *settings, struct remote *remote,
+                                uint64_t silent_ms, struct error *err);
+// Waits until a packet comes, or that check or the query's fails. `query` may be NULL.
+MUST_CHECK int connection_await(const struct cluster *cluster, const struct cluster_host *host,
+                                const struct query_settings *settings, struct remote *remote,
+                                const struct server *server, struct query *query,
+                                struct error *err);
 
 // A failure counts against a host for a minute, or until it succeeds.
 void host_note(const struct cluster_host *host, bool failed);

@@ -74,8 +74,8 @@ static int send_remote(struct delivery *delivery, struct error *err) {
 static int await_remote(struct delivery *delivery, struct error *err) {
     for (;;) {
         AUTO(reply) reply = {0};
-        TRY(connection_await(delivery->remote, delivery->server, delivery->query,
-                             seconds_to_timeout_ms(delivery->settings->receive_timeout), err));
+        TRY(connection_await(delivery->destination.cluster, host_of(delivery), delivery->settings,
+                             delivery->remote, delivery->server, delivery->query, err));
         TRY(remote_receive(delivery->remote, &reply, err));
         if (reply.ended) return 0;
     }

@@ -94,18 +94,19 @@ static int add_column(struct arena *arena, const struct block *block, size_t row
     return 0;
 }
 
-static int receive_columns(struct query *query, struct remote *remote, const char *target,
+static int receive_columns(struct query *query, const struct sharded *sharded,
+                           const struct cluster_host *host, struct remote *remote,
                            struct create_table *create, struct error *err) {
     struct query_packet packet;
     TRY(packet_for_shards(query, &query->arena, &packet, err));
-    packet.sql = slice_of(arena_printf(&query->arena, "DESCRIBE TABLE %s", target));
+    packet.sql = slice_of(arena_printf(&query->arena, "DESCRIBE TABLE %s", sharded->target));
     if (remote->is_clickhouse) packet.settings.count = 0;
     TRY(remote_write_query(remote, &packet, NULL, err));
     TRY(remote_flush(remote, err));
     while (!remote->is_idle) {
         AUTO(reply) reply = {0};
-        TRY(connection_await(remote, query->server, query,
-                             seconds_to_timeout_ms(query->settings.receive_timeout), err));
+        TRY(connection_await(sharded->cluster, host, &query->settings, remote, query->server, query,
+                             err));
         TRY(remote_receive(remote, &reply, err));
         for (size_t row = 0; reply.data.block && row < reply.data.block->rows; row++)
             TRY(add_column(&query->arena, reply.data.block, row, remote->is_clickhouse, create,
@@ -126,7 +127,7 @@ static int describe_on(struct query *query, const struct cluster_host *host,
     struct remote *remote = NULL;
     TRY(connection_take(self->sharded.cluster, host, &query->settings, &remote, err));
     self->sharded.is_clickhouse = remote->is_clickhouse;
-    int code = receive_columns(query, remote, self->sharded.target, &create, err);
+    int code = receive_columns(query, &self->sharded, host, remote, &create, err);
     connection_return(self->sharded.cluster, host, remote);
     return code ? code : schema_of_statement(query, &create, &self->sharded.schema, err);
 }

@@ -219,10 +219,14 @@ static int check_silence(struct shards_stream *self, struct shard_reader *reader
     bool may_leave =
         !reader->has_spoken && !self->plan->is_write &&
         (reader->tried < reader->replicas.count || self->query->settings.skip_unavailable_shards);
-    uint64_t limit_ms = seconds_to_timeout_ms(self->query->settings.receive_timeout);
-    if (may_leave) limit_ms = MIN(limit_ms, (uint64_t)FIRST_PACKET_TIMEOUT_MS);
-    if (clock_ms() < reader->heard_ms + limit_ms) return 0;
-    error_set(err, ERR_SOCKET_TIMEOUT, "", "It has been silent for %zu ms", (size_t)limit_ms);
+    uint64_t silent_ms = clock_ms() - reader->heard_ms;
+    if (may_leave) reader->remote->is_in_doubt = false; // leaving is quicker than making sure
+    if (may_leave && silent_ms >= FIRST_PACKET_TIMEOUT_MS)
+        error_set(err, ERR_SOCKET_TIMEOUT, "", "It has been silent for %d ms",
+                  FIRST_PACKET_TIMEOUT_MS);
+    else if (!connection_check(self->cluster, host_of(reader), &self->query->settings,
+                               reader->remote, silent_ms, err))
+        return 0;
     TRY(note_failure(self, reader, err));
     return try_next_replica(self, reader, err);
 }

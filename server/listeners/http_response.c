@@ -69,7 +69,7 @@ static const char *status_text(int status) {
     }
 }
 
-static void put_header(struct buffer *out, const char *name, const char *value) {
+void http_put_header(struct buffer *out, const char *name, const char *value) {
     if (!value) return;
     buffer_printf(out, "%s: ", name);
     for (; *value; value++) buffer_put(out, (unsigned char)*value < ' ' ? ' ' : *value);
@@ -79,12 +79,12 @@ static void put_header(struct buffer *out, const char *name, const char *value) 
 static void put_query_headers(const struct http_response *response, struct buffer *out) {
     const struct query *query = response->query;
     const struct progress *progress = &query->progress;
-    put_header(out, "X-ClickHouse-Server-Display-Name", query->server->config->display_name);
-    put_header(out, "X-ClickHouse-Query-Id", query->id);
-    put_header(out, "X-Trace-Id", uuid_format(query->trace->id).text);
-    put_header(out, "X-ClickHouse-Format", response->format);
-    put_header(out, "X-ClickHouse-Timezone", time_zone_server()->name);
-    put_header(out, "X-ClickHouse-Exception-Tag", response->tag);
+    http_put_header(out, "X-ClickHouse-Server-Display-Name", query->server->config->display_name);
+    http_put_header(out, "X-ClickHouse-Query-Id", query->id);
+    http_put_header(out, "X-Trace-Id", uuid_format(query->trace->id).text);
+    http_put_header(out, "X-ClickHouse-Format", response->format);
+    http_put_header(out, "X-ClickHouse-Timezone", time_zone_server()->name);
+    http_put_header(out, "X-ClickHouse-Exception-Tag", response->tag);
     buffer_printf(out,
                   "X-ClickHouse-Summary: {\"read_rows\":\"%" PRIu64 "\",\"read_bytes\":\"%" PRIu64
                   "\",\"written_rows\":\"%" PRIu64 "\",\"written_bytes\":\"%" PRIu64
@@ -99,19 +99,19 @@ static void put_query_headers(const struct http_response *response, struct buffe
 static struct buffer *put_head(const struct http_response *response, int status) {
     struct buffer *out = &response->connection->socket->output.buffer;
     buffer_printf(out, "HTTP/1.1 %d %s\r\n", status, status_text(status));
-    put_header(out, "Connection", response->keep_alive ? "Keep-Alive" : "Close");
+    http_put_header(out, "Connection", response->keep_alive ? "Keep-Alive" : "Close");
     if (response->keep_alive)
         buffer_printf(out, "Keep-Alive: timeout=%" PRIu64 "\r\n",
                       response->connection->idle_timeout_s);
-    put_header(out, "Content-Type", response->content_type);
-    put_header(out, "X-Content-Type-Options", "nosniff");
+    http_put_header(out, "Content-Type", response->content_type);
+    http_put_header(out, "X-Content-Type-Options", "nosniff");
     if (response->more_headers) buffer_puts(out, response->more_headers);
-    if (status == 401) put_header(out, "WWW-Authenticate", "Basic realm=\"ramet\"");
-    put_header(out, "Access-Control-Allow-Origin", response->allowed_origin);
+    if (status == 401) http_put_header(out, "WWW-Authenticate", "Basic realm=\"ramet\"");
+    http_put_header(out, "Access-Control-Allow-Origin", response->allowed_origin);
     if (response->allowed_origin)
         buffer_puts(out, "Access-Control-Allow-Headers: Authorization, *\r\n"
                          "Access-Control-Expose-Headers: *\r\nVary: Origin\r\n");
-    if (response->coding) put_header(out, "Content-Encoding", coding_name(response->coding));
+    if (response->coding) http_put_header(out, "Content-Encoding", coding_name(response->coding));
     if (response->query) put_query_headers(response, out);
     return out;
 }

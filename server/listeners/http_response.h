@@ -28,3 +28,6 @@ void http_response_cleanup(struct http_response *response);
 bool http_response_finish(struct http_response *response, const struct error *failure);
 // A whole response of plain text.
 bool http_response_plain(struct http_response *response, int status, const char *text);
+
+// Appends a header line. Nothing in `value` can end it.
+void http_put_header(struct buffer *out, const char *name, const char *value);

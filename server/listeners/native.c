@@ -23,10 +23,10 @@ static int log_in_by_secret(struct native *native, struct field_reader *in) {
     return 0;
 }
 
-static void write_hello(struct native *native) {
+static void write_hello(struct native *native, const char *client_name) {
     struct buffer *out = &native->channel.socket->output.buffer;
     buffer_put_varint(out, SERVER_HELLO);
-    put_text(out, "ClickHouse");
+    put_text(out, text_equal(client_name, PROTOCOL_OWN_NAME) ? PROTOCOL_OWN_NAME : "ClickHouse");
     buffer_put_varint(out, PROTOCOL_MAJOR);
     buffer_put_varint(out, PROTOCOL_MINOR);
     buffer_put_varint(out, PROTOCOL_REVISION);
@@ -39,7 +39,7 @@ static void write_hello(struct native *native) {
 
 static int greet(struct native *native, struct field_reader *in) {
     struct connection *connection = native->connection;
-    field_text(in);
+    const char *client_name = field_text(in);
     field_varint(in);
     field_varint(in);
     native->channel.revision = MIN(field_varint(in), (uint64_t)PROTOCOL_REVISION);
@@ -58,7 +58,7 @@ static int greet(struct native *native, struct field_reader *in) {
                           connection->address, in->err));
         if (*database) TRY(session_use(&native->session, database, in->err));
     }
-    write_hello(native);
+    write_hello(native, client_name);
     return 0;
 }
 

@@ -7,7 +7,7 @@
 #include "base/log.h"
 #include "base/map.h"
 #include "base/mutex.h"
-#include "server/wire/remote.h"
+#include "server/distributed/connections.h"
 
 enum {
     CONNECT_TIMEOUT_MS = 1000,
@@ -30,15 +30,12 @@ struct backend {
     VECTOR(struct socket *) idle;      // guarded by `mutex`
 };
 
-// A session that is away from the server that its name hashes to.
-struct pin {
-    struct backend *backend;
-    uint64_t until_ms;
-};
-
 STATIC_MUTEX(mutex, LOCK_LEAF);
 static struct map backends; // by cluster and address, so that they outlast a reload
-static struct map pins;     // by a hash of the session and the cluster
+// Each session's backend, by a hash of the session and the cluster. Its name alone would send it
+// elsewhere once a server returns or is added. `pins` becomes `older_pins` when it is full or old.
+static struct map pins, older_pins;
+static uint64_t pins_since_ms;
 
 static struct backend *backend_of(const struct cluster *cluster, const struct cluster_host *host) {
     AUTO_FREE char *key =
@@ -64,30 +61,20 @@ static uint64_t hash_session(const char *session, const char *name) {
 static struct backend *pinned(const struct cluster *cluster, const char *session) {
     uint64_t key = hash_session(session, cluster->name);
     LOCK(&mutex);
-    const struct pin *pin = map_get(&pins, SLICE(&key, sizeof key));
-    return pin && clock_ms() < pin->until_ms ? pin->backend : NULL;
+    struct backend *backend = map_get(&pins, SLICE(&key, sizeof key));
+    return backend ? backend : map_get(&older_pins, SLICE(&key, sizeof key));
 }
 
-static void drop_expired_pins(void) {
-    struct map kept = {0};
-    MAP_EACH (entry, &pins) {
-        if (clock_ms() < ((struct pin *)entry->value)->until_ms)
-            map_put(&kept, entry->key, entry->value);
-        else
-            mem_free(entry->value);
-    }
-    map_cleanup(&pins);
-    pins = kept;
-}
-
-void backends_pin(const struct backend_list *order, const char *session, struct backend *chosen) {
-    uint64_t key = hash_session(session, chosen->cluster->name);
+void backend_pin(struct backend *backend, const char *session) {
+    uint64_t key = hash_session(session, backend->cluster->name);
     LOCK(&mutex);
-    struct pin *pin = map_get(&pins, SLICE(&key, sizeof key));
-    if (!pin && chosen == order->items[0]) return;
-    if (!pin && pins.count == MAX_PINS) drop_expired_pins();
-    if (!pin && pins.count < MAX_PINS) map_put(&pins, SLICE(&key, sizeof key), pin = NEW(pin));
-    if (pin) *pin = (struct pin){chosen, clock_ms() + PIN_MS};
+    if (pins.count == MAX_PINS || clock_ms() >= pins_since_ms + PIN_MS) {
+        map_cleanup(&older_pins);
+        older_pins = pins;
+        pins = (struct map){0};
+        pins_since_ms = clock_ms();
+    }
+    map_put(&pins, SLICE(&key, sizeof key), backend);
 }
 
 struct candidate {
@@ -125,15 +112,9 @@ struct backend_list backends_in_order(const struct cluster *cluster, const char 
 
 static int learn_port(const struct backend *backend, uint16_t *port, struct error *err) {
     const struct cluster_host *host = backend->host;
-    struct remote_options options = {host->host,
-                                     host->port,
-                                     host->user,
-                                     host->password,
-                                     "",
-                                     backend->cluster->name,
-                                     backend->cluster->secret,
-                                     CONNECT_TIMEOUT_MS,
-                                     host->secure};
+    struct remote_options options = remote_options_of(backend->cluster, host);
+    options.database = "";
+    options.connect_timeout_ms = CONNECT_TIMEOUT_MS;
     struct query_packet packet = {.client_name = "ramet proxy",
                                   .stage = 2, // to the end
                                   .sql =
@@ -236,7 +217,7 @@ void backends_cleanup(void) {
         mem_free(backend->name);
         mem_free(backend);
     }
-    MAP_EACH (entry, &pins) mem_free(entry->value);
     map_cleanup(&backends);
+    map_cleanup(&older_pins);
     map_cleanup(&pins);
 }

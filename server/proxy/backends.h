@@ -16,8 +16,8 @@ struct backend_list {
 // live until `backends_cleanup`.
 struct backend_list backends_in_order(const struct cluster *cluster, const char *session,
                                       struct arena *arena);
-// Notes which server has the session, of those that `backends_in_order` gave.
-void backends_pin(const struct backend_list *order, const char *session, struct backend *chosen);
+// Notes that this server has the session.
+void backend_pin(struct backend *backend, const char *session);
 // "host:tcp_port"
 const char *backend_name(const struct backend *backend);
 // A connection on which the server has just answered a ping.

@@ -1,6 +1,8 @@
 #include "server/proxy/proxy.h"
 
+#include "server/context/trace.h"
 #include "server/listeners/http_options.h"
+#include "server/listeners/http_response.h"
 #include "server/proxy/relay.h"
 #include "sql/parser.h"
 
@@ -12,6 +14,16 @@ enum {
 
 static const struct proxy_options *own;
 
+// As a server would.
+static void put_ids(const struct relay *relay, struct buffer *out) {
+    const char *parent = http_header(relay->request, "traceparent");
+    struct uuid trace;
+    http_put_header(out, "X-ClickHouse-Query-Id", relay->query_id);
+    if ((parent && traceparent_parse(slice_of(parent), &trace, &(uint64_t){0})) ||
+        uuid_parse(slice_of(relay->query_id), &trace))
+        http_put_header(out, "X-Trace-Id", uuid_format(trace).text);
+}
+
 static bool reply(const struct relay *relay, const char *status, int code, const char *text) {
     struct output *output = &relay->client->socket->output;
     bool keeps_alive = relay->request && http_request_finish(relay->request);
@@ -22,6 +34,7 @@ static bool reply(const struct relay *relay, const char *status, int code, const
                   "Content-Length: %zu\r\n",
                   status, own->name, keeps_alive ? "Keep-Alive" : "Close", strlen(text) + 1);
     if (code) buffer_printf(&output->buffer, "X-ClickHouse-Exception-Code: %d\r\n", code);
+    if (relay->request && relay->query_id) put_ids(relay, &output->buffer);
     buffer_puts(&output->buffer, "\r\n");
     if (!relay->request || !text_equal(relay->request->method, "HEAD"))
         buffer_printf(&output->buffer, "%s\n", text);
@@ -82,22 +95,29 @@ static bool may_resend(struct http_request *request) {
 }
 
 // `*is_sent` says whether the server may have got the request.
-static int try_backend(struct relay *relay, const struct backend_list *order,
-                       struct backend *backend, const char *session, bool *is_sent,
-                       struct error *err) {
+static int try_backend(struct relay *relay, struct backend *backend, const char *session,
+                       bool *is_sent, struct error *err) {
     AUTO(socket) *server = NULL;
     TRY(backend_connect(backend, &server, err));
-    if (session) backends_pin(order, session, backend);
+    if (session) backend_pin(backend, session);
     *is_sent = true;
     TRY(relay_run(relay, backend, server, err));
     if (relay->keeps_alive) backend_return(backend, MOVE(server));
     return 0;
 }
 
+// A server that dies cannot say which id it has chosen, so the proxy chooses it.
+static void name_query(struct relay *relay) {
+    relay->query_id = http_option(relay->request, "query_id", "X-ClickHouse-Query-Id");
+    if (!relay->query_id || !*relay->query_id)
+        relay->query_id = arena_strdup(&relay->request->arena, uuid_format(uuid_random()).text);
+}
+
 static int forward(struct relay *relay, struct error *err) {
     const struct cluster *cluster = NULL;
     const char *session = http_parameter(relay->request, "session_id");
     if (session && !*session) session = NULL;
+    name_query(relay);
     TRY(choose_cluster(relay, &cluster, err));
     TRY(hold_short_body(relay->request, err));
     struct backend_list order = backends_in_order(cluster, session, &relay->request->arena);
@@ -106,14 +126,14 @@ static int forward(struct relay *relay, struct error *err) {
     EACH (backend, &order) {
         bool is_sent = false;
         struct error cause;
-        if (!try_backend(relay, &order, *backend, session, &is_sent, &cause)) return 0;
+        if (!try_backend(relay, *backend, session, &is_sent, &cause)) return 0;
         // A read is repeated only once, in case it is what brings the servers down.
         if (is_sent &&
             (relay->has_answered || session || sendings++ || !may_resend(relay->request)))
             return FAIL_HINT(err, ERR_UNKNOWN_STATUS_OF_INSERT,
                              "It was not sent again: check whether it took effect.",
-                             "The statement may have run on %s: %s", backend_name(*backend),
-                             cause.message);
+                             "The statement may have run on %s, as query %s: %s",
+                             backend_name(*backend), relay->query_id, cause.message);
         buffer_printf(&failures, "; %s: %s", backend_name(*backend), cause.message);
     }
     return FAIL(err, ERR_ALL_CONNECTION_TRIES_FAILED, "No server of %s can answer%s", cluster->name,

@@ -51,9 +51,10 @@ static void put_head(const struct relay *relay, struct buffer *out) {
     char separator = '?';
     buffer_printf(out, "%s %s", request->method, request->path);
     EACH (field, &request->parameters)
-        if (!text_equal(field->name, "database"))
+        if (!text_equal(field->name, "database") && !text_equal(field->name, "query_id"))
             put_parameter(out, &separator, field->name, field->value);
     if (relay->database) put_parameter(out, &separator, "database", slice_of(relay->database));
+    put_parameter(out, &separator, "query_id", slice_of(relay->query_id));
     buffer_printf(out, " HTTP/1.%d\r\n", request->accepts_chunks);
     EACH (field, &request->headers)
         if (travels(field->name)) buffer_printf(out, "%s: %s\r\n", field->name, field->value.data);

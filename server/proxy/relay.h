@@ -8,6 +8,7 @@ struct relay {
     struct connection *client;
     struct http_request *request;
     const char *database; // in place of the request's, or NULL for none
+    const char *query_id; // the request's, or one that the proxy has made up
     const char *own_name; // for the header X-Ramet-Proxy
 
     // What has happened.

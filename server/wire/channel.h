@@ -7,6 +7,10 @@
 // What ramet announces. Both ends speak the lower of their revisions.
 enum { PROTOCOL_MAJOR = 26, PROTOCOL_MINOR = 7, PROTOCOL_PATCH = 1, PROTOCOL_REVISION = 54462 };
 
+// A client greets by this name, and only such a client is answered by it: to all others a server is
+// ClickHouse. So two releases of ramet know each other, whatever versions they announce.
+#define PROTOCOL_OWN_NAME "ramet"
+
 // The revisions that added a field.
 enum {
     REVISION_OLDEST = 54401,

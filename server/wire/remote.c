@@ -8,7 +8,7 @@ static void write_hello(struct remote *remote, const struct remote_options *opti
     struct buffer *out = &remote->channel.socket->output.buffer;
     bool uses_secret = options->secret && *options->secret;
     buffer_put_varint(out, CLIENT_HELLO);
-    put_text(out, "ramet");
+    put_text(out, PROTOCOL_OWN_NAME);
     buffer_put_varint(out, PROTOCOL_MAJOR);
     buffer_put_varint(out, PROTOCOL_MINOR);
     buffer_put_varint(out, PROTOCOL_REVISION);
@@ -38,12 +38,13 @@ static int read_hello(struct remote *remote, struct error *err) {
     if (packet != SERVER_HELLO)
         return FAIL_HINT(err, ERR_UNEXPECTED_PACKET_FROM_SERVER, "Use the server's tcp_port.",
                          "%s does not speak the native protocol", channel->socket->peer);
-    field_text(&in);
+    const char *name = field_text(&in);
     uint64_t major = field_varint(&in);
     field_varint(&in);
     uint64_t revision = field_varint(&in);
-    // No ClickHouse pairs that version with that revision.
-    remote->is_clickhouse = major != PROTOCOL_MAJOR || revision != PROTOCOL_REVISION;
+    // The first builds of ramet did not give their name. No ClickHouse pairs their two numbers.
+    bool is_early_ramet = major == 26 && revision == REVISION_NONCE;
+    remote->is_clickhouse = !text_equal(name, PROTOCOL_OWN_NAME) && !is_early_ramet;
     channel->revision = MIN(revision, (uint64_t)PROTOCOL_REVISION);
     if (!in.code && channel->revision < REVISION_OLDEST)
         return FAIL(err, ERR_PROTOCOL_VERSION_MISMATCH, "The server at %s is too old",
@@ -178,5 +179,6 @@ static int receive(struct remote *remote, struct reply *out, struct error *err) 
 
 int remote_receive(struct remote *remote, struct reply *out, struct error *err) {
     *out = (struct reply){0};
+    remote->is_in_doubt = false;
     return name_hang_up(remote, receive(remote, out, err), err);
 }

@@ -16,6 +16,7 @@ struct remote {
     const char *display_name, *time_zone;
     bool is_clickhouse; // and not ramet: it shares SQL and blocks, but no aggregate states
     bool is_idle;       // between queries, so that it can take another
+    bool is_in_doubt;   // it comes from a pool, and its server has not been heard since
     struct secret_context secret;
     struct arena arena;
 };

@@ -1,6 +1,7 @@
 """What a Distributed table sends, and what happens when a shard does not take it."""
 
 import signal
+from concurrent.futures import ThreadPoolExecutor
 
 from kit.client import eventually
 from steps import ids, refused, replicated
@@ -91,12 +92,25 @@ def test_without_internal_replication_every_replica_is_sent_the_rows(start):
 
 def test_a_frozen_replica_is_left_for_the_next(start):
     cluster = start(3, 1)
-    a, b, _ = with_cluster(cluster, "<shard>{1}{2}</shard>")
+    a, b, c = with_cluster(cluster, "<shard>{1}{2}</shard>")
     sql = "SELECT hostName() FROM test.one"
     a.query("CREATE TABLE test.one (dummy UInt8) ENGINE = Distributed(more, system, one)")
     assert a.query(sql, load_balancing="in_order") == "s2r1"
     b.process.child.send_signal(signal.SIGSTOP)
     assert a.query(sql, load_balancing="in_order") == "s3r1"
+
+    # The last replica, on a connection from the pool: the client would give up before receive_timeout.
+    a.query("CREATE TABLE test.all (dummy UInt8) ENGINE = Distributed(main, system, one)")
+    described = f"SELECT 1 FROM remote('127.0.0.1:{c.tcp_port}', system.one)"
+    b.process.child.send_signal(signal.SIGCONT)
+    assert a.number("SELECT count() FROM test.all") == 3 and a.query(described) == "1"
+    c.process.child.send_signal(signal.SIGSTOP)
+    with ThreadPoolExecutor() as pool:
+        reading = pool.submit(a.query, "SELECT count() FROM test.all", timeout=60)
+        with refused(209):
+            a.query(described, timeout=60)
+        with refused(279):
+            reading.result()
 
 
 def test_with_a_secret_a_shard_runs_the_query_as_its_user(start):

@@ -1,7 +1,9 @@
 """remote() reads a running ClickHouse server: Debian's."""
 
+import contextlib
 from zlib import crc32
 
+from kit.process import Link
 from steps import refused
 
 COLUMNS = """id UInt64, day Date, time DateTime, name String, code FixedString(2), ratio Float64,
@@ -11,6 +13,22 @@ ROWS = """SELECT number, toDate('2018-01-01') + number % 90, toDateTime(15000000
     concat('n\\t', toString(number)), toFixedString('ab', 2), number / 8, toDecimal64(number, 2),
     number % 3 ? toInt32(number) : NULL, [toString(number % 5)], generateUUIDv4(),
     CAST(toInt8(1 + number % 2) AS Enum8('a' = 1, 'b' = 2)), -1 FROM numbers(100000)"""
+
+
+class NextRelease(Link):
+    """Raises the major version in the server's greeting."""
+
+    greetings = 0
+
+    def _pump(self, source, sink):
+        with contextlib.suppress(OSError):
+            hello = source.recv(65536)
+            if source.getpeername() == self._target:
+                at = 2 + hello[1]
+                hello = hello[:at] + bytes([hello[at] + 1]) + hello[at + 1:]
+                self.greetings += 1
+            sink.sendall(hello)
+        super()._pump(source, sink)
 
 
 def test_a_table_moves_in_whole_or_by_partition(start):
@@ -47,3 +65,10 @@ def test_a_table_moves_in_whole_or_by_partition(start):
         new.query(f"SELECT uniqMerge(s) FROM remote('127.0.0.1:{old.tcp_port}', test.s)")
     with refused(60):
         new.query(f"SELECT * FROM remote('127.0.0.1:{old.tcp_port}', test.missing)")
+    with refused(193, saying="WRONG_PASSWORD"):
+        new.query(f"SELECT * FROM remote('127.0.0.1:{old.tcp_port}', test.t, 'default', 'wrong')")
+
+    new.query("CREATE TABLE test.s ENGINE = Memory AS SELECT uniqState(number) AS s FROM numbers(7)")
+    with contextlib.closing(NextRelease(new.tcp_port)) as link:
+        assert new.number(f"SELECT uniqMerge(s) FROM remote('127.0.0.1:{link.port}', test.s)") == 7
+        assert link.greetings, "another release of ramet is not taken for ClickHouse"

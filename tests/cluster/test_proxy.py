@@ -6,6 +6,7 @@ import os
 import signal
 import socket
 import subprocess
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -76,12 +77,25 @@ def test_requests_and_responses_stream_through_unchanged(proxied):
     gone = next(node for node in cluster.nodes if node.name != home)
     config = cluster.nodes[0].folder / "config.xml"
     replica = f"<replica><host>127.0.0.1</host><port>{gone.tcp_port}</port></replica>"
-    for text, logged in (config.read_text().replace(replica, ""), "reloaded"), ("<a>", "config.xml, line 1"):
+    whole = config.read_text()
+
+    def reload(text, logged="reloaded"):
+        log = cluster.root / "output.log"
+        before = log.read_text().count(logged)
         config.write_text(text)
         proxy.child.send_signal(signal.SIGHUP)
-        eventually(lambda: logged in (cluster.root / "output.log").read_text())
+        eventually(lambda: log.read_text().count(logged) > before)
+
+    def homes():
+        return [client.query("SELECT hostName()", session_id=i, **MAIN) for i in range(40)]
+
+    for text, logged in (whole.replace(replica, ""), "reloaded"), ("<a>", "config.xml, line 1"):
+        reload(text, logged)
         assert coordinators(client) == {"s1r1", "s1r2", "s1r3"} - {gone.name}
         assert client.query("SELECT * FROM kept", session_id="s", **MAIN) == "5"
+    before = homes()
+    reload(whole)
+    assert gone.name in coordinators(client) and homes() == before, "an added server takes no session"
 
     child = proxy.child
     proxy.end(signal.SIGTERM)
@@ -94,27 +108,28 @@ def test_it_finds_the_live_servers_and_never_resends_a_write(proxied):
     nodes = {node.name: node for node in cluster.nodes}
 
     def kill_during(sql):
-        """Returns the server that ran the statement first, and the future of its outcome."""
-        outcome = pool.submit(client.query, sql, query_id="slow", **MAIN)
-        running = "SELECT count() FROM system.processes WHERE query_id = 'slow'"
+        """Returns the server that ran the statement first, its id there, and the future of its outcome."""
+        outcome = pool.submit(client.query, sql, **MAIN)
+        running = f"SELECT query_id FROM system.processes WHERE query = '{sql}'"
 
         def busy():
-            return [node for node in cluster.nodes if node.process.child and node.number(running)]
+            return [node for node in cluster.nodes if node.process.child and node.query(running)]
 
         eventually(lambda: len(busy()), 1)
         victim = busy()[0]
+        query_id = victim.query(running)
         victim.kill()
-        return victim, outcome
+        return victim, query_id, outcome
 
     with ThreadPoolExecutor() as pool:
-        victim, outcome = kill_during("INSERT INTO test.t SELECT sleep(1)")
-        with refused(319):
+        victim, query_id, outcome = kill_during("INSERT INTO test.t SELECT sleep(1)")
+        with refused(319, saying=f"as query {query_id}:"):
             outcome.result()
         assert coordinators(client) == set(nodes) - {victim.name}
         victim.start()
         assert client.number("SELECT count() FROM clusterAllReplicas(main, test.t)", **MAIN) == 0
         eventually(lambda: coordinators(client), set(nodes))
-        victim, outcome = kill_during("SELECT sleep(0.7)")
+        victim, _, outcome = kill_during("SELECT sleep(0.7)")
         assert outcome.result() == "0"
         victim.start()
 
@@ -129,5 +144,9 @@ def test_it_finds_the_live_servers_and_never_resends_a_write(proxied):
     assert coordinators(client) == set(nodes) - {home}
     for node in cluster.nodes:
         node.kill()
-    with refused(279):
-        client.query("SELECT 1", **MAIN)
+    connection, trace = http.client.HTTPConnection("127.0.0.1", client.port), uuid.uuid4()
+    parent = {"traceparent": f"00-{trace.hex}-00f067aa0ba902b7-01"}
+    connection.request("POST", "/?database=*main&query_id=a%0D%0Ab:+c", "SELECT 1", parent)
+    reply = connection.getresponse()
+    names = ("X-ClickHouse-Exception-Code", "X-ClickHouse-Query-Id", "X-Trace-Id")
+    assert [reply.status, *map(reply.getheader, names)] == [503, "279", "a  b: c", str(trace)]
