@@ -6,15 +6,23 @@
 
 static const char HIDDEN[] = "'[HIDDEN]'";
 
-// A call whose arguments may hold a password, from `first_secret` on.
+// Which arguments of a call may hold a password.
+enum secrecy {
+    SECRET_NONE,
+    SECRET_ALL,
+    SECRET_FROM_FOURTH, // remote('host', db.table, 'user', 'password')
+    SECRET_FIFTH,       // postgresql('host', 'db', 'table', 'user', 'password', 'schema')
+};
+
 struct open_call {
-    size_t depth, argument, first_secret;
+    size_t depth, argument;
+    enum secrecy secrecy;
 };
 
 struct finder {
     const char *at, *end;
     struct token previous, before_previous;
-    bool about_user, identified;
+    bool about_user, about_database, identified;
     size_t depth; // of parentheses
     VECTOR(struct open_call) calls;
 };
@@ -37,13 +45,25 @@ static bool contains(struct token token, const char *word) {
 }
 
 // Most of these are not implemented, but a refused statement is logged too.
-static size_t first_secret_of(struct token name) {
+static enum secrecy secrecy_of(const struct finder *self, struct token name) {
     if (name.kind == TOKEN_QUOTED_NAME) name.text = SLICE(name.text.data + 1, name.text.size - 2);
-    if (is_among(name, "remote|remoteSecure")) return 3; // remote('h', d.t, 'user', 'password')
-    bool is_foreign = is_among(name, "mysql|postgresql|MaterializedPostgreSQL|mongodb|redis|s3|"
-                                     "s3Cluster|S3Queue|gcs|azureBlobStorage|url|odbc|jdbc|"
-                                     "iceberg|deltaLake");
-    return is_foreign ? 0 : SIZE_MAX;
+    if (is_among(name, "remote|remoteSecure")) return SECRET_FROM_FOURTH;
+    if (is_among(name, "postgresql|MaterializedPostgreSQL"))
+        return self->about_database ? SECRET_FROM_FOURTH : SECRET_FIFTH;
+    bool is_foreign =
+        is_among(name, "mysql|mongodb|redis|s3|s3Cluster|S3Queue|gcs|azureBlobStorage|"
+                       "url|odbc|jdbc|iceberg|deltaLake");
+    return is_foreign ? SECRET_ALL : SECRET_NONE;
+}
+
+// A call that lacks an argument ends with its password too soon, and an address may hold one.
+static bool is_in_secret(const struct finder *self, const struct open_call *call,
+                         struct token token) {
+    if (call->secrecy == SECRET_ALL || contains(token, "://") || contains(token, "password="))
+        return true;
+    if (call->secrecy == SECRET_FROM_FOURTH) return call->argument >= 3;
+    if (call->argument >= 4) return call->argument != 5;
+    return call->argument == 3 && !slice_is(token_next(self->at, self->end).text, ",");
 }
 
 static void note_symbol(struct finder *self, struct token token) {
@@ -55,9 +75,9 @@ static void note_symbol(struct finder *self, struct token token) {
         self->depth -= self->depth > 0;
     }
     if (!slice_is(token.text, "(")) return;
-    struct open_call opened = {++self->depth, 0, first_secret_of(self->previous)};
-    if (call && call->argument >= call->first_secret) opened.first_secret = 0;
-    if (opened.first_secret != SIZE_MAX) VECTOR_PUSH(&self->calls, opened);
+    struct open_call opened = {++self->depth, 0, secrecy_of(self, self->previous)};
+    if (call && is_in_secret(self, call, token)) opened.secrecy = SECRET_ALL;
+    if (opened.secrecy != SECRET_NONE) VECTOR_PUSH(&self->calls, opened);
 }
 
 static bool is_secret(const struct finder *self, struct token token) {
@@ -75,7 +95,7 @@ static bool is_secret(const struct finder *self, struct token token) {
         return true;
     const struct open_call *call =
         self->calls.count ? &self->calls.items[self->calls.count - 1] : NULL;
-    return call && call->argument >= call->first_secret;
+    return call && is_in_secret(self, call, token);
 }
 
 // The next token that may be a password; TOKEN_END after the last.
@@ -84,8 +104,11 @@ static struct token next_secret(struct finder *self) {
         self->at = token.text.data + token.text.size;
         bool found = token.kind != TOKEN_SYMBOL && is_secret(self, token);
         if (token.kind == TOKEN_SYMBOL) note_symbol(self, token);
-        if (slice_is(token.text, ";")) self->identified = self->about_user = false;
+        if (slice_is(token.text, ";"))
+            self->identified = self->about_user = self->about_database = false;
         if (token.kind == TOKEN_WORD) {
+            self->about_database |=
+                is_among(token, "DATABASE") && is_among(self->previous, "CREATE|ATTACH");
             self->identified |= is_among(token, "IDENTIFIED");
             self->about_user |=
                 self->identified ||

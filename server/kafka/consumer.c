@@ -8,7 +8,8 @@
 enum {
     POLL_MS = 500, // the longest that stopping takes
     MAX_GATHERED_BYTES = 128 << 20,
-    MESSAGE_OVERHEAD_BYTES = 256, // librdkafka's own, for each
+    MEMORY_SHARE =
+        16, // of the server's, for a table's messages: their rows take several times more
     STABLE_MS = 10000,
 };
 
@@ -127,22 +128,23 @@ static int flush(struct consumer *consumer, struct error *err) {
     return 0;
 }
 
-static int gather(struct consumer *consumer, struct lane *lane, rd_kafka_message_t **message,
+static int gather(struct consumer *consumer, struct lane *lane, const rd_kafka_message_t *message,
                   struct gathering *gathered, struct error *err) {
-    int64_t offset = (*message)->offset;
+    int64_t offset = message->offset;
     lane->offset = offset;
     if (!lane->knows_intent)
         TRY(settle(consumer, lane, lane_load_intent(consumer, lane, err), err));
     if (lane->intent.end && offset >= lane->intent.end) TRY(deliver(consumer, lane, err));
     if (lane->retry_ms) return 0;
-    size_t size = (*message)->len + (*message)->key_len;
-    VECTOR_PUSH(&lane->messages, MOVE(*message));
+    size_t bytes_before = message_list_bytes(&lane->messages);
+    message_list_add(&lane->messages, message);
+    if (tracker_check(err)) return settle(consumer, lane, err->code, err);
     lane->offset = offset + 1;
     consumer->messages_read++;
     if (lane->intent.end) return offset + 1 == lane->intent.end ? deliver(consumer, lane, err) : 0;
     if (!gathered->messages++)
         gathered->due_ms = clock_ms() + consumer->table->settings.kafka_flush_interval_ms;
-    gathered->bytes += size + MESSAGE_OVERHEAD_BYTES;
+    gathered->bytes += message_list_bytes(&lane->messages) - bytes_before;
     return 0;
 }
 
@@ -158,7 +160,7 @@ static int poll_once(struct consumer *consumer, int wait_ms, struct gathering *g
         return on_error(NULL, message->err, rd_kafka_message_errstr(message), consumer), 0;
     struct lane *lane = find_lane(consumer, rd_kafka_topic_name(message->rkt), message->partition);
     if (!lane || lane->retry_ms) return 0;
-    if (!message->err) return gather(consumer, lane, &message, gathered, err);
+    if (!message->err) return gather(consumer, lane, message, gathered, err);
     // Compaction may have removed the last messages of a block that is read again.
     bool is_whole = lane->intent.end && message->offset >= lane->intent.end;
     return is_whole ? deliver(consumer, lane, err) : 0;
@@ -177,12 +179,14 @@ static int resume_lanes(struct consumer *consumer, uint64_t now_ms, uint64_t *ne
 
 static int consume(struct consumer *consumer, struct error *err) {
     const struct kafka_settings *settings = &consumer->table->settings;
+    uint64_t share = tracker_limit(tracker_root()) / MEMORY_SHARE / settings->kafka_num_consumers;
+    uint64_t most_bytes = share && share < MAX_GATHERED_BYTES ? share : MAX_GATHERED_BYTES;
     struct gathering gathered = {0};
     while (!consumer->feeder.stopping) {
         uint64_t now_ms = clock_ms(), next_ms = now_ms + POLL_MS;
         if (gathered.messages &&
             (now_ms >= gathered.due_ms || gathered.messages >= settings->kafka_max_block_size ||
-             gathered.bytes >= MAX_GATHERED_BYTES)) {
+             gathered.bytes >= most_bytes)) {
             TRY(flush(consumer, err));
             gathered = (struct gathering){0};
         }

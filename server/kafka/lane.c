@@ -87,7 +87,7 @@ static int push(struct consumer *consumer, struct query *query, struct lane *lan
                        err));
     if (!block->rows) return 0;
     if (!lane->intent.end) {
-        int64_t first = lane->messages.items[0]->offset;
+        int64_t first = lane->messages.first_offset;
         lane->intent = (struct intent){end, random_u64()};
         lane->intent_size = end - first;
         TRY(commit(consumer, query, lane, first, lane->intent, err));
@@ -100,7 +100,7 @@ static int push(struct consumer *consumer, struct query *query, struct lane *lan
 int lane_deliver(struct consumer *consumer, struct lane *lane, struct error *err) {
     if (lane->messages.count) {
         AUTO(query) *query = feeder_query(&consumer->feeder);
-        int64_t end = lane->messages.items[lane->messages.count - 1]->offset + 1;
+        int64_t end = lane->messages.last_offset + 1;
         TRY(push(consumer, query, lane, end, err));
         // The rows are stored, so reading goes on: the next commit makes up for this one.
         if (commit(consumer, query, lane, end, (struct intent){0}, err))
@@ -114,7 +114,7 @@ int lane_deliver(struct consumer *consumer, struct lane *lane, struct error *err
 }
 
 void lane_pause(struct consumer *consumer, struct lane *lane) {
-    if (lane->messages.count) lane->offset = lane->messages.items[0]->offset;
+    if (lane->messages.count) lane->offset = lane->messages.first_offset;
     message_list_cleanup(&lane->messages);
     lane->knows_intent = false;
     lane->intent = (struct intent){0};

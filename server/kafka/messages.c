@@ -13,8 +13,8 @@ enum { CHECK_INTERVAL = 1024 };
 enum { TOPIC, KEY, OFFSET, PARTITION, TIME, TIME_MS, HEADER_NAMES, HEADER_VALUES, RAW, ERROR };
 
 void message_list_cleanup(struct message_list *list) {
-    EACH (message, list) rd_kafka_message_destroy(*message);
-    VECTOR_FREE(list);
+    block_destroy(list->fields);
+    *list = (struct message_list){0};
 }
 
 const struct header *kafka_virtual_columns(const struct kafka_settings *settings,
@@ -22,18 +22,6 @@ const struct header *kafka_virtual_columns(const struct kafka_settings *settings
     return header_named(arena, kafka_streams_errors(settings) ? VIRTUAL_COLUMNS
                                    ", _raw_message String, _error String"
                                                               : VIRTUAL_COLUMNS);
-}
-
-struct parsing {
-    const struct kafka_settings *settings;
-    struct read_options options;
-    struct block *rows, *virtual;
-    uint64_t skipped;
-};
-
-static void parsing_cleanup(struct parsing *p) {
-    block_destroy(p->rows);
-    block_destroy(p->virtual);
 }
 
 static struct slice bytes_of(const void *data, size_t size) {
@@ -55,10 +43,13 @@ static void add_headers(struct column *names, struct column *values,
     column_push_nested(values);
 }
 
-// `failure` is NULL for a row that has been parsed.
-static void add_virtual_row(struct block *virtual, const rd_kafka_message_t *message,
-                            const struct error *failure) {
-    struct column **columns = virtual->columns;
+void message_list_add(struct message_list *list, const rd_kafka_message_t *message) {
+    if (!list->fields) {
+        AUTO(arena) arena = {0};
+        list->fields = block_empty(header_named(&arena, VIRTUAL_COLUMNS ", value String"));
+        list->first_offset = message->offset;
+    }
+    struct column **columns = list->fields->columns;
     int64_t time_ms = rd_kafka_message_timestamp(message, NULL);
     column_push_string(columns[TOPIC], slice_of(rd_kafka_topic_name(message->rkt)));
     column_push_string(columns[KEY], bytes_of(message->key, message->key_len));
@@ -72,14 +63,42 @@ static void add_virtual_row(struct block *virtual, const rd_kafka_message_t *mes
         column_push_int(columns[TIME_MS], time_ms);
     }
     add_headers(columns[HEADER_NAMES], columns[HEADER_VALUES], message);
-    virtual->rows++;
-    if (virtual->count <= RAW) return;
-    column_push_string(columns[RAW], bytes_of(failure ? message->payload : NULL, message->len));
-    column_push_string(columns[ERROR], slice_of(failure ? failure->message : ""));
+    column_push_string(columns[RAW], bytes_of(message->payload, message->len));
+    list->last_offset = message->offset;
+    list->count = ++list->fields->rows;
 }
 
-static int add_rows(struct parsing *p, const rd_kafka_message_t *message, struct error *err) {
-    AUTO(input) input = input_of(bytes_of(message->payload, message->len));
+size_t message_list_bytes(const struct message_list *list) {
+    return list->fields ? block_bytes(list->fields) : 0;
+}
+
+struct parsing {
+    const struct kafka_settings *settings;
+    struct read_options options;
+    struct column *const *fields;
+    struct block *rows;
+    struct buffer origins;        // for each row, the uint32 number of its message
+    struct column *raws, *errors; // NULL unless errors are streamed
+    uint64_t skipped;
+};
+
+static void parsing_cleanup(struct parsing *p) {
+    block_destroy(p->rows);
+    buffer_cleanup(&p->origins);
+    column_unref(p->raws);
+    column_unref(p->errors);
+}
+
+// `failure` is NULL for a row that has been parsed.
+static void note_row(struct parsing *p, size_t message, const struct error *failure) {
+    buffer_put_u32(&p->origins, message);
+    if (!p->errors) return;
+    column_push_string(p->raws, failure ? column_string(p->fields[RAW], message) : slice_of(""));
+    column_push_string(p->errors, slice_of(failure ? failure->message : ""));
+}
+
+static int add_rows(struct parsing *p, struct slice value, struct error *err) {
+    AUTO(input) input = input_of(value);
     AUTO(format_reader) *reader = NULL;
     TRY(format_reader_create(p->settings->format, &input, &p->options, &reader, err));
     for (;;) {
@@ -90,17 +109,18 @@ static int add_rows(struct parsing *p, const rd_kafka_message_t *message, struct
     }
 }
 
-static int handle_malformed(struct parsing *p, const rd_kafka_message_t *message,
-                            struct error *err) {
+static int handle_malformed(struct parsing *p, size_t message, struct error *err) {
     struct block *rows = p->rows;
-    rows->rows = p->virtual->rows;
+    rows->rows = p->origins.size / sizeof(uint32_t);
     for (size_t i = 0; i < rows->count; i++) column_truncate(rows->columns[i], rows->rows);
-    error_prefix(err, "In the message of topic %s, partition %d, offset %ld: ",
-                 rd_kafka_topic_name(message->rkt), message->partition, message->offset);
-    if (kafka_streams_errors(p->settings)) {
+    error_prefix(err, "In the message of topic %.*s, partition %ld, offset %ld: ",
+                 SLICE_ARGS(column_get_string(p->fields[TOPIC], message)),
+                 column_get_int(p->fields[PARTITION], message),
+                 column_get_int(p->fields[OFFSET], message));
+    if (p->errors) {
         for (size_t i = 0; i < rows->count; i++) column_push_default(rows->columns[i]);
         rows->rows++;
-        return add_virtual_row(p->virtual, message, err), 0;
+        return note_row(p, message, err), 0;
     }
     if (++p->skipped > p->settings->kafka_skip_broken_messages) return error_nonzero(err->code);
     if (p->skipped == 1) log_warning("A Kafka table skips a message. %s", err->message);
@@ -108,32 +128,37 @@ static int handle_malformed(struct parsing *p, const rd_kafka_message_t *message
 }
 
 // A message without a value is Kafka's own tombstone, and has no row.
-static int add_message(struct parsing *p, const rd_kafka_message_t *message, struct error *err) {
-    int code = message->len ? add_rows(p, message, err) : 0;
+static int add_message(struct parsing *p, size_t message, struct error *err) {
+    struct slice value = column_string(p->fields[RAW], message);
+    size_t first = p->rows->rows;
+    int code = value.size ? add_rows(p, value, err) : 0;
     if (code == ERR_MEMORY_LIMIT_EXCEEDED) return code;
     if (code) return handle_malformed(p, message, err);
-    while (p->virtual->rows < p->rows->rows) {
-        add_virtual_row(p->virtual, message, NULL);
-        if (p->virtual->rows % CHECK_INTERVAL == 0) TRY(tracker_check(err));
-    }
+    for (size_t row = first; row < p->rows->rows; row++) note_row(p, message, NULL);
     return 0;
 }
 
 int messages_parse(struct query *query, const struct kafka_settings *settings,
                    const struct header *stored, const struct message_list *messages,
                    struct block **out, struct error *err) {
-    AUTO(arena) arena = {0};
     AUTO(parsing) p = {settings,
                        {stored, &settings->formats, .max_threads = 1, .context = &query->functions},
-                       block_empty(stored),
-                       block_empty(kafka_virtual_columns(settings, &arena))};
+                       messages->fields->columns,
+                       block_empty(stored)};
+    if (kafka_streams_errors(settings)) {
+        p.raws = column_empty(type_of(TYPE_STRING));
+        p.errors = column_empty(type_of(TYPE_STRING));
+    }
     for (size_t i = 0; i < messages->count; i++) {
         if (i % CHECK_INTERVAL == 0) TRY(query_check(query, err));
-        TRY(add_message(&p, messages->items[i], err));
+        TRY(add_message(&p, i, err));
     }
-    struct block *all = *out = block_create(stored->count + p.virtual->count, p.rows->rows);
-    for (size_t i = 0; i < all->count; i++)
-        all->columns[i] = column_ref(i < stored->count ? p.rows->columns[i]
-                                                       : p.virtual->columns[i - stored->count]);
+    AUTO(block) *all = block_create(stored->count + (p.errors ? ERROR + 1 : RAW), p.rows->rows);
+    struct column **virtual = all->columns + stored->count;
+    for (size_t i = 0; i < stored->count; i++) all->columns[i] = column_ref(p.rows->columns[i]);
+    for (size_t i = 0; i < RAW; i++)
+        TRY(column_gather(p.fields[i], (const void *)p.origins.data, all->rows, &virtual[i], err));
+    if (p.errors) virtual[RAW] = MOVE(p.raws), virtual[ERROR] = MOVE(p.errors);
+    *out = MOVE(all);
     return 0;
 }

@@ -55,9 +55,8 @@ static int gather(const struct peek *peek, rd_kafka_t *client,
                   struct error *err) {
     uint64_t interval_ms = peek->table->settings.kafka_flush_interval_ms;
     uint64_t due_ms = clock_ms() + MAX(interval_ms, (uint64_t)KAFKA_REQUEST_TIMEOUT_MS);
-    size_t bytes = 0;
-    for (int open = read->cnt;
-         open && messages->count < peek->limit && bytes < MAX_BYTES && clock_ms() < due_ms;) {
+    for (int open = read->cnt; open && messages->count < peek->limit &&
+                               message_list_bytes(messages) < MAX_BYTES && clock_ms() < due_ms;) {
         TRY(query_check(peek->query, err));
         AUTO(rd_kafka_message_s) *message = rd_kafka_consumer_poll(client, CHECK_INTERVAL_MS);
         if (!message) continue;
@@ -71,8 +70,8 @@ static int gather(const struct peek *peek, rd_kafka_t *client,
             continue;
         }
         partition->offset = message->offset + 1;
-        bytes += message->len;
-        VECTOR_PUSH(messages, MOVE(message));
+        message_list_add(messages, message);
+        TRY(tracker_check(err));
     }
     return 0;
 }
@@ -90,10 +89,11 @@ static int start(struct stream *stream, struct error *err) {
     EACH (topic, &settings->topics) TRY(list_partitions(client, *topic, partitions, err));
     TRY(kafka_check(rd_kafka_assign(client, partitions), "read from Kafka", err));
     TRY(gather(peek, client, partitions, &messages, err));
+    if (!messages.count) return 0;
     TRY(messages_parse(peek->query, settings, &peek->table->base.relation.schema->stored, &messages,
                        &peek->rows, err));
-    bool commits = settings->kafka_commit_on_select && messages.count;
-    return commits ? kafka_commit(client, peek->query, partitions, err) : 0;
+    return settings->kafka_commit_on_select ? kafka_commit(client, peek->query, partitions, err)
+                                            : 0;
 }
 
 static int next_block(struct stream *stream, UNUSED size_t lane, struct chunk *out,

@@ -8,7 +8,8 @@
 enum { MAX_BLOCK_ROWS = 1 << 18, MAX_BLOCK_BYTES = 32 << 20 };
 
 struct change_batch batch_of(struct mirror *mirror) {
-    return (struct change_batch){mirror, .version = mirror->state.version};
+    return (struct change_batch){mirror, .version = mirror->state.version,
+                                 .commit = mirror->state.last_change};
 }
 
 static void forget_rows(struct change_batch *batch) {
@@ -29,9 +30,9 @@ void change_batch_cleanup(struct change_batch *batch) {
     VECTOR_FREE(&batch->gaps);
 }
 
-void batch_enter(struct change_batch *batch, uint64_t commit_lsn) {
-    if (batch->commit_lsn != commit_lsn) batch->earlier_rows = batch->rows ? batch->rows->rows : 0;
-    batch->commit_lsn = commit_lsn;
+void batch_enter(struct change_batch *batch, struct commit_mark commit) {
+    if (batch->commit.lsn != commit.lsn) batch->earlier_rows = batch->rows ? batch->rows->rows : 0;
+    batch->commit = commit;
 }
 
 static int compare_partitions(const void *a, const void *b) {
@@ -47,8 +48,8 @@ void batch_list_parts(const struct change_batch *batch, struct part_list *out) {
 // Invariant 3.
 static int record_intent(struct change_batch *batch, struct error *err) {
     struct mirror_state next = batch->mirror->state;
-    if (next.intent >= batch->commit_lsn) return 0;
-    next.intent = batch->commit_lsn;
+    if (next.intent >= batch->commit.lsn) return 0;
+    next.intent = batch->commit.lsn;
     return mirror_store(batch->mirror, next, NULL, err);
 }
 
@@ -104,7 +105,7 @@ int batch_bind(struct change_batch *batch, const struct wire_table *table, struc
 
 // A version is the LSN of its commit, or else the next number.
 static uint64_t next_version(struct change_batch *batch) {
-    return batch->version = MAX(batch->version + 1, batch->commit_lsn);
+    return batch->version = MAX(batch->version + 1, batch->commit.lsn);
 }
 
 static void end_row(struct change_batch *batch, int sign) {
@@ -219,6 +220,7 @@ int batch_commit(struct change_batch *batch, uint64_t position, struct error *er
     TRY(seal(batch, true, err));
     struct mirror_state next = mirror->state;
     next.position = position;
+    next.last_change = batch->commit;
     next.version = batch->version;
     next.intent = 0;
     if (batch_is_empty(batch)) return advance_lazily(mirror, next), 0;

@@ -32,8 +32,9 @@ struct change_batch {
     bool truncates;         // they replace all the table's
     bool is_sealed;         // so the batch ends with the current transaction
     uint64_t version, changes;
-    uint64_t commit_lsn; // of the last transaction that has changed the table
-    size_t earlier_rows; // of the block, from the transactions before that
+    struct commit_mark commit; // of the last transaction that has changed the table
+    bool awaits_last_change;   // the slot is to send the mirror's `last_change` again
+    size_t earlier_rows;       // of the block, from the transactions before that
 };
 
 struct change_batch batch_of(struct mirror *mirror);
@@ -43,8 +44,8 @@ static inline bool batch_is_empty(const struct change_batch *batch) {
     return !batch->rows && !batch->is_sealed;
 }
 
-// Precedes each change: it is one of the transaction that commits at this LSN.
-void batch_enter(struct change_batch *batch, uint64_t commit_lsn);
+// Precedes each change: it is one of this transaction.
+void batch_enter(struct change_batch *batch, struct commit_mark commit);
 // From now on, tuples have the columns of `table`, which are the first that the mirror knows.
 MUST_CHECK int batch_bind(struct change_batch *batch, const struct wire_table *table,
                           struct error *err);

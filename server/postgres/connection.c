@@ -16,7 +16,7 @@ enum { CHECK_INTERVAL_MS = 100, CONNECT_TIMEOUT_MS = 10000, USUAL_PORT = 5432 };
 static const char SESSION_SETTINGS[] =
     "SET DateStyle = ISO; SET TimeZone = 'UTC'; SET IntervalStyle = postgres; "
     "SET extra_float_digits = 3; SET bytea_output = hex; SET statement_timeout = 0; "
-    "SET idle_in_transaction_session_timeout = 0";
+    "SET idle_in_transaction_session_timeout = 0; SET synchronous_commit = local";
 
 struct pg {
     PGconn *handle;
@@ -152,6 +152,8 @@ int pg_connect(struct query *query, const struct pg_address *address, enum pg_mo
     TRY(start(pg, address, mode, err));
     TRY(finish_handshake(pg, err));
     TRY(pg_run(pg, NULL, err, "%s", SESSION_SETTINGS));
+    // Compiling a recursive query of the catalog takes far longer than running it.
+    if (PQserverVersion(pg->handle) >= 110000) TRY(pg_run(pg, NULL, err, "SET jit = off"));
     *out = MOVE(pg);
     return 0;
 }

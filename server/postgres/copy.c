@@ -15,9 +15,9 @@ int copy_begin(struct pg *pg, const struct source_table *source, const struct he
         out->decoders[i] = pg_decoder_of(column->element, column->dimensions, field);
         buffer_printf(&names, "%s%s", i ? ", " : "", pg_identifier(pg, arena, field->name));
     }
-    if (tail)
+    if (tail || source->kind == 'p')
         return pg_run(pg, NULL, err, "COPY (SELECT %s FROM %s %s) TO STDOUT", buffer_text(&names),
-                      source->quoted, tail);
+                      source->quoted, tail ? tail : "");
     return pg_run(pg, NULL, err, "COPY %s (%s) TO STDOUT", source->quoted, buffer_text(&names));
 }
 

@@ -10,7 +10,7 @@ struct copy_reader {
 };
 
 // Starts to read the source's columns that `header` names. `tail` is SQL to follow the table's
-// name, such as a WHERE; with NULL, the table is read without those that inherit from it. The
+// name, such as a WHERE; with NULL, the table is read with its partitions but no other heirs. The
 // reader lives in `arena`; `pg` and `header` outlive it.
 MUST_CHECK int copy_begin(struct pg *pg, const struct source_table *source,
                           const struct header *header, const char *tail, struct arena *arena,

@@ -87,7 +87,8 @@ static int list_schema(struct forming *f, const char *schema, struct error *err)
     AUTO(pg_result) *names = NULL;
     TRY(pg_run(f->pg, &names, err,
                "SELECT relname FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace "
-               "WHERE nspname = %s AND relkind = 'r' AND relpersistence = 'p' ORDER BY 1",
+               "WHERE nspname = %s AND relkind IN ('r', 'p') AND relpersistence = 'p' "
+               "AND NOT relispartition ORDER BY 1",
                schema ? pg_literal(f->pg, arena, schema) : "current_schema()"));
     for (int row = 0; row < PQntuples(names); row++)
         ARENA_PUSH(arena, &f->members, {arena_strdup(arena, PQgetvalue(names, row, 0))});

@@ -107,6 +107,14 @@ static int check_primary_key(const struct schema *schema, const struct source_ta
 
 static void print_identity_cure(const struct source_table *source, const char *columns,
                                 bool can_index, struct buffer *out) {
+    if (source->kind == 'p') {
+        buffer_printf(out,
+                      "DO $$DECLARE t regclass; BEGIN FOR t IN SELECT relid FROM "
+                      "pg_partition_tree(%u) LOOP EXECUTE format('ALTER TABLE %%s REPLICA IDENTITY "
+                      "FULL', t); END LOOP; END$$;",
+                      source->oid);
+        return;
+    }
     buffer_printf(out, "ALTER TABLE %s REPLICA IDENTITY FULL;", source->shown);
     if (!can_index) return;
     AUTO_FREE char *index = mem_printf(
@@ -136,24 +144,24 @@ static int check_identity(const struct schema *schema, const struct source_table
     }
     if (!uncovered) return 0;
     print_identity_cure(source, buffer_text(&columns), can_index, &cure);
-    return FAIL(err, ERR_BAD_ARGUMENTS,
-                "Column %s is in a key of the mirror but not in the REPLICA IDENTITY of "
-                "PostgreSQL's %s, so an UPDATE could double a row and a DELETE would keep it. Run "
-                "there: %s",
-                uncovered, source->shown, buffer_text(&cure));
+    return FAIL(
+        err, ERR_BAD_ARGUMENTS,
+        "Column %s is in a key of the mirror but not in the REPLICA IDENTITY of "
+        "PostgreSQL's %s%s, so an UPDATE could double a row and a DELETE would keep it. Run "
+        "there: %s",
+        uncovered, source->shown, source->kind == 'p' ? " and each partition" : "",
+        buffer_text(&cure));
 }
 
 int mirror_check(const struct schema *schema, const struct source_table *source,
                  struct error *err) {
-    if (source->kind == 'p')
-        return FAIL_HINT(err, ERR_BAD_ARGUMENTS,
-                         "Mirror each partition, and read them through a Merge table.",
-                         "PostgreSQL's %s is partitioned, and PostgreSQL does not replicate the "
-                         "attaching, detaching or truncating of a partition",
-                         source->shown);
-    if (source->kind != 'r')
+    if (source->kind != 'r' && source->kind != 'p')
         return FAIL_HINT(err, ERR_BAD_ARGUMENTS, "postgresql(...) can read it.",
                          "PostgreSQL's %s is not an ordinary table", source->shown);
+    if (source->unlogged)
+        return FAIL_HINT(err, ERR_BAD_ARGUMENTS, "postgresql(...) can read it.",
+                         "PostgreSQL's %s is unlogged or foreign, so its rows are not replicated",
+                         source->unlogged);
     TRY(check_columns(schema, source, err));
     TRY(check_primary_key(schema, source, err));
     return check_identity(schema, source, err);

@@ -46,6 +46,14 @@ int mirror_store(struct mirror *mirror, struct mirror_state next, const struct p
     return code;
 }
 
+int mirror_outdate(struct mirror *mirror, const char *cause, struct error *err) {
+    struct table_label label = table_label(mirror->base.parts);
+    struct mirror_state next = mirror->state;
+    next.position = 0;
+    log_warning("Table %s.%s is copied anew: %s", label.database, label.table, cause);
+    return mirror_store(mirror, next, NULL, err);
+}
+
 int mirror_pause(struct mirror *mirror, struct error *err) {
     struct table_label label = table_label(mirror->base.parts);
     struct mirror_state next = mirror->state;

@@ -6,6 +6,9 @@
 //              One that finds it so has missed changes, and takes a new snapshot.
 // Invariant 3: views get a batch before the mirror does, and only after `intent` has recorded where
 //              it ends. A batch that is read again is thus the same, and its token drops it.
+// Invariant 4: the source's history is the one that the mirror has followed. After a restore, the
+//              source lacks the note of the last snapshot, or its slot sends other transactions
+//              from `last_change` on than it did before.
 #pragma once
 #include "server/context/engine.h"
 #include "server/ingest/feeder.h"
@@ -71,6 +74,8 @@ MUST_CHECK int mirror_store(struct mirror *mirror, struct mirror_state next,
                             const struct part_exchange *parts, struct error *err);
 // Takes up a state that the caller has submitted to the catalog.
 void mirror_adopt(struct mirror *mirror, struct mirror_state next);
+// Leaves it in need of a snapshot, and logs why.
+MUST_CHECK int mirror_outdate(struct mirror *mirror, const char *cause, struct error *err);
 // Durably, for the reason in `err`.
 MUST_CHECK int mirror_pause(struct mirror *mirror, struct error *err);
 

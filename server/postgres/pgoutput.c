@@ -22,6 +22,7 @@ static const char *read_name(struct cursor *in) {
 }
 
 void pg_read_relation(struct cursor *in, struct wire_table *out) {
+    out->oid = pg_read_number(in, 4);
     read_name(in); // its schema
     read_name(in);
     cursor_u8(in); // the kind of its replica identity

@@ -14,10 +14,10 @@ struct wire_column {
 
 // What a Relation message says of a table, for the changes that follow it.
 struct wire_table {
+    uint32_t oid;
     VECTOR(struct wire_column) columns;
 };
 
-// From behind the table's oid.
 void pg_read_relation(struct cursor *in, struct wire_table *out);
 
 struct cell {

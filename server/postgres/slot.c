@@ -10,14 +10,19 @@ enum { RELEASE_TRIES = 100, RELEASE_PAUSE_MS = 20 };
 
 // A row of PostgreSQL's catalog gets a new xmin whenever DDL changes it.
 #define INSPECT                                                                                    \
-    "WITH tables AS (" PUBLISHED "), marks AS ( "                                                  \
-    "  SELECT xmin FROM pg_class WHERE oid IN (TABLE tables) UNION ALL "                           \
-    "  SELECT xmin FROM pg_attribute WHERE attrelid IN (TABLE tables) UNION ALL "                  \
-    "  SELECT xmin FROM pg_index WHERE indrelid IN (TABLE tables)) "                               \
-    "SELECT wal_status <> 'lost' AND EXISTS (SELECT FROM pg_publication WHERE pubname = "          \
-    "  slot_name), active, confirmed_flush_lsn, pg_current_wal_flush_lsn(), restart_lsn, "         \
-    "  (SELECT sum(xmin::text::bigint) FROM marks) "                                               \
-    "FROM pg_replication_slots WHERE slot_name = '%s'"
+    "WITH RECURSIVE roots(oid) AS (" PUBLISHED "), " TREE_OF_ROOTS ", " TYPES_OF_ROOTS ", "        \
+    "tables AS (SELECT ARRAY(TABLE tree UNION SELECT typrelid FROM types JOIN pg_type USING "      \
+    "(oid))), "                                                                                    \
+    "marks AS ( "                                                                                  \
+    "  SELECT xmin FROM pg_class WHERE oid = ANY((TABLE tables)::oid[]) UNION ALL "                \
+    "  SELECT xmin FROM pg_attribute WHERE attrelid = ANY((TABLE tables)::oid[]) UNION ALL "       \
+    "  SELECT xmin FROM pg_index WHERE indrelid = ANY((TABLE tables)::oid[]) UNION ALL "           \
+    "  SELECT xmin FROM pg_enum WHERE enumtypid IN (SELECT oid FROM types)) "                      \
+    "SELECT wal_status <> 'lost' AND pubinsert AND pubupdate AND pubdelete AND pubtruncate, "      \
+    "  active, confirmed_flush_lsn, pg_current_wal_flush_lsn(), restart_lsn, "                     \
+    "  (SELECT sum(xmin::text::bigint) FROM marks), obj_description(p.oid, 'pg_publication') "     \
+    "FROM pg_replication_slots LEFT JOIN pg_publication p ON pubname = slot_name "                 \
+    "WHERE slot_name = '%s'"
 
 int slot_check_server(struct pg *pg, struct error *err) {
     AUTO(pg_result) *facts = NULL;
@@ -44,8 +49,14 @@ int slot_inspect(struct pg *pg, const char *slot, struct slot_report *out, struc
                                 pg_get_lsn(row, 0, 2),
                                 end,
                                 oldest && oldest < end ? end - oldest : 0,
-                                pg_get_int(row, 0, 5)};
+                                pg_get_int(row, 0, 5),
+                                pg_get_lsn(row, 0, 6)};
     return 0;
+}
+
+int slot_note_snapshot(struct pg *pg, const char *slot, uint64_t lsn, struct error *err) {
+    return pg_run(pg, NULL, err, "COMMENT ON PUBLICATION %s IS '" LSN_FORMAT "'", slot,
+                  LSN_ARGS(lsn));
 }
 
 // The process that served a closed connection may still hold the slot: for a moment, or for as
@@ -81,19 +92,28 @@ static int find_published(struct pg *pg, const char *slot, uint32_t oid, struct 
     return 0;
 }
 
-int slot_publishes(struct pg *pg, const char *slot, uint32_t oid, bool *out, struct error *err) {
-    AUTO(arena) arena = {0};
-    const char *name = NULL;
-    TRY(find_published(pg, slot, oid, &arena, &name, err));
-    *out = name != NULL;
-    return 0;
+int slot_publishes(struct pg *pg, const char *slot, const struct source_table *table, bool *out,
+                   struct error *err) {
+    AUTO(pg_result) *found = NULL;
+    TRY(pg_run(pg, &found, err,
+               "SELECT prrelid::regclass, prrelid = %u FROM (" PUBLISHED ") t WHERE prrelid = %u "
+               "OR prrelid IN (SELECT pg_partition_ancestors(%u)) ORDER BY 2",
+               table->oid, slot, table->oid, table->oid));
+    *out = PQntuples(found);
+    if (!*out || pg_get_bool(found, 0, 1)) return 0;
+    return FAIL(err, ERR_BAD_ARGUMENTS,
+                "PostgreSQL's %s is a partition of %s, which gets its changes from the same slot. "
+                "Mirror it outside this database",
+                table->shown, PQgetvalue(found, 0, 0));
 }
 
 int slot_publish(struct pg *pg, const char *slot, const struct source_table *table,
                  struct error *err) {
     bool is_published = false;
-    TRY(slot_publishes(pg, slot, table->oid, &is_published, err));
+    TRY(slot_publishes(pg, slot, table, &is_published, err));
     if (is_published) return 0;
+    if (table->kind == 'p')
+        TRY(pg_run(pg, NULL, err, "ALTER PUBLICATION %s SET (publish_via_partition_root)", slot));
     return pg_run(pg, NULL, err, "ALTER PUBLICATION %s ADD TABLE ONLY %s", slot, table->quoted);
 }
 

@@ -1,7 +1,6 @@
 #include "server/postgres/snapshot.h"
 
 #include "base/clock.h"
-#include "base/log.h"
 #include "base/pool.h"
 #include "base/random.h"
 #include "server/postgres/copy.h"
@@ -89,7 +88,8 @@ static int copy_table(struct mirror *mirror, struct pg *pg, uint64_t lsn, struct
     TRY(views_push_all(mirror, NULL, -1, farewell, err));
     struct mirror_state next =
         mirror_state_learn(&mirror->state, &source, mirror->state.columns.count);
-    next.position = lsn;
+    next.position = next.snapshot_lsn = lsn;
+    next.last_change = (struct commit_mark){lsn - 1};
     next.version = c.version;
     next.intent = 0;
     next.has_rows = true;
@@ -122,18 +122,16 @@ static int begin_snapshot(struct pg *pg, const char *slot, bool has_slot, uint64
     return pg_run(pg, NULL, err, "SET LOCAL row_security = off");
 }
 
-// Invariant 2. A source that is behind the mirror has been restored from a copy of its files.
+// Invariants 2 and 4.
 static int check_position(struct mirror *mirror, const struct slot_report *slot,
                           struct error *err) {
-    struct mirror_state next = mirror->state;
-    if (mirror_is_paused(mirror) || !next.position ||
-        (slot->is_usable && slot->confirmed <= next.position && next.position <= slot->source_lsn))
-        return 0;
-    struct table_label label = table_label(mirror->base.parts);
-    log_warning("Table %s.%s is copied anew: the slot %s no longer has the changes that it needs",
-                label.database, label.table, mirror->slot);
-    next.position = 0;
-    return mirror_store(mirror, next, NULL, err);
+    const struct mirror_state *state = &mirror->state;
+    if (mirror_is_paused(mirror) || !state->position) return 0;
+    if (!slot->is_usable || slot->confirmed > state->position)
+        return mirror_outdate(mirror, "its slot no longer has the changes that it needs", err);
+    if (slot->source_lsn < state->position || slot->snapshot_lsn < state->snapshot_lsn)
+        return mirror_outdate(mirror, "PostgreSQL has gone back to an earlier state", err);
+    return 0;
 }
 
 static int pay_views(struct mirror *mirror, struct error *err) {
@@ -144,9 +142,11 @@ static int pay_views(struct mirror *mirror, struct error *err) {
     return mirror_store(mirror, next, NULL, err);
 }
 
-static int copy_tables(struct feed *feed, struct pg *pg, bool has_slot, struct error *err) {
+static int copy_tables(struct feed *feed, struct pg *control, struct pg *pg, bool has_slot,
+                       struct error *err) {
     uint64_t lsn = 0;
     TRY(begin_snapshot(pg, feed->slot, has_slot, &lsn, err));
+    TRY(slot_note_snapshot(control, feed->slot, lsn, err));
     EACH (mirror, &feed->mirrors) {
         int code = needs_snapshot(*mirror) ? copy_table(*mirror, pg, lsn, err) : 0;
         if (mirror_error_lasts(code)) {
@@ -172,7 +172,7 @@ int snapshots_take(struct feed *feed, struct pg *control, struct pg *replication
         TRY(mirror_error_lasts(code) ? mirror_pause(*mirror, err) : code);
         copies |= !code;
     }
-    if (copies) TRY(copy_tables(feed, replication, slot.is_usable, err));
+    if (copies) TRY(copy_tables(feed, control, replication, slot.is_usable, err));
     EACH (mirror, &feed->mirrors) TRY(pay_views(*mirror, err));
     return 0;
 }

@@ -3,22 +3,32 @@
 #include <stdio.h>
 
 #define FIND_TABLE                                                                                 \
+    "WITH RECURSIVE roots(oid) AS (SELECT coalesce(to_regclass(%s), "                              \
+    "to_regclass(%s))::oid), " TREE_OF_ROOTS                                                       \
     "SELECT c.oid, relfilenode, nspname, relname, format('%%I.%%I', nspname, relname), relkind, "  \
-    "  (SELECT sum(xmin::text::bigint) FROM pg_attribute WHERE attrelid = c.oid) "                 \
-    "FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace "                                 \
-    "WHERE c.oid = coalesce(to_regclass(%s), to_regclass(%s))"
+    "  (SELECT sum(xmin::text::bigint) FROM pg_attribute WHERE attrelid = c.oid), "                \
+    "  (SELECT min(oid::regclass::text) FROM pg_class WHERE oid = ANY(ARRAY(TABLE tree)) "         \
+    "    AND (relkind = 'f' OR relpersistence <> 'p')) "                                           \
+    "FROM roots JOIN pg_class c USING (oid) JOIN pg_namespace n ON n.oid = relnamespace"
 
 // `layers` peels domains and arrays off each column's type. An array of boxes has semicolons
-// between its elements, and is left whole.
+// between its elements, and is left whole. Each partition has a replica identity of its own, and
+// its own record of what an added column is in the older rows.
 #define LIST_COLUMNS                                                                               \
-    "WITH RECURSIVE tab AS (SELECT oid, relreplident FROM pg_class WHERE oid = %u), "              \
-    "indexes AS (SELECT indisprimary, (indkey::int2[])[0:indnkeyatts - 1] AS members, "            \
+    "WITH RECURSIVE roots(oid) AS (SELECT %u::oid), " TREE_OF_ROOTS ", "                           \
+    "indexes AS (SELECT indrelid, indisprimary, (indkey::int2[])[0:indnkeyatts - 1] AS members, "  \
     "  indisreplident OR (indisprimary AND relreplident = 'd') AS identifies "                     \
-    "  FROM pg_index JOIN tab ON tab.oid = indrelid "                                              \
-    "  WHERE indimmediate AND indisvalid AND (indisprimary OR indisreplident)), "                  \
-    "key AS (SELECT members FROM indexes ORDER BY indisprimary DESC LIMIT 1), "                    \
+    "  FROM pg_index JOIN pg_class c ON c.oid = indrelid WHERE indrelid = ANY(ARRAY(TABLE tree)) " \
+    "  AND indimmediate AND indisvalid AND (indisprimary OR indisreplident)), "                    \
+    "key AS (SELECT members FROM indexes JOIN roots ON oid = indrelid "                            \
+    "  ORDER BY indisprimary DESC LIMIT 1), "                                                      \
+    "everywhere AS (SELECT attname, max(array_to_string(attmissingval, '')) AS initial, "          \
+    "  bool_and(relreplident = 'f' OR coalesce(attnum = ANY(members), false)) AS in_identity "     \
+    "  FROM pg_class c JOIN pg_attribute ON attrelid = c.oid "                                     \
+    "  LEFT JOIN indexes ON indrelid = c.oid AND identifies "                                      \
+    "  WHERE c.oid = ANY(ARRAY(TABLE tree)) GROUP BY attname), "                                   \
     "layers(num, type, modifier, arrays, depth) AS ( "                                             \
-    "  SELECT attnum, atttypid, atttypmod, 0, 0 FROM pg_attribute JOIN tab ON tab.oid = attrelid " \
+    "  SELECT attnum, atttypid, atttypmod, 0, 0 FROM pg_attribute JOIN roots ON oid = attrelid "   \
     "  WHERE attnum > 0 AND NOT attisdropped AND (%s OR attgenerated = '') UNION ALL "             \
     "  SELECT num, CASE typtype WHEN 'd' THEN typbasetype ELSE typelem END, "                      \
     "    CASE typtype WHEN 'd' THEN typtypmod ELSE modifier END, "                                 \
@@ -26,13 +36,10 @@
     "  WHERE typtype = 'd' OR (typinput = 'array_in'::regproc AND typdelim = ',' AND arrays = 0))" \
     "SELECT DISTINCT ON (num) attname, num, atttypid, atttypmod, quote_ident(attname), "           \
     "  format_type(atttypid, atttypmod), type, modifier, arrays * greatest(attndims, 1), "         \
-    "  NOT attnotnull, "                                                                           \
-    "  relreplident = 'f' OR EXISTS (SELECT FROM indexes WHERE identifies AND num = "              \
-    "ANY(members)),"                                                                               \
-    "  (SELECT array_position(members, num) FROM key), array_to_string(attmissingval, ''), "       \
+    "  NOT attnotnull, in_identity, (SELECT array_position(members, num) FROM key), initial, "     \
     "  (SELECT cardinality(members) FROM key) "                                                    \
-    "FROM layers, tab JOIN pg_attribute ON tab.oid = attrelid WHERE attnum = num "                 \
-    "ORDER BY num, depth DESC"
+    "FROM layers, roots JOIN pg_attribute ON oid = attrelid JOIN everywhere USING (attname) "      \
+    "WHERE attnum = num ORDER BY num, depth DESC"
 
 static const char *qualified(struct pg *pg, struct arena *arena, const char *schema,
                              const char *table) {
@@ -61,6 +68,7 @@ static int find_table(struct pg *pg, const struct pg_target *target, struct aren
                                  .quoted = qualified(pg, arena, PQgetvalue(found, 0, 2), name),
                                  .shown = arena_strdup(arena, PQgetvalue(found, 0, 4)),
                                  .kind = *PQgetvalue(found, 0, 5)};
+    if (!PQgetisnull(found, 0, 7)) out->unlogged = arena_strdup(arena, PQgetvalue(found, 0, 7));
     return 0;
 }
 
@@ -92,7 +100,7 @@ int source_describe(struct pg *pg, const struct pg_target *target, enum source_c
     if (!out->columns.count)
         return FAIL(err, ERR_UNKNOWN_TABLE, "PostgreSQL's table %s has no columns", out->shown);
     out->key_size = pg_get_int(rows, 0, 13);
-    return 0;
+    return which == COLUMNS_REPLICATED ? facts_read(pg, out->oid, arena, &out->facts, err) : 0;
 }
 
 const struct source_column *source_find(const struct source_table *table, const char *name) {

@@ -1,6 +1,6 @@
 // What PostgreSQL's catalog says of a table.
 #pragma once
-#include "server/postgres/connection.h"
+#include "server/postgres/facts.h"
 
 enum { PG_NAME_SIZE = 256 }; // a name has at most 63 characters
 
@@ -27,11 +27,13 @@ struct source_table {
     uint64_t column_mark; // changes with the definition of any column
     const char *quoted;   // its schema and name, for a statement
     const char *shown;    // likewise, but quoted only if it must be
-    char kind;            // 'r' for an ordinary table
+    char kind;            // 'r' for an ordinary table, 'p' for a partitioned one
+    const char *unlogged; // it or a partition, if the WAL lacks its rows, as if it is foreign
     // A unique index that is the replica identity stands in for a missing primary key. A deferrable
     // key counts as none.
     size_t key_size;
     VECTOR(struct source_column) columns;
+    struct facts facts; // only with COLUMNS_REPLICATED
 };
 
 // PostgreSQL does not replicate generated columns.

@@ -1,20 +1,25 @@
 // In the catalog:
 //     mirror/UUID  uint8 version; string slot; uint32 oid, file; uint64 column_mark, position,
-//                  version, intent; uint8 has_rows, owes_views, may_reshape; string pause; and for
-//                  each column: string name; uint32 number, type, modifier, element; uint8
+//                  version, intent; uint8 has_rows, owes_views, may_reshape; string pause;
+//                  from version 2 on: uint64 snapshot_lsn, last_change's lsn and time; uint32
+//                  count, and so many uint64 facts;
+//                  for each column: string name; uint32 number, type, modifier, element; uint8
 //                  is_array, is_nullable
 #include "server/postgres/state.h"
 
 #include <stdio.h>
 
-enum { RECORD_VERSION = 1 };
+enum { RECORD_VERSION = 2 };
 static const char prefix[] = "mirror/";
 
 static char *key_of(struct uuid table) {
     return mem_printf("%s%s", prefix, uuid_format(table).text);
 }
 
-void mirror_state_cleanup(struct mirror_state *state) { VECTOR_FREE(&state->columns); }
+void mirror_state_cleanup(struct mirror_state *state) {
+    VECTOR_FREE(&state->columns);
+    VECTOR_FREE(&state->facts);
+}
 
 struct mirror_state mirror_state_learn(const struct mirror_state *state,
                                        const struct source_table *source, size_t kept) {
@@ -23,6 +28,8 @@ struct mirror_state mirror_state_learn(const struct mirror_state *state,
     next.file = source->file;
     next.column_mark = source->column_mark;
     next.columns = (struct known_columns){0};
+    next.facts = (struct facts){0};
+    EACH (fact, &source->facts) VECTOR_PUSH(&next.facts, *fact);
     for (size_t i = 0; i < source->columns.count; i++) {
         const struct source_column *found = &source->columns.items[i];
         struct known_column column = {found->id, found->element, found->dimensions > 0,
@@ -47,6 +54,11 @@ void mirror_state_put(const struct mirror_state *state, struct uuid table,
     buffer_put(&record, state->owes_views);
     buffer_put(&record, state->may_reshape);
     buffer_put_string(&record, slice_of(state->pause));
+    buffer_put_u64(&record, state->snapshot_lsn);
+    buffer_put_u64(&record, state->last_change.lsn);
+    buffer_put_u64(&record, state->last_change.time_us);
+    buffer_put_u32(&record, state->facts.count);
+    EACH (fact, &state->facts) buffer_put_u64(&record, fact->hash);
     EACH (column, &state->columns) {
         buffer_put_string(&record, slice_of(column->id.name));
         buffer_put_u32(&record, column->id.number);
@@ -73,7 +85,8 @@ static void read_text(struct cursor *in, char *out, size_t size) {
 static int parse(const char *key, struct slice record, struct mirror_state *out,
                  struct error *err) {
     struct cursor in = cursor_of(record);
-    in.failed |= cursor_u8(&in) != RECORD_VERSION;
+    uint8_t version = cursor_u8(&in);
+    in.failed |= !version || version > RECORD_VERSION;
     read_text(&in, out->slot, sizeof out->slot);
     out->oid = cursor_u32(&in);
     out->file = cursor_u32(&in);
@@ -85,6 +98,14 @@ static int parse(const char *key, struct slice record, struct mirror_state *out,
     out->owes_views = cursor_u8(&in);
     out->may_reshape = cursor_u8(&in);
     read_text(&in, out->pause, sizeof out->pause);
+    out->last_change.lsn = out->position;
+    if (version >= 2) {
+        out->snapshot_lsn = cursor_u64(&in);
+        out->last_change.lsn = cursor_u64(&in);
+        out->last_change.time_us = cursor_u64(&in);
+        for (size_t count = cursor_u32(&in); count && !in.failed; count--)
+            VECTOR_PUSH(&out->facts, {cursor_u64(&in)});
+    }
     while (cursor_left(&in) && !in.failed) {
         struct known_column column = {0};
         read_text(&in, column.id.name, sizeof column.id.name);

@@ -17,7 +17,12 @@ struct known_columns {
     size_t count, capacity;
 };
 
-// A copy by assignment shares `columns`.
+// What names a transaction, even among the histories that follow a restore.
+struct commit_mark {
+    uint64_t lsn, time_us;
+};
+
+// A copy by assignment shares `columns` and `facts`.
 struct mirror_state {
     char slot[SLOT_NAME_SIZE]; // also the name of the publication
     uint32_t oid, file;        // these three are the source's
@@ -25,6 +30,10 @@ struct mirror_state {
     // The mirror has every transaction that committed before this LSN, and no other. With 0, it
     // needs a snapshot.
     uint64_t position;
+    uint64_t snapshot_lsn;
+    // The last transaction before `position` that changed the table. If its time is 0, there has
+    // been none after that LSN, and nothing is known of those up to it.
+    struct commit_mark last_change;
     uint64_t version; // the highest `_version` that it has given
     // If not 0, the views may have rows of a batch whose last transaction commits at this LSN.
     uint64_t intent;
@@ -33,11 +42,12 @@ struct mirror_state {
     bool may_reshape; // the next snapshot takes the source's columns as it finds them
     char pause[sizeof((struct error){0}.message)]; // why it no longer follows the source, or ""
     struct known_columns columns;
+    struct facts facts;
 };
 
 void mirror_state_cleanup(struct mirror_state *state);
 // A copy that knows the table as it is described, but for the first `kept` columns. It has its
-// own `columns`.
+// own `columns` and `facts`.
 struct mirror_state mirror_state_learn(const struct mirror_state *state,
                                        const struct source_table *source, size_t kept);
 

@@ -27,8 +27,12 @@ struct follower {
     VECTOR(struct change_batch) batches; // one for each mirror
     struct map channels;                 // by oid
     struct row_change change;
+    // The Relation message since the last change, or oid 0. That of a partition follows its
+    // table's.
+    struct wire_table announced;
 
-    uint64_t commit_lsn;           // of the transaction that is coming in; 0 between two
+    struct commit_mark commit; // of the transaction that is coming in; its LSN is 0 between two
+    uint32_t xid;
     uint64_t reached, reached_us;  // all that committed before has come in
     uint64_t committed, confirmed; // what `reached` was at the last commit; what the server knows
     uint64_t committed_ms, confirmed_ms;
@@ -48,6 +52,7 @@ static void follower_cleanup(struct follower *f) {
     }
     map_cleanup(&f->channels);
     row_change_cleanup(&f->change);
+    VECTOR_FREE(&f->announced.columns);
 }
 
 static struct channel *channel_of(const struct follower *f, uint32_t oid) {
@@ -70,7 +75,7 @@ static int settle(struct change_batch *batch, int code, struct error *err) {
         return code || mirror->state.position ? code : feed_reconnect(err);
     struct error ignored;
     batch_roll_back(batch);
-    if (!batch_is_empty(batch)) (void)!batch_commit(batch, batch->commit_lsn, &ignored);
+    if (!batch_is_empty(batch)) (void)!batch_commit(batch, batch->commit.lsn, &ignored);
     return mirror_pause(mirror, err);
 }
 
@@ -90,7 +95,22 @@ static bool may_commit(const struct follower *f, const struct mirror *mirror) {
            f->reached > mirror->state.intent;
 }
 
+static int leave_other_history(struct mirror *mirror, struct error *err) {
+    TRY(mirror_outdate(mirror, "PostgreSQL has gone back, and taken another course since", err));
+    return feed_reconnect(err);
+}
+
+// Invariant 4, once all that committed before `lsn` has come in.
+static int check_history(struct follower *f, uint64_t lsn, struct error *err) {
+    EACH (batch, &f->batches)
+        if (batch->awaits_last_change && batch->commit.lsn < lsn &&
+            !mirror_is_paused(batch->mirror))
+            return leave_other_history(batch->mirror, err);
+    return 0;
+}
+
 static int commit_all(struct follower *f, struct error *err) {
+    TRY(check_history(f, f->reached, err));
     uint64_t safe = f->reached;
     EACH (batch, &f->batches) {
         struct mirror *mirror = batch->mirror;
@@ -137,47 +157,83 @@ static int review(struct follower *f, struct error *err) {
     return 0;
 }
 
-static bool takes_change(const struct follower *f, struct change_batch *batch) {
-    const struct mirror *mirror = batch->mirror;
-    if (mirror_is_paused(mirror) || f->commit_lsn < mirror->state.position) return false;
-    return batch_enter(batch, f->commit_lsn), true;
+static int on_begin(struct follower *f, struct cursor *in, struct error *err) {
+    f->commit.lsn = pg_read_number(in, 8);
+    f->commit.time_us = pg_read_time(in);
+    f->xid = pg_read_number(in, 4);
+    EACH (batch, &f->batches)
+        if (batch->commit.lsn == f->commit.lsn && batch->commit.time_us == f->commit.time_us)
+            batch->awaits_last_change = false;
+    return in->failed ? 0 : check_history(f, f->commit.lsn, err);
 }
 
-static int apply_change(struct follower *f, const struct channel *channel,
-                        struct change_batch *batch, struct error *err) {
-    if (!batch->is_bound) {
-        TRY(structure_admit(batch->mirror, f->control, &channel->table, err));
-        if (!batch->mirror->state.position) return 0;
-        TRY(batch_bind(batch, &channel->table, err));
+typedef int change_fn(struct follower *f, struct change_batch *batch, struct error *err);
+
+// Has each mirror of the table apply a change, unless it has it already.
+static int offer(struct follower *f, uint32_t oid, change_fn *apply, struct error *err) {
+    const struct channel *channel = channel_of(f, oid);
+    for (size_t i = 0; channel && i < channel->batches.count; i++) {
+        struct change_batch *batch = channel->batches.items[i];
+        struct mirror *mirror = batch->mirror;
+        if (mirror_is_paused(mirror)) continue;
+        if (f->commit.lsn >= mirror->state.position) {
+            batch_enter(batch, f->commit);
+            TRY(settle(batch, apply(f, batch, err), err));
+        } else if (f->commit.lsn > mirror->state.last_change.lsn) {
+            return leave_other_history(mirror, err);
+        }
     }
+    return 0;
+}
+
+static int apply_change(struct follower *f, struct change_batch *batch, struct error *err) {
+    struct mirror *mirror = batch->mirror;
+    struct arrival arrival = {f->xid, &f->change.new,
+                              .partition = f->announced.oid ? &f->announced : NULL};
+    if (!batch->is_bound) arrival.table = &channel_of(f, mirror->state.oid)->table;
+    TRY(structure_admit(mirror, f->control, &arrival, err));
+    if (!mirror->state.position) return 0;
+    if (arrival.table) TRY(batch_bind(batch, arrival.table, err));
     return batch_add(batch, &f->change, err);
 }
 
+static int miss_change(UNUSED struct follower *f, UNUSED struct change_batch *batch,
+                       struct error *err) {
+    return FAIL(
+        err, ERR_BAD_ARGUMENTS,
+        "The source has become a partition of a table that gets its changes from the same slot");
+}
+
 static int on_change(struct follower *f, struct cursor *in, struct error *err) {
-    const struct channel *channel = channel_of(f, pg_read_number(in, 4));
+    uint32_t oid = pg_read_number(in, 4);
     pg_read_change(in, &f->change);
-    if (!channel || in->failed) return 0;
-    EACH (batch, &channel->batches)
-        if (takes_change(f, *batch))
-            TRY(settle(*batch, apply_change(f, channel, *batch, err), err));
+    if (in->failed) return 0;
+    if (f->announced.oid == oid) f->announced.oid = 0;
+    if (f->announced.oid) TRY(offer(f, f->announced.oid, miss_change, err));
+    TRY(offer(f, oid, apply_change, err));
+    f->announced.oid = 0;
     return 0;
 }
 
 static void on_relation(struct follower *f, struct cursor *in) {
-    struct channel *channel = channel_of(f, pg_read_number(in, 4));
+    struct cursor again = *in;
+    pg_read_relation(in, &f->announced);
+    struct channel *channel = channel_of(f, f->announced.oid);
     if (!channel) return;
-    pg_read_relation(in, &channel->table);
+    pg_read_relation(&again, &channel->table);
     EACH (batch, &channel->batches) (*batch)->is_bound = false;
+}
+
+static int apply_truncate(UNUSED struct follower *f, struct change_batch *batch,
+                          struct error *err) {
+    return batch_truncate(batch, err);
 }
 
 static int on_truncate(struct follower *f, struct cursor *in, struct error *err) {
     size_t count = pg_read_number(in, 4);
-    for (cursor_u8(in); count && !in->failed; count--) {
-        const struct channel *channel = channel_of(f, pg_read_number(in, 4));
-        if (!channel) continue;
-        EACH (batch, &channel->batches)
-            if (takes_change(f, *batch)) TRY(settle(*batch, batch_truncate(*batch, err), err));
-    }
+    f->announced.oid = 0;
+    for (cursor_u8(in); count && !in->failed; count--)
+        TRY(offer(f, pg_read_number(in, 4), apply_truncate, err));
     return 0;
 }
 
@@ -185,7 +241,7 @@ static int on_commit(struct follower *f, struct cursor *in, struct error *err) {
     cursor_bytes(in, 1 + 8); // flags, and the LSN that Begin had
     uint64_t end = pg_read_number(in, 8), time_us = pg_read_time(in);
     if (in->failed) return 0;
-    f->commit_lsn = 0;
+    f->commit.lsn = 0;
     if (end > f->reached) f->reached = end, f->reached_us = time_us;
     EACH (batch, &f->batches)
         if ((batch->is_sealed || batch->mirror->state.intent) && may_commit(f, batch->mirror))
@@ -196,7 +252,7 @@ static int on_commit(struct follower *f, struct cursor *in, struct error *err) {
 static int on_wal(struct follower *f, struct cursor *in, struct error *err) {
     cursor_bytes(in, 3 * 8); // two LSNs and a time
     switch (cursor_u8(in)) {
-    case 'B': return f->commit_lsn = pg_read_number(in, 8), 0;
+    case 'B': return on_begin(f, in, err);
     case 'C': return on_commit(f, in, err);
     case 'R': return on_relation(f, in), 0;
     case 'T': return on_truncate(f, in, err);
@@ -212,9 +268,9 @@ static int on_keepalive(struct follower *f, struct cursor *in, struct error *err
     uint64_t end = pg_read_number(in, 8), time_us = pg_read_time(in);
     bool wants_reply = cursor_u8(in);
     if (in->failed) return 0;
-    if (!f->commit_lsn && end > f->reached) f->reached = end, f->reached_us = time_us;
+    if (!f->commit.lsn && end > f->reached) f->reached = end, f->reached_us = time_us;
     if (!wants_reply) return 0;
-    return !f->commit_lsn && f->reached > f->committed ? commit_all(f, err) : confirm(f, err);
+    return !f->commit.lsn && f->reached > f->committed ? commit_all(f, err) : confirm(f, err);
 }
 
 static int on_message(struct follower *f, struct slice message, struct error *err) {
@@ -229,7 +285,7 @@ static int do_what_is_due(struct follower *f, int *wait_ms, struct error *err) {
     uint64_t now_ms = clock_ms();
     *wait_ms = -1;
     TRY(beat(&f->heartbeat, err));
-    if (f->commit_lsn) return 0;
+    if (f->commit.lsn) return 0;
     if (f->inspect_ms && now_ms >= f->inspect_ms) TRY(review(f, err));
     if (f->reached > f->committed && now_ms >= f->committed_ms + COMMIT_INTERVAL_MS)
         TRY(commit_all(f, err));
@@ -249,6 +305,8 @@ static int start(struct follower *f, struct error *err) {
     }
     f->reached = f->confirmed = slot.confirmed;
     f->inspected_lsn = slot.source_lsn;
+    EACH (batch, &f->batches)
+        batch->awaits_last_change = batch->commit.time_us && batch->commit.lsn >= slot.confirmed;
     TRY(pg_run(f->replication, NULL, err,
                "START_REPLICATION SLOT %s LOGICAL 0/0 (proto_version '1', publication_names '%s')",
                f->feed->slot, f->feed->slot));
@@ -271,7 +329,7 @@ int stream_follow(struct feed *feed, struct pg *control, struct pg *replication,
             return FAIL(err, ERR_POSTGRESQL_CONNECTION_FAILURE, "PostgreSQL has ended the stream");
         if (message) TRY(on_message(&f, buffer_slice(message), err));
         // What one read has brought is soon dealt with, but a read seldom ends with a transaction.
-        if (!message || !f.commit_lsn) TRY(do_what_is_due(&f, &wait_ms, err));
+        if (!message || !f.commit.lsn) TRY(do_what_is_due(&f, &wait_ms, err));
         if (!message) TRY(pg_idle(replication, feed->wake_fd, wait_ms, err));
     }
 }

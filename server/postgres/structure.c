@@ -9,6 +9,10 @@
 #include "server/statements/claim.h"
 #include "storage/part/history.h"
 
+enum { VISIBILITY_TRIES = 500, VISIBILITY_PAUSE_MS = 20 };
+
+static const char CHANGED_BY_DDL[] = "DDL may have changed its rows in PostgreSQL";
+
 static const struct known_column *find_known(const struct mirror *mirror, const char *name) {
     EACH (column, &mirror->state.columns)
         if (text_equal(column->id.name, name)) return column;
@@ -203,46 +207,92 @@ int structure_prepare(struct mirror *mirror, struct pg *pg, struct error *err) {
 int structure_review(struct mirror *mirror, struct pg *pg, struct error *err) {
     AUTO(arena) arena = {0};
     struct source_table source;
-    struct mirror_state next = mirror->state;
+    const struct mirror_state *state = &mirror->state;
     bool is_published = false;
     TRY(source_describe(pg, &mirror->target, COLUMNS_REPLICATED, &arena, &source, err));
     TRY(check_unchanged(mirror, &source, err));
     TRY(mirror_check(table_schema(mirror->base.parts), &source, err));
-    TRY(slot_publishes(pg, mirror->slot, source.oid, &is_published, err));
+    TRY(slot_publishes(pg, mirror->slot, &source, &is_published, err));
     if (!is_published)
         return FAIL(err, ERR_UNKNOWN_TABLE, "%s has been taken out of the publication %s",
                     source.shown, mirror->slot);
-    bool is_rewritten = source.file != next.file,
-         is_altered = source.column_mark != next.column_mark;
-    if (is_rewritten && is_altered) { // as by a volatile default, or a USING: no row of it is sent
-        next.position = 0;
-        return mirror_store(mirror, next, NULL, err);
+    bool is_rewritten = source.file != state->file,
+         is_altered = source.column_mark != state->column_mark;
+    // The first is a volatile default or a USING. No row is sent for either.
+    if ((is_rewritten && is_altered) || !facts_still_hold(&state->facts, &source.facts))
+        return mirror_outdate(mirror, CHANGED_BY_DDL, err);
+    if (source.columns.count > state->columns.count) return reshape(mirror, &source, false, err);
+    if (!is_rewritten && !is_altered && source.facts.count == state->facts.count) return 0;
+    return mirror_store(mirror, mirror_state_learn(state, &source, state->columns.count), NULL,
+                        err);
+}
+
+static bool knows_names(const struct mirror *mirror, const struct arrival *arrival) {
+    const struct mirror_state *state = &mirror->state;
+    if (arrival->partition && !facts_have_partition(&state->facts, arrival->partition->oid))
+        return false;
+    for (size_t i = 0; i < MIN(arrival->row->count, state->columns.count); i++) {
+        const struct known_column *column = &state->columns.items[i];
+        struct slice text = arrival->row->items[i].text;
+        if (text.data && !column->is_array &&
+            !facts_allow_value(&state->facts, column->element, text))
+            return false;
     }
-    if (source.columns.count > next.columns.count) return reshape(mirror, &source, false, err);
-    if (!is_rewritten && !is_altered) return 0;
-    return mirror_store(mirror, mirror_state_learn(&next, &source, next.columns.count), NULL, err);
+    return true;
+}
+
+// A transaction is sent before other sessions see it: for long, if it waits for a standby. The
+// wait has a bound, as that standby may be this very stream.
+static int await_visibility(struct pg *pg, uint32_t xid, struct error *err) {
+    for (size_t tries = 0; tries < VISIBILITY_TRIES; tries++) {
+        AUTO(pg_result) *locks = NULL;
+        TRY(pg_run(pg, &locks, err, "SELECT FROM pg_locks WHERE transactionid = '%u'", xid));
+        if (!PQntuples(locks)) break;
+        sleep_ms(VISIBILITY_PAUSE_MS);
+    }
+    return 0;
 }
 
 // The catalog is ahead of the stream, so changes may lack columns that the mirror already has.
-int structure_admit(struct mirror *mirror, struct pg *pg, const struct wire_table *table,
-                    struct error *err) {
+static int check_shape(const struct mirror *mirror, const struct wire_table *table,
+                       struct error *err) {
     const struct known_columns *known = &mirror->state.columns;
-    if (table->columns.count != known->count) TRY(structure_review(mirror, pg, err));
-    if (!mirror->state.position) return 0;
+    for (size_t i = 0; i < table->columns.count; i++) {
+        struct column_identity id = table->columns.items[i].id;
+        if (i == known->count) return fail_changed(id.name, err);
+        id.number = known->items[i].id.number;
+        if (!column_identity_equal(&id, &known->items[i].id))
+            return fail_changed(known->items[i].id.name, err);
+    }
+    return 0;
+}
+
+static int check_identity(const struct mirror *mirror, const struct wire_table *table,
+                          struct error *err) {
     const struct schema *schema = table_schema(mirror->base.parts);
     AUTO_FREE bool *in_key = schema_key_columns(schema);
-    for (size_t i = 0; i < table->columns.count; i++) {
-        struct wire_column column = table->columns.items[i];
-        if (i == known->count) return fail_changed(column.id.name, err);
-        column.id.number = known->items[i].id.number;
-        if (!column_identity_equal(&column.id, &known->items[i].id))
-            return fail_changed(known->items[i].id.name, err);
-        ptrdiff_t position = header_find(&schema->stored, column.id.name);
-        if (position >= 0 && in_key[position] && !column.in_identity)
+    EACH (column, &table->columns) {
+        ptrdiff_t position = header_find(&schema->stored, column->id.name);
+        if (position >= 0 && in_key[position] && !column->in_identity)
             return FAIL(err, ERR_BAD_ARGUMENTS,
                         "Column %s is in a key of the mirror, but no longer in the source's "
                         "REPLICA IDENTITY",
-                        column.id.name);
+                        column->id.name);
     }
     return 0;
+}
+
+int structure_admit(struct mirror *mirror, struct pg *pg, const struct arrival *arrival,
+                    struct error *err) {
+    const struct wire_table *table = arrival->table, *partition = arrival->partition;
+    if ((table && table->columns.count != mirror->state.columns.count) ||
+        !knows_names(mirror, arrival)) {
+        TRY(await_visibility(pg, arrival->xid, err));
+        TRY(structure_review(mirror, pg, err));
+        if (!mirror->state.position) return 0;
+        if (!knows_names(mirror, arrival)) return mirror_outdate(mirror, CHANGED_BY_DDL, err);
+    }
+    if (table) TRY(check_shape(mirror, table, err));
+    if (table) TRY(check_identity(mirror, table, err));
+    return partition ? check_identity(mirror, partition, err) : 0;
 }

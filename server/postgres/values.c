@@ -26,8 +26,7 @@ static const struct type *numeric_type(int32_t modifier) {
     if (modifier < 4) return type_decimal(DECIMAL_MAX_DIGITS, FREE_NUMERIC_SCALE);
     int precision = (modifier - 4) >> 16, scale = (((modifier - 4) & 0x7ff) ^ 0x400) - 0x400;
     precision = scale < 0 ? precision - scale : MAX(precision, scale);
-    return precision > DECIMAL_MAX_DIGITS ? type_of(TYPE_STRING)
-                                          : type_decimal(precision, MAX(scale, 0));
+    return precision > WIDE_DIGITS ? type_of(TYPE_STRING) : type_decimal(precision, MAX(scale, 0));
 }
 
 static const struct type *element_type(const struct source_column *column) {

@@ -119,6 +119,26 @@ def test_a_bad_message_stops_its_partition_or_is_skipped_or_becomes_a_row(start,
     eventually(lambda: node.query(stalled), "0")
 
 
+def test_gathered_messages_are_charged_and_a_view_detached_in_a_block_misses_none(start, kafka):
+    (node,) = start(keeper=False, extra=QUICK).nodes
+    kafka.create_topic("events", 1)
+    kafka.produce("events", 0, events(range(3)), key="k" * 900000)
+    node.query(queue(kafka, settings=", kafka_flush_interval_ms = 60000, kafka_max_block_size = 4"))
+    memory = "SELECT value FROM system.metrics WHERE metric = 'MemoryTracking'"
+    before = node.number(memory)
+    node.query("CREATE MATERIALIZED VIEW test.slow ORDER BY id AS SELECT id FROM test.queue WHERE NOT sleep(1)")
+    eventually(lambda: consumers(node, "num_messages_read"), "3")
+    assert node.number(memory) > before + 2000000
+
+    kafka.produce("events", 0, events([3]))
+    eventually(lambda: consumers(node, "num_commits"), "1")  # the block has begun
+    node.query("DETACH TABLE test.slow")
+    eventually(lambda: "detached or dropped" in consumers(node, "exceptions.text"))
+    node.query("ATTACH TABLE test.slow")
+    eventually(lambda: consumers(node, "num_commits"), "2")
+    assert node.query("SELECT id FROM test.slow ORDER BY id").split() == ["0", "1", "2", "3"]
+
+
 def create_chain(cluster):
     """by_id_all spreads rows at random, and a view on each shard spreads them again."""
     for table, key in (("by_id", "rand()"), ("by_owner", "owner")):

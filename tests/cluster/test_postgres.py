@@ -2,6 +2,7 @@
 
 import random
 import re
+import shutil
 import subprocess
 import time
 
@@ -48,6 +49,11 @@ def status(node, columns, table="posts"):
     return node.query(f"SELECT {columns} FROM system.postgresql_mirrors WHERE table = '{table}'")
 
 
+def await_slot(postgres):
+    passed = f"confirmed_flush_lsn >= '{postgres.query('SELECT pg_current_wal_lsn()')}'"
+    eventually(lambda: postgres.query(f"SELECT bool_and({passed}) FROM pg_replication_slots"), "t")
+
+
 def test_what_could_not_equal_the_source_is_refused_with_a_cure_that_works(node, postgres):
     with refused(saying="primary key"):
         node.query(mirror(postgres, "ORDER BY owner"))
@@ -84,7 +90,8 @@ def test_what_could_not_equal_the_source_is_refused_with_a_cure_that_works(node,
     node.query("SYSTEM FLUSH LOGS")
     for name in ("tables", "query_log", "postgresql_mirrors"):
         assert "hunter2" not in node.query(f"SELECT * FROM system.{name}")
-    assert "hunter2" not in node.query("SHOW CREATE TABLE test.posts")
+    shown = node.query("SHOW CREATE TABLE test.posts FORMAT TSVRaw")
+    assert postgres.arguments("posts").replace("hunter2", "[HIDDEN]") in shown
 
 
 @pytest.mark.parametrize("identity", ["FULL", "USING INDEX ordering"])
@@ -120,7 +127,8 @@ TYPES = [
     ("bigint", "9223372036854775807", "Nullable(Int64)", "9223372036854775807"),
     ("numeric(30, 10)", "-12345678901234567890.0123456789", "Nullable(Decimal(30, 10))", None),
     ("numeric", "0.000000000000000001", "Nullable(Decimal(38, 19))", None),
-    ("numeric(50, 1)", "1" * 49 + ".5", "Nullable(String)", None),
+    ("numeric(76, 1)", "-" + "9" * 75 + ".5", "Nullable(Decimal(76, 1))", None),
+    ("numeric(77, 1)", "1" * 76 + ".5", "Nullable(String)", None),
     ("real", "0.1", "Nullable(Float32)", None),
     ("float8", "0.30000000000000004", "Nullable(Float64)", None),
     ("float8[]", "{NaN,-Infinity,1e300}", "Array(Nullable(Float64))", "[nan,-inf,1e300]"),
@@ -211,8 +219,7 @@ def test_a_database_shares_one_slot_and_pauses_only_the_table_that_it_cannot_fol
     node.query("CREATE OR REPLACE TABLE shop.posts ENGINE = MaterializedPostgreSQL ORDER BY (owner, id)")
     node.query("DETACH TABLE shop.posts")
     postgres.query("UPDATE posts SET owner = 1; INSERT INTO zeap VALUES (1)")
-    passed = f"confirmed_flush_lsn >= '{postgres.query('SELECT pg_current_wal_lsn()')}'"
-    eventually(lambda: postgres.query(f"SELECT {passed} FROM pg_replication_slots"), "t")
+    await_slot(postgres)
     node.query("ATTACH TABLE shop.posts")
     same("posts")
     node.query("DROP TABLE shop.tags")
@@ -225,6 +232,80 @@ def test_a_database_shares_one_slot_and_pauses_only_the_table_that_it_cannot_fol
     assert "still holds WAL" in node.query("SELECT * FROM system.warnings")
     postgres.start()
     eventually(lambda: postgres.query(LEFT_BEHIND), "0")
+
+
+def test_partitions_are_followed_and_copied_anew_only_if_rows_came_or_went_unsent(node, postgres):
+    def partition(name, low):
+        return f"CREATE TABLE {name} PARTITION OF log FOR VALUES FROM ({low}) TO ({low + 10});"
+
+    def same(snapshot_rows):
+        agree(node, postgres, "SELECT * FROM {} ORDER BY id", "log")
+        assert status(node, "copied_rows", "log") == str(snapshot_rows)
+
+    postgres.query(f"""
+        CREATE TABLE log (id int PRIMARY KEY, owner int NOT NULL) PARTITION BY RANGE (id);
+        {partition("a", 0)} INSERT INTO log VALUES (1, 1), (2, 2), (3, 3);
+        CREATE TABLE b (owner int NOT NULL, id int NOT NULL); INSERT INTO b VALUES (4, 14)""")
+    with pytest.raises(Exception, match="REPLICA IDENTITY") as refusal:
+        node.query(mirror(postgres, "ORDER BY (owner, id)", "log"))
+    postgres.query(re.search("DO .*;", str(refusal.value))[0] + "ALTER TABLE b REPLICA IDENTITY FULL")
+    node.query(mirror(postgres, "ORDER BY (owner, id)", "log"))
+    postgres.query(f"""
+        BEGIN; {partition("c", 20)} ALTER TABLE c REPLICA IDENTITY FULL; COMMIT;
+        UPDATE log SET id = 21, owner = 9 WHERE id = 1; UPDATE log SET owner = 8 WHERE id = 2""")
+    same(3)
+    postgres.query("ALTER TABLE log ATTACH PARTITION b FOR VALUES FROM (10) TO (20)")
+    same(4)
+    postgres.query("ALTER TABLE log ADD COLUMN score int DEFAULT 7; UPDATE log SET owner = 5 WHERE id = 14")
+    same(4)
+    postgres.query("TRUNCATE a")
+    same(2)
+    node.stop()
+    postgres.query(f"""
+        {partition("gone", 30)} ALTER TABLE gone REPLICA IDENTITY FULL;
+        INSERT INTO log VALUES (30, 0); DROP TABLE gone; INSERT INTO log VALUES (0, 0)""")
+    node.start()
+    same(3)
+    postgres.query(partition("narrow", 40))
+    eventually(lambda: "REPLICA IDENTITY" in status(node, "last_error", "log"))
+
+
+def test_ddl_that_changes_values_and_sends_no_row_is_noticed(node, postgres):
+    def same():
+        agree(node, postgres, "SELECT * FROM {} ORDER BY id", "moods")
+
+    def unseen(sql):
+        node.query("DETACH TABLE test.moods")
+        postgres.query(sql)
+        node.query("ATTACH TABLE test.moods")
+        same()
+
+    postgres.query("""
+        CREATE TYPE mood AS ENUM ('low'); CREATE TYPE pair AS (a int);
+        CREATE TABLE moods (id int PRIMARY KEY, mood mood, pair pair DEFAULT '(1)');
+        INSERT INTO moods VALUES (1, 'low')""")
+    node.query(mirror(postgres, table="moods"))
+    postgres.query("ALTER TYPE mood ADD VALUE 'high'; INSERT INTO moods VALUES (2, 'high')")
+    same()
+    assert status(node, "copied_rows", "moods") == "1"
+    postgres.query("ALTER TYPE mood RENAME VALUE 'low' TO 'sad'")
+    same()
+    unseen("ALTER TYPE pair ADD ATTRIBUTE b int")
+    unseen("""ALTER TYPE mood ADD VALUE 'clam'; INSERT INTO moods VALUES (3, 'clam');
+              ALTER TYPE mood RENAME VALUE 'clam' TO 'calm'""")
+    unseen("""ALTER TABLE moods ADD COLUMN x int; UPDATE moods SET x = 1;
+              ALTER TABLE moods DROP COLUMN x; ALTER TABLE moods ADD COLUMN x int DEFAULT 2""")
+
+    # A commit that waits for a standby is sent before the catalog shows its DDL.
+    postgres.query("ALTER SYSTEM SET synchronous_standby_names = absent; SELECT pg_reload_conf()")
+    migration = "ALTER TABLE moods ADD COLUMN y int; UPDATE moods SET y = id"
+    with subprocess.Popen(postgres.client("psql", "-qc", migration)):
+        try:
+            waits = "SELECT count(*) FROM pg_stat_activity WHERE query LIKE 'SELECT FROM pg_locks%'"
+            eventually(lambda: postgres.query(waits), "1")
+        finally:
+            postgres.query("ALTER SYSTEM RESET ALL; SELECT pg_reload_conf()")
+    same()
 
 
 def test_a_large_transaction_is_seen_whole_and_a_failing_view_holds_the_mirror_back(node, postgres):
@@ -266,16 +347,31 @@ def test_a_source_that_went_back_or_lost_the_slot_is_copied_anew_and_other_keys_
         "(id Int64, owner Int64, body String, PROJECTION by_body (SELECT * ORDER BY body)) "
         "ORDER BY owner EMPTY AS SELECT * FROM test.posts"
     )
-    postgres.stop()
-    subprocess.run(["cp", "-a", "data", "copy"], cwd=postgres.folder, check=True)
-    postgres.start()
-    postgres.query("UPDATE posts SET owner = 77")
-    agree(node, postgres)
-    postgres.stop()
-    (postgres.folder / "data").rename(postgres.folder / "lost")
-    (postgres.folder / "copy").rename(postgres.folder / "data")
-    postgres.start()
-    agree(node, postgres)
+
+    def restored(lost, since=None, resyncs=False):
+        """With `since`, the source has passed the mirror's position before the mirror sees it again."""
+        postgres.stop()
+        subprocess.run(["cp", "-a", "data", "copy"], cwd=postgres.folder, check=True)
+        postgres.start()
+        postgres.query(lost)
+        if resyncs:
+            node.query("SYSTEM RESYNC TABLE test.posts")
+            eventually(lambda: status(node, "copied_rows"), postgres.query("SELECT count(*) FROM posts"))
+        await_slot(postgres)
+        node.query("DETACH TABLE test.posts")
+        postgres.stop()
+        shutil.rmtree(postgres.folder / "data")
+        (postgres.folder / "copy").rename(postgres.folder / "data")
+        postgres.start()
+        if since:
+            postgres.query(f"{since}; SELECT pg_logical_emit_message(false, '', ''), pg_switch_wal()")
+        node.query("ATTACH TABLE test.posts")
+        agree(node, postgres)
+
+    restored("UPDATE posts SET owner = 77")
+    restored("UPDATE posts SET owner = 78", "SELECT")
+    restored("DELETE FROM posts WHERE id = 1", "SELECT", resyncs=True)
+    restored("CREATE TABLE other AS TABLE posts", "DELETE FROM posts WHERE id = 2")
 
     node.stop()
     eventually(lambda: postgres.query("SELECT active FROM pg_replication_slots"), "f")

@@ -97,6 +97,12 @@ Test(sql, passwords_are_hidden_even_in_text_that_does_not_parse) {
         {"create user u identified 'pw", "create user u identified '[HIDDEN]'"},
         {"SELECT 'a' FROM remote('h', d.t, 'u', 'pw') WHERE 'b'",
          "SELECT 'a' FROM remote('h', d.t, 'u', '[HIDDEN]') WHERE 'b'"},
+        {"postgresql('h', 'd', 't', 'u', 'pw', 's')",
+         "postgresql('h', 'd', 't', 'u', '[HIDDEN]', 's')"},
+        {"postgresql('h', 't', 'u', 'pw')", "postgresql('h', 't', 'u', '[HIDDEN]')"},
+        {"postgresql('postgres://u:pw@h', 't')", "postgresql('[HIDDEN]', 't')"},
+        {"CREATE DATABASE d ENGINE = PostgreSQL('h', 'd', 'u', 'pw', 1)",
+         "CREATE DATABASE d ENGINE = PostgreSQL('h', 'd', 'u', '[HIDDEN]', 1)"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         AUTO(buffer) shown = {0};
