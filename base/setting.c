@@ -114,7 +114,8 @@ int setting_set(const struct setting *setting, void *values, struct slice text, 
     if (setting->choices && !is_a_choice(setting, &value))
         return FAIL(err, ERR_BAD_ARGUMENTS,
                     "The value '%.*s' of the setting %s is not implemented; it takes %s",
-                    SLICE_ARGS(text), setting->name, setting->choices);
+                    SLICE_ARGS(text), setting->name,
+                    *setting->choices ? setting->choices : "only ''");
     if (!setting->is_inert)
         memcpy((char *)values + setting->offset, &value, size_of(setting->kind));
     return 0;

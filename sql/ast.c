@@ -119,5 +119,5 @@ bool keeps_select(const struct create_table *create) {
 
 bool fills_table(const struct create_table *create) {
     return create->materialized ? create->materialized->populate
-                                : create->select && !is_view(create);
+                                : create->select && !is_view(create) && !create->is_empty;
 }

@@ -46,7 +46,8 @@ struct ast {
     const char *name;       // IDENTIFIER, FUNCTION
     // IDENTIFIER and ASTERISK: what stands before the name, as in `database.table.name`, or NULL.
     const char *database, *table;
-    struct ast_list arguments; // FUNCTION; for ASTERISK, the identifiers after EXCEPT
+    struct ast_list
+        arguments; // FUNCTION; for ASTERISK, the identifiers or the pattern after EXCEPT
     // FUNCTION: the 0.9 of quantile(0.9)(x). ASTERISK: the calls APPLY(f) and REPLACE(x AS name,
     // ...), in order; its `name`, if any, is the pattern of COLUMNS('...').
     struct ast_list parameters;
@@ -88,6 +89,7 @@ struct table_source {
     struct ast *function;
     struct select *select;
     const char *alias;
+    struct ast_list columns; // identifiers that rename the columns of a subquery; or none
     bool final;
     const struct sample_clause *sample; // or NULL
     bool is_behind_in;                  // it was written as `x IN table`
@@ -108,6 +110,7 @@ struct join_clause {
     enum join_kind kind;
     enum join_strictness strictness;
     bool global;
+    bool natural;              // until the planner has filled `list`
     struct table_source table; // but for ARRAY JOIN
     struct ast *on;
     struct ast_list list; // of USING or ARRAY JOIN
@@ -167,11 +170,13 @@ struct select {
     bool group_by_all;
     bool order_by_all; // with the direction of the only item, whose `expr` is NULL
     struct ast_list limit_by;
+    bool limit_by_all;
     struct ast *limit_by_count, *limit_by_offset;
     struct ast *limit, *offset;
     bool with_ties;
     struct assignment_list settings;
-    bool is_enclosed; // in parentheses
+    bool is_bare_union; // DISTINCT over a UNION that says neither, until the planner has decided
+    bool is_enclosed;   // in parentheses
     // `a INTERSECT b` is held as `SELECT * FROM (a)` with b as `set_operand`.
     enum set_operator set_operator;
     struct select *set_operand;

@@ -201,7 +201,9 @@ static void read_type_arguments(struct parser *p, struct buffer *out) {
 const char *read_type(struct parser *p) {
     static const char *const second_words[] = {"PRECISION", "UNSIGNED", "SIGNED", "VARYING"};
     AUTO(buffer) text = {0};
+    parser_take(p, "NATIONAL");
     buffer_puts(&text, read_name(p, "a type"));
+    if (parser_take(p, "LARGE OBJECT")) return "String";
     for (size_t i = 0; i < COUNT_OF(second_words); i++)
         if (parser_take(p, second_words[i])) buffer_printf(&text, " %s", second_words[i]);
     if (parser_sees(p, "(")) read_type_arguments(p, &text);

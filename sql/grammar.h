@@ -8,6 +8,10 @@
 #include "sql/operators.h"
 #include "sql/parser.h"
 
+struct named_lambda {
+    const char *name, *text;
+};
+
 struct parser {
     struct slice text;
     struct token token;   // the next one to take
@@ -19,7 +23,8 @@ struct parser {
     bool expands_functions,
         keeps_call_names; // those of CREATE FUNCTION; the latter for a result's columns
     size_t expansions;
-    const struct ast *call; // whose function's body this text is, or NULL
+    VECTOR(struct named_lambda) lambdas; // that WITH has named so far
+    const struct ast *call;              // whose function's body this text is, or NULL
     const struct ast_list *call_parameters;
     bool failed;
     size_t depth;
@@ -91,6 +96,7 @@ bool parser_sees_select(const struct parser *p); // behind any opening parenthes
 struct select *read_select(struct parser *p);
 // Goes on after `start`, a first operand that has been read with its parentheses; or NULL.
 struct select *read_select_from(struct parser *p, struct select *start);
+struct ast_list read_column_names(struct parser *p); // identifiers, and the closing parenthesis
 struct table_source read_table_source(struct parser *p);
 
 // parse_view.c
@@ -101,6 +107,9 @@ struct projection_declaration read_projection(struct parser *p);
 // What stands before a materialized view's columns, and what stands before its AS.
 void read_view_head(struct parser *p, struct materialized *view);
 void read_view_tail(struct parser *p, struct create_table *create);
+
+// parse_insert.c: after INSERT INTO. Stops before the data, if any follows.
+void read_insert(struct parser *p, struct statement *out);
 
 // parse_table.c and parse_admin.c: each reads the statement if it is of its kinds.
 bool read_table_statement(struct parser *p, struct statement *out);
@@ -118,6 +127,7 @@ void read_alter(struct parser *p, struct statement *out);
 // CREATE INDEX and DROP INDEX, as the ALTERs that they stand for. False if neither comes next.
 bool read_index_statement(struct parser *p, struct statement *out);
 void read_delete_from(struct parser *p, struct statement *out);
+void read_update(struct parser *p, struct statement *out);
 struct ttl_list read_ttl(struct parser *p);
 
 // parse_grant.c and parse_entity.c
@@ -131,6 +141,8 @@ void read_dictionary(struct parser *p, struct create_table *create); // dictiona
 
 // user_functions.c
 bool read_function_statement(struct parser *p, struct statement *out);
+// WITH (x -> ...) AS name
+void declare_lambda(struct parser *p, struct ast *lambda);
 // The call itself, unless a user has defined its function.
 struct ast *expand_user_function(struct parser *p, struct ast *call);
 // Within a function's body, the argument that a parameter stands for; otherwise NULL.

@@ -8,15 +8,15 @@ bool is_word_character(char character) {
 
 bool is_reserved_word(struct slice word) {
     static const char *const reserved[] = {
-        "ALL",         "AND",   "ANTI",      "ANY",     "ARRAY",  "AS",       "ASC",
-        "ASCENDING",   "ASOF",  "BETWEEN",   "COLLATE", "CROSS",  "DESC",     "DESCENDING",
-        "DIV",         "ELSE",  "END",       "EXCEPT",  "FETCH",  "FINAL",    "FORMAT",
-        "FROM",        "FULL",  "GLOBAL",    "GROUP",   "HAVING", "ILIKE",    "IN",
-        "INTERPOLATE", "INNER", "INTERSECT", "INTO",    "IS",     "JOIN",     "LEFT",
-        "LIKE",        "LIMIT", "MOD",       "NOT",     "NULLS",  "OFFSET",   "ON",
-        "OR",          "ORDER", "OUTER",     "OVER",    "PASTE",  "PREWHERE", "QUALIFY",
-        "REGEXP",      "RIGHT", "SAMPLE",    "SELECT",  "SEMI",   "SETTINGS", "THEN",
-        "UNION",       "USING", "WHEN",      "WHERE",   "WINDOW", "WITH",
+        "ALL",         "AND",    "ANTI",      "ANY",     "ARRAY",  "AS",     "ASC",
+        "ASCENDING",   "ASOF",   "BETWEEN",   "COLLATE", "CROSS",  "DESC",   "DESCENDING",
+        "DIV",         "ELSE",   "END",       "EXCEPT",  "FETCH",  "FINAL",  "FORMAT",
+        "FROM",        "FULL",   "GLOBAL",    "GROUP",   "HAVING", "ILIKE",  "IN",
+        "INTERPOLATE", "INNER",  "INTERSECT", "INTO",    "IS",     "JOIN",   "LEFT",
+        "LIKE",        "LIMIT",  "MOD",       "NATURAL", "NOT",    "NULLS",  "OFFSET",
+        "ON",          "OR",     "ORDER",     "OUTER",   "OVER",   "PASTE",  "PREWHERE",
+        "QUALIFY",     "REGEXP", "RIGHT",     "SAMPLE",  "SELECT", "SEMI",   "SETTINGS",
+        "THEN",        "UNION",  "USING",     "WHEN",    "WHERE",  "WINDOW", "WITH",
     };
     for (size_t i = 0; i < COUNT_OF(reserved); i++)
         if (slice_is_nocase(word, reserved[i])) return true;

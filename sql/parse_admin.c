@@ -19,6 +19,21 @@ static void read_sync_mode(struct parser *p, struct system_command *command) {
         if (parser_take(p, modes[i])) command->mode = modes[i];
 }
 
+// DROP or CLEAR, some words, and CACHE.
+static bool take_cache(struct parser *p, struct system_command *command) {
+    struct parser ahead = *p;
+    if (!parser_take(&ahead, "DROP") && !parser_take(&ahead, "CLEAR")) return false;
+    bool is_ours = parser_sees(&ahead, "UNCOMPRESSED CACHE");
+    for (int words = 0;
+         words < 4 && ahead.token.kind == TOKEN_WORD && !parser_sees(&ahead, "REPLICA"); words++) {
+        parser_advance(&ahead);
+        if (!parser_take(&ahead, "CACHE")) continue;
+        command->action = is_ours ? SYSTEM_DROP_UNCOMPRESSED_CACHE : SYSTEM_DROP_OTHER_CACHE;
+        return *p = ahead, true;
+    }
+    return false;
+}
+
 static void read_system(struct parser *p, struct statement *out) {
     struct system_command *command = &out->system;
     struct token first = p->token;
@@ -27,6 +42,7 @@ static void read_system(struct parser *p, struct statement *out) {
         command->action = SYSTEM_RESTART_REPLICA;
         return read_on_cluster(p, out);
     }
+    if (take_cache(p, command)) return read_on_cluster(p, out);
     command->stop = parser_take(p, "STOP");
     bool is_switch = command->stop || parser_take(p, "START");
     enum system_action last = is_switch ? SYSTEM_DISTRIBUTED_SENDS : SYSTEM_RELOAD_CONFIG;
@@ -43,8 +59,7 @@ static void read_system(struct parser *p, struct statement *out) {
     bool needs_table =
         (!is_switch || command->action == SYSTEM_VIEW) && command->action != SYSTEM_FLUSH_LOGS &&
         command->action != SYSTEM_FLUSH_ASYNC_INSERTS && command->action != SYSTEM_RELOAD_USERS &&
-        command->action != SYSTEM_RELOAD_CONFIG && command->action != SYSTEM_RELOAD_DICTIONARIES &&
-        command->action != SYSTEM_DROP_UNCOMPRESSED_CACHE;
+        command->action != SYSTEM_RELOAD_CONFIG && command->action != SYSTEM_RELOAD_DICTIONARIES;
     if (command->action == SYSTEM_RELOAD_DICTIONARY && p->token.kind == TOKEN_STRING) {
         struct parser quoted = parser_start(slice_of(read_string(p, "a name")), p->arena, p->err);
         command->table = read_table_name(&quoted);

@@ -217,6 +217,18 @@ void read_delete_from(struct parser *p, struct statement *out) {
     ARENA_PUSH(p->arena, &out->alter.commands, command);
 }
 
+// It is a mutation that the statement waits for.
+void read_update(struct parser *p, struct statement *out) {
+    struct alter_command command = {.kind = ALTER_UPDATE};
+    out->kind = STATEMENT_ALTER;
+    out->alter.table = read_table_name(p);
+    read_on_cluster(p, out);
+    parser_expect(p, "SET");
+    read_mutation(p, &command);
+    ARENA_PUSH(p->arena, &out->alter.commands, command);
+    ARENA_PUSH(p->arena, &out->settings, {"mutations_sync", ast_uint(p->arena, 2)});
+}
+
 bool read_index_statement(struct parser *p, struct statement *out) {
     bool adds = parser_take(p, "CREATE INDEX");
     if (!adds && !parser_take(p, "DROP INDEX")) return false;

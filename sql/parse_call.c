@@ -170,14 +170,42 @@ static struct ast *read_date_arithmetic(struct parser *p, const char *name) {
     return close_call(p, CALL(p, is_sum ? "plus" : "minus", read_expr(p), interval));
 }
 
+static struct ast *read_overlay(struct parser *p, const char *name) {
+    struct ast *text = read_expr(p);
+    if (!parser_take(p, "PLACING")) return finish_call(p, name, text);
+    struct ast *patch = read_expr(p);
+    parser_expect(p, "FROM");
+    struct ast *start = read_expr(p);
+    if (!parser_take(p, "FOR")) return close_call(p, CALL(p, name, text, patch, start));
+    return close_call(p, CALL(p, name, text, patch, start, read_expr(p)));
+}
+
+// NULL for the function that takes a pattern.
+static struct ast *read_extract(struct parser *p) {
+    static const struct {
+        const char *phrase, *function;
+    } fields[] = {{"EPOCH FROM", "toUnixTimestamp"},
+                  {"DOY FROM", "toDayOfYear"},
+                  {"ISODOW FROM", "toDayOfWeek"},
+                  {"ISOYEAR FROM", "toISOYear"}};
+    const struct unit *unit = take_unit(p, "FROM");
+    if (unit) return close_call(p, CALL(p, unit->extract, read_expr(p)));
+    if (parser_take(p, "DOW FROM"))
+        return close_call(p, CALL(p, "toDayOfWeek", read_expr(p), ast_uint(p->arena, 2)));
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        if (parser_take(p, fields[i].phrase))
+            return close_call(p, CALL(p, fields[i].function, read_expr(p)));
+    return NULL;
+}
+
 static struct ast *read_special_call(struct parser *p, const char *name) {
     if (parser_sees(p, ")")) return NULL;
     if (is_named(name, "CAST")) return read_cast(p);
     if (is_named(name, "substring")) return read_substring(p, name);
     if (is_named(name, "position")) return read_position(p, name);
     if (is_named(name, "trim")) return read_trim(p);
-    const struct unit *unit = is_named(name, "extract") ? take_unit(p, "FROM") : NULL;
-    if (unit) return close_call(p, CALL(p, unit->extract, read_expr(p)));
+    if (is_named(name, "overlay|overlayUTF8")) return read_overlay(p, name);
+    if (is_named(name, "extract")) return read_extract(p);
     return read_date_arithmetic(p, name);
 }
 

@@ -18,10 +18,12 @@ static bool take_join_keywords(struct parser *p, struct join_clause *join) {
     if (parser_take(p, "LEFT ARRAY JOIN")) return join->kind = JOIN_LEFT_ARRAY, true;
     parser_refuse(p, "", "PASTE JOIN");
     join->global = parser_take(p, "GLOBAL");
+    join->natural = parser_take(p, "NATURAL");
     int strictness = take_one_of(p, strictnesses, COUNT_OF(strictnesses));
     int kind = take_one_of(p, kinds, COUNT_OF(kinds));
     if (!strictness) strictness = take_one_of(p, strictnesses, COUNT_OF(strictnesses));
-    if (!join->global && !kind && !strictness && !parser_sees(p, "JOIN")) return false;
+    if (!join->global && !join->natural && !kind && !strictness && !parser_sees(p, "JOIN"))
+        return false;
     join->strictness = strictness ? strictness - 1 : JOIN_ALL;
     bool needs_side = join->strictness == JOIN_SEMI || join->strictness == JOIN_ANTI;
     join->kind = kind ? kind - 1 : needs_side ? JOIN_LEFT : JOIN_INNER;
@@ -52,7 +54,7 @@ void read_joins(struct parser *p, struct select *select) {
             while (parser_take(p, ","));
         } else {
             join.table = read_table_source(p);
-            if (join.kind != JOIN_CROSS) read_join_condition(p, &join);
+            if (join.kind != JOIN_CROSS && !join.natural) read_join_condition(p, &join);
         }
         ARENA_PUSH(p->arena, &select->joins, join);
         if (select->joins.count > PARSER_MAX_JOINS)

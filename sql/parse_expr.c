@@ -42,6 +42,7 @@ struct ast_list read_list_until(struct parser *p, const char *closing) {
     struct ast_list list = {0};
     while (!parser_sees(p, closing)) {
         ARENA_PUSH(p->arena, &list, read_aliased_expr(p, false));
+        parser_refuse(p, "A key with", "DESC");
         if (!parser_take(p, ",")) break;
     }
     parser_expect(p, closing);
@@ -64,6 +65,7 @@ static struct ast *read_subquery(struct parser *p, const struct ast *start) {
 static struct ast *read_parenthesised(struct parser *p) {
     if (parser_take(p, ")")) return as_operator(make_call(p, "tuple", NULL, 0));
     struct ast *first = read_aliased_expr(p, false);
+    parser_refuse(p, "A key with", "DESC");
     if (!parser_take(p, ",")) {
         parser_expect(p, ")");
         return first;
@@ -76,7 +78,11 @@ static struct ast *read_parenthesised(struct parser *p) {
 
 static void read_excepted(struct parser *p, struct ast *node) {
     bool enclosed = parser_take(p, "(");
-    do ARENA_PUSH(p->arena, &node->arguments, ast_identifier(p->arena, read_name(p, "a column")));
+    do
+        ARENA_PUSH(p->arena, &node->arguments,
+                   p->token.kind == TOKEN_STRING
+                       ? read_literal(p)
+                       : ast_identifier(p->arena, read_name(p, "a column")));
     while (enclosed && parser_take(p, ","));
     if (enclosed) parser_expect(p, ")");
 }
@@ -87,7 +93,7 @@ static struct ast *read_asterisk(struct parser *p, const char *database, const c
     *node =
         (struct ast){.kind = AST_ASTERISK, .name = pattern, .database = database, .table = table};
     for (;;) {
-        parser_refuse(p, "*", "EXCEPT STRICT|REPLACE STRICT");
+        parser_refuse(p, "*", "EXCEPT STRICT|REPLACE STRICT|LIKE|ILIKE");
         struct parser after = *p;
         const char *change = parser_take(p, "APPLY")     ? "APPLY"
                              : parser_take(p, "REPLACE") ? "REPLACE"
@@ -112,6 +118,8 @@ static struct ast *read_asterisk(struct parser *p, const char *database, const c
 }
 
 static struct ast *read_columns_matcher(struct parser *p) {
+    if (parser_sees_name(p))
+        parser_reject(p, ERR_NOT_IMPLEMENTED, "COLUMNS with a list of names is not implemented");
     const char *pattern = read_string(p, "a quoted pattern");
     parser_expect(p, ")");
     return read_asterisk(p, NULL, NULL, pattern);
@@ -155,7 +163,8 @@ static struct ast *read_primary(struct parser *p) {
     struct ast *node = read_literal(p);
     if (node) return node;
     bool follows_parenthesis = p->consumed > p->text.data && p->consumed[-1] == '(';
-    if (parser_sees(p, "SELECT") || parser_sees(p, "WITH")) {
+    if (parser_sees(p, "SELECT") || parser_sees(p, "WITH") ||
+        (follows_parenthesis && parser_sees(p, "FROM"))) {
         if (follows_parenthesis) return read_subquery(p, NULL);
         parser_fail(p, "an expression; a subquery stands in parentheses");
     }
@@ -213,6 +222,8 @@ static struct ast *read_postfix(struct parser *p) {
                 keeps_digits(type->literal.string.data, written))
                 node = ast_string(p->arena, written);
             node = CALL(p, "CAST", node, type);
+        } else if (parser_take(p, "AT TIME ZONE")) {
+            node = CALL(p, "toTimeZone", node, read_primary(p));
         } else if (parser_take(p, ".")) {
             struct ast *name = ast_string(p->arena, slice_of(read_name(p, "an element's name")));
             node = CALL(p, "tupleElement", node, name);
@@ -288,6 +299,39 @@ static struct ast *read_quantified(struct parser *p, struct ast *left, const cha
     return as_operator(CALL(p, is_order ? function : is_equals ? "in" : "notIn", left, subquery));
 }
 
+// The same pattern with the usual backslash.
+static struct ast *read_escape(struct parser *p, const struct ast *pattern) {
+    const char *escape = read_string(p, "a quoted character");
+    if (strlen(escape) != 1 || pattern->kind != AST_LITERAL ||
+        pattern->literal.kind != LITERAL_STRING)
+        return parser_fail(p, "a quoted pattern before ESCAPE, and one character after it"),
+               ast_uint(p->arena, 0);
+    struct slice given = pattern->literal.string;
+    AUTO(buffer) text = {0};
+    for (size_t i = 0; i < given.size; i++) {
+        bool is_escaped = given.data[i] == *escape && i + 1 < given.size;
+        char next = given.data[i += is_escaped];
+        if (next == '\\' || (is_escaped && (next == '%' || next == '_'))) buffer_put(&text, '\\');
+        buffer_put(&text, next);
+    }
+    return ast_string(p->arena, buffer_slice(&text));
+}
+
+// NULL unless a test that begins with IS comes next.
+static struct ast *read_test(struct parser *p, struct ast *value) {
+    if (parser_take(p, "IS NULL") || parser_take(p, "IS UNKNOWN"))
+        return as_operator(CALL(p, "isNull", value));
+    if (parser_take(p, "IS NOT NULL") || parser_take(p, "IS NOT UNKNOWN"))
+        return as_operator(CALL(p, "isNotNull", value));
+    struct parser after = *p;
+    bool is_negated = parser_take(&after, "IS NOT");
+    if ((!is_negated && !parser_take(&after, "IS")) ||
+        (!parser_sees(&after, "TRUE") && !parser_sees(&after, "FALSE")))
+        return NULL;
+    *p = after;
+    return CALL(p, is_negated ? "isDistinctFrom" : "isNotDistinctFrom", value, read_literal(p));
+}
+
 // NULL unless an operator that binds at least as tightly as `loosest` comes next.
 static struct ast *read_infix(struct parser *p, struct ast *left, enum precedence loosest) {
     if (parser_sees(p, "IN PARTITION")) return NULL; // of a mutation
@@ -298,14 +342,16 @@ static struct ast *read_infix(struct parser *p, struct ast *left, enum precedenc
         ARENA_PUSH(p->arena, &operands, left);
         do ARENA_PUSH(p->arena, &operands, read_expr_from(p, op->precedence + 1));
         while (op->chains && parser_take(p, op->spelling));
+        if (strstr(op->spelling, "LIKE") && parser_take(p, "ESCAPE"))
+            operands.items[1] = read_escape(p, operands.items[1]);
         return as_operator(make_call(p, op->function, operands.items, operands.count));
     }
     if (loosest > PRECEDENCE_BETWEEN) return NULL;
     if (parser_take(p, "BETWEEN")) return read_between(p, left, false);
     if (parser_take(p, "NOT BETWEEN")) return read_between(p, left, true);
     if (loosest > PRECEDENCE_IS_NULL) return NULL;
-    if (parser_take(p, "IS NULL")) return as_operator(CALL(p, "isNull", left));
-    if (parser_take(p, "IS NOT NULL")) return as_operator(CALL(p, "isNotNull", left));
+    struct ast *test = read_test(p, left);
+    if (test) return test;
     if (loosest > PRECEDENCE_TERNARY) return NULL;
     if (parser_take(p, "->")) return read_lambda(p, left);
     return parser_take(p, "?") ? read_ternary(p, left) : NULL;

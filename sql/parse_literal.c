@@ -53,6 +53,28 @@ static bool sees_number(const struct parser *p) {
            parser_sees(p, "nan");
 }
 
+// x'4142' and b'01000001'. The first byte may be short of digits.
+static bool take_bytes(struct parser *p, struct literal *out) {
+    struct slice prefix = p->token.text;
+    if (p->token.kind != TOKEN_WORD || prefix.size != 1) return false;
+    unsigned bits = (*prefix.data | 0x20) == 'x' ? 4 : (*prefix.data | 0x20) == 'b';
+    struct parser after = *p;
+    if (bits) parser_advance(&after);
+    if (after.token.kind != TOKEN_STRING || after.token.text.data != prefix.data + 1) return false;
+    struct slice digits = token_value(after.token, p->arena);
+    size_t size = (digits.size * bits + 7) / 8;
+    uint8_t *bytes = ARENA_ARRAY(p->arena, uint8_t, size + 1);
+    for (size_t i = 0; i < digits.size; i++) {
+        int digit = hex_digit_value(digits.data[digits.size - 1 - i]);
+        if (digit < 0 || digit >> bits)
+            return parser_fail(p, "hexadecimal digits after x, or binary ones after b"), true;
+        bytes[size - 1 - i * bits / 8] |= digit << i * bits % 8;
+    }
+    *out = (struct literal){LITERAL_STRING, .string = SLICE(bytes, size)};
+    *p = after;
+    return parser_advance(p), true;
+}
+
 static bool take_literal(struct parser *p, struct literal *out) {
     struct parser after_sign = *p;
     bool negative = parser_take(&after_sign, "-");
@@ -68,7 +90,7 @@ static bool take_literal(struct parser *p, struct literal *out) {
         parser_advance(p);
     } else {
         *out = (struct literal){LITERAL_NULL, .uint = 0};
-        return parser_take(p, "NULL");
+        return parser_take(p, "NULL") || take_bytes(p, out);
     }
     return true;
 }
@@ -91,8 +113,13 @@ struct ast *read_setting_value(struct parser *p) {
 void read_assignments(struct parser *p, struct assignment_list *out) {
     do {
         struct assignment assignment = {read_name(p, "a setting's name"), NULL};
-        parser_expect(p, "=");
-        if (!parser_take(p, "DEFAULT")) assignment.value = read_setting_value(p);
+        if (p->token.kind == TOKEN_END || parser_sees(p, ",") || parser_sees(p, ";")) {
+            assignment.value = ast_uint(p->arena, 1);
+            assignment.value->literal.kind = LITERAL_BOOL;
+        } else {
+            parser_expect(p, "=");
+            if (!parser_take(p, "DEFAULT")) assignment.value = read_setting_value(p);
+        }
         ARENA_PUSH(p->arena, out, assignment);
     } while (parser_take(p, ","));
 }

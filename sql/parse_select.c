@@ -6,7 +6,8 @@
 bool parser_sees_select(const struct parser *p) {
     struct parser ahead = *p;
     for (size_t i = 0; i < PARSER_MAX_DEPTH && parser_take(&ahead, "("); i++) continue;
-    return parser_sees(&ahead, "SELECT") || parser_sees(&ahead, "WITH");
+    return parser_sees(&ahead, "SELECT") || parser_sees(&ahead, "WITH") ||
+           parser_sees(&ahead, "FROM");
 }
 
 // 0.1 is exactly a tenth, so that neighbouring samples meet.
@@ -40,10 +41,31 @@ static const struct sample_clause *read_sample(struct parser *p) {
     return sample;
 }
 
+struct ast_list read_column_names(struct parser *p) {
+    struct ast_list names = {0};
+    do ARENA_PUSH(p->arena, &names, ast_identifier(p->arena, read_name(p, "a column's name")));
+    while (parser_take(p, ","));
+    parser_expect(p, ")");
+    return names;
+}
+
+// The rows after VALUES, as a call of the table function.
+static struct select *read_values(struct parser *p) {
+    struct ast_list rows = {0};
+    do {
+        parser_expect(p, "(");
+        struct ast_list cells = read_list_until(p, ")");
+        ARENA_PUSH(p->arena, &rows, make_call(p, "tuple", cells.items, cells.count));
+    } while (parser_take(p, ","));
+    return select_all_from(
+        p->arena,
+        (struct table_source){.function = make_call(p, "values", rows.items, rows.count)});
+}
+
 struct table_source read_table_source(struct parser *p) {
     struct table_source source = {0};
     if (parser_take(p, "(")) {
-        source.select = read_select(p);
+        source.select = parser_take(p, "VALUES") ? read_values(p) : read_select(p);
         parser_expect(p, ")");
     } else {
         source.name = read_table_name(p);
@@ -54,6 +76,7 @@ struct table_source read_table_source(struct parser *p) {
         }
     }
     source.alias = read_alias(p, true);
+    if (source.select && source.alias && parser_take(p, "(")) source.columns = read_column_names(p);
     source.final = parser_take(p, "FINAL");
     if (parser_take(p, "SAMPLE")) source.sample = read_sample(p);
     return source;
@@ -67,7 +90,8 @@ static bool sees_common_table(const struct parser *p) {
         while (parser_sees_name(&ahead) || parser_sees(&ahead, ",")) parser_advance(&ahead);
         if (!parser_take(&ahead, ")")) return false;
     }
-    return parser_sees_name(p) && parser_sees(&ahead, "AS (");
+    return parser_sees_name(p) &&
+           (parser_sees(&ahead, "AS (") || parser_sees(&ahead, "AS MATERIALIZED ("));
 }
 
 static void read_with(struct parser *p, struct select *select) {
@@ -75,19 +99,17 @@ static void read_with(struct parser *p, struct select *select) {
     do {
         if (sees_common_table(p)) {
             struct common_table table = {read_name(p, "a name"), .recursive = recursive};
-            if (parser_take(p, "(")) {
-                do
-                    ARENA_PUSH(p->arena, &table.columns,
-                               ast_identifier(p->arena, read_name(p, "a column's name")));
-                while (parser_take(p, ","));
-                parser_expect(p, ")");
-            }
-            parser_expect(p, "AS (");
+            if (parser_take(p, "(")) table.columns = read_column_names(p);
+            if (!parser_take(p, "AS MATERIALIZED (")) parser_expect(p, "AS (");
             table.select = read_select(p);
             parser_expect(p, ")");
             ARENA_PUSH(p->arena, &select->common_tables, table);
         } else {
-            ARENA_PUSH(p->arena, &select->with, read_aliased_expr(p, false));
+            struct ast *item = read_aliased_expr(p, false);
+            if (ast_is_function(item, "lambda") && item->alias)
+                declare_lambda(p, item);
+            else
+                ARENA_PUSH(p->arena, &select->with, item);
         }
     } while (parser_take(p, ","));
 }
@@ -95,6 +117,7 @@ static void read_with(struct parser *p, struct select *select) {
 static void read_from(struct parser *p, struct select *select) {
     select->from = ARENA_NEW(p->arena, table_source);
     *select->from = read_table_source(p);
+    read_joins(p, select);
 }
 
 static void take_rows(struct parser *p) {
@@ -111,7 +134,8 @@ static void read_limits(struct parser *p, struct select *select) {
             select->offset = read_expr(p);
         }
         if (!select->limit_by_count && parser_take(p, "BY")) {
-            select->limit_by = read_expr_list(p);
+            select->limit_by_all = !parser_sees(p, "ALL (") && parser_take(p, "ALL");
+            if (!select->limit_by_all) select->limit_by = read_expr_list(p);
             select->limit_by_count = MOVE(select->limit);
             select->limit_by_offset = MOVE(select->offset);
         }
@@ -158,9 +182,10 @@ static struct select *read_single_select(struct parser *p) {
     }
     struct select *select = ARENA_NEW(p->arena, select);
     if (parser_take(p, "WITH")) read_with(p, select);
+    if (parser_take(p, "FROM")) read_from(p, select);
     parser_expect(p, "SELECT");
     read_columns(p, select);
-    if (parser_take(p, "FROM")) read_from(p, select);
+    if (!select->from && parser_take(p, "FROM")) read_from(p, select);
     read_joins(p, select);
     if (parser_take(p, "PREWHERE")) select->prewhere = read_aliased_expr(p, false);
     if (parser_take(p, "WHERE")) select->where = read_aliased_expr(p, false);
@@ -206,7 +231,7 @@ struct select *read_select(struct parser *p) {
 }
 
 struct select *read_select_from(struct parser *p, struct select *start) {
-    size_t depth = p->depth;
+    size_t depth = p->depth, lambdas = p->lambdas.count;
     struct select *first = read_intersection(parser_descend(p), start), *last = first;
     for (;;) {
         bool distinct = parser_take(p, "UNION DISTINCT");
@@ -214,6 +239,12 @@ struct select *read_select_from(struct parser *p, struct select *start) {
             while (last->union_all) last = last->union_all;
             last->union_all = read_intersection(p, NULL);
             if (distinct && !parser_sees(p, "UNION DISTINCT")) first = last = wrap(p, first, true);
+        } else if (parser_take(p, "UNION")) {
+            while (last->union_all) last = last->union_all;
+            last->union_all = read_intersection(p, NULL);
+            if (parser_sees(p, "UNION") && !parser_sees(p, "UNION ALL")) continue;
+            first = last = wrap(p, first, true);
+            first->is_bare_union = true;
         } else if (parser_take(p, "EXCEPT")) {
             first = last = wrap_for(p, first, SET_EXCEPT);
             first->set_operand = read_intersection(p, NULL);
@@ -221,8 +252,7 @@ struct select *read_select_from(struct parser *p, struct select *start) {
             break;
         }
     }
-    if (parser_sees(p, "UNION"))
-        parser_reject(p, ERR_EXPECTED_ALL_OR_DISTINCT, "Write UNION ALL or UNION DISTINCT");
+    p->lambdas.count = lambdas;
     p->depth = depth;
     return first;
 }

@@ -1,4 +1,4 @@
-// The statements that define, change and fill databases and tables.
+// The statements that define and change databases and tables.
 #include "base/guess.h"
 #include "sql/grammar.h"
 
@@ -66,7 +66,8 @@ void read_column_details(struct parser *p, struct column_declaration *column,
         column->default_expr = read_expr(p);
     read_nullability(p, column);
     for (;;) {
-        parser_refuse(p, "A column with", key ? "STATISTICS|SETTINGS" : "STATISTICS");
+        parser_refuse(p, "A column with",
+                      key ? "STATISTICS|COLLATE|SETTINGS" : "STATISTICS|COLLATE");
         if (parser_take(p, "COMMENT"))
             column->comment = read_string(p, "a quoted comment");
         else if (parser_take(p, "CODEC ("))
@@ -172,17 +173,36 @@ static void read_create_table(struct parser *p, struct statement *out, bool or_r
     else
         read_engine(p, &table->engine);
     if (table->materialized) read_view_tail(p, table);
-    parser_refuse(p, "CREATE TABLE ...", "EMPTY|CLONE AS");
+    parser_refuse(p, "CREATE TABLE ...", "CLONE AS");
+    table->is_empty = parser_sees(p, "EMPTY AS") && parser_take(p, "EMPTY");
     if (parser_take(p, "COMMENT")) table->comment = read_string(p, "a quoted comment");
     if (!table->like_function && parser_take(p, "AS")) table->select = read_select(p);
     if (parser_take(p, "COMMENT")) table->comment = read_string(p, "a quoted comment");
 }
 
+// Whether a list of names without types comes next.
+static bool sees_bare_names(const struct parser *p) {
+    struct parser ahead = *p;
+    if (!parser_take(&ahead, "(")) return false;
+    parser_advance(&ahead);
+    return parser_sees(&ahead, ",") || parser_sees(&ahead, ")");
+}
+
 static void read_create_view(struct parser *p, struct statement *out, bool or_replace) {
-    read_create_table(p, out, or_replace);
-    if (!out->create_table.select || out->create_table.engine.name)
-        parser_fail(p, "AS SELECT, and no ENGINE");
-    out->create_table.engine.name = "View";
+    struct create_table *view = read_new_name(p, out, or_replace);
+    struct table_source renamed = {.alias = "renamed"};
+    view->engine.name = "View";
+    if (sees_bare_names(p) && parser_take(p, "("))
+        renamed.columns = read_column_names(p);
+    else if (parser_take(p, "("))
+        read_columns(p, view);
+    parser_take(p, "SQL SECURITY INVOKER");
+    parser_refuse(p, "A view with", "DEFINER|SQL SECURITY");
+    if (parser_take(p, "COMMENT")) view->comment = read_string(p, "a quoted comment");
+    if (!parser_take(p, "AS")) parser_fail(p, "AS SELECT, and no ENGINE");
+    renamed.select = read_select(p);
+    view->select = renamed.columns.count ? select_all_from(p->arena, renamed) : renamed.select;
+    if (parser_take(p, "COMMENT")) view->comment = read_string(p, "a quoted comment");
 }
 
 static void read_materialized_view(struct parser *p, struct statement *out, bool or_replace) {
@@ -223,14 +243,21 @@ static void read_create_database(struct parser *p, struct statement *out) {
 static void read_drop(struct parser *p, struct statement *out, enum statement_kind kind) {
     out->kind = kind;
     out->if_exists = parser_take(p, "IF EXISTS");
+    parser_refuse(p, "DROP ...", "IF EMPTY");
     if (kind == STATEMENT_DROP_DATABASE)
         out->name = read_name(p, "a database's name");
     else
         out->table = read_table_name(p);
-    if (parser_sees(p, ","))
-        parser_reject(p, ERR_NOT_IMPLEMENTED, "Dropping several tables at once is not implemented");
+    VECTOR(struct table_name) others = {0};
+    while (kind == STATEMENT_DROP_TABLE && parser_take(p, ","))
+        ARENA_PUSH(p->arena, &others, read_table_name(p));
+    if (others.count) parser_refuse(p, "Dropping several tables", "ON CLUSTER");
     read_on_cluster(p, out);
     out->sync = parser_take(p, "SYNC") || parser_take(p, "NO DELAY");
+    EACH (name, &others) {
+        out = out->then = arena_copy(p->arena, out, sizeof *out);
+        out->table = *name;
+    }
 }
 
 static void read_renames(struct parser *p, struct statement *out, enum statement_kind kind) {
@@ -281,58 +308,6 @@ static void read_attachment(struct parser *p, struct statement *out, bool attach
     out->sync = parser_take(p, "SYNC") || parser_take(p, "NO DELAY");
 }
 
-static bool calls_input(const char *at, const char *end) {
-    for (struct token token, before = {0}; (token = token_next(at, end)).kind != TOKEN_END;
-         before = token) {
-        if (slice_is(token.text, "(") && slice_is(before.text, "input")) return true;
-        at = token.text.data + token.text.size;
-    }
-    return false;
-}
-
-// Data follows only a SELECT that reads it. After any other, FORMAT is that of the result.
-static void read_inserted_select(struct parser *p, struct statement *out) {
-    const char *start = p->token.text.data;
-    out->insert.select = read_select(p);
-    if (p->failed || !calls_input(start, p->consumed)) return;
-    if (parser_take(p, "FORMAT"))
-        out->insert.format = read_name(p, "a format's name");
-    else if (out->file.path)
-        out->insert.format = "";
-}
-
-// Stops before the data, if any follows.
-static void read_insert(struct parser *p, struct statement *out) {
-    struct insert *insert = &out->insert;
-    out->kind = STATEMENT_INSERT;
-    if (!parser_sees(p, "TABLE (") && !parser_sees(p, "TABLE VALUES")) parser_take(p, "TABLE");
-    if (parser_take(p, "FUNCTION")) {
-        const char *name = read_name(p, "a table function");
-        parser_expect(p, "(");
-        struct ast_list arguments = read_list_until(p, ")");
-        insert->function = make_call(p, name, arguments.items, arguments.count);
-    } else {
-        insert->table = read_table_name(p);
-    }
-    if (!parser_take(p, "( * )") && !parser_sees_select(p) && parser_take(p, "(")) {
-        do ARENA_PUSH(p->arena, &insert->columns, ast_identifier(p->arena, read_column_name(p)));
-        while (parser_take(p, ","));
-        parser_expect(p, ")");
-    }
-    if (parser_take(p, "FROM INFILE")) read_client_file(p, &out->file);
-    if (parser_take(p, "SETTINGS")) read_assignments(p, &out->settings);
-    if (parser_take(p, "VALUES"))
-        insert->format = "Values";
-    else if (parser_take(p, "FORMAT"))
-        insert->format = read_name(p, "a format's name");
-    else if (parser_sees_select(p))
-        read_inserted_select(p, out);
-    else if (out->file.path)
-        insert->format = ""; // the file's name tells
-    else
-        parser_fail(p, "VALUES, FORMAT or SELECT");
-}
-
 bool read_table_statement(struct parser *p, struct statement *out) {
     if (parser_take(p, "INSERT INTO")) {
         read_insert(p, out);
@@ -342,6 +317,13 @@ bool read_table_statement(struct parser *p, struct statement *out) {
         read_create_table(p, out, true);
     } else if ((out->temporary = parser_take(p, "CREATE TEMPORARY TABLE"))) {
         read_create_table(p, out, false);
+    } else if ((out->temporary = parser_take(p, "CREATE OR REPLACE TEMPORARY TABLE"))) {
+        read_create_table(p, out, true);
+    } else if (parser_take(p, "REPLACE TABLE")) {
+        read_create_table(p, out, true);
+        out->create_table.must_exist = true;
+    } else if (parser_take(p, "UPDATE")) {
+        read_update(p, out);
     } else if (parser_take(p, "CREATE VIEW")) {
         read_create_view(p, out, false);
     } else if (parser_take(p, "CREATE OR REPLACE VIEW")) {

@@ -52,9 +52,9 @@ static void read_explain(struct parser *p, struct statement *out) {
 static void refuse_statement(struct parser *p) {
     static const char *const verbs[] = {"CREATE OR REPLACE", "CREATE", "DROP", "ALTER", "RENAME"};
     parser_refuse(p, "",
-                  "KILL MUTATION|ATTACH|DETACH|DELETE|UPDATE|UNDROP|"
+                  "KILL MUTATION|ATTACH|DETACH|DELETE|UNDROP|"
                   "CHECK ALL TABLES|CHECK DATABASE|"
-                  "REPLACE TABLE|BEGIN|COMMIT|ROLLBACK|WATCH");
+                  "BEGIN|COMMIT|ROLLBACK|WATCH");
     for (size_t i = 0; i < COUNT_OF(verbs); i++) {
         if (!parser_take(p, verbs[i])) continue;
         parser_refuse(p, verbs[i],
@@ -77,9 +77,12 @@ static void read_body(struct parser *p, struct statement *out) {
         read_explain(p, out);
     } else if (parser_take(p, "SET")) {
         out->kind = STATEMENT_SET;
+        parser_refuse(p, "SET", "TIME ZONE");
         read_assignments(p, &out->settings);
     } else if (parser_take(p, "USE")) {
         out->kind = STATEMENT_USE;
+        struct parser ahead = *p;
+        if (parser_take(&ahead, "DATABASE") && parser_sees_name(&ahead)) *p = ahead;
         out->name = read_name(p, "a database's name");
     } else if (parser_take(p, "SHOW CREATE") ||
                ((parser_sees(p, "SHOW TABLE") || parser_sees(p, "SHOW DATABASE")) &&
@@ -107,8 +110,10 @@ static void adopt_select_settings(struct parser *p, struct statement *statement)
             ? statement->create_table.select
             : NULL;
     struct select *first = select;
-    while (select && (select->union_all || select->set_operand))
-        select = select->union_all ? select->union_all : select->set_operand;
+    while (select && (select->union_all || select->set_operand || select->is_bare_union))
+        select = select->union_all     ? select->union_all
+                 : select->set_operand ? select->set_operand
+                                       : select->from->select;
     if (!select || (select->is_enclosed && select != first)) return;
     for (size_t i = 0; i < select->settings.count; i++)
         ARENA_PUSH(p->arena, &statement->settings, select->settings.items[i]);

@@ -38,6 +38,9 @@ void print_table_source(struct buffer *out, const struct table_source *source) {
     if (source->alias) {
         buffer_puts(out, " AS ");
         print_identifier(out, source->alias);
+        if (source->columns.count) buffer_put(out, '(');
+        print_expr_list(out, &source->columns);
+        if (source->columns.count) buffer_put(out, ')');
     }
     if (source->final) buffer_puts(out, " FINAL");
     print_sample(out, source->sample);
@@ -105,7 +108,8 @@ void print_join_keywords(struct buffer *out, const struct join_clause *join) {
     static const char *const kinds[] = {"INNER", "LEFT",  "RIGHT",     "FULL",
                                         "CROSS", "ARRAY", "LEFT ARRAY"};
     static const char *const strictnesses[] = {"", "ANY ", "SEMI ", "ANTI ", "ASOF "};
-    buffer_printf(out, "%s%s%s JOIN", join->global ? "GLOBAL " : "", strictnesses[join->strictness],
+    buffer_printf(out, "%s%s%s%s JOIN", join->global ? "GLOBAL " : "",
+                  join->natural ? "NATURAL " : "", strictnesses[join->strictness],
                   kinds[join->kind]);
 }
 
@@ -176,6 +180,7 @@ static void print_single_select(struct buffer *out, const struct select *select)
     print_interpolate(out, select);
     print_clause(out, " LIMIT ", select->limit_by_count);
     print_clause(out, " OFFSET ", select->limit_by_offset);
+    if (select->limit_by_all) buffer_puts(out, " BY ALL");
     print_list_clause(out, " BY ", &select->limit_by);
     print_clause(out, " LIMIT ", select->limit);
     print_clause(out, " OFFSET ", select->offset);

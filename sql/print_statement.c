@@ -13,6 +13,7 @@ const char *system_action_name(enum system_action action) {
         [SYSTEM_FLUSH_LOGS] = "FLUSH LOGS",
         [SYSTEM_FLUSH_DISTRIBUTED] = "FLUSH DISTRIBUTED",
         [SYSTEM_DROP_UNCOMPRESSED_CACHE] = "DROP UNCOMPRESSED CACHE",
+        [SYSTEM_DROP_OTHER_CACHE] = "DROP MARK CACHE",
         [SYSTEM_RELOAD_DICTIONARY] = "RELOAD DICTIONARY",
         [SYSTEM_RELOAD_DICTIONARIES] = "RELOAD DICTIONARIES",
         [SYSTEM_RELOAD_USERS] = "RELOAD USERS",
@@ -82,7 +83,10 @@ static void print_elements(struct buffer *out, const struct create_table *table,
 static void print_create_table(struct buffer *out, const struct statement *statement, bool lines) {
     const struct create_table *table = &statement->create_table;
     char separator = lines ? '\n' : ' ';
-    buffer_printf(out, "CREATE %s%s%s", table->or_replace ? "OR REPLACE " : "",
+    buffer_printf(out, "%s%s%s",
+                  table->must_exist   ? "REPLACE "
+                  : table->or_replace ? "CREATE OR REPLACE "
+                                      : "CREATE ",
                   statement->temporary ? "TEMPORARY " : "",
                   table->materialized ? "MATERIALIZED VIEW"
                   : table->dictionary ? "DICTIONARY"
@@ -112,10 +116,11 @@ static void print_create_table(struct buffer *out, const struct statement *state
     }
     print_keys(out, &table->engine, separator);
     if (table->materialized) print_view_tail(out, table->materialized, separator);
-    put_string(out, lines ? "\nCOMMENT " : " COMMENT ", table->comment);
+    if (!table->is_empty) put_string(out, lines ? "\nCOMMENT " : " COMMENT ", table->comment);
     if (!table->select) return;
-    buffer_printf(out, "%cAS ", separator);
+    buffer_printf(out, "%c%sAS ", separator, table->is_empty ? "EMPTY " : "");
     print_select(out, table->select);
+    if (table->is_empty) put_string(out, " COMMENT ", table->comment);
 }
 
 static void print_insert(struct buffer *out, const struct statement *statement) {

@@ -86,7 +86,8 @@ static bool is_secret(const struct finder *self, struct token token) {
         !is_among(self->before_previous, "ORDER|GROUP|PARTITION"))
         return true;
     if (!is_quoted) return false;
-    if (self->depth && token.kind != TOKEN_QUOTED_NAME && is_among(self->previous, "PASSWORD"))
+    if (self->depth && token.kind != TOKEN_QUOTED_NAME && token.text.size > 2 &&
+        is_among(self->previous, "PASSWORD"))
         return true; // of a dictionary's source
     if (self->identified)
         return !is_among(self->previous, "IP|NAME|REGEXP|LIKE|UNTIL|PROFILE|ROLE|CLUSTER|=");

@@ -59,8 +59,9 @@ struct constraint_declaration {
 
 struct create_table {
     struct table_name name;
-    const char *uuid; // UUID '...'
-    bool or_replace;
+    const char *uuid;            // UUID '...'
+    bool or_replace, must_exist; // both for REPLACE TABLE
+    bool is_empty;               // EMPTY AS SELECT
     VECTOR(struct column_declaration) columns;
     struct table_name like;    // AS other_table
     struct ast *like_function; // AS remote(...)
@@ -207,6 +208,7 @@ enum system_action {
     SYSTEM_CANCEL_VIEW,
     SYSTEM_FLUSH_ASYNC_INSERTS,
     SYSTEM_DROP_UNCOMPRESSED_CACHE,
+    SYSTEM_DROP_OTHER_CACHE, // any that ClickHouse has and ramet has not
     SYSTEM_RELOAD_DICTIONARY,
     SYSTEM_RELOAD_DICTIONARIES,
     SYSTEM_RELOAD_USERS,
@@ -323,6 +325,7 @@ struct statement {
     struct assignment_list settings;
     struct assignment_list parameters; // each {name:Type} that got a value, as the cast it became
     struct client_file file;
+    struct statement *then;                // for the next table of DROP TABLE a, b
     struct engine_clause *database_engine; // of a CREATE DATABASE; NULL for Atomic
     union {
         struct select *select;

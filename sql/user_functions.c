@@ -1,5 +1,6 @@
-// CREATE FUNCTION, and the calls of such functions. A call is replaced by the function's body as it
-// is parsed, so views, defaults and other servers never depend on the function.
+// CREATE FUNCTION, lambdas that WITH names, and the calls of both. A call is replaced by the
+// function's body as it is parsed, so views, defaults and other servers never depend on the
+// function.
 #include "sql/grammar.h"
 #include "sql/print.h"
 
@@ -87,8 +88,10 @@ static struct ast *read_body(struct parser *p, const struct ast *call, const str
     hide_parameters(p->arena, call->name, lambda->arguments.items[1]);
     print_expr(&text, lambda->arguments.items[1]);
     struct parser inner = parser_start(buffer_slice(&text), p->arena, p->err);
-    inner.expands_functions = true;
+    inner.expands_functions = p->expands_functions;
     inner.call = call;
+    inner.lambdas = p->lambdas;
+    inner.lambdas.capacity = 0;
     inner.call_parameters = &lambda->arguments.items[0]->arguments;
     inner.depth = p->depth + PARSER_MAX_DEPTH / 50;
     inner.expansions = p->expansions;
@@ -99,15 +102,33 @@ static struct ast *read_body(struct parser *p, const struct ast *call, const str
     return body;
 }
 
-struct ast *expand_user_function(struct parser *p, struct ast *call) {
-    bool is_plain = call->kind == AST_FUNCTION && !call->window && !call->parameters.count;
-    const char *text = source && p->expands_functions && is_plain && !p->failed
-                           ? source(call->name, p->arena)
-                           : NULL;
+void declare_lambda(struct parser *p, struct ast *lambda) {
+    const char *name = MOVE(lambda->alias);
+    AUTO(buffer) text = {0};
+    check_lambda(p, lambda);
+    print_expr(&text, lambda);
+    ARENA_PUSH(p->arena, &p->lambdas, {name, arena_text(p->arena, buffer_slice(&text))});
+}
+
+// A new tree each time; NULL if there is no such function.
+static struct ast *find_lambda(struct parser *p, const char *name, bool also_stored) {
+    const char *text = NULL;
     struct ast *lambda = NULL;
-    if (!text) return call;
-    if (parse_expression(slice_of(text), p->arena, &lambda, p->err))
-        return parser_reject(p, p->err->code, "%s", p->err->message), call;
+    EACH (named, &p->lambdas)
+        if (text_equal(named->name, name)) text = named->text;
+    if (!text && also_stored && source && p->expands_functions) text = source(name, p->arena);
+    if (!text || p->failed) return NULL;
+    if (!parse_expression(slice_of(text), p->arena, &lambda, p->err)) return lambda;
+    return parser_reject(p, p->err->code, "%s", p->err->message), NULL;
+}
+
+struct ast *expand_user_function(struct parser *p, struct ast *call) {
+    if (call->kind != AST_FUNCTION || call->window || call->parameters.count) return call;
+    struct ast **first = call->arguments.count > 1 ? call->arguments.items : NULL, *lambda = NULL;
+    if (first && (*first)->kind == AST_IDENTIFIER && !(*first)->table &&
+        (lambda = find_lambda(p, (*first)->name, false)))
+        *first = lambda; // arrayMap(name, ...)
+    if (!(lambda = find_lambda(p, call->name, true))) return call;
     size_t count = lambda->arguments.items[0]->arguments.count;
     if (count != call->arguments.count)
         parser_reject(p, ERR_BAD_ARGUMENTS, "Function %s takes %zu arguments, not %zu", call->name,

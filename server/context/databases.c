@@ -234,7 +234,7 @@ void databases_print_definition(const struct create_table *create, struct buffer
     struct statement statement = {STATEMENT_CREATE_TABLE, .create_table = *create};
     struct create_table *kept = &statement.create_table;
     kept->uuid = NULL;
-    kept->or_replace = false;
+    kept->or_replace = kept->must_exist = kept->is_empty = false;
     kept->like = (struct table_name){0};
     if (!keeps_select(create)) kept->select = NULL;
     struct materialized view =

@@ -208,6 +208,9 @@ static int add_named(const struct schema *schema, const struct ast *node, bool *
         for (size_t i = 0; i < schema->stored.count; i++)
             columns[i] |= schema->stored_columns[i]->default_kind != DEFAULT_MATERIALIZED;
         EACH (excepted, &node->arguments) {
+            if ((*excepted)->kind != AST_IDENTIFIER)
+                return FAIL(err, ERR_NOT_IMPLEMENTED,
+                            "DEDUPLICATE BY with a pattern is not implemented");
             const struct schema_column *column = schema_find_identifier(schema, *excepted);
             if (column && column->default_kind != DEFAULT_ALIAS) columns[column->position] = false;
         }

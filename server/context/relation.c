@@ -18,7 +18,7 @@ static const char MISSING_FUNCTIONS[] =
     "hdfsCluster hudi hudiCluster iceberg icebergAzure icebergAzureCluster icebergCluster "
     "icebergHDFS icebergHDFSCluster icebergLocal icebergLocalCluster icebergS3 icebergS3Cluster "
     "jdbc loop mergeTreeAnalyzeIndexes mergeTreeAnalyzeIndexesUUID mergeTreeIndex "
-    "mergeTreeProjection mergeTreeTextIndex mongodb mysql null odbc oss paimon paimonAzure "
+    "mergeTreeProjection mergeTreeTextIndex mongodb mysql odbc oss paimon paimonAzure "
     "paimonAzureCluster paimonCluster paimonHDFS paimonHDFSCluster paimonLocal paimonS3 "
     "paimonS3Cluster primes prometheusQuery prometheusQueryRange redis s3 s3Cluster sqlite "
     "timeSeriesData timeSeriesMetrics timeSeriesSamples timeSeriesSelector timeSeriesTags url "

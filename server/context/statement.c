@@ -9,6 +9,7 @@
 #include "sql/parser.h"
 #include "sql/print.h"
 #include "sql/secrets.h"
+#include "storage/table/settings.h"
 
 DECLARE_REGISTRY(statement_handler);
 
@@ -141,11 +142,29 @@ int run_statement(struct query *query, struct statement *statement, struct slice
     return run_statement_with(query, statement, text, NULL, err);
 }
 
+// A new table's SETTINGS may have the statement's among them. Other engines have names of their
+// own.
+static void adopt_engine_settings(struct arena *arena, struct statement *statement) {
+    struct engine_clause *engine = &statement->create_table.engine;
+    if (engine->name && !strstr(engine->name, "MergeTree") && !strstr(engine->name, "Log") &&
+        !text_equal(engine->name, "Memory") && !text_equal(engine->name, "Null"))
+        return;
+    struct assignment_list own = {0};
+    EACH (item, &engine->settings) {
+        bool is_for_query =
+            !table_setting_find(item->name) && query_setting_find(slice_of(item->name));
+        struct assignment_list *list = is_for_query ? &statement->settings : &own;
+        ARENA_PUSH(arena, list, *item);
+    }
+    engine->settings = own;
+}
+
 int run_statement_with(struct query *query, struct statement *statement, struct slice text,
                        statement_fn *run, struct error *err) {
     TRACK(query->tracker);
     WORK_FOR(&query->trace->activity);
     describe(query, text);
+    if (statement->kind == STATEMENT_CREATE_TABLE) adopt_engine_settings(&query->arena, statement);
     int code = query_settings_assign(&query->settings, &statement->settings, err);
     tracker_set_limit(query->tracker, query->settings.max_memory_usage);
     query->statement = statement;
@@ -155,6 +174,8 @@ int run_statement_with(struct query *query, struct statement *statement, struct 
     } else {
         notify(query, QUERY_STARTED, NULL);
         code = run ? run(query, statement, err) : dispatch(query, statement, err);
+        for (struct statement *next = statement->then; next && !code; next = next->then)
+            code = dispatch(query, next, err);
         if (code) hide_secrets_in_error(text, err);
         leave(query);
     }

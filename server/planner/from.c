@@ -115,6 +115,23 @@ static int bind_joined_table(struct scope *scope, struct step *step, struct erro
     return code;
 }
 
+// NATURAL becomes USING of the names that both sides have.
+static int list_shared_names(struct scope *scope, struct join_clause *clause, struct error *err) {
+    ptrdiff_t last = (ptrdiff_t)scope->plan->steps.count - 1;
+    struct arena *arena = &query_root(scope->plan->query)->arena; // the tree outlives a brief query
+    clause->natural = false;
+    EACH (left, &scope->names)
+        EACH (right, &scope->names)
+            if (left->step != last && right->step == last && left->in_asterisk &&
+                right->in_asterisk && !left->is_merged && text_equal(left->name, right->name))
+                ARENA_PUSH(arena, &clause->list, ast_identifier(arena, left->name));
+    if (clause->list.count) return 0;
+    if (clause->kind != JOIN_INNER || clause->strictness != JOIN_ALL)
+        return FAIL(err, ERR_BAD_ARGUMENTS, "The sides of the NATURAL JOIN have no name in common");
+    clause->kind = JOIN_CROSS;
+    return 0;
+}
+
 static int bind_join(struct scope *scope, const struct join_clause *clause, struct error *err) {
     bool is_outer = clause->kind == JOIN_RIGHT || clause->kind == JOIN_FULL;
     if ((clause->strictness == JOIN_ASOF && is_outer) ||
@@ -124,6 +141,7 @@ static int bind_join(struct scope *scope, const struct join_clause *clause, stru
                     "RIGHT and FULL ASOF JOIN, and ANY FULL or CROSS JOIN, are not implemented");
     struct step *step = add_step(scope, STEP_JOIN, clause);
     TRY(bind_joined_table(scope, step, err));
+    if (clause->natural) TRY(list_shared_names(scope, (struct join_clause *)clause, err));
     if (clause->on) {
         TRY(bind_condition(scope, clause->on, "ON", &step->on, err));
         if (step->on->flags & EXPR_HAS_UNNEST)

@@ -69,20 +69,27 @@ const char *scope_result_name(const struct scope *scope, const struct ast *node)
     return table ? arena_printf(scope_arena(scope), "%s.%s", table, named->name) : named->name;
 }
 
-static int matches(struct scope *scope, const struct ast *asterisk, const char *name, bool *out,
-                   struct error *err) {
+static int fits_pattern(struct scope *scope, const char *name, struct slice pattern, bool *out,
+                        struct error *err) {
     struct arena *arena = scope_arena(scope);
-    *out = true;
-    for (size_t i = 0; i < asterisk->arguments.count; i++)
-        *out &= !text_equal(asterisk->arguments.items[i]->name, name);
-    if (!*out || !asterisk->name) return 0;
-    struct ast *operands[] = {ast_string(arena, slice_of(name)),
-                              ast_string(arena, slice_of(asterisk->name))};
+    struct ast *operands[] = {ast_string(arena, slice_of(name)), ast_string(arena, pattern)};
     const struct column *verdict = NULL;
     TRY(bind_constant(&scope->binder.builder, ast_function(arena, "match", operands, 2), &verdict,
                       err));
     *out = column_get_uint(verdict, 0);
     return 0;
+}
+
+static int matches(struct scope *scope, const struct ast *asterisk, const char *name, bool *out,
+                   struct error *err) {
+    EACH (item, &asterisk->arguments) {
+        bool is_excepted = (*item)->kind == AST_IDENTIFIER && text_equal((*item)->name, name);
+        if ((*item)->kind == AST_LITERAL)
+            TRY(fits_pattern(scope, name, (*item)->literal.string, &is_excepted, err));
+        if (is_excepted) return *out = false, 0;
+    }
+    *out = true;
+    return asterisk->name ? fits_pattern(scope, name, slice_of(asterisk->name), out, err) : 0;
 }
 
 // A copy of `node` in which `name` is `value`, as a column's name is inside its own REPLACE.

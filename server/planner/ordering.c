@@ -119,6 +119,11 @@ int bind_ordering(struct scope *scope, struct error *err) {
         ARENA_PUSH(scope_arena(scope), &plan->limit_by,
                    expr_list_intern(scope_arena(scope), &plan->outputs, key));
     }
+    for (size_t i = 0; select->limit_by_all && i < plan->header.count; i++)
+        if (!(plan->outputs.items[i]->flags & (EXPR_HAS_AGGREGATE | EXPR_HAS_WINDOW)))
+            ARENA_PUSH(scope_arena(scope), &plan->limit_by, i);
+    if (select->limit_by_all && !plan->limit_by.count)
+        return FAIL(err, ERR_SYNTAX_ERROR, "LIMIT BY ALL needs a column that is not an aggregate");
     if (plan->fill) TRY(bind_interpolate(scope, err));
     if (!plan->fill && (select->interpolate.count || select->interpolates_all))
         return FAIL(err, ERR_INVALID_WITH_FILL_EXPRESSION, "INTERPOLATE needs WITH FILL");

@@ -34,16 +34,6 @@ static void release(void *argument) {
     block_destroy(self->last.block);
 }
 
-int name_common_columns(const struct common_table *table, struct select_plan *plan,
-                        struct error *err) {
-    if (table->columns.count && table->columns.count != plan->header.count)
-        return FAIL(err, ERR_BAD_ARGUMENTS, "WITH %s names %zu columns, and its SELECT has %zu",
-                    table->name, table->columns.count, plan->header.count);
-    for (size_t i = 0; i < table->columns.count; i++)
-        plan->header.items[i].name = table->columns.items[i]->name;
-    return 0;
-}
-
 // The step is planned when the scopes around it have ended, and needs only their WITH.
 static struct scope *keep_scopes(struct arena *arena, const struct scope *scope) {
     if (!scope) return NULL;
@@ -212,7 +202,7 @@ int plan_recursion(const struct scope *home, const struct common_table *table,
     first->union_all = NULL;
     around.working = &self->working;
     TRY(plan_nested(&around, first, &self->first, err));
-    TRY(name_common_columns(table, self->first, err));
+    TRY(rename_columns(&table->columns, self->first, err));
     self->working.rows = &self->last.relation;
     TRY(settle_types(self, query, err));
     self->all.relation.schema = self->last.relation.schema;

@@ -83,6 +83,8 @@ static int bind_name(struct scope *scope, const struct ast *node, const struct e
                 "A correlated subquery, which uses `%s` of the query around it, is not "
                 "implemented",
                 node->name);
+    if (is_bare && slice_is_nocase(slice_of(node->name), "current_user"))
+        return expr_call(&scope->binder.builder, "currentUser", NULL, 0, out, err);
     return bind_fail_unknown(node, &scope->plan->inputs, err);
 }
 

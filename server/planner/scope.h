@@ -101,9 +101,6 @@ bool is_in_asterisk(const struct query *query, enum default_kind kind);
 // recursion.c. Leaves `*out` NULL if the table does not name itself after all.
 MUST_CHECK int plan_recursion(const struct scope *home, const struct common_table *table,
                               struct relation **out, struct error *err);
-// Gives the plan's columns the names that the table lists, if it lists any.
-MUST_CHECK int name_common_columns(const struct common_table *table, struct select_plan *plan,
-                                   struct error *err);
 
 // sampling.c
 // Checks the source's SAMPLE, if it has one. `*condition` chooses its rows, and is NULL for all, or
@@ -133,6 +130,9 @@ MUST_CHECK int plan_nested(const struct scope *outer, const struct select *selec
 // Likewise under `part`, for a SELECT that sees no WITH of the query that uses it.
 MUST_CHECK int plan_apart(const struct scope *outer, struct query *part,
                           const struct select *select, struct select_plan **out, struct error *err);
+// Gives the plan's columns these names, unless there are none.
+MUST_CHECK int rename_columns(const struct ast_list *names, struct select_plan *plan,
+                              struct error *err);
 // Gives the SELECTs of one or two unions the same types. `second` may be NULL.
 MUST_CHECK int unify_types(struct select_plan *first, struct select_plan *second,
                            struct error *err);

@@ -117,8 +117,28 @@ static int fill_own_sets(struct scope *scope, const struct select_plan *plan, st
     return fill_deferred_sets(scope, is_outer ? plan->filter : plan->having, err);
 }
 
+// The tree keeps the decision, for views and shards.
+static int settle_union(const struct query *query, struct select *select, struct error *err) {
+    if (!select->is_bare_union) return 0;
+    if (!*query->settings.union_default_mode)
+        return FAIL(err, ERR_EXPECTED_ALL_OR_DISTINCT,
+                    "Write UNION ALL or UNION DISTINCT, or set union_default_mode");
+    select->distinct = text_equal(query->settings.union_default_mode, "DISTINCT");
+    select->is_bare_union = false;
+    return 0;
+}
+
+int rename_columns(const struct ast_list *names, struct select_plan *plan, struct error *err) {
+    if (names->count && names->count != plan->header.count)
+        return FAIL(err, ERR_BAD_ARGUMENTS, "%zu names are given to the %zu columns of a SELECT",
+                    names->count, plan->header.count);
+    for (size_t i = 0; i < names->count; i++) plan->header.items[i].name = names->items[i]->name;
+    return 0;
+}
+
 static int bind_clauses(struct scope *scope, struct select_plan **out, struct error *err) {
     const struct expr *qualify = NULL;
+    TRY(settle_union(scope->plan->query, (struct select *)scope->select, err));
     TRY(scope_init(scope, err));
     TRY(bind_from(scope, err));
     TRY(bind_groups(scope, err));

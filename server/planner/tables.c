@@ -181,11 +181,12 @@ static int bind_common_table(struct scope *scope, struct table_source *source,
                              struct error *err) {
     struct table_plan *table = &last_step(scope)->table;
     // The shards know no WITH of this query, so the tree that is printed for them must not need it.
-    if (scope->shipping && (common->recursive || common->columns.count)) {
+    if (scope->shipping && common->recursive) {
         scope->shipping->must_be_global = true;
     } else if (scope->shipping) {
         if (!source->alias) source->alias = source->name.table;
         source->select = common->select;
+        source->columns = common->columns;
     }
     if (home.working) {
         if (!(table->relation = home.working->rows))
@@ -201,7 +202,7 @@ static int bind_common_table(struct scope *scope, struct table_source *source,
     home.working = common->recursive ? &no_rows : NULL;
     if (table->relation) return add_relation_columns(scope, table->relation, err);
     TRY(plan_nested(&home, common->select, &table->subquery, err));
-    TRY(name_common_columns(common, table->subquery, err));
+    TRY(rename_columns(&common->columns, table->subquery, err));
     return add_subquery_columns(scope, 0), 0;
 }
 
@@ -221,6 +222,7 @@ int bind_table(struct scope *scope, struct table_source *source, struct error *e
         return FAIL(err, ERR_UNSUPPORTED_METHOD, "SAMPLE applies to a table, not to a subquery");
     if (common) return bind_common_table(scope, source, common, home, err);
     TRY(plan_nested(scope, nested, &table->subquery, err));
+    TRY(rename_columns(&source->columns, table->subquery, err));
     if (scope->select->set_operator) {
         table->set_operator = scope->select->set_operator;
         TRY(plan_nested(scope, scope->select->set_operand, &table->set_operand, err));

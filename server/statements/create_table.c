@@ -74,6 +74,7 @@ static int run_create(struct query *query, const struct statement *statement, st
     AUTO(catalog_batch) batch = {0};
     struct table_spec spec = {query->server, create, .creator = query, .batch = &batch,
                               .replaces = databases_find(query, create->name)};
+    if (create->must_exist) TRY(databases_get(query, create->name, &spec.replaces, err));
     if (spec.replaces && !create->or_replace) {
         if (statement->if_exists) return 0;
         return FAIL_HINT(

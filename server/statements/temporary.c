@@ -13,7 +13,8 @@ static int create_temporary(struct query *query, const struct statement *stateme
     if (create->engine.name && !text_equal(create->engine.name, "Memory"))
         return FAIL(err, ERR_NOT_IMPLEMENTED,
                     "A temporary table with the engine %s is not implemented", create->engine.name);
-    if (temporary_find(query, create->name.table))
+    struct engine_table *old = temporary_find(query, create->name.table);
+    if (old && !create->or_replace)
         return statement->if_exists ? 0
                                     : FAIL(err, ERR_TABLE_ALREADY_EXISTS,
                                            "Temporary table %s already exists", create->name.table);
@@ -23,9 +24,10 @@ static int create_temporary(struct query *query, const struct statement *stateme
     if (create->select) TRY(run_subquery(query, create->select, &rows, err));
     TRY(definition_complete(query, create, rows ? rows->header : NULL, err));
     TRY(temporary_create(query->server, create, &query->session->temporaries, &table, err));
-    int code =
-        rows ? insert_stream(query, &engine_table_hold(table, query)->relation, rows, err) : 0;
-    if (code) temporary_drop(&query->session->temporaries, table);
+    int code = fills_table(create)
+                   ? insert_stream(query, &engine_table_hold(table, query)->relation, rows, err)
+                   : 0;
+    if (code || old) temporary_drop(&query->session->temporaries, code ? table : old);
     return code;
 }
 

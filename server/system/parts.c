@@ -190,8 +190,11 @@ static int fill_settings(struct query *query, UNUSED const struct read_request *
     return 0;
 }
 
-REGISTER(system_table, merge_tree_settings) = {
-    "merge_tree_settings",
-    "name String, value String, default String, changed UInt8, description String, "
-    "readonly UInt8, type String",
-    fill_settings, .open_to_all = true};
+#define SETTINGS_TABLE(id)                                                                         \
+    REGISTER(system_table, id) = {                                                                 \
+        #id,                                                                                       \
+        "name String, value String, default String, changed UInt8, description String, "           \
+        "readonly UInt8, type String",                                                             \
+        fill_settings, .open_to_all = true}
+SETTINGS_TABLE(merge_tree_settings);
+SETTINGS_TABLE(replicated_merge_tree_settings);

@@ -74,7 +74,10 @@ def test_replicas_share_constraints_and_shards_share_a_sample(cluster, node):
 def test_a_dictionary_follows_its_source_and_outlasts_a_failed_load(cluster, node):
     other = cluster.nodes[3]
     other.query("CREATE TABLE far (id UInt64, name String) ENGINE = Memory")
-    node.query(DICTIONARY.format("near", f"HOST '127.0.0.1' PORT {other.tcp_port} TABLE far PASSWORD ''", 1))
+    other.query("CREATE USER loader IDENTIFIED BY 'hunter2'")
+    other.query("GRANT SELECT ON far TO loader")
+    source = f"HOST '127.0.0.1' PORT {other.tcp_port} TABLE far USER 'loader' PASSWORD 'hunter2'"
+    node.query(DICTIONARY.format("near", source, 1))
     get = "SELECT dictGet('near', 'name', 1)"
     assert node.query(get) == ""
     other.query("INSERT INTO far VALUES (1, 'new')")
@@ -83,7 +86,8 @@ def test_a_dictionary_follows_its_source_and_outlasts_a_failed_load(cluster, nod
     assert "Cannot load the dictionary default.near" in refusal(node, "SYSTEM RELOAD DICTIONARY near")
     assert node.query(get) == "new"
     assert node.number("SELECT last_exception LIKE '%far%' FROM system.dictionaries WHERE name = 'near'") == 1
-    assert "[HIDDEN]" in node.query("SHOW CREATE DICTIONARY near")
+    assert "hunter2" not in node.query("SHOW CREATE DICTIONARY near")
+    assert "hunter2" not in node.query("SELECT * FROM system.tables")
 
 
 def test_a_dictionary_shows_nobody_more_than_they_were_granted(node):

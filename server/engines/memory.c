@@ -1,6 +1,7 @@
 // The engines that keep nothing on disk: Memory holds its blocks until the server stops, and Null
 // discards them.
 #include "server/context/engine.h"
+#include "server/distributed/table.h"
 
 struct memory_table {
     struct engine_table table;
@@ -65,6 +66,8 @@ static int write_memory(struct relation *relation, struct query *query, struct s
     return 0;
 }
 
+static const struct relation_methods methods = {.read = read_memory, .write = write_memory};
+
 static void measure(struct engine_table *table, uint64_t *rows, uint64_t *bytes) {
     struct memory_table *self = memory_of(table);
     LOCK(&self->mutex);
@@ -87,7 +90,6 @@ static int truncate_memory(struct engine_table *table, UNUSED struct query *quer
 
 static int open_memory(const struct table_spec *spec, struct engine_table **out,
                        UNUSED struct error *err) {
-    static const struct relation_methods methods = {.read = read_memory, .write = write_memory};
     struct memory_table *self = NEW(memory_table);
     self->table.relation.methods = &methods;
     self->discards = text_equal(spec->create->engine.name, "Null");
@@ -115,3 +117,19 @@ REGISTER(engine, null) = {.name = "Null",
                           .destroy = destroy_memory,
                           .truncate = truncate_memory,
                           .measure = measure};
+
+// null('structure')
+static int open_null(struct query *query, const struct ast *call, struct relation **out,
+                     struct error *err) {
+    const char *structure = NULL;
+    if (call->arguments.count != 1)
+        return FAIL(err, ERR_NUMBER_OF_ARGUMENTS_DOESNT_MATCH,
+                    "null takes a structure, such as 'id UInt64'");
+    TRY(name_argument(query, call->arguments.items[0], &structure, err));
+    struct memory_table *self = ARENA_NEW(&query->arena, memory_table);
+    *self = (struct memory_table){{{&methods}}, .discards = true, MUTEX_INIT(LOCK_TABLE)};
+    *out = &self->table.relation;
+    return schema_of_structure(query, structure, &(*out)->schema, err);
+}
+
+REGISTER(table_function, null) = {"null", open_null};
