@@ -17,6 +17,8 @@
 #include "storage/part/block_cache.h"
 #include "storage/table/storage.h"
 
+enum { MIN_MEMORY_BYTES = 16 << 20, RELOAD_HEADROOM_BYTES = 16 << 20 };
+
 struct running_server {
     struct server server;
     int lock_fd;
@@ -59,7 +61,10 @@ static int read_memory_limit(const struct xml *root, uint64_t *out, struct error
                     err));
     double machine = (double)machine_memory();
     *out = limit ? limit : (uint64_t)(machine * MAX(ratio, 0.0));
-    return 0;
+    if (!*out || *out >= MIN_MEMORY_BYTES) return 0;
+    error_set(err, ERR_INVALID_CONFIG_PARAMETER, "<max_server_memory_usage> counts bytes.",
+              "A memory limit of %zu bytes is below the least, %d", (size_t)*out, MIN_MEMORY_BYTES);
+    return xml_blame(xml_find(root, limit ? "max_server_memory_usage" : ratio_setting.name), err);
 }
 
 int keeper_open_configured(const struct xml *section, struct keeper **out, struct error *err) {
@@ -169,7 +174,12 @@ int server_reload(struct server *server, struct error *err) {
     STATIC_MUTEX(reloading, LOCK_RELOAD);
     LOCK(&reloading);
     TRACK(tracker_root());
+    // A server that is out of memory must still be able to read a higher limit.
+    struct tracker *memory = tracker_root();
+    uint64_t limit = tracker_limit(memory);
+    if (limit) tracker_set_limit(memory, MAX(limit, tracker_used(memory) + RELOAD_HEADROOM_BYTES));
     int code = reload(server, err);
+    if (code) tracker_set_limit(memory, limit);
     LOCK(&refusal_mutex);
     refusal = code ? *err : (struct error){0};
     return code;

@@ -61,6 +61,7 @@ BAD = [
     ("config.d", "<logger><level>debug</logger>", "mismatched tag"),
     ("config.d", "<logger><level>loud</level></logger>", "'loud' is unknown"),
     ("config.d", "<max_concurrent_queries>many</max_concurrent_queries>", "a whole number"),
+    ("config.d", "<max_server_memory_usage>64</max_server_memory_usage>", "64 bytes is below"),
     ("config.d", "<remote_servers><c><shard/></c></remote_servers>", "has no <replica>"),
     ("config.d", cluster_of("x"), "a port number"),
     ("config.d", "<merge_tree><parts_to_throw_insert>x</parts_to_throw_insert></merge_tree>", "'x'"),
@@ -83,6 +84,16 @@ def test_a_bad_file_is_refused_with_its_line_and_changes_nothing(start):
     patch(node, "users.d", "")
     node.query("SYSTEM RELOAD CONFIG")
     assert warnings(node) == "" and node.number("SELECT count() FROM system.clusters") == 2
+
+    # A limit that leaves no room for anything can be raised again.
+    node.query("CREATE TABLE test.big ENGINE = Memory AS SELECT rand64() FROM numbers(5000000)")
+    patch(node, "config.d", "<max_server_memory_usage>20000000</max_server_memory_usage>")
+    count = "SELECT uniqExact(number) FROM numbers(100000)"
+    with refused(241):
+        node.query("SYSTEM RELOAD CONFIG")
+        node.query(count)
+    patch(node, "config.d", "")
+    eventually(lambda: node.number(count), 100000)
 
 
 def test_an_unknown_key_gets_a_warning(start):
