@@ -3,7 +3,7 @@
 #include "base/log.h"
 #include "server/distributed/addresses.h"
 
-enum { CHECK_INTERVAL_MS = 100, USUAL_PORT = 9092 };
+enum { CHECK_INTERVAL_MS = 100, USUAL_PORT = 9092, SYSLOG_WARNING = 4 };
 
 int kafka_check(rd_kafka_resp_err_t code, const char *what, struct error *err) {
     if (!code) return 0;
@@ -44,9 +44,14 @@ static int set_section(rd_kafka_conf_t *conf, const struct xml *section,
     return 0;
 }
 
-static void write_log(UNUSED const rd_kafka_t *client, UNUSED int level, const char *facility,
+// Errors come as events too. But only its log tells of a committed offset that the topic no longer
+// has, so that messages were deleted unread.
+static void write_log(UNUSED const rd_kafka_t *client, int level, const char *facility,
                       const char *text) {
-    log_debug("Kafka %s: %s", facility, text);
+    if (level <= SYSLOG_WARNING && text_equal(facility, "OFFSET"))
+        log_warning("Kafka: %s", text);
+    else
+        log_debug("Kafka %s: %s", facility, text);
 }
 
 // Each may begin with a protocol, as in ssl://host:9093.

@@ -87,6 +87,12 @@ static int check_primary_key(const struct schema *schema, const struct source_ta
                              struct error *err) {
     AUTO(arena) arena = {0};
     struct ast_list key = primary_key(source, &arena), wanted = schema->sorting_key.syntax;
+    if (!key.count && source->kind == 'p')
+        return FAIL(
+            err, ERR_BAD_ARGUMENTS,
+            "PostgreSQL's %s has no primary key, or a deferrable one. Give it one there, "
+            "with the columns that it is partitioned by: ALTER TABLE %s ADD PRIMARY KEY (...);",
+            source->shown, source->shown);
     if (!key.count || key.count < source->key_size)
         return FAIL(err, ERR_BAD_ARGUMENTS,
                     "PostgreSQL's %s has no primary key, or one that is deferrable or generated, "

@@ -11,12 +11,10 @@ enum { RELEASE_TRIES = 100, RELEASE_PAUSE_MS = 20 };
 // A row of PostgreSQL's catalog gets a new xmin whenever DDL changes it.
 #define INSPECT                                                                                    \
     "WITH RECURSIVE roots(oid) AS (" PUBLISHED "), " TREE_OF_ROOTS ", " TYPES_OF_ROOTS ", "        \
-    "tables AS (SELECT ARRAY(TABLE tree UNION SELECT typrelid FROM types JOIN pg_type USING "      \
-    "(oid))), "                                                                                    \
-    "marks AS ( "                                                                                  \
-    "  SELECT xmin FROM pg_class WHERE oid = ANY((TABLE tables)::oid[]) UNION ALL "                \
-    "  SELECT xmin FROM pg_attribute WHERE attrelid = ANY((TABLE tables)::oid[]) UNION ALL "       \
-    "  SELECT xmin FROM pg_index WHERE indrelid = ANY((TABLE tables)::oid[]) UNION ALL "           \
+    "marks AS (SELECT xmin FROM pg_class WHERE oid = ANY(ARRAY(TABLE tree)) UNION ALL "            \
+    "  SELECT xmin FROM pg_index WHERE indrelid = ANY(ARRAY(TABLE tree)) UNION ALL "               \
+    "  SELECT xmin FROM pg_attribute WHERE attrelid = ANY(ARRAY(TABLE roots UNION "                \
+    "    SELECT typrelid FROM types JOIN pg_type USING (oid))) UNION ALL "                         \
     "  SELECT xmin FROM pg_enum WHERE enumtypid IN (SELECT oid FROM types)) "                      \
     "SELECT wal_status <> 'lost' AND pubinsert AND pubupdate AND pubdelete AND pubtruncate, "      \
     "  active, confirmed_flush_lsn, pg_current_wal_flush_lsn(), restart_lsn, "                     \

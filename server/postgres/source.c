@@ -16,12 +16,13 @@
 // its own record of what an added column is in the older rows.
 #define LIST_COLUMNS                                                                               \
     "WITH RECURSIVE roots(oid) AS (SELECT %u::oid), " TREE_OF_ROOTS ", "                           \
-    "indexes AS (SELECT indrelid, indisprimary, (indkey::int2[])[0:indnkeyatts - 1] AS members, "  \
+    "indexes AS (SELECT indrelid, relkind, indisprimary, "                                         \
+    "  (indkey::int2[])[0:indnkeyatts - 1] AS members, "                                           \
     "  indisreplident OR (indisprimary AND relreplident = 'd') AS identifies "                     \
     "  FROM pg_index JOIN pg_class c ON c.oid = indrelid WHERE indrelid = ANY(ARRAY(TABLE tree)) " \
     "  AND indimmediate AND indisvalid AND (indisprimary OR indisreplident)), "                    \
     "key AS (SELECT members FROM indexes JOIN roots ON oid = indrelid "                            \
-    "  ORDER BY indisprimary DESC LIMIT 1), "                                                      \
+    "  WHERE indisprimary OR relkind <> 'p' ORDER BY indisprimary DESC LIMIT 1), "                 \
     "everywhere AS (SELECT attname, max(array_to_string(attmissingval, '')) AS initial, "          \
     "  bool_and(relreplident = 'f' OR coalesce(attnum = ANY(members), false)) AS in_identity "     \
     "  FROM pg_class c JOIN pg_attribute ON attrelid = c.oid "                                     \

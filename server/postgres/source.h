@@ -29,8 +29,8 @@ struct source_table {
     const char *shown;    // likewise, but quoted only if it must be
     char kind;            // 'r' for an ordinary table, 'p' for a partitioned one
     const char *unlogged; // it or a partition, if the WAL lacks its rows, as if it is foreign
-    // A unique index that is the replica identity stands in for a missing primary key. A deferrable
-    // key counts as none.
+    // A unique index that is the replica identity stands in for a missing primary key, but not in a
+    // partitioned table, whose new partitions would lack it. A deferrable key counts as none.
     size_t key_size;
     VECTOR(struct source_column) columns;
     struct facts facts; // only with COLUMNS_REPLICATED

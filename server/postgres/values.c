@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "compute/types/decimal.h"
+#include "compute/types/time_zone.h"
 
 enum {
     OID_BOOL = 16,
@@ -99,6 +100,12 @@ struct pg_decoder pg_decoder_of(uint32_t element, bool is_array, const struct fi
             element == OID_BYTEA && is_array == (type != field->type) ? READ_BYTES : READ_TEXT;
     else if (element == OID_BOOL)
         decoder.reading = READ_BOOL;
+    else if (type_is_enum(type))
+        decoder.reading = READ_LABEL;
+    else if (element == OID_NUMERIC && type_is_integer(type))
+        decoder.reading = READ_WHOLE;
+    else if (element == OID_TIMESTAMP && time_zone_or_server(type->zone)->period_count > 1)
+        decoder.reading = READ_CLOCK;
     else if (type_is_decimal(type) || type_is_temporal(type))
         decoder.reading = READ_FRACTION;
     return decoder;
@@ -121,12 +128,31 @@ static bool push_bytes(struct column *column, struct slice text) {
     return true;
 }
 
+// Where the parser would settle for another value: a time for one that the zone's clocks skip, or
+// the label of a number. The first `size` bytes must print as they came.
+static bool push_verified(const struct pg_decoder *decoder, struct slice text, size_t size,
+                          struct column *column) {
+    if (decoder->parse(column, text, PARSE_STRICT) != PARSE_OK) return false;
+    AUTO(buffer) scratch = {0};
+    struct slice shown = value_text(column, column->rows - 1, &scratch);
+    return slice_equal(SLICE(shown.data, MIN(shown.size, size)),
+                       SLICE(text.data, MIN(text.size, size)));
+}
+
 static bool push_element(const struct pg_decoder *decoder, struct slice text,
                          struct column *column) {
     switch (decoder->reading) {
     case READ_TEXT: return column_push_string(column, text), true;
     case READ_BYTES: return push_bytes(column, text);
     case READ_BOOL: return column_push_uint(column, slice_is(text, "t")), true;
+    case READ_CLOCK:
+        return !loses_digits(text, column->type->scale) &&
+               push_verified(decoder, text, strlen("YYYY-MM-DD hh:mm:ss"), column);
+    case READ_LABEL: return push_verified(decoder, text, SIZE_MAX, column);
+    case READ_WHOLE:
+        if (loses_digits(text, 0)) return false;
+        text = slice_split(&(struct slice){.data = text.data, .size = text.size}, '.');
+        break;
     case READ_FRACTION:
         if (loses_digits(text, column->type->scale)) return false;
         break;

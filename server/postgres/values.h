@@ -10,7 +10,16 @@ const struct type *pg_natural_type(const struct source_column *column);
 MUST_CHECK int pg_check_type(const struct source_column *column, const struct type *type,
                              struct error *err);
 
-enum pg_reading { READ_TEXT, READ_BYTES, READ_BOOL, READ_FRACTION, READ_PARSED };
+enum pg_reading {
+    READ_TEXT,
+    READ_BYTES,
+    READ_BOOL,
+    READ_WHOLE,
+    READ_FRACTION,
+    READ_CLOCK,
+    READ_LABEL,
+    READ_PARSED
+};
 
 struct pg_decoder {
     const char *name; // of the column, for messages

@@ -126,7 +126,8 @@ def test_gathered_messages_are_charged_and_a_view_detached_in_a_block_misses_non
     node.query(queue(kafka, settings=", kafka_flush_interval_ms = 60000, kafka_max_block_size = 4"))
     memory = "SELECT value FROM system.metrics WHERE metric = 'MemoryTracking'"
     before = node.number(memory)
-    node.query("CREATE MATERIALIZED VIEW test.slow ORDER BY id AS SELECT id FROM test.queue WHERE NOT sleep(1)")
+    select = "SELECT id FROM test.queue WHERE NOT sleep(1)"
+    node.query(f"CREATE MATERIALIZED VIEW test.slow ORDER BY id AS {select}")
     eventually(lambda: consumers(node, "num_messages_read"), "3")
     assert node.number(memory) > before + 2000000
 

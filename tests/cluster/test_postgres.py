@@ -63,6 +63,12 @@ def test_what_could_not_equal_the_source_is_refused_with_a_cure_that_works(node,
         node.query(mirror(postgres, columns="(id Float32)"))
     with refused(saying="cannot hold PostgreSQL's value"):
         node.query(mirror(postgres, columns="(id Int8)"))
+    postgres.query("""
+        CREATE TABLE near (n numeric(3, 1) PRIMARY KEY, at timestamp, kind text);
+        INSERT INTO near VALUES (1, '2024-03-31 01:59:59', 'a'), (2, '2024-03-31 02:30', '1')""")
+    for column, value in (("at DateTime('Europe/Berlin')", "2024-03-31 02:30"), ("kind Enum('a' = 1)", "1'")):
+        with refused(saying=f"cannot hold PostgreSQL's value '{value}"):
+            node.query(mirror(postgres, table="near", columns=f"(n Int8, {column})"))
     with refused(saying="no TTL"):
         node.query(mirror(postgres, "TTL toDate(id)"))
     with refused(60):
@@ -431,6 +437,7 @@ def test_random_changes_while_both_sides_are_killed_lose_and_double_nothing(star
         if victim != "postgres":
             node.start()
     agree(node, postgres)
+    assert not any("gone back" in log.read_text() for log in node.folder.glob("*.log"))  # as by a restore
     latest = "(SELECT * FROM (SELECT * FROM test.t ORDER BY _version DESC LIMIT 1 BY id) WHERE _sign = 1)"
     agree(node, postgres, here=latest)
     assert node.query("SELECT count() - uniqExact(id, _version) FROM test.t") == "0"
