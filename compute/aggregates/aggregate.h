@@ -64,3 +64,5 @@ void aggregate_destroy(const struct aggregate *aggregate, struct states states, 
 
 // The names without combinators, sorted.
 const char *const *aggregate_names(size_t *count);
+// How many arguments and parameters one of those takes, in words.
+const char *aggregate_describe(const char *name, struct arena *arena);

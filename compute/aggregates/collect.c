@@ -1,5 +1,10 @@
-// The aggregates that keep the rows themselves: groupArray and the combinator -Distinct.
+// States that hold the rows themselves, also for the combinator -Distinct.
+#include "compute/aggregates/collect.h"
+
+#include <stdlib.h>
+
 #include "base/hash.h"
+#include "base/random.h"
 #include "compute/aggregates/combinators.h"
 #include "compute/aggregates/hash_set.h"
 
@@ -13,13 +18,43 @@ static bool is_distinct(const struct aggregate *self) {
     return self->state_size == sizeof(struct collection);
 }
 
-static uint64_t limit_of(const struct aggregate *self) {
-    return is_distinct(self) ? UINT64_MAX : *(const uint64_t *)bound_of(self)->own;
+static enum keeping_choice choice_of(const struct aggregate *self) {
+    return is_distinct(self) ? KEEP_FIRST : keeping_of(self)->choice;
+}
+
+// A row of a sample ends with a random number, and those with the highest stay.
+static uint64_t lot_of(struct slice row) {
+    uint64_t lot = 0;
+    if (row.size >= sizeof lot) memcpy(&lot, row.data + row.size - sizeof lot, sizeof lot);
+    return lot;
+}
+
+static int order_lots(const void *a, const void *b) {
+    return COMPARE(lot_of(*(const struct slice *)a), lot_of(*(const struct slice *)b));
+}
+
+// Drops the rows beyond the limit.
+static int trim(const struct aggregate *self, struct collection *collection, struct error *err) {
+    uint64_t count = collection->count, limit = keeping_of(self)->limit;
+    if (count <= limit) return 0;
+    AUTO_DATA struct slice *rows = NULL;
+    TRY(data_resize(&rows, count * sizeof *rows, err));
+    struct cursor in = cursor_of(buffer_slice(&collection->rows));
+    for (size_t i = 0; i < count; i++) rows[i] = cursor_string(&in);
+    if (choice_of(self) == KEEP_SAMPLE) qsort(rows, count, sizeof *rows, order_lots);
+    AUTO(buffer) kept = {0};
+    for (size_t i = count - limit; i < count; i++) buffer_put_string(&kept, rows[i]);
+    SWAP(collection->rows, kept);
+    collection->count = limit;
+    return 0;
 }
 
 static int collect(const struct aggregate *self, struct collection *collection, struct slice row,
                    struct error *err) {
-    if (collection->count >= limit_of(self)) return 0;
+    if (!is_distinct(self) && collection->count >= keeping_of(self)->limit) {
+        if (choice_of(self) == KEEP_FIRST) return 0;
+        if (collection->count / 2 >= keeping_of(self)->limit) TRY(trim(self, collection, err));
+    }
     if (is_distinct(self)) {
         struct hash128 hash = hash128_bytes(row.data, row.size);
         TRY(hash_set_reserve(&collection->seen, 2, collection->count + 1, err));
@@ -40,10 +75,12 @@ static int collect_all(const struct aggregate *self, struct collection *collecti
 
 static int add(const struct aggregate *self, const struct aggregate_input *in, struct error *err) {
     AUTO(buffer) scratch = {0};
+    struct random random = {choice_of(self) == KEEP_SAMPLE ? random_u64() : 0};
     for (size_t row = 0; row < in->rows; row++) {
         scratch.size = 0;
         for (size_t i = 0; i < self->argument_count; i++)
             column_serialize(in->arguments[i], row, &scratch);
+        if (choice_of(self) == KEEP_SAMPLE) buffer_put_u64(&scratch, random_next(&random));
         TRY(collect(self, state_for(in, row), buffer_slice(&scratch), err));
         if (row % 256 == 0) TRY(tracker_check(err));
     }
@@ -61,29 +98,29 @@ static int merge(const struct aggregate *self, void *state, void *from, UNUSED s
     return collect_all(self, state, &rows, err);
 }
 
-static void unpack(const struct collection *collection, struct column *const *columns,
-                   size_t count) {
+static struct block *unpack(const struct aggregate *self, const struct collection *collection) {
+    struct block *block = block_create(self->argument_count, collection->count);
+    for (size_t i = 0; i < block->count; i++)
+        block->columns[i] = column_empty(self->argument_types[i]);
     struct cursor rows = cursor_of(buffer_slice(&collection->rows));
     for (uint64_t row = 0; row < collection->count; row++) {
         struct cursor values = cursor_of(cursor_string(&rows));
-        for (size_t i = 0; i < count; i++) column_deserialize(columns[i], &values);
+        for (size_t i = 0; i < block->count; i++) column_deserialize(block->columns[i], &values);
     }
+    return block;
 }
 
-static int finish_array(UNUSED const struct aggregate *self, void *state, struct column *out,
-                        UNUSED struct error *err) {
-    unpack(state, out->children, 1);
-    column_push_nested(out);
-    return 0;
+static int finish_kept(const struct aggregate *self, void *state, struct column *out,
+                       struct error *err) {
+    TRY(trim(self, state, err));
+    AUTO(block) *rows = unpack(self, state);
+    return keeping_of(self)->finish(self, rows, out, err);
 }
 
 static int finish_distinct(const struct aggregate *self, void *state, struct column *out,
                            struct error *err) {
     const struct aggregate *inner = bound_of(self)->own;
-    AUTO(block) *rows = block_create(self->argument_count, ((struct collection *)state)->count);
-    for (size_t i = 0; i < rows->count; i++)
-        rows->columns[i] = column_empty(self->argument_types[i]);
-    unpack(state, rows->columns, rows->count);
+    AUTO(block) *rows = unpack(self, state);
     AUTO(arena) arena = {0};
     AUTO_FREE char *inner_state = mem_alloc(inner->state_size);
     int code = aggregate_add(inner, (struct states){inner_state, 0}, NULL,
@@ -119,35 +156,10 @@ void wrap_distinct(struct bound_aggregate *outer, const struct aggregate *inner)
     bound_set(outer, inner->type, sizeof(struct collection), &methods);
 }
 
-static int bind_group_array(struct bound_aggregate *bound, struct arena *arena, struct error *err) {
-    static const struct aggregate_methods methods = {add,         merge,      finish_array,
+void bind_keeping(struct bound_aggregate *bound, const struct type *type, struct keeping keeping,
+                  struct arena *arena) {
+    static const struct aggregate_methods methods = {add,         merge,      finish_kept,
                                                      write_state, read_state, destroy};
-    uint64_t limit = UINT64_MAX;
-    TRY(aggregate_count_parameter(bound, &limit, err));
-    bound->own = arena_copy(arena, &limit, sizeof limit);
-    bound_set(bound, type_array(bound->aggregate.argument_types[0]),
-              offsetof(struct collection, seen), &methods);
-    return 0;
+    bound->own = arena_copy(arena, &keeping, sizeof keeping);
+    bound_set(bound, type, offsetof(struct collection, seen), &methods);
 }
-
-REGISTER(aggregate_function, group_array) = {.name = "groupArray",
-                                             .aliases = "array_agg",
-                                             .least_arguments = 1,
-                                             .most_arguments = 1,
-                                             .most_parameters = 1,
-                                             .never_null = true,
-                                             .bind = bind_group_array};
-
-static int bind_uniq_array(struct bound_aggregate *bound, struct arena *arena, struct error *err) {
-    struct bound_aggregate *inner = arena_copy(arena, bound, sizeof *bound);
-    TRY(bind_group_array(inner, arena, err));
-    wrap_distinct(bound, &inner->aggregate);
-    return 0;
-}
-
-REGISTER(aggregate_function, group_uniq_array) = {.name = "groupUniqArray",
-                                                  .least_arguments = 1,
-                                                  .most_arguments = 1,
-                                                  .most_parameters = 1,
-                                                  .never_null = true,
-                                                  .bind = bind_uniq_array};

@@ -25,6 +25,9 @@ void wrap_state(struct bound_aggregate *outer, const struct aggregate *inner,
                 const struct type *type);
 // Takes serialised states instead of rows.
 void wrap_merge(struct bound_aggregate *outer, const struct aggregate *inner);
+// Gives each argument to an aggregate of its own. The result is a tuple of theirs.
+void wrap_several(struct bound_aggregate *outer, const struct aggregate *const *inners,
+                  size_t count, struct arena *arena);
 // Keeps a state for each position of arrays.
 void wrap_for_each(struct bound_aggregate *outer, const struct aggregate *inner,
                    struct arena *arena);

@@ -43,7 +43,7 @@ struct bound_aggregate {
     int variant;
     const struct column *const *parameters; // only during `bind`
     size_t parameter_count;
-    const void *own;               // the function's
+    const void *own;               // the function's; at first, its `data`
     const struct aggregate *inner; // of a combinator
 };
 
@@ -58,10 +58,16 @@ struct aggregate_function {
     bool numeric;        // its arguments must be numbers
     bool takes_decimals; // otherwise a numeric one gets them as Float64
     bool never_null;     // over nothing but NULLs it gives its empty result, as `count` does
+    bool sees_nulls;     // a NULL is a value like any other to it
     int variant;
+    const void *data;
     // Sets the result's type, the state's size and the methods.
     int (*bind)(struct bound_aggregate *bound, struct arena *arena, struct error *err);
 };
+
+#define AGGREGATE_FUNCTION(id, least, most, ...)                                                   \
+    REGISTER(aggregate_function,                                                                   \
+             id) = {.name = #id, .least_arguments = least, .most_arguments = most, __VA_ARGS__}
 
 static inline void bound_set(struct bound_aggregate *bound, const struct type *type,
                              size_t state_size, const struct aggregate_methods *methods) {
@@ -75,6 +81,13 @@ MUST_CHECK int aggregate_refuse(const struct bound_aggregate *bound, size_t inde
 // Reads the first parameter as a positive integer. Without one, `*out` is unchanged.
 MUST_CHECK int aggregate_count_parameter(const struct bound_aggregate *bound, uint64_t *out,
                                          struct error *err);
+
+// The same for any parameter.
+MUST_CHECK int aggregate_count_at(const struct bound_aggregate *bound, size_t index, uint64_t *out,
+                                  struct error *err);
+// Makes it the aggregate `name`, with the same parameters and arguments.
+MUST_CHECK int aggregate_delegate(struct bound_aggregate *bound, const char *name,
+                                  struct arena *arena, struct error *err);
 
 void state_write(const struct aggregate *self, const void *state, struct buffer *out);
 MUST_CHECK int state_read(const struct aggregate *self, void *state, struct cursor *in,

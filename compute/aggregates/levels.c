@@ -24,7 +24,10 @@ int bind_as_float(struct bound_aggregate *bound,
                   int (*bind)(struct bound_aggregate *, struct arena *, struct error *),
                   struct arena *arena, struct error *err) {
     struct bound_aggregate *inner = arena_copy(arena, bound, sizeof *bound);
-    inner->aggregate.argument_types = type_array(type_of(TYPE_FLOAT64))->children;
+    const struct type **types = arena_copy(arena, bound->aggregate.argument_types,
+                                           bound->aggregate.argument_count * sizeof *types);
+    types[0] = type_of(TYPE_FLOAT64);
+    inner->aggregate.argument_types = types;
     TRY(bind(inner, arena, err));
     return wrap_cast(bound, &inner->aggregate), 0;
 }
@@ -32,6 +35,8 @@ int bind_as_float(struct bound_aggregate *bound,
 int bind_quantiles(struct bound_aggregate *bound, const struct type *type, size_t state_size,
                    const struct aggregate_methods *methods, struct arena *arena,
                    struct error *err) {
+    if (bound->aggregate.argument_count > 1 && !type_is_integer(bound->aggregate.argument_types[1]))
+        return aggregate_refuse(bound, 1, "an integer", err);
     bound_set(bound, bound->variant & MANY_LEVELS ? type_array(type) : type, state_size, methods);
     return bind_levels(bound, arena, err);
 }

@@ -22,6 +22,12 @@ MUST_CHECK int bind_quantiles(struct bound_aggregate *bound, const struct type *
                               size_t state_size, const struct aggregate_methods *methods,
                               struct arena *arena, struct error *err);
 
+// The second argument, or 1 without it.
+static inline uint64_t weight_at(const struct aggregate *self, const struct aggregate_input *in,
+                                 size_t row) {
+    return self->argument_count > 1 ? column_get_uint(in->arguments[1], row) : 1;
+}
+
 // Appends the value at one level.
 typedef void quantile_fn(const struct aggregate *self, void *state, double level,
                          struct column *out);
@@ -30,14 +36,11 @@ void push_quantiles(const struct aggregate *self, void *state, quantile_fn *push
                     struct column *out);
 
 // Registers quantileKIND and quantilesKIND with the file's `bind`.
-#define REGISTER_QUANTILES(kind, median, variant)                                                  \
-    REGISTER_QUANTILE(quantile##kind, median, 1, variant);                                         \
-    REGISTER_QUANTILE(quantiles##kind, NULL, SIZE_MAX, (variant) | MANY_LEVELS)
-#define REGISTER_QUANTILE(id, aliases_, parameters, variant_)                                      \
-    REGISTER(aggregate_function, id) = {.name = #id,                                               \
-                                        .aliases = aliases_,                                       \
-                                        .least_arguments = 1,                                      \
-                                        .most_arguments = 1,                                       \
-                                        .most_parameters = parameters,                             \
-                                        .variant = variant_,                                       \
-                                        .bind = bind}
+#define REGISTER_QUANTILES(kind, median, variant) QUANTILE_PAIR(kind, median, 1, variant)
+// The same with a second argument, and with medianKIND.
+#define REGISTER_WEIGHTED_QUANTILES(kind, variant) QUANTILE_PAIR(kind, "median" #kind, 2, variant)
+#define QUANTILE_PAIR(kind, median, arguments, variant_)                                           \
+    AGGREGATE_FUNCTION(quantile##kind, arguments, arguments, .aliases = median,                    \
+                       .most_parameters = 1, .variant = variant_, .bind = bind);                   \
+    AGGREGATE_FUNCTION(quantiles##kind, arguments, arguments, .most_parameters = SIZE_MAX,         \
+                       .variant = (variant_) | MANY_LEVELS, .bind = bind)

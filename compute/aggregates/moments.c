@@ -1,5 +1,5 @@
-// Variance, covariance, correlation and weighted averages, from sums of products. As in ClickHouse,
-// these lose precision when the mean is far larger than the spread.
+// Variance, covariance, correlation, regression and weighted averages, from sums of products. As in
+// ClickHouse, these lose precision when the mean is far larger than the spread.
 #include <math.h>
 
 #include "compute/aggregates/definition.h"
@@ -9,7 +9,7 @@ struct sums {
     double count, x, y, xx, yy, xy;
 };
 
-enum { POPULATION = 0, SAMPLE = 1, ROOT = 2, CORRELATION = 4, WEIGHTED = 8 };
+enum { POPULATION = 0, SAMPLE = 1, ROOT = 2, CORRELATION = 4, WEIGHTED = 8, REGRESSION = 16 };
 
 static inline void combine(struct sums *all, struct sums more) {
     *all = (struct sums){all->count + more.count, all->x + more.x,   all->y + more.y,
@@ -51,14 +51,26 @@ static double result_of(const struct aggregate *self, struct sums s) {
 
 static int finish(const struct aggregate *self, void *state, struct column *out,
                   UNUSED struct error *err) {
-    column_push_float(out, result_of(self, *(struct sums *)state));
+    struct sums s = *(struct sums *)state;
+    if (bound_of(self)->variant != REGRESSION) return column_push_float(out, result_of(self, s)), 0;
+    double slope = (s.xy * s.count - s.x * s.y) / (s.xx * s.count - s.x * s.x);
+    column_push_float(out->children[0], slope);
+    column_push_float(out->children[1], (s.y - slope * s.x) / s.count);
+    column_push_nested(out);
     return 0;
 }
 
 static int bind(struct bound_aggregate *bound, UNUSED struct arena *arena,
                 UNUSED struct error *err) {
     static const struct aggregate_methods methods = {.add = add, .merge = merge, .finish = finish};
-    bound_set(bound, type_of(TYPE_FLOAT64), sizeof(struct sums), &methods);
+    const struct type *const *types = bound->aggregate.argument_types;
+    bool is_single = types[0]->kind == TYPE_FLOAT32 &&
+                     types[bound->aggregate.argument_count - 1] == types[0] &&
+                     bound->variant != WEIGHTED;
+    bound_set(bound,
+              bound->variant == REGRESSION ? type_named("Tuple(k Float64, b Float64)")
+                                           : type_of(is_single ? TYPE_FLOAT32 : TYPE_FLOAT64),
+              sizeof(struct sums), &methods);
     return 0;
 }
 
@@ -73,8 +85,9 @@ static int bind(struct bound_aggregate *bound, UNUSED struct arena *arena,
 MOMENT(varPop, "VAR_POP", 1, POPULATION);
 MOMENT(varSamp, "VAR_SAMP", 1, SAMPLE);
 MOMENT(stddevPop, "STDDEV_POP,STD", 1, POPULATION | ROOT);
-MOMENT(stddevSamp, "STDDEV_SAMP", 1, SAMPLE | ROOT);
+MOMENT(stddevSamp, "STDDEV_SAMP,STDDEV", 1, SAMPLE | ROOT);
 MOMENT(covarPop, "COVAR_POP", 2, POPULATION);
 MOMENT(covarSamp, "COVAR_SAMP", 2, SAMPLE);
 MOMENT(corr, NULL, 2, CORRELATION);
 MOMENT(avgWeighted, NULL, 2, WEIGHTED);
+MOMENT(simpleLinearRegression, NULL, 2, REGRESSION);

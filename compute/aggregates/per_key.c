@@ -29,6 +29,9 @@ static int finish_positions(const struct aggregate *self, void *state, struct co
 }
 
 static bool is_zero(const struct column *column, size_t row) {
+    for (size_t i = 0; column->type->kind == TYPE_TUPLE && i < column->type->child_count; i++)
+        if (!is_zero(column->children[i], row)) return false;
+    if (column->type->kind == TYPE_TUPLE) return true;
     struct slice bytes = column_get_string(column, row);
     while (bytes.size && !bytes.data[bytes.size - 1]) bytes.size--;
     return !bytes.size;
@@ -46,10 +49,14 @@ static int finish_map(const struct aggregate *self, void *state, struct column *
         if (!bound_of(self)->variant || !is_zero(results->columns[1], order[i]))
             order[count++] = order[i];
     bool is_map = out->type->is_map;
-    for (size_t side = 0; side < 2; side++) {
+    for (size_t side = 0; side < (is_map ? 2 : out->type->child_count); side++) {
         struct column *elements =
             is_map ? out->children[0]->children[side] : out->children[side]->children[0];
-        TRY(column_append_rows(elements, results->columns[side], order, count, err));
+        bool is_one_of_several = side && out->type->child_count > 2;
+        TRY(column_append_rows(elements,
+                               is_one_of_several ? results->columns[1]->children[side - 1]
+                                                 : results->columns[side],
+                               order, count, err));
         if (!is_map) column_push_nested(out->children[side]);
     }
     if (is_map) out->children[0]->rows += count;
@@ -71,9 +78,14 @@ void wrap_map(struct bound_aggregate *outer, const struct aggregate *inner, bool
     const struct type *first = outer->aggregate.argument_types[0];
     struct keyed_spec spec = {first->is_map ? first->children[0]->children[0] : first->children[0],
                               inner};
-    const struct type *arrays[] = {type_array(spec.key), type_array(inner->type)};
+    size_t count = inner->argument_count + 1;
+    const struct type **arrays = ARENA_ARRAY(arena, const struct type *, count);
+    for (size_t i = 0; i < count; i++)
+        arrays[i] = type_array(!i          ? spec.key
+                               : count > 2 ? inner->type->children[i - 1]
+                                           : inner->type);
     outer->own = arena_copy(arena, &spec, sizeof spec);
     outer->variant = drops_zeros;
-    bound_set(outer, first->is_map ? type_map(spec.key, inner->type) : type_tuple(arrays, 2),
+    bound_set(outer, first->is_map ? type_map(spec.key, inner->type) : type_tuple(arrays, count),
               sizeof(struct keyed), &methods);
 }

@@ -178,3 +178,5 @@ REGISTER_QUANTILES(ExactLow, "medianExactLow", EXACT | LOW);
 REGISTER_QUANTILES(ExactHigh, "medianExactHigh", EXACT);
 REGISTER_QUANTILES(ExactInclusive, NULL, EXACT | INTERPOLATED);
 REGISTER_QUANTILES(ExactExclusive, NULL, EXACT | INTERPOLATED | EXCLUSIVE);
+// Being exact, it has no need of the second argument to be repeatable.
+REGISTER_WEIGHTED_QUANTILES(Deterministic, EXACT | INTERPOLATED);

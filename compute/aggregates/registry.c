@@ -69,8 +69,13 @@ int aggregate_refuse(const struct bound_aggregate *bound, size_t index, const ch
 
 int aggregate_count_parameter(const struct bound_aggregate *bound, uint64_t *out,
                               struct error *err) {
-    if (!bound->parameter_count) return 0;
-    const struct column *parameter = bound->parameters[0];
+    return aggregate_count_at(bound, 0, out, err);
+}
+
+int aggregate_count_at(const struct bound_aggregate *bound, size_t index, uint64_t *out,
+                       struct error *err) {
+    if (index >= bound->parameter_count) return 0;
+    const struct column *parameter = bound->parameters[index];
     if (!type_is_integer(parameter->type) || column_get_float(parameter, 0) < 1)
         return FAIL(err, ERR_BAD_ARGUMENTS, "The parameter of %s must be a positive integer",
                     bound->aggregate.name);
@@ -105,6 +110,7 @@ static int bind_function(const struct aggregate_function *function, struct bound
                     "Aggregate function %s takes at most %zu parameters", function->name,
                     function->most_parameters);
     bound->variant = function->variant;
+    bound->own = function->data;
     const struct type **types = NULL;
     struct bound_aggregate *inner = nest(bound, arena, &types);
     bool converts = false;
@@ -122,6 +128,11 @@ static int bind_function(const struct aggregate_function *function, struct bound
 
 static int bind_name(struct slice name, struct bound_aggregate *bound, struct arena *arena,
                      struct error *err);
+
+int aggregate_delegate(struct bound_aggregate *bound, const char *name, struct arena *arena,
+                       struct error *err) {
+    return bind_name(slice_of(name), bound, arena, err);
+}
 
 static bool is_never_null(struct slice name) {
     while (!find_function(name)) strip_combinator(&name);
@@ -219,28 +230,52 @@ static int bind_merge(struct slice name, struct bound_aggregate *bound, struct a
     return 0;
 }
 
-// Of a Map, or of an array of keys and one of values, which may come as a tuple.
+// Of a Map, or of an array of keys and some of values, which may come as a tuple.
 static int bind_map(struct slice name, struct bound_aggregate *bound, struct arena *arena,
                     struct error *err) {
     const struct type **types = NULL;
     struct bound_aggregate *inner = nest(bound, arena, &types);
     size_t count = bound->aggregate.argument_count;
-    if (count == 1 && types[0]->kind == TYPE_TUPLE && types[0]->child_count == 2) {
+    if (count == 1 && types[0]->kind == TYPE_TUPLE && types[0]->child_count >= 2) {
         inner->aggregate.argument_types = types[0]->children;
-        inner->aggregate.argument_count = 2;
+        inner->aggregate.argument_count = types[0]->child_count;
         TRY(bind_map(name, inner, arena, err));
         return wrap_untuple(bound, &inner->aggregate), 0;
     }
-    if (count != 1 && count != 2) return wrong_count(&bound->aggregate, err);
     for (size_t i = 0; i < count; i++)
         if (types[i]->kind != TYPE_ARRAY || types[i]->is_map != (count == 1))
-            return aggregate_refuse(bound, i, "one map or two arrays", err);
-    types[0] = count == 1 ? types[0]->children[0]->children[1] : types[1]->children[0];
-    inner->aggregate.argument_count = 1;
-    TRY(bind_name(name, inner, arena, err));
-    wrap_map(bound, &inner->aggregate, count == 2 && slice_is(name, "sum"), arena);
+            return aggregate_refuse(bound, i, "one map, or arrays", err);
+    if (!count) return wrong_count(&bound->aggregate, err);
+    size_t value_count = MAX(count - 1, (size_t)1);
+    const struct aggregate **values = ARENA_ARRAY(arena, const struct aggregate *, value_count);
+    for (size_t i = 0; i < value_count; i++) {
+        struct bound_aggregate *one = arena_copy(arena, bound, sizeof *bound);
+        one->aggregate.argument_types =
+            count == 1 ? types[0]->children[0]->children + 1 : types[i + 1]->children;
+        one->aggregate.argument_count = 1;
+        TRY(bind_name(name, one, arena, err));
+        values[i] = &one->aggregate;
+    }
+    if (value_count > 1) wrap_several(inner, values, value_count, arena);
+    bool is_sum = slice_is(name, "sum") || slice_is(name, "sumWithOverflow");
+    wrap_map(bound, value_count > 1 ? &inner->aggregate : values[0], count > 1 && is_sum, arena);
     return 0;
 }
+
+static int bind_synonym(struct bound_aggregate *bound, struct arena *arena, struct error *err) {
+    return aggregate_delegate(bound, bound->own, arena, err);
+}
+
+#define SYNONYM(id, most, meaning)                                                                 \
+    AGGREGATE_FUNCTION(id, 1, most, .data = #meaning, .bind = bind_synonym)
+SYNONYM(sumMappedArrays, SIZE_MAX, sumMap);
+SYNONYM(minMappedArrays, SIZE_MAX, minMap);
+SYNONYM(maxMappedArrays, SIZE_MAX, maxMap);
+SYNONYM(sumMapWithOverflow, SIZE_MAX, sumWithOverflowMap);
+SYNONYM(array_concat_agg, 1, groupArrayArray);
+SYNONYM(BIT_AND, 1, groupBitAnd);
+SYNONYM(BIT_OR, 1, groupBitOr);
+SYNONYM(BIT_XOR, 1, groupBitXor);
 
 static int bind_combinator(enum combinator combinator, struct slice name,
                            struct bound_aggregate *bound, struct arena *arena, struct error *err) {
@@ -287,7 +322,8 @@ static int bind_name(struct slice name, struct bound_aggregate *bound, struct ar
     struct slice rest = name;
     enum combinator combinator = function ? NO_COMBINATOR : strip_combinator(&rest);
     // A condition may be NULL without making the result so, and a state is never NULL.
-    bool sees_nulls = combinator == IF || combinator == STATE || combinator == SIMPLE_STATE;
+    bool sees_nulls = combinator == IF || combinator == STATE || combinator == SIMPLE_STATE ||
+                      (function && function->sees_nulls);
     for (size_t i = 0; !sees_nulls && i < bound->aggregate.argument_count; i++) {
         const struct type *type = bound->aggregate.argument_types[i];
         if (type->nullable || type->kind == TYPE_NOTHING)
@@ -338,4 +374,17 @@ const char *const *aggregate_names(size_t *count) {
     pthread_once(&once, list_names);
     *count = names.count;
     return names.items;
+}
+
+const char *aggregate_describe(const char *name, struct arena *arena) {
+    const struct aggregate_function *function = find_function(slice_of(name));
+    size_t least = function->least_arguments, most = function->most_arguments;
+    const char *range = most == least      ? ""
+                        : most == SIZE_MAX ? " or more"
+                                           : arena_printf(arena, " to %zu", most);
+    return arena_printf(arena, "%zu%s %s%s%s", least, range, function->numeric ? "number" : "value",
+                        most == 1 && least == 1 ? "" : "s",
+                        function->most_parameters == 1 ? "; a parameter"
+                        : function->most_parameters    ? "; parameters"
+                                                       : "");
 }

@@ -66,15 +66,18 @@ static void offer(struct buffer *digest, struct centroid centroid) {
     buffer_append(digest, &centroid, sizeof centroid);
 }
 
-static int add(UNUSED const struct aggregate *self, const struct aggregate_input *in,
+static int add(const struct aggregate *self, const struct aggregate_input *in,
                UNUSED struct error *err) {
     struct number_reader reader;
     number_reader_init(&reader, in->arguments[0], TYPE_FLOAT64);
     for (size_t first = 0; first < in->rows; first += NUMBER_BATCH) {
         size_t count = MIN(in->rows - first, (size_t)NUMBER_BATCH);
         const double *values = number_reader_get(&reader, first, count);
-        for (size_t i = 0; i < count; i++)
-            if (!isnan(values[i])) offer(state_for(in, first + i), (struct centroid){values[i], 1});
+        for (size_t i = 0; i < count; i++) {
+            struct centroid centroid = {values[i], (double)weight_at(self, in, first + i)};
+            if (!isnan(centroid.mean) && centroid.weight > 0)
+                offer(state_for(in, first + i), centroid);
+        }
     }
     return 0;
 }
@@ -132,7 +135,7 @@ static int read_state(UNUSED const struct aggregate *self, void *state, struct c
     buffer_append(state, bytes.data, bytes.size);
     for (size_t i = 0; i < size_of(state); i++) {
         struct centroid centroid = centroids_of(state)[i];
-        in->failed |= isnan(centroid.mean) || !(centroid.weight >= 1 && centroid.weight <= 0x1p64);
+        in->failed |= isnan(centroid.mean) || !(centroid.weight >= 1 && isfinite(centroid.weight));
     }
     return 0;
 }
@@ -151,3 +154,4 @@ static int bind(struct bound_aggregate *bound, struct arena *arena, struct error
 }
 
 REGISTER_QUANTILES(TDigest, "medianTDigest", 0);
+REGISTER_WEIGHTED_QUANTILES(TDigestWeighted, 0);

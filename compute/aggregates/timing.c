@@ -46,15 +46,15 @@ static void turn_into_buckets(struct timings *timings) {
     *timings = counted;
 }
 
-static void offer(struct timings *timings, uint64_t value) {
-    if (!timings->has_buckets && size_of(timings) == MOST_LISTED) turn_into_buckets(timings);
+static void offer(struct timings *timings, uint64_t value, uint64_t times) {
+    if (!timings->has_buckets && times > MOST_LISTED - size_of(timings)) turn_into_buckets(timings);
     if (timings->has_buckets)
-        numbers_of(timings)[bucket_of(value)]++;
+        numbers_of(timings)[bucket_of(value)] += times;
     else
-        buffer_put_u64(&timings->numbers, value);
+        while (times--) buffer_put_u64(&timings->numbers, value);
 }
 
-static int add(UNUSED const struct aggregate *self, const struct aggregate_input *in,
+static int add(const struct aggregate *self, const struct aggregate_input *in,
                UNUSED struct error *err) {
     struct number_reader reader;
     number_reader_init(&reader, in->arguments[0], TYPE_FLOAT64);
@@ -63,7 +63,8 @@ static int add(UNUSED const struct aggregate *self, const struct aggregate_input
         const double *values = number_reader_get(&reader, first, count);
         for (size_t i = 0; i < count; i++)
             if (values[i] >= 0)
-                offer(state_for(in, first + i), (uint64_t)MIN(values[i], (double)LONGEST));
+                offer(state_for(in, first + i), (uint64_t)MIN(values[i], (double)LONGEST),
+                      weight_at(self, in, first + i));
     }
     return 0;
 }
@@ -76,7 +77,7 @@ static int merge(UNUSED const struct aggregate *self, void *state, void *from,
         if (other->has_buckets)
             numbers_of(timings)[i] += numbers_of(other)[i];
         else
-            offer(timings, numbers_of(other)[i]);
+            offer(timings, numbers_of(other)[i], 1);
     }
     return 0;
 }
@@ -145,3 +146,4 @@ static int bind(struct bound_aggregate *bound, struct arena *arena, struct error
 }
 
 REGISTER_QUANTILES(Timing, "medianTiming", 0);
+REGISTER_WEIGHTED_QUANTILES(TimingWeighted, 0);

@@ -4,6 +4,7 @@
 #include "compute/expression/lambda.h"
 #include "compute/expression/set.h"
 #include "compute/expression/subcolumn.h"
+#include "compute/functions/definition.h"
 
 // The narrowest that holds it.
 static const struct type *literal_type(const struct literal *literal) {
@@ -61,6 +62,11 @@ int bind_list(struct binder *binder, const struct ast_list *nodes, struct expr_l
     }
     return 0;
 }
+
+FUNCTION(in, "xx", .returns = "UInt8", .bind = bind_misplaced);
+FUNCTION(notIn, "xx", .returns = "UInt8", .bind = bind_misplaced);
+FUNCTION(globalIn, "xx", .returns = "UInt8", .bind = bind_misplaced);
+FUNCTION(globalNotIn, "xx", .returns = "UInt8", .bind = bind_misplaced);
 
 bool ast_is_in(const struct ast *node, bool *negated) {
     *negated = ast_is_function(node, "notIn") || ast_is_function(node, "globalNotIn");

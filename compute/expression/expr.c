@@ -95,25 +95,6 @@ static int fold(struct arena *arena, const struct expr **expr, struct error *err
     return 0;
 }
 
-static int fail_unknown_function(const char *name, struct error *err) {
-    if (aggregate_exists(name))
-        return FAIL(err, ERR_ILLEGAL_AGGREGATION, "The aggregate function %s is not allowed here",
-                    name);
-    size_t count = 0, aggregate_count = 0, best = strlen(name) / 3 + 1;
-    const struct function_name *names = function_names(&count);
-    const char *const *aggregates = aggregate_names(&aggregate_count);
-    char hint[sizeof err->hint] = "system.functions lists those that are implemented.";
-    for (size_t i = 0; i < count + aggregate_count; i++) {
-        const char *known = i < count ? names[i].name : aggregates[i - count];
-        size_t distance = text_distance(name, known);
-        if (distance >= best) continue;
-        best = distance;
-        snprintf(hint, sizeof hint, "Maybe you meant %s.", known);
-    }
-    return FAIL_HINT(err, ERR_UNKNOWN_FUNCTION, hint, "Function with name `%s` does not exist",
-                     name);
-}
-
 static int check_weight(const struct expr *expr, struct error *err) {
     if (expr->depth > MAX_DEPTH)
         return FAIL(err, ERR_TOO_DEEP_AST,
@@ -132,7 +113,7 @@ int expr_call(const struct expr_builder *builder, const char *name,
               const struct expr *const *arguments, size_t count, const struct expr **out,
               struct error *err) {
     const struct function *function = function_find(name);
-    if (!function) return fail_unknown_function(name, err);
+    if (!function) return function_unknown(name, err);
     struct argument *described = ARENA_ARRAY(builder->arena, struct argument, count);
     for (size_t i = 0; i < count; i++)
         described[i] = (struct argument){arguments[i]->type, arguments[i]->constant};

@@ -3,6 +3,8 @@
 // arrayFilterBy(a, arrayMap(f, a)).
 #include "compute/expression/lambda.h"
 
+#include "compute/functions/definition.h"
+
 // A parameter, and through `outer` those that were declared before it.
 struct parameter {
     const char *name;
@@ -14,6 +16,7 @@ struct higher_order {
     const char *name;
     const char *finish; // the ordinary function; NULL for none
     bool takes_array;   // the first, before the mapped one
+    bool has_limit;     // before the arrays: how much must be in order, which all of it will be
 };
 
 static const struct higher_order functions[] = {
@@ -26,6 +29,10 @@ static const struct higher_order functions[] = {
     {"arrayLastOrNull", "arrayLastOrNullBy", true},
     {"arrayFill", "arrayFillBy", true},
     {"arraySplit", "arraySplitBy", true},
+    {"arrayReverseFill", "arrayReverseFillBy", true},
+    {"arrayReverseSplit", "arrayReverseSplitBy", true},
+    {"arrayPartialSort", "arraySortBy", true, true},
+    {"arrayPartialReverseSort", "arrayReverseSortBy", true, true},
     {"arraySort", "arraySortBy", true},
     {"arrayReverseSort", "arrayReverseSortBy", true},
     {"arrayCompact", "arrayCompactBy", true},
@@ -39,6 +46,7 @@ static const struct higher_order functions[] = {
     {"arrayMax", "arrayMax"},
     {"arrayAvg", "arrayAvg"},
     {"arrayProduct", "arrayProduct"},
+    {"arrayDifference", "arrayDifference"},
     {"arrayCumSum", "arrayCumSum"},
     {"arrayCumSumNonNegative", "arrayCumSumNonNegative"},
     {"mapApply", "mapFromEntries"},
@@ -48,6 +56,23 @@ static const struct higher_order functions[] = {
     {"mapExists", "arrayExists"},
     {"mapAll", "arrayAll"},
 };
+
+// Those that have no form without a lambda.
+FUNCTION(arrayMap, "la*");
+FUNCTION(arrayFilter, "la*");
+FUNCTION(arrayFirst, "la*");
+FUNCTION(arrayLast, "la*");
+FUNCTION(arrayFirstOrNull, "la*");
+FUNCTION(arrayLastOrNull, "la*");
+FUNCTION(arrayFill, "la*");
+FUNCTION(arrayReverseFill, "la*");
+FUNCTION(arraySplit, "la*");
+FUNCTION(arrayReverseSplit, "la*");
+FUNCTION(arrayFold, "lax*");
+FUNCTION(mapApply, "lm");
+FUNCTION(mapFilter, "lm");
+FUNCTION(mapExists, "lm");
+FUNCTION(mapAll, "lm");
 
 bool ast_takes_lambda(const struct ast *node) {
     return node->kind == AST_FUNCTION && node->arguments.count &&
@@ -107,15 +132,16 @@ static int spread_tuples(const struct expr_builder *builder, size_t wanted,
     return 0;
 }
 
-static int bind_operands(struct binder *binder, const struct ast *node, bool folds,
+static int bind_operands(struct binder *binder, const struct ast *node, size_t first, bool folds,
                          struct expr_list *out, struct error *err) {
-    size_t count = node->arguments.count - 1;
-    if (count < (size_t)1 + folds)
+    size_t count = node->arguments.count - first;
+    if (node->arguments.count < first + 1 + folds)
         return FAIL(err, ERR_NUMBER_OF_ARGUMENTS_DOESNT_MATCH, "%s needs an array%s", node->name,
                     folds ? " and a first value" : "");
     if (folds)
         TRY(bind_list(binder, &(struct ast_list){node->arguments.items + count, 1}, out, err));
-    TRY(bind_list(binder, &(struct ast_list){node->arguments.items + 1, count - folds}, out, err));
+    TRY(bind_list(binder, &(struct ast_list){node->arguments.items + first, count - folds}, out,
+                  err));
     for (size_t i = folds; i < count; i++)
         if (out->items[i]->type->kind != TYPE_ARRAY)
             return FAIL(err, ERR_ILLEGAL_TYPE_OF_ARGUMENT,
@@ -160,7 +186,7 @@ int bind_lambda_call(struct binder *binder, const struct ast *node, const struct
                     node->name);
     bool folds = text_equal(node->name, "arrayFold");
     struct expr_list operands = {0};
-    TRY(bind_operands(binder, node, folds, &operands, err));
+    TRY(bind_operands(binder, node, 1 + function->has_limit, folds, &operands, err));
     TRY(bind_mapping(binder, node, folds, operands, out, err));
     if (!function->finish) return 0;
     const struct expr *pair[] = {operands.items[0], *out};

@@ -147,11 +147,13 @@ static bool extract_scalar(struct slice value, struct column *out, struct buffer
     return value_parser(type)(out, buffer_slice(&whole), PARSE_STRICT) == PARSE_OK;
 }
 
-void json_extract(struct slice value, struct column *out, struct buffer *scratch) {
+bool json_extract(struct slice value, struct column *out, struct buffer *scratch) {
     if (type_is_nested(out->type)) {
         (out->type->kind == TYPE_TUPLE ? extract_tuple : extract_array)(value, out, scratch);
         column_push_nested(out);
-    } else if (!extract_scalar(value, out, scratch)) {
-        column_push_default(out);
+        return is_one_of(json_first(value), "[{");
     }
+    if (extract_scalar(value, out, scratch)) return true;
+    column_push_default(out);
+    return out->type->nullable;
 }

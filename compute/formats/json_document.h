@@ -28,4 +28,5 @@ struct slice json_element(struct slice value, int64_t position);
 // Without blanks between its tokens.
 void json_print(struct slice value, struct buffer *out);
 // Appends the value in the column's type, or the default if it has no such reading.
-void json_extract(struct slice value, struct column *out, struct buffer *scratch);
+// Returns whether it has.
+bool json_extract(struct slice value, struct column *out, struct buffer *scratch);

@@ -2,6 +2,7 @@
 #include "compute/column/text.h"
 #include "compute/formats/definition.h"
 #include "compute/formats/screen.h"
+#include "compute/functions/text/utf8.h"
 
 enum { COMPACT, FULL, SPACE };
 // A longer value pushes its row out of line rather than widening every other.
@@ -63,7 +64,7 @@ static bool aligns_right(const struct type *type) {
 
 static void write_cell(const struct table *table, size_t column, struct slice text,
                        const char *fill) {
-    size_t spare = table->widths[column] - MIN(text_width(text), table->widths[column]);
+    size_t spare = table->widths[column] - MIN(utf8_width(text), table->widths[column]);
     bool right = aligns_right(table->header->items[column].type);
     repeat(fill, right ? spare : 0, table->out);
     buffer_append(table->out, text.data, text.size);
@@ -112,8 +113,8 @@ static size_t column_width(const char *name, const struct column *texts) {
     size_t width = 0;
     for (size_t row = 0; row < texts->rows; row++)
         for (struct slice rest = column_string(texts, row); rest.size;)
-            width = MAX(width, text_width(slice_split(&rest, '\n')));
-    return MAX(MIN(width, (size_t)WIDEST_COLUMN), text_width(slice_of(name)));
+            width = MAX(width, utf8_width(slice_split(&rest, '\n')));
+    return MAX(MIN(width, (size_t)WIDEST_COLUMN), utf8_width(slice_of(name)));
 }
 
 static void write_heading(const struct table *table, int variant) {
@@ -182,10 +183,10 @@ static void write_record(struct format_writer *writer, const char *title, const 
     repeat("─", strlen(title), out);
     buffer_put(out, '\n');
     for (size_t i = 0; i < header->count; i++)
-        name_width = MAX(name_width, text_width(slice_of(header->items[i].name)));
+        name_width = MAX(name_width, utf8_width(slice_of(header->items[i].name)));
     for (size_t i = 0; i < header->count; i++) {
         buffer_printf(out, "%s: ", header->items[i].name);
-        repeat(" ", name_width - text_width(slice_of(header->items[i].name)), out);
+        repeat(" ", name_width - utf8_width(slice_of(header->items[i].name)), out);
         put_value(block->columns[i], row, &writer->scratch, out);
         buffer_put(out, '\n');
     }

@@ -2,8 +2,6 @@
 #pragma once
 #include "base/buffer.h"
 
-// In cells.
-size_t text_width(struct slice text);
 // Puts a sign, such as ␛, for each control character but tab and newline, which a terminal would
 // otherwise obey.
 void put_visibly(struct slice text, struct buffer *out);

@@ -1,6 +1,7 @@
 // Addition, multiplication, signs and bits.
 #include <math.h>
 
+#include "compute/functions/arrays/arrays.h"
 #include "compute/functions/decimals.h"
 #include "compute/functions/kernel.h"
 #include "compute/functions/time/date_arithmetic.h"
@@ -47,6 +48,8 @@ static void bind_combine(struct binding *binding) {
 // The result is one size wider than the arguments, up to 64 bits.
 static int bind_arithmetic(struct binding *binding, struct error *err) {
     int operation = binding->variant;
+    if (binding->types[0]->kind == TYPE_TUPLE)
+        return bind_elementwise(binding, binding->call.function->name, err);
     TRY(bind_decimals(binding, DECIMAL_PLUS + operation, err));
     if (binding->execute) return 0;
     for (size_t i = 0; i < 2; i++)
@@ -109,7 +112,7 @@ static bool shift(const struct batch *batch) {
     for (size_t i = 0; i < count; i++) {
         in_range &= (int64_t)b[i] >= 0 || !type_is_signed(binding->types[1]);
         if (binding->variant == BIT_TEST) in_range &= b[i] < 8 * binding->types[0]->width;
-        if (b[i] >= 64)
+        if (b[i] >= (binding->variant == BIT_TEST ? 64 : 8 * binding->result->width))
             out[i] = 0;
         else if (binding->variant == SHIFT_LEFT)
             out[i] = a[i] << b[i];
@@ -176,6 +179,8 @@ static bool change_floats(const struct batch *batch) {
 
 static int bind_unary(struct binding *binding, struct error *err) {
     const struct type *type = binding->types[0];
+    if (type->kind == TYPE_TUPLE && binding->variant == NEGATE)
+        return bind_elementwise(binding, "negate", err);
     bool is_float = type_is_float(type);
     if (binding->variant >= BIT_NOT)
         TRY(require_integers(binding, DECIMAL_BIT_NOT + binding->variant - BIT_NOT, err));

@@ -66,6 +66,11 @@ int bind_like_first(struct binding *binding, UNUSED struct error *err) {
     return 0;
 }
 
+int bind_misplaced(struct binding *binding, struct error *err) {
+    return FAIL(err, ERR_UNKNOWN_FUNCTION, "Function %s cannot be used here",
+                binding->call.function->name);
+}
+
 static int check_count(const struct function *function, size_t count, struct error *err) {
     const char *signature = function->signature;
     size_t least = strcspn(signature, "|*"), most = strlen(signature) - !!strchr(signature, '|');
@@ -107,6 +112,7 @@ static int check_argument(struct binding *binding, size_t index, char letter, st
     case 't':
         return type_is_temporal(type) ? 0 : bind_refuse(binding, index, "a date or a time", err);
     case 'a': return type->kind == TYPE_ARRAY ? 0 : bind_refuse(binding, index, "an array", err);
+    case 'l': return bind_refuse(binding, index, "a lambda, such as x -> x + 1", err);
     case 'm': return type->is_map ? 0 : bind_refuse(binding, index, "a map", err);
     default: return 0;
     }

@@ -130,7 +130,7 @@ static int bind_multi_if(struct binding *binding, struct error *err) {
 
 FUNCTION(if, "xxx", .traits = TRAIT_ANY_CASE | TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE,
          .bind = bind_multi_if);
-FUNCTION(multiIf, "xxx*", .aliases = "caseWithoutExpression",
+FUNCTION(multiIf, "xxx*", .aliases = "caseWithoutExpression,caseWithoutExpr",
          .traits = TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE, .bind = bind_multi_if);
 
 // Chooses the argument `choice` where the first argument equals the argument `index`.
@@ -163,8 +163,8 @@ static int bind_case(struct binding *binding, struct error *err) {
     return bind_branches(binding, 2, err);
 }
 
-FUNCTION(caseWithExpression, "xxxx*", .traits = TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE,
-         .bind = bind_case, .execute = execute_case);
+FUNCTION(caseWithExpression, "xxxx*", .aliases = "caseWithExpr",
+         .traits = TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE, .bind = bind_case, .execute = execute_case);
 
 static int execute_null_if(struct invocation *in, struct column **out, struct error *err) {
     AUTO_DATA uint32_t *equal = NULL;
@@ -192,7 +192,11 @@ FUNCTION(nullIf, "xx", .traits = TRAIT_ANY_CASE | TRAIT_SEES_NULLS, .bind = bind
 
 enum { FIRST = 0, LEAST = -1, GREATEST = 1 };
 
-// All three pass over NULLs.
+static bool is_nan(const struct column *column, size_t row) {
+    return type_is_float(column->type) && __builtin_isnan(column_get_float(column, row));
+}
+
+// All three pass over NULLs, and least and greatest over NaN.
 static int execute_best(struct invocation *in, struct column **out, struct error *err) {
     AUTO_DATA uint32_t *choices = NULL;
     TRY(choose_everywhere(in->rows, 0, &choices, err));
@@ -201,8 +205,8 @@ static int execute_best(struct invocation *in, struct column **out, struct error
         for (size_t row = 0; row < in->rows; row++) {
             const struct column *best = in->arguments[choices[row]];
             if (column_is_null(best, row) ||
-                (in->variant != FIRST && !column_is_null(rival, row) &&
-                 column_compare(rival, row, best, row) * in->variant > 0))
+                (in->variant != FIRST && !column_is_null(rival, row) && !is_nan(rival, row) &&
+                 (is_nan(best, row) || column_compare(rival, row, best, row) * in->variant > 0)))
                 choices[row] = i;
         }
     }
@@ -211,6 +215,7 @@ static int execute_best(struct invocation *in, struct column **out, struct error
 
 static int bind_best(struct binding *binding, struct error *err) {
     AUTO_VECTOR(const struct type *) types = {0};
+    if (!binding->count) return bind_to_formula(binding, "NULL", err);
     bool always_some = false;
     for (size_t i = 0; i < binding->count && !(always_some && binding->variant == FIRST); i++) {
         VECTOR_PUSH(&types, branch_type(binding, i)->bare);
@@ -246,7 +251,42 @@ static int bind_best(struct binding *binding, struct error *err) {
 #define BEST(id, signature_, variant_)                                                             \
     FUNCTION(id, signature_, .traits = TRAIT_ANY_CASE | TRAIT_SEES_NULLS, .variant = variant_,     \
              .bind = bind_best, .execute = execute_best)
-BEST(coalesce, "x*", FIRST);
+BEST(coalesce, "|x*", FIRST);
 BEST(ifNull, "xx", FIRST);
 BEST(least, "x*", LEAST);
 BEST(greatest, "x*", GREATEST);
+
+static int clamp_row(struct invocation *in, size_t row, struct column *out, struct error *err) {
+    const struct column *value = in->arguments[0], *low = in->arguments[1],
+                        *high = in->arguments[2];
+    if (column_compare(low, row, high, row) > 0)
+        return FAIL(err, ERR_BAD_ARGUMENTS, "The lower bound of clamp is above the upper one");
+    column_push_row(out,
+                    column_compare(value, row, low, row) < 0    ? low
+                    : column_compare(value, row, high, row) > 0 ? high
+                                                                : value,
+                    row);
+    return 0;
+}
+
+static int bind_alike(struct binding *binding, struct error *err) {
+    return bind_common(binding, 0, &binding->result, err);
+}
+
+FUNCTION(clamp, "xxx", .flags = FUNCTION_MAY_FAIL, .bind = bind_alike, .each_row = clamp_row);
+
+static int execute_non_default(struct invocation *in, struct column **out, struct error *err) {
+    AUTO(column) *blank = column_defaults(in->binding->result->bare, in->rows);
+    AUTO_DATA uint32_t *choices = NULL;
+    TRY(choose_everywhere(in->rows, in->count - 1, &choices, err));
+    for (size_t i = in->count - 1; i--;)
+        for (size_t row = 0; row < in->rows; row++)
+            if (!column_is_null(in->arguments[i], row) &&
+                column_compare(in->arguments[i], row, blank, row))
+                choices[row] = i;
+    return assemble(in, choices, out, err);
+}
+
+FUNCTION(firstNonDefault, "x*", .traits = TRAIT_SEES_NULLS, .bind = bind_alike,
+         .execute = execute_non_default);
+FORMULA(isZeroOrNull, "n", "ifNull(a = 0, 1)", .traits = TRAIT_SEES_NULLS);

@@ -3,8 +3,6 @@
 #include "compute/column/text.h"
 #include "compute/functions/definition.h"
 #include "compute/types/decimal.h"
-#include "compute/types/escape.h"
-#include "compute/types/time_text.h"
 
 static int execute_cast(struct invocation *in, struct column **out, struct error *err) {
     const struct type *zoned = in->state ? in->state : in->arguments[0]->type;
@@ -141,32 +139,6 @@ static int bind_to_time(struct binding *binding, struct error *err) {
     return bind_target(binding, is_64 ? type_datetime64(scale, zone) : type_datetime(zone), err);
 }
 
-// Writes 03/07/2024 as 2024-07-03, and leaves other text as it is.
-static void push_year_first(struct slice text, struct column *out) {
-    struct cursor in = cursor_of(text);
-    int64_t fields[3];
-    for (size_t i = 0; i < 3; i++) {
-        in.failed |= i && !scan_char(&in, '/') && !scan_char(&in, '.') && !scan_char(&in, '-');
-        fields[i] = scan_time_field(&in, i == 2 ? 4 : 1, i == 2 ? 4 : 2);
-    }
-    if (fields[1] > 12) SWAP(fields[0], fields[1]);
-    if (!in.failed) buffer_printf(&out->data, "%04ld-%02ld-%02ld", fields[2], fields[1], fields[0]);
-    column_push_string(out, in.failed ? text : SLICE(in.at, cursor_left(&in)));
-}
-
-static int execute_best_effort(struct invocation *in, struct column **out, struct error *err) {
-    AUTO(column) *texts = column_empty(type_of(TYPE_STRING));
-    for (size_t row = 0; row < in->rows; row++)
-        push_year_first(slice_trim(arg_string(in, 0, row)), texts);
-    return column_cast(texts, in->binding->result, in->variant, out, err);
-}
-
-static int bind_best_effort(struct binding *binding, struct error *err) {
-    TRY(bind_to_time(binding, err));
-    binding->execute = execute_best_effort;
-    return 0;
-}
-
 #define CONVERTER(id, aliases_, type, signature_, mode, bind_)                                     \
     REGISTER(function, id) = {.name = #id,                                                         \
                               .aliases = aliases_,                                                 \
@@ -203,8 +175,6 @@ FAMILY(toDate32, NULL, Date32, "x", "|S", bind_in_zone);
 FAMILY(toDate, "DATE", Date, "x", "|S", bind_in_zone);
 FAMILY(toDateTime, NULL, DateTime, "x", "|XS", bind_to_time);
 FAMILY(toDateTime64, NULL, DateTime64, "x", "|XS", bind_to_time);
-FAMILY(parseDateTimeBestEffort, NULL, DateTime, "s", "|S", bind_best_effort);
-FAMILY(parseDateTime64BestEffort, NULL, DateTime64, "s", "|XS", bind_best_effort);
 CONVERTER(toBool, NULL, Bool, "x", CAST_PLAIN, bind_to_type);
 CONVERTER(toString, NULL, String, "x|S", CAST_PLAIN, bind_in_zone);
 

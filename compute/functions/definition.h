@@ -40,6 +40,7 @@ struct function {
     //   s string (an Enum gives its name)   i integer, as Int64    n number   f number, as Float64
     //   t date or time                      a array or map         m map      x anything
     //   d number or Decimal, which the others take as a Float64
+    //   l lambda, which expression/lambda.c binds
     // Those after `|` are optional, and a final `*` repeats the letter before it.
     const char *signature;
     const char *returns; // the result's type, unless `bind` sets it
@@ -56,7 +57,8 @@ struct function {
     REGISTER(function, id) = {.name = #id, .signature = signature_, .file = __FILE__, __VA_ARGS__}
 
 // A function that is an SQL expression of others, in which `a` is the first argument, `b` the
-// second, and so on. It has no lambdas, and evaluates every branch of a condition.
+// second, and `*` all of them. After each `;` comes the expression for one more optional argument.
+// It has no lambdas, and evaluates every branch of a condition.
 #define FORMULA(id, signature_, formula, ...)                                                      \
     FUNCTION(id, signature_, .data = formula, .bind = bind_formula, __VA_ARGS__)
 
@@ -99,6 +101,7 @@ struct column *bind_value(struct binding *binding, const struct type *type);
 const struct column *bind_keep(struct binding *binding, struct column *column);
 bind_fn bind_like_first; // the result has the first argument's type
 bind_fn bind_formula;
+bind_fn bind_misplaced; // for a name that the planner binds itself, wherever it is allowed
 // Makes the call compute `formula`, as FORMULA does.
 MUST_CHECK int bind_to_formula(struct binding *binding, const char *formula, struct error *err);
 

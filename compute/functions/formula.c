@@ -26,6 +26,10 @@ static int execute_formula(struct invocation *in, struct column **out, struct er
 }
 
 static struct column *column_of_literal(const struct literal *literal) {
+    if (literal->kind == LITERAL_NULL) {
+        struct column *null = column_empty(type_nullable(type_of(TYPE_NOTHING)));
+        return column_push_default(null), null;
+    }
     bool is_string = literal->kind == LITERAL_STRING;
     ASSERT(is_string || literal->kind == LITERAL_UINT);
     size_t width = 1;
@@ -41,6 +45,7 @@ static struct column *column_of_literal(const struct literal *literal) {
 
 // A call of constants is a constant, which some functions insist on.
 static int fold(struct binding *binding, struct term *term, struct error *err) {
+    if (function_flags(term->call->function) & FUNCTION_VOLATILE) return 0;
     for (size_t i = 0; i < term->call->argument_count; i++)
         if (!term->operands[i].value.constant) return 0;
     AUTO(column) *value = NULL, *flat = NULL;
@@ -50,6 +55,12 @@ static int fold(struct binding *binding, struct term *term, struct error *err) {
     return 0;
 }
 
+static struct term argument_term(const struct binding *binding, size_t position) {
+    ASSERT(position < binding->count);
+    return (struct term){{binding->types[position], binding->constants[position]},
+                         .position = position};
+}
+
 static int bind_term(struct binding *binding, const struct ast *node, struct term *term,
                      struct error *err) {
     if (node->kind == AST_LITERAL) {
@@ -57,17 +68,16 @@ static int bind_term(struct binding *binding, const struct ast *node, struct ter
         term->value = (struct argument){constant->type, constant};
         return 0;
     }
-    if (node->kind == AST_IDENTIFIER) {
-        size_t position = term->position = *node->name - 'a';
-        ASSERT(position < binding->count);
-        term->value = (struct argument){binding->types[position], binding->constants[position]};
-        return 0;
-    }
-    size_t count = node->arguments.count;
+    if (node->kind == AST_IDENTIFIER) return *term = argument_term(binding, *node->name - 'a'), 0;
+    bool takes_all = node->arguments.count && node->arguments.items[0]->kind == AST_ASTERISK;
+    size_t count = takes_all ? binding->count : node->arguments.count;
     struct argument *values = ARENA_ARRAY(binding->arena, struct argument, count);
     term->operands = ARENA_ARRAY(binding->arena, struct term, count);
     for (size_t i = 0; i < count; i++) {
-        TRY(bind_term(binding, node->arguments.items[i], &term->operands[i], err));
+        if (takes_all)
+            term->operands[i] = argument_term(binding, i);
+        else
+            TRY(bind_term(binding, node->arguments.items[i], &term->operands[i], err));
         values[i] = term->operands[i].value;
     }
     TRY(function_bind(function_find(node->name), values, count, binding->call.context,
@@ -89,5 +99,9 @@ int bind_to_formula(struct binding *binding, const char *formula, struct error *
 }
 
 int bind_formula(struct binding *binding, struct error *err) {
-    return bind_to_formula(binding, binding->call.function->data, err);
+    const struct function *function = binding->call.function;
+    struct slice rest = slice_of(function->data), formula = slice_split(&rest, ';');
+    for (size_t i = strcspn(function->signature, "|"); i < binding->count; i++)
+        formula = slice_split(&rest, ';');
+    return bind_to_formula(binding, arena_text(binding->arena, formula), err);
 }

@@ -63,6 +63,12 @@ bool call_is_monotonic(const struct call *call);
 struct function_name {
     const char *name, *alias_to; // `alias_to` is "" for a main name
     bool case_insensitive;
+    const char *family;    // "text: search"
+    const char *arguments; // "string, const string[, integer]"
+    const char *returns;   // "" if it depends on the arguments
 };
 // Every name and alias, sorted.
 const struct function_name *function_names(size_t *count);
+// Fails with ERR_NOT_IMPLEMENTED for a name of ClickHouse's, and otherwise with
+// ERR_UNKNOWN_FUNCTION and the nearest known name.
+MUST_CHECK int function_unknown(const char *name, struct error *err);

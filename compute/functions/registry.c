@@ -21,13 +21,41 @@ static struct slice lower_case(struct slice name, char out[LONGEST_NAME]) {
     return SLICE(out, size);
 }
 
+// The folder within compute/functions, if any, and the file.
+static const char *family_of(const struct function *function) {
+    if (!function->file) return "other";
+    const char *file = strrchr(function->file, '/') + 1, *root = "compute/functions/";
+    const char *folder = strstr(function->file, root);
+    folder = folder ? folder + strlen(root) : file;
+    return mem_printf("%.*s%s%.*s", (int)(file - folder - (folder < file)), folder,
+                      folder < file ? ": " : "", (int)strcspn(file, "."), file);
+}
+
+static const char *describe_arguments(const char *signature) {
+    static const char letters[] = "sifndtamlx";
+    static const char *const kinds[] = {"string", "integer", "number", "number", "number",
+                                        "time",   "array",   "map",    "lambda", "value"};
+    AUTO(buffer) text = {0};
+    for (const char *at = signature; *at; at++) {
+        const char *letter = strchr(letters, tolower(*at));
+        if (letter)
+            buffer_printf(&text, "%s%s%s", at > signature + (*signature == '|') ? ", " : "",
+                          isupper(*at) ? "const " : "", kinds[letter - letters]);
+        else
+            buffer_puts(&text, *at == '|' ? "[" : "...");
+    }
+    return mem_printf("%s%s", buffer_text(&text), strchr(signature, '|') ? "]" : "");
+}
+
 static void add_name(const struct function *function, struct slice name, bool is_alias) {
     bool any_case = is_alias || (function->traits & TRAIT_ANY_CASE);
     char lowered[LONGEST_NAME];
     ASSERT(!map_put(&by_exact_name, name, (void *)function));
     if (any_case) map_put(&by_lower_case, lower_case(name, lowered), (void *)function);
-    VECTOR_PUSH(&names,
-                {mem_strndup(name.data, name.size), is_alias ? function->name : "", any_case});
+    if (function->traits & TRAIT_INTERNAL) return;
+    VECTOR_PUSH(&names, {mem_strndup(name.data, name.size), is_alias ? function->name : "",
+                         any_case, family_of(function), describe_arguments(function->signature),
+                         function->returns ? function->returns : ""});
 }
 
 static int order_names(const void *a, const void *b) {

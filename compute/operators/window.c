@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "compute/column/cast.h"
+#include "compute/functions/definition.h"
 #include "compute/operators/window_frames.h"
 
 enum method { ROW_NUMBER, RANK, DENSE_RANK, PERCENT_RANK, CUME_DIST, NTILE, LAG, LEAD, NTH_VALUE };
@@ -30,6 +31,19 @@ static const struct definition definitions[] = {
     {"leadInFrame", 1, 3, LEAD},
     {"nth_value", 2, 2, NTH_VALUE},
 };
+
+#define WINDOW(id, signature, ...) FUNCTION(id, signature, .bind = bind_misplaced, __VA_ARGS__)
+WINDOW(row_number, "", .returns = "UInt64");
+WINDOW(rank, "", .returns = "UInt64");
+WINDOW(denseRank, "", .aliases = "dense_rank", .returns = "UInt64");
+WINDOW(percentRank, "", .aliases = "percent_rank", .returns = "Float64");
+WINDOW(cume_dist, "", .returns = "Float64");
+WINDOW(ntile, "I", .returns = "UInt64");
+WINDOW(lag, "x|ix");
+WINDOW(lead, "x|ix");
+WINDOW(lagInFrame, "x|ix");
+WINDOW(leadInFrame, "x|ix");
+WINDOW(nth_value, "xi");
 
 struct window_function {
     const struct type *type;

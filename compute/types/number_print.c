@@ -143,3 +143,10 @@ void print_float32(float value, struct buffer *out) {
     memcpy(&bits, &value, sizeof bits);
     print_float(value, bits, 23, 8, out);
 }
+
+void print_fixed(double value, int digits, struct buffer *out) {
+    if (!(fabs(value) < 1e60)) return print_float64(value, out);
+    // printf would make a tie even. Only an odd multiple of 2^-(digits + 1) is one.
+    bool is_tie = fabs(fmod(ldexp(value, digits + 1), 2)) == 1;
+    buffer_printf(out, "%.*Lf", digits, is_tie ? nextafterl(value, 2.0L * value) : value);
+}

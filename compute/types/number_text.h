@@ -12,6 +12,8 @@ void print_digits(uint64_t value, size_t count, struct buffer *out);
 // The fewest digits that read back as the same value, laid out as ClickHouse does: 0.1, 1e21, nan.
 void print_float64(double value, struct buffer *out);
 void print_float32(float value, struct buffer *out);
+// With `digits` after the point, and ties away from zero. From 1e60 on, as `print_float64`.
+void print_fixed(double value, int digits, struct buffer *out);
 
 // All of `text` as digits. Beyond 64 bits, `*out` wraps and the result is PARSE_OUT_OF_RANGE.
 enum parse_result parse_long_digits(struct slice text, uint64_t *out);

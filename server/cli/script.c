@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "compute/formats/screen.h"
+#include "compute/functions/text/utf8.h"
 #include "server/cli/terminal.h"
 #include "sql/lexer.h"
 #include "sql/parser.h"
@@ -86,7 +87,7 @@ static void print_caret(struct slice text, const struct error *err) {
     for (const char *each = from; each < to; each++)
         buffer_put(&line, (char)(*each == '\t' ? ' ' : *each));
     const char *shown = buffer_text(&line);
-    fprintf(stderr, "%s\n%*s^\n", shown, (int)text_width(SLICE(shown, at - from)), "");
+    fprintf(stderr, "%s\n%*s^\n", shown, (int)utf8_width(SLICE(shown, at - from)), "");
 }
 
 static void print_error(const struct terminal *terminal, struct slice text,

@@ -1,6 +1,7 @@
 #include "server/planner/scope.h"
 
 #include "compute/aggregates/aggregate.h"
+#include "compute/functions/definition.h"
 #include "compute/operators/window.h"
 #include "server/context/table_argument.h"
 #include "sql/parser.h"
@@ -181,6 +182,9 @@ static int bind_aggregate(struct scope *scope, const struct ast *node,
     return FAIL(err, ERR_ILLEGAL_AGGREGATION, "A window function is found inside %s", node->name);
 }
 
+FUNCTION(arrayJoin, "a", .bind = bind_misplaced);
+FUNCTION(getSetting, "S", .bind = bind_misplaced);
+
 static int bind_plain_call(struct scope *scope, const struct ast *node, const struct expr **out,
                            struct error *err) {
     struct ast_list expanded = {0};
@@ -190,6 +194,8 @@ static int bind_plain_call(struct scope *scope, const struct ast *node, const st
         return bind_aggregate(scope, node, &expanded, out, err);
     if (window_function_exists(node->name))
         return FAIL(err, ERR_BAD_ARGUMENTS, "%s needs OVER", node->name);
+    if (node->parameters.count && !function_find(node->name))
+        return function_unknown(node->name, err);
     if (node->parameters.count)
         return FAIL(err, ERR_UNKNOWN_FUNCTION, "There is no function %s with parameters",
                     node->name);

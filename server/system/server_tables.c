@@ -2,10 +2,8 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "compute/aggregates/aggregate.h"
 #include "server/context/statement.h"
 #include "server/context/system_table.h"
-#include "server/statements/user_functions.h"
 
 static int fill_macros(struct query *query, UNUSED const struct read_request *request,
                        struct rows *rows, UNUSED struct error *err) {
@@ -53,34 +51,6 @@ REGISTER(system_table, settings) = {
     "max Nullable(String), readonly UInt8, type String, default String, alias_for String, "
     "is_obsolete UInt8",
     fill_settings, .open_to_all = true};
-
-static int fill_functions(struct query *query, UNUSED const struct read_request *request,
-                          struct rows *rows, UNUSED struct error *err) {
-    size_t count = 0, aggregate_count = 0;
-    const struct function_name *names = function_names(&count);
-    const char *const *aggregates = aggregate_names(&aggregate_count);
-    for (size_t i = 0; i < count + aggregate_count; i++) {
-        rows_text(rows, i < count ? names[i].name : aggregates[i - count]);
-        rows_uint(rows, i >= count);
-        rows_uint(rows, i < count && names[i].case_insensitive);
-        rows_text(rows, i < count ? names[i].alias_to : "");
-        rows_default(rows);
-        rows_text(rows, "System");
-    }
-    struct user_function_texts defined = user_functions_list(&query->arena);
-    EACH (function, &defined) {
-        rows_text(rows, function->name);
-        for (int i = 0; i < 3; i++) rows_default(rows);
-        rows_text(rows, function->statement);
-        rows_text(rows, "SQLUserDefined");
-    }
-    return 0;
-}
-
-REGISTER(system_table, functions) = {"functions",
-                                     "name String, is_aggregate UInt8, case_insensitive UInt8, "
-                                     "alias_to String, create_query String, origin String",
-                                     fill_functions, .open_to_all = true};
 
 static int fill_warnings(struct query *query, UNUSED const struct read_request *request,
                          struct rows *rows, UNUSED struct error *err) {

@@ -50,6 +50,9 @@ class Oracle:
         result = library.chdb_query_n(self._connection[0], text, len(text), name, len(name))
         try:
             if error := library.chdb_result_error(result):
+                # What a failed query had written would begin the next one's result.
+                library.chdb_destroy_query_result(
+                    library.chdb_query_n(self._connection[0], b"SELECT 1", 8, name, len(name)))
                 raise ServerError(error.decode(errors="replace"))
             length = library.chdb_result_length(result)
             return ctypes.string_at(library.chdb_result_buffer(result), length)

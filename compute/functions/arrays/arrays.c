@@ -225,9 +225,16 @@ static int bind_distinct(struct binding *binding, UNUSED struct error *err) {
 
 ARRAY_FUNCTION(arraySort, NULL, "a", ASCENDING, bind_like_first, sort_row);
 ARRAY_FUNCTION(arrayReverseSort, NULL, "a", DESCENDING, bind_like_first, sort_row);
-ARRAY_FUNCTION(arraySortBy, NULL, "aa", ASCENDING, bind_like_first, sort_row);
-ARRAY_FUNCTION(arrayReverseSortBy, NULL, "aa", DESCENDING, bind_like_first, sort_row);
+FUNCTION(arraySortBy, "aa", .traits = TRAIT_PLAIN_TYPE | TRAIT_INTERNAL, .variant = ASCENDING,
+         .bind = bind_like_first, .each_row = sort_row);
+FUNCTION(arrayReverseSortBy, "aa", .traits = TRAIT_PLAIN_TYPE | TRAIT_INTERNAL,
+         .variant = DESCENDING, .bind = bind_like_first, .each_row = sort_row);
+FORMULA(arrayPartialSort, "ia", "arraySort(b)");
+FORMULA(arrayPartialReverseSort, "ia", "arrayReverseSort(b)");
+FORMULA(arrayBottomK, "ia", "arraySlice(arraySort(arrayReduce('groupArray', b)), 1, a)");
+FORMULA(arrayTopK, "ia", "arraySlice(arrayReverseSort(arrayReduce('groupArray', b)), 1, a)");
 ARRAY_FUNCTION(mapSort, NULL, "m", ASCENDING, bind_like_first, sort_row);
 ARRAY_FUNCTION(mapReverseSort, NULL, "m", DESCENDING, bind_like_first, sort_row);
 ARRAY_FUNCTION(arrayDistinct, NULL, "a", DISTINCT, bind_distinct, sort_row);
-FUNCTION(arrayUniq, "a", .returns = "UInt32", .variant = COUNT_DISTINCT, .each_row = sort_row);
+FUNCTION(arrayUniq, "a*", .returns = "UInt32", .variant = COUNT_DISTINCT, .bind = bind_zipped,
+         .each_row = sort_row);

@@ -25,3 +25,13 @@ bind_fn bind_map_search;
 execute_fn execute_zip;
 // The position of the first equal element, from 1; or 0. NULL equals NULL here.
 size_t position_in(struct elements array, const struct column *needle, size_t row);
+// Several arrays stand for one of tuples.
+bind_fn bind_zipped;
+
+bind_fn bind_tuple_concat, bind_tuple_reverse;
+// Applies the function `name` to each element of a tuple and of the other argument, which may also
+// be a number.
+MUST_CHECK int bind_elementwise(struct binding *binding, const char *name, struct error *err);
+// Binds a formula with a term for each element of the first argument, in which @ is its number.
+MUST_CHECK int bind_over_elements(struct binding *binding, const char *start, const char *term,
+                                  const char *separator, const char *end, struct error *err);

@@ -69,13 +69,14 @@ static int bind_tuple_element(struct binding *binding, struct error *err) {
         binding->result = element_type(binding->types[0], i);
         return 0;
     }
+    if (binding->count > 2) return bind_to_formula(binding, "c", err);
     AUTO(buffer) key = {0};
     value_print_literal(binding->constants[1], 0, &key);
     return FAIL(err, ERR_NOT_FOUND_COLUMN_IN_BLOCK, "%s has no element %s", tuple->name,
                 buffer_text(&key));
 }
 
-FUNCTION(tupleElement, "xX", .traits = COMPOSITE, .bind = bind_tuple_element,
+FUNCTION(tupleElement, "xX|x", .traits = COMPOSITE, .bind = bind_tuple_element,
          .execute = execute_tuple_element);
 
 static int array_row(struct invocation *in, size_t row, struct column *out,
@@ -117,6 +118,16 @@ static int bind_element(struct binding *binding, struct error *err) {
 
 FUNCTION(arrayElement, "ax", .traits = TRAIT_PLAIN_TYPE, .bind = bind_element,
          .each_row = element_row);
+
+static int bind_element_or_null(struct binding *binding, struct error *err) {
+    return bind_to_formula(binding,
+                           binding->types[0]->is_map
+                               ? "if(mapContains(a, b), toNullable(a[b]), NULL)"
+                               : "if(b != 0 AND abs(b) <= length(a), toNullable(a[b]), NULL)",
+                           err);
+}
+
+FUNCTION(arrayElementOrNull, "ax", .traits = TRAIT_PLAIN_TYPE, .bind = bind_element_or_null);
 
 static int bind_empty_array(struct binding *binding, UNUSED struct error *err) {
     column_push_default(bind_value(binding, binding->result));

@@ -3,6 +3,7 @@
 #include "compute/functions/arrays/arrays.h"
 
 enum { EXISTS, ALL, COUNT, FIRST_INDEX, LAST_INDEX, FILTER, FIRST, LAST, FILL, SPLIT };
+enum { BACKWARD = 1 << 4 }; // for the last two
 
 // A byte for each element of the last argument, worked out once for a block.
 static const uint8_t *truths_of(struct invocation *in, struct elements conditions) {
@@ -52,10 +53,11 @@ SUMMARY(arrayCount, "UInt32", COUNT);
 SUMMARY(arrayFirstIndex, "UInt32", FIRST_INDEX);
 SUMMARY(arrayLastIndex, "UInt32", LAST_INDEX);
 
-static void push_pieces(struct elements array, const uint8_t *truths, struct column *pieces) {
+static void push_pieces(struct elements array, const uint8_t *truths, bool cuts_after,
+                        struct column *pieces) {
     for (size_t i = 0; i < array.count; i++) {
         column_push_row(pieces->children[0], array.column, array.first + i);
-        if (i + 1 == array.count || truths[i + 1]) column_push_nested(pieces);
+        if (i + 1 == array.count || truths[i + !cuts_after]) column_push_nested(pieces);
     }
 }
 
@@ -68,10 +70,13 @@ static int choice_row(struct invocation *in, size_t row, struct column *out, str
         if (!position) return column_push_default(out), 0;
         return column_push_row(out, array.column, array.first + position - 1), 0;
     }
-    if (in->variant == SPLIT) push_pieces(array, truths, out->children[0]);
-    for (size_t i = 0, kept = 0; in->variant != SPLIT && i < array.count; i++) {
+    bool splits = (in->variant & ~BACKWARD) == SPLIT;
+    if (splits) push_pieces(array, truths, in->variant & BACKWARD, out->children[0]);
+    for (size_t i = 0, kept = 0; !splits && i < array.count; i++) {
         if (truths[i]) kept = i;
-        if (truths[i] || in->variant == FILL)
+        while (in->variant & BACKWARD && (kept < i || (!truths[kept] && kept + 1 < array.count)))
+            kept++;
+        if (truths[i] || in->variant != FILTER)
             column_push_row(out->children[0], array.column, array.first + kept);
     }
     column_push_nested(out);
@@ -82,12 +87,13 @@ static int bind_choice(struct binding *binding, struct error *err) {
     const struct type *type = binding->types[0];
     if (binding->variant == FIRST || binding->variant == LAST) type = type->children[0];
     if (strstr(binding->call.function->name, "OrNull")) type = type_nullable(type);
-    binding->result = binding->variant == SPLIT ? type_array(type) : type;
+    binding->result = (binding->variant & ~BACKWARD) == SPLIT ? type_array(type) : type;
     return bind_conditions(binding, err);
 }
 
 #define CHOICE(id, variant_)                                                                       \
-    FUNCTION(id, "aa", .variant = variant_, .bind = bind_choice, .each_row = choice_row)
+    FUNCTION(id, "aa", .traits = TRAIT_INTERNAL, .variant = variant_, .bind = bind_choice,         \
+             .each_row = choice_row)
 CHOICE(arrayFilterBy, FILTER);
 CHOICE(arrayFirstBy, FIRST);
 CHOICE(arrayLastBy, LAST);
@@ -95,3 +101,5 @@ CHOICE(arrayFirstOrNullBy, FIRST);
 CHOICE(arrayLastOrNullBy, LAST);
 CHOICE(arrayFillBy, FILL);
 CHOICE(arraySplitBy, SPLIT);
+CHOICE(arrayReverseFillBy, FILL | BACKWARD);
+CHOICE(arrayReverseSplitBy, SPLIT | BACKWARD);

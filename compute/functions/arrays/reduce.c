@@ -26,10 +26,15 @@ static int bind_reduce(struct binding *binding, struct error *err) {
     struct slice name = binding->variant ? column_get_string(binding->constants[0], 0)
                                          : slice_of(binding->call.function->data);
     const struct aggregate *aggregate = NULL;
-    TRY(aggregate_bind(arena_printf(binding->arena, "%.*s%s", SLICE_ARGS(name),
-                                    strchr(binding->call.function->signature, 'a') ? "Array" : ""),
-                       NULL, 0, binding->types + binding->variant,
-                       binding->count - binding->variant, binding->arena, &aggregate, err));
+    struct slice parameters = name; // as in 'quantile(0.9)'
+    name = slice_split(&parameters, '(');
+    parameters.size -= parameters.size && parameters.data[parameters.size - 1] == ')';
+    struct state_type state = {
+        arena_printf(binding->arena, "%.*s%s", SLICE_ARGS(name),
+                     strchr(binding->call.function->signature, 'a') ? "Array" : ""),
+        arena_text(binding->arena, slice_trim(parameters)), binding->types + binding->variant,
+        binding->count - binding->variant};
+    TRY(aggregate_of_state(&(struct type){.state = &state}, binding->arena, &aggregate, err));
     binding->call.state = (void *)aggregate;
     binding->result = aggregate->type;
     return 0;
@@ -44,7 +49,8 @@ REDUCE(arrayMax, "a", "max", 0);
 REDUCE(arrayAvg, "a", "avgOrDefault", 0);
 REDUCE(arrayReduce, "Sa*", NULL, 1);
 
-REDUCE(initializeAggregation, "Sx*", NULL, 1);
+FUNCTION(initializeAggregation, "Sx*", .traits = TRAIT_SEES_NULLS, .variant = 1,
+         .bind = bind_reduce, .execute = execute_reduce);
 
 static int bind_finalize(struct binding *binding, struct error *err) {
     if (!binding->types[0]->state) return bind_refuse(binding, 0, "an AggregateFunction", err);

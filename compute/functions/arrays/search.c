@@ -30,6 +30,29 @@ ELEMENT_SEARCH(has, "UInt8", HAS);
 ELEMENT_SEARCH(indexOf, "UInt64", INDEX);
 ELEMENT_SEARCH(countEqual, "UInt64", COUNT);
 
+FORMULA(indexOfAssumeSorted, "ax", "indexOf(a, b)", .traits = TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE);
+
+// Takes from the third argument the places at which the first has the second.
+static int remove_row(struct invocation *in, size_t row, struct column *out,
+                      UNUSED struct error *err) {
+    struct elements compared = arg_array(in, 0, row), array = arg_array(in, 2, row);
+    for (size_t i = 0; i < MIN(array.count, compared.count); i++)
+        if (column_compare(compared.column, compared.first + i, in->arguments[1], row))
+            column_push_row(out->children[0], array.column, array.first + i);
+    column_push_nested(out);
+    return 0;
+}
+
+static int bind_remove(struct binding *binding, struct error *err) {
+    binding->result = binding->types[2];
+    return bind_with_element(binding, 1, err);
+}
+
+FUNCTION(arrayRemoveBy, "axa", .traits = TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE | TRAIT_INTERNAL,
+         .bind = bind_remove, .each_row = remove_row);
+FORMULA(arrayRemove, "ax", "arrayRemoveBy(a, b, a)", .aliases = "array_remove",
+        .traits = TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE);
+
 // The variant is the answer unless some element decides otherwise.
 static int overlap_row(struct invocation *in, size_t row, struct column *out,
                        UNUSED struct error *err) {

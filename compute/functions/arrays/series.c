@@ -1,5 +1,5 @@
 // Functions that go along an array: running sums, differences, runs and repeats.
-#include "compute/column/key_table.h"
+#include "compute/column/decimals.h"
 #include "compute/functions/arrays/arrays.h"
 
 enum { CUMULATIVE, NON_NEGATIVE, DIFFERENCE, PRODUCT };
@@ -40,12 +40,41 @@ static int integer_series_row(struct invocation *in, size_t row, struct column *
     return 0;
 }
 
+static int decimal_series_row(struct invocation *in, size_t row, struct column *out,
+                              struct error *err) {
+    struct elements array = arg_array(in, 0, row);
+    int128 result = 0;
+    for (size_t i = array.first; i < array.first + array.count; i++) {
+        int128 value = column_get_decimal(array.column, i);
+        bool overflows =
+            in->variant == DIFFERENCE
+                ? i > array.first && __builtin_sub_overflow(
+                                         value, column_get_decimal(array.column, i - 1), &result)
+                : __builtin_add_overflow(result, value, &result);
+        if (overflows || !decimal_fits(result, out->children[0]->type->width))
+            return FAIL(err, ERR_DECIMAL_OVERFLOW, "A result of %s does not fit in its Decimal",
+                        invoked_name(in));
+        if (in->variant == NON_NEGATIVE && result < 0) result = 0;
+        column_push_decimal(out->children[0], result);
+    }
+    column_push_nested(out);
+    return 0;
+}
+
 static int bind_series(struct binding *binding, struct error *err) {
     const struct type *element = binding->types[0]->children[0];
     bool subtracts = binding->variant == DIFFERENCE;
     if (element->nullable ||
         !(type_is_numeric(element) || (subtracts && type_is_temporal(element))))
         return bind_refuse(binding, 0, "an array of numbers", err);
+    if (type_is_decimal(element) && !type_is_wide(element) &&
+        binding->variant != PRODUCT) {
+        binding->result = type_array(
+            subtracts ? element : type_decimal(decimal_digits(sizeof(int128)), element->scale));
+        binding->each_row = decimal_series_row;
+        binding->may_fail = true;
+        return 0;
+    }
     if (type_is_float(element) || type_is_decimal(element) || element->scale ||
         binding->variant == PRODUCT) {
         const struct type *floats = type_array(type_of(TYPE_FLOAT64));
@@ -76,82 +105,8 @@ static int compact_row(struct invocation *in, size_t row, struct column *out, st
 }
 
 FUNCTION(arrayCompact, "a", .bind = bind_like_first, .each_row = compact_row);
-FUNCTION(arrayCompactBy, "aa", .bind = bind_like_first, .each_row = compact_row);
-
-// The elements of a block's arrays, numbered so that equal ones have equal numbers.
-struct numbering {
-    struct block *arrays;
-    uint32_t **ids;   // for each argument
-    uint32_t *counts; // for each number: zero between rows
-};
-
-static void numbering_cleanup(struct numbering *numbering) {
-    for (size_t i = 0; numbering->arrays && i < numbering->arrays->count; i++)
-        data_free(numbering->ids[i]);
-    mem_free(numbering->ids);
-    data_free(numbering->counts);
-    block_destroy(numbering->arrays);
-}
-
-static int numbering_init(struct numbering *out, const struct invocation *in, struct error *err) {
-    AUTO(key_table) *table = key_table_create(in->arguments[0]->type->children, 1);
-    out->arrays = block_create(in->count, in->rows);
-    out->ids = mem_alloc(in->count * sizeof *out->ids);
-    for (size_t i = 0; i < in->count; i++) {
-        TRY(column_flatten(in->arguments[i], &out->arrays->columns[i], err));
-        struct column *const *elements = out->arrays->columns[i]->children;
-        TRY(data_resize(&out->ids[i], ((*elements)->rows + 1) * sizeof **out->ids, err));
-        TRY(key_table_insert(table, elements, (*elements)->rows, out->ids[i], err));
-    }
-    return data_zeroed(&out->counts, (key_table_count(table) + 1) * sizeof *out->counts, err);
-}
-
-enum { OCCURRENCE, DENSE, INTERSECTION };
-
-// An element's count becomes the number of arrays in a row, from the first, that have it.
-static void count_arrays(const struct numbering *numbering, size_t row) {
-    for (size_t array = 0; array < numbering->arrays->count; array++) {
-        const uint64_t *range = column_offsets(numbering->arrays->columns[array]) + row;
-        for (size_t i = range[0]; i < range[1]; i++) {
-            uint32_t *count = &numbering->counts[numbering->ids[array][i]];
-            *count += *count == array;
-        }
-    }
-}
-
-static int execute_numbered(struct invocation *in, struct column **out, struct error *err) {
-    AUTO(numbering) numbering = {0};
-    TRY(numbering_init(&numbering, in, err));
-    const struct column *first = numbering.arrays->columns[0];
-    struct column *elements = (*out = column_empty(in->binding->result))->children[0];
-    for (size_t row = 0; row < in->rows; row++) {
-        const uint64_t *range = column_offsets(first) + row;
-        if (in->variant == INTERSECTION) count_arrays(&numbering, row);
-        for (size_t i = range[0], different = 0; i < range[1]; i++) {
-            uint32_t *count = &numbering.counts[numbering.ids[0][i]];
-            if (in->variant == OCCURRENCE)
-                column_push_uint(elements, ++*count);
-            else if (in->variant == DENSE)
-                column_push_uint(elements, *count ? *count : (*count = ++different));
-            else if (*count == in->count && ++*count)
-                column_push_row(elements, first->children[0], i);
-        }
-        for (size_t i = range[0]; i < range[1]; i++) numbering.counts[numbering.ids[0][i]] = 0;
-        column_push_nested(*out);
-    }
-    return 0;
-}
-
-static int bind_intersect(struct binding *binding, struct error *err) {
-    return bind_common(binding, 0, &binding->result, err);
-}
-
-FUNCTION(arrayEnumerateUniq, "a", .returns = "Array(UInt32)", .variant = OCCURRENCE,
-         .execute = execute_numbered);
-FUNCTION(arrayEnumerateDense, "a", .returns = "Array(UInt32)", .variant = DENSE,
-         .execute = execute_numbered);
-FUNCTION(arrayIntersect, "a*", .variant = INTERSECTION, .bind = bind_intersect,
-         .execute = execute_numbered);
+FUNCTION(arrayCompactBy, "aa", .traits = TRAIT_INTERNAL, .bind = bind_like_first,
+         .each_row = compact_row);
 
 int execute_zip(struct invocation *in, struct column **out, struct error *err) {
     AUTO(block) *arrays = block_create(in->count, in->rows);
@@ -168,6 +123,40 @@ static int bind_zip(struct binding *binding, UNUSED struct error *err) {
 }
 
 FUNCTION(arrayZip, "a*", .bind = bind_zip, .execute = execute_zip);
+
+int bind_zipped(struct binding *binding, struct error *err) {
+    return binding->count == 1 ? 0
+                               : bind_to_formula(binding,
+                                                 arena_printf(binding->arena, "%s(arrayZip(*))",
+                                                              binding->call.function->name),
+                                                 err);
+}
+
+static int unaligned_row(struct invocation *in, size_t row, struct column *out,
+                         UNUSED struct error *err) {
+    size_t longest = 0;
+    for (size_t i = 0; i < in->count; i++) longest = MAX(longest, arg_array(in, i, row).count);
+    for (size_t place = 0; place < longest; place++) {
+        for (size_t i = 0; i < in->count; i++) {
+            struct elements array = arg_array(in, i, row);
+            if (place < array.count)
+                column_push_row(out->children[0]->children[i], array.column, array.first + place);
+            else
+                column_push_default(out->children[0]->children[i]);
+        }
+        column_push_nested(out->children[0]);
+    }
+    column_push_nested(out);
+    return 0;
+}
+
+static int bind_unaligned(struct binding *binding, struct error *err) {
+    for (size_t i = 0; i < binding->count; i++)
+        TRY(bind_as(binding, i, type_array(type_nullable(binding->types[i]->children[0])), err));
+    return bind_zip(binding, err);
+}
+
+FUNCTION(arrayZipUnaligned, "a*", .bind = bind_unaligned, .each_row = unaligned_row);
 
 // `count` times a row of `value`, or the default if that is NULL.
 static int push_repeated(struct column *out, const struct column *value, size_t row, uint64_t count,
@@ -216,3 +205,35 @@ static int bind_with_constant(struct binding *binding, UNUSED struct error *err)
 
 FUNCTION(arrayWithConstant, "ix", .traits = TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE,
          .bind = bind_with_constant, .each_row = constant_row);
+FORMULA(emptyArrayToSingle, "a", "arrayResize(a, greatest(length(a), 1))");
+
+enum { RIGHTWARD = 1, SHIFTS = 2 };
+
+static int move_row(struct invocation *in, size_t row, struct column *out, struct error *err) {
+    struct elements array = arg_array(in, 0, row);
+    __int128 size = array.count, left = in->variant & RIGHTWARD ? -(__int128)arg_int(in, 1, row, 0)
+                                                                : arg_int(in, 1, row, 0);
+    struct column *elements = out->children[0];
+    if (in->variant & SHIFTS) {
+        size_t lost = MIN(left < 0 ? -left : left, size);
+        const struct column *filler = in->count > 2 ? in->arguments[2] : NULL;
+        if (left < 0) TRY(push_repeated(elements, filler, row, lost, err));
+        TRY(column_append(elements, array.column, array.first + (left < 0 ? 0 : lost),
+                          array.count - lost, err));
+        if (left > 0) TRY(push_repeated(elements, filler, row, lost, err));
+    } else if (size) {
+        size_t start = (left % size + size) % size;
+        TRY(column_append(elements, array.column, array.first + start, array.count - start, err));
+        TRY(column_append(elements, array.column, array.first, start, err));
+    }
+    column_push_nested(out);
+    return 0;
+}
+
+#define MOVEMENT(id, signature, variant_)                                                          \
+    FUNCTION(id, signature, .traits = TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE, .variant = variant_,    \
+             .bind = bind_resize, .each_row = move_row)
+MOVEMENT(arrayRotateLeft, "ai", 0);
+MOVEMENT(arrayRotateRight, "ai", RIGHTWARD);
+MOVEMENT(arrayShiftLeft, "ai|x", SHIFTS);
+MOVEMENT(arrayShiftRight, "ai|x", SHIFTS | RIGHTWARD);

@@ -1,4 +1,4 @@
-// SipHash is by Jean-Philippe Aumasson and Daniel Bernstein, MurmurHash3 by Austin Appleby.
+// SipHash is by Jean-Philippe Aumasson and Daniel Bernstein, MurmurHash by Austin Appleby.
 #include "compute/functions/encodings/hash_algorithms.h"
 
 #include <string.h>
@@ -61,7 +61,7 @@ uint64_t murmur3_32(const void *data, size_t size) {
     return hash ^ hash >> 16;
 }
 
-uint64_t murmur3_64(const void *data, size_t size) {
+void murmur3_128(const void *data, size_t size, uint64_t out[2]) {
     const uint64_t c1 = 0x87c37b91114253d5, c2 = 0x4cf5ad432745937f;
     uint64_t low = 0, high = 0;
     for (size_t i = 0; i < size; i += 16) {
@@ -73,6 +73,35 @@ uint64_t murmur3_64(const void *data, size_t size) {
     }
     low = (low ^ size) + (high ^ size);
     high = murmur3_mix((high ^ size) + low);
-    low = murmur3_mix(low) + high;
-    return low ^ (high + low);
+    out[0] = murmur3_mix(low) + high;
+    out[1] = high + out[0];
+}
+
+uint64_t murmur3_64(const void *data, size_t size) {
+    uint64_t halves[2];
+    murmur3_128(data, size, halves);
+    return halves[0] ^ halves[1];
+}
+
+uint64_t murmur2_32(const void *data, size_t size, uint32_t seed) {
+    const uint32_t multiplier = 0x5bd1e995;
+    uint32_t hash = seed ^ (uint32_t)size;
+    for (size_t i = 0; i < size; i += 4) {
+        uint32_t word = (uint32_t)load(data, size, i, 4), mixed = word * multiplier;
+        hash = i + 4 <= size ? hash * multiplier ^ (mixed ^ mixed >> 24) * multiplier
+                             : (hash ^ word) * multiplier;
+    }
+    hash = (hash ^ hash >> 13) * multiplier;
+    return hash ^ hash >> 15;
+}
+
+uint64_t murmur2_64(const void *data, size_t size, uint64_t seed) {
+    const uint64_t multiplier = 0xc6a4a7935bd1e995;
+    uint64_t hash = seed ^ size * multiplier;
+    for (size_t i = 0; i < size; i += 8) {
+        uint64_t word = load(data, size, i, 8), mixed = word * multiplier;
+        hash = (hash ^ (i + 8 <= size ? (mixed ^ mixed >> 47) * multiplier : word)) * multiplier;
+    }
+    hash = (hash ^ hash >> 47) * multiplier;
+    return hash ^ hash >> 47;
 }

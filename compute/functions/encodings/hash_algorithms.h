@@ -1,10 +1,14 @@
-// The hashes of bytes that SQL offers and no Debian library does. Their seeds and keys are zero.
+// The hashes of bytes that SQL offers and no Debian library does. Seeds and keys are zero by
+// default.
 #pragma once
 #include "base/macros.h"
 
 uint64_t sip_hash64(const void *data, size_t size);               // SipHash-2-4
 void sip_hash128(const void *data, size_t size, uint64_t out[2]); // ClickHouse's own variant
 uint64_t murmur3_32(const void *data, size_t size);
+uint64_t murmur2_32(const void *data, size_t size, uint32_t seed);
+uint64_t murmur2_64(const void *data, size_t size, uint64_t seed);
+void murmur3_128(const void *data, size_t size, uint64_t out[2]);
 uint64_t murmur3_64(const void *data, size_t size); // the halves of the 128-bit hash, xor-ed
 
 // MurmurHash3's last step, which alone makes a hash of an integer.

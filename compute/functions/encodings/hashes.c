@@ -38,6 +38,8 @@ FUNCTION(intHash64, "x", .returns = "UInt64", .bind = bind_integer_hash);
 
 static const uint64_t NULL_HASH = 0xc58ad2da03d9a871; // inside an array or a tuple
 
+static const uint64_t HASH_OF_NOTHING = 0xe28dbde7fe22e41c;
+
 // How the hashes of several values become one.
 enum combination { BY_CITY_PAIR, BY_HASHING_BOTH, BY_INTEGER_HASH };
 
@@ -117,7 +119,8 @@ static int execute_hash(struct invocation *in, struct column **out, struct error
     const struct algorithm *algorithm = in->binding->call.function->data;
     AUTO(column) *wide = NULL;
     TRY(column_create(type_of(TYPE_UINT64), in->rows, &wide, err));
-    uint64_t *hashes = memset(column_data_mut(wide), 0, wide->data.size);
+    uint64_t *hashes = column_data_mut(wide);
+    for (size_t row = 0; row < in->rows; row++) hashes[row] = HASH_OF_NOTHING;
     for (size_t i = 0; i < in->count; i++)
         TRY(hash_column(algorithm, in->arguments[i], i == 0, hashes, err));
     if (!algorithm->is_narrow) {
@@ -132,6 +135,15 @@ static int execute_hash(struct invocation *in, struct column **out, struct error
 static uint64_t xx_hash32(const void *data, size_t size) { return XXH32(data, size, 0); }
 static uint64_t xx_hash64(const void *data, size_t size) { return XXH64(data, size, 0); }
 
+static uint64_t murmur_32(const void *data, size_t size) { return murmur2_32(data, size, 0); }
+static uint64_t murmur_64(const void *data, size_t size) { return murmur2_64(data, size, 0); }
+static uint64_t gcc_murmur(const void *data, size_t size) {
+    return murmur2_64(data, size, 0xc70f6907);
+}
+static uint64_t kafka_murmur(const void *data, size_t size) {
+    return murmur2_32(data, size, 0x9747b28c) & INT32_MAX;
+}
+
 static uint64_t half_md5(const void *data, size_t size) {
     uint64_t digest[2] = {0};
     ASSERT(EVP_Digest(data, size, (uint8_t *)digest, NULL, EVP_md5(), NULL));
@@ -139,7 +151,7 @@ static uint64_t half_md5(const void *data, size_t size) {
 }
 
 #define HASH(id, bits, ...)                                                                        \
-    FUNCTION(id, "x*", .returns = "UInt" #bits,                                                    \
+    FUNCTION(id, "|x*", .returns = "UInt" #bits,                                                   \
              .data = &(const struct algorithm){__VA_ARGS__, .is_narrow = (bits) == 32},            \
              .execute = execute_hash)
 HASH(cityHash64, 64, city_hash64, BY_CITY_PAIR, .hashes_number = true);
@@ -150,3 +162,97 @@ HASH(xxHash64, 64, xx_hash64, BY_CITY_PAIR);
 HASH(xxh3, 64, hash_bytes, BY_CITY_PAIR);
 HASH(murmurHash3_32, 32, murmur3_32, BY_INTEGER_HASH);
 HASH(murmurHash3_64, 64, murmur3_64, BY_INTEGER_HASH);
+HASH(murmurHash2_32, 32, murmur_32, BY_INTEGER_HASH);
+HASH(murmurHash2_64, 64, murmur_64, BY_INTEGER_HASH);
+HASH(gccMurmurHash, 64, gcc_murmur, BY_INTEGER_HASH);
+HASH(kafkaMurmurHash, 32, kafka_murmur, BY_INTEGER_HASH);
+
+// The hashes of 128 bits always combine by hashing both.
+struct wide_hash {
+    void (*bytes)(const void *data, size_t size, uint64_t out[2]);
+    uint64_t words[2];
+    bool is_started;
+};
+
+static void absorb_wide(struct wide_hash *hash, const uint64_t next[2]) {
+    if (hash->is_started)
+        hash->bytes((uint64_t[]){hash->words[0], hash->words[1], next[0], next[1]},
+                    2 * sizeof hash->words, hash->words);
+    else
+        memcpy(hash->words, next, sizeof hash->words);
+    hash->is_started = true;
+}
+
+static void hash_wide(struct wide_hash *hash, const struct column *column, size_t row) {
+    column = column_resolve(column, &row);
+    const struct type *type = column->type;
+    if (type->kind == TYPE_TUPLE) {
+        for (size_t i = 0; i < type->child_count; i++) hash_wide(hash, column->children[i], row);
+    } else if (type->kind == TYPE_ARRAY) {
+        const uint64_t *range = column_offsets(column) + row;
+        absorb_wide(hash, (uint64_t[]){int_hash32(range[1] - range[0]), 0});
+        for (size_t i = range[0]; i < range[1]; i++) {
+            struct wide_hash element = {hash->bytes};
+            hash_wide(&element, column->children[0], i);
+            absorb_wide(hash, element.words);
+        }
+    } else {
+        uint64_t words[2] = {NULL_HASH};
+        struct slice bytes = column_bytes_at(column, row);
+        if (!column_is_null(column, row)) hash->bytes(bytes.data, bytes.size, words);
+        absorb_wide(hash, words);
+    }
+}
+
+static int wide_row(struct invocation *in, size_t row, struct column *out,
+                    UNUSED struct error *err) {
+    struct wide_hash hash = {in->variant ? murmur3_128 : sip_hash128, {HASH_OF_NOTHING}};
+    for (size_t i = 0; i < in->count; i++) hash_wide(&hash, in->arguments[i], row);
+    column_push_string(out, SLICE(hash.words, sizeof hash.words));
+    return 0;
+}
+
+FUNCTION(sipHash128, "|x*", .returns = "FixedString(16)", .each_row = wide_row);
+FUNCTION(murmurHash3_128, "|x*", .returns = "FixedString(16)", .variant = true,
+         .each_row = wide_row);
+
+// Java's hashCode. The variant is the bits that stay.
+static int java_row(struct invocation *in, size_t row, struct column *out,
+                    UNUSED struct error *err) {
+    struct slice bytes = arg_string(in, 0, row);
+    uint64_t hash = 0;
+    if (type_is_integer(in->arguments[0]->type)) {
+        hash = column_get_uint(in->arguments[0], row);
+        if (bytes.size == 8) hash ^= hash >> 32;
+    } else {
+        for (size_t i = 0; i < bytes.size; i++) hash = 31 * hash + (int8_t)bytes.data[i];
+    }
+    column_push_uint(out, hash & (uint32_t)in->variant);
+    return 0;
+}
+
+static int bind_java(struct binding *binding, struct error *err) {
+    const struct type *type = binding->types[0];
+    if (type_is_string(type) || (type_is_integer(type) && type_is_signed(type))) return 0;
+    return bind_refuse(binding, 0, "a string or a signed integer", err);
+}
+
+FUNCTION(javaHash, "x", .returns = "Int32", .variant = -1, .bind = bind_java, .each_row = java_row);
+FUNCTION(hiveHash, "s", .returns = "Int32", .variant = INT32_MAX, .each_row = java_row);
+
+// John Lamping and Eric Veach, "A Fast, Minimal Memory, Consistent Hash Algorithm".
+static int jump_row(struct invocation *in, size_t row, struct column *out, struct error *err) {
+    uint64_t key = arg_int(in, 0, row, 0);
+    int64_t count = arg_int(in, 1, row, 0), bucket = 0;
+    if (count < 1 || count > INT32_MAX)
+        return FAIL(err, ERR_BAD_ARGUMENTS, "The number of buckets is from 1 to 2^31 - 1");
+    for (int64_t next = 0; next < count;) {
+        bucket = next;
+        key = key * 2862933555777941757 + 1;
+        next = (int64_t)((double)(bucket + 1) * (0x1p31 / (double)((key >> 33) + 1)));
+    }
+    column_push_int(out, bucket);
+    return 0;
+}
+
+FUNCTION(jumpConsistentHash, "iI", .returns = "Int32", .each_row = jump_row);

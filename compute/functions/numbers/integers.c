@@ -1,9 +1,7 @@
-// Functions of whole numbers that no kernel serves, and values as their bytes.
-#include <endian.h>
-
-#include "base/uuid.h"
+// Powers, divisors and digits of whole numbers.
+#include "compute/column/text.h"
 #include "compute/functions/definition.h"
-#include "compute/functions/encodings/hash_algorithms.h"
+#include "compute/types/escape.h"
 
 static int power_row(struct invocation *in, size_t row, struct column *out,
                      UNUSED struct error *err) {
@@ -51,115 +49,65 @@ static int bind_divisor(struct binding *binding, struct error *err) {
 DIVISOR(gcd, false);
 DIVISOR(lcm, true);
 
-// The greatest of the steps that is not above the value, or else the least.
-static int round_down_row(struct invocation *in, size_t row, struct column *out,
-                          struct error *err) {
-    struct elements steps = arg_array(in, 1, row);
-    if (!steps.count) return FAIL(err, ERR_ILLEGAL_COLUMN, "The array of roundDown is empty");
-    size_t best = steps.first;
-    for (size_t i = best + 1; i < steps.first + steps.count; i++) {
-        bool fits = column_compare(steps.column, i, in->arguments[0], row) <= 0;
-        bool best_fits = column_compare(steps.column, best, in->arguments[0], row) <= 0;
-        if (column_compare(steps.column, i, steps.column, best) > 0 ? fits : !best_fits) best = i;
-    }
-    column_push_row(out, steps.column, best);
+static int bind_integer(struct binding *binding, struct error *err) {
+    return type_is_integer(binding->types[0]) ? 0 : bind_refuse(binding, 0, "an integer", err);
+}
+
+static int factorial_row(struct invocation *in, size_t row, struct column *out, struct error *err) {
+    if (column_get_float(in->arguments[0], row) > 20)
+        return FAIL(err, ERR_BAD_ARGUMENTS,
+                    "The factorial of a number above 20 does not fit in UInt64");
+    uint64_t product = 1;
+    for (int64_t factor = column_get_int(in->arguments[0], row); factor > 1; factor--)
+        product *= factor;
+    column_push_uint(out, product);
     return 0;
 }
 
-static int bind_round_down(struct binding *binding, struct error *err) {
-    TRY(type_common((const struct type *[]){binding->types[0], binding->types[1]->children[0]}, 2,
-                    &binding->result, err));
-    TRY(bind_as(binding, 0, binding->result, err));
-    return bind_as(binding, 1, type_array(binding->result), err);
+FUNCTION(factorial, "n", .returns = "UInt64", .flags = FUNCTION_MAY_FAIL, .traits = TRAIT_ANY_CASE,
+         .bind = bind_integer, .each_row = factorial_row);
+
+static bool passes_miller_rabin(uint64_t number, uint64_t base) {
+    int twos = __builtin_ctzl(number - 1);
+    __uint128_t power = 1, square = base;
+    for (uint64_t odd = (number - 1) >> twos; odd; odd >>= 1, square = square * square % number)
+        if (odd & 1) power = power * square % number;
+    if (power == 1) return true;
+    for (; twos--; power = power * power % number)
+        if (power == number - 1) return true;
+    return false;
 }
 
-FUNCTION(roundDown, "da", .bind = bind_round_down, .each_row = round_down_row);
-
-// John Lamping and Eric Veach, "A Fast, Minimal Memory, Consistent Hash Algorithm".
-static int jump_row(struct invocation *in, size_t row, struct column *out, struct error *err) {
-    uint64_t key = arg_int(in, 0, row, 0);
-    int64_t count = arg_int(in, 1, row, 0), bucket = 0;
-    if (count < 1 || count > INT32_MAX)
-        return FAIL(err, ERR_BAD_ARGUMENTS, "The number of buckets is from 1 to 2^31 - 1");
-    for (int64_t next = 0; next < count;) {
-        bucket = next;
-        key = key * 2862933555777941757 + 1;
-        next = (int64_t)((double)(bucket + 1) * (0x1p31 / (double)((key >> 33) + 1)));
-    }
-    column_push_int(out, bucket);
+// The first twelve primes as bases decide every 64-bit number.
+static int prime_row(struct invocation *in, size_t row, struct column *out,
+                     UNUSED struct error *err) {
+    static const uint8_t bases[] = {2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37};
+    uint64_t number = column_get_uint(in->arguments[0], row);
+    bool is_prime = column_get_float(in->arguments[0], row) > 1;
+    for (size_t i = 0; i < COUNT_OF(bases) && is_prime && bases[i] < number; i++)
+        is_prime = number % bases[i] && passes_miller_rabin(number, bases[i]);
+    column_push_uint(out, is_prime);
     return 0;
 }
 
-FUNCTION(jumpConsistentHash, "iI", .returns = "Int32", .each_row = jump_row);
+FUNCTION(isPrime, "n", .returns = "UInt8", .bind = bind_integer, .each_row = prime_row);
 
-static int sip_hash128_row(struct invocation *in, size_t row, struct column *out,
-                           UNUSED struct error *err) {
-    struct slice bytes = arg_string(in, 0, row);
-    uint64_t halves[2];
-    sip_hash128(bytes.data, bytes.size, halves);
-    column_push_string(out, SLICE(halves, sizeof halves));
+// A Decimal's are those of its units.
+static int digits_row(struct invocation *in, size_t row, struct column *out,
+                      UNUSED struct error *err) {
+    struct slice text = value_text(in->arguments[0], row, &in->scratch), fraction = text;
+    slice_split(&fraction, '.');
+    size_t count = 0;
+    for (size_t i = 0; i < text.size; i++)
+        count += is_digit(text.data[i]) && (count || text.data[i] != '0');
+    column_push_uint(out, count ? count + in->arguments[0]->type->scale - fraction.size : 1);
     return 0;
 }
 
-static int bind_bytes(struct binding *binding, struct error *err) {
-    return type_is_nested(binding->types[0]) ? bind_refuse(binding, 0, "a string or a number", err)
-                                             : 0;
+static int bind_digits(struct binding *binding, struct error *err) {
+    return type_is_float(binding->types[0])
+               ? bind_refuse(binding, 0, "an integer or a Decimal", err)
+               : 0;
 }
 
-FUNCTION(sipHash128, "x", .returns = "FixedString(16)", .bind = bind_bytes,
-         .each_row = sip_hash128_row);
-
-static int reinterpret_row(struct invocation *in, size_t row, struct column *out,
-                           UNUSED struct error *err) {
-    struct slice bytes = arg_string(in, 0, row);
-    if (out->type->width)
-        bytes.size = MIN(bytes.size, out->type->width);
-    else
-        while (in->arguments[0]->type->width && bytes.size && !bytes.data[bytes.size - 1])
-            bytes.size--;
-    column_push_string(out, bytes);
-    return 0;
-}
-
-#define REINTERPRET(type)                                                                          \
-    FUNCTION(reinterpretAs##type, "x", .returns = #type, .bind = bind_bytes,                       \
-             .each_row = reinterpret_row)
-REINTERPRET(UInt8);
-REINTERPRET(UInt16);
-REINTERPRET(UInt32);
-REINTERPRET(UInt64);
-REINTERPRET(Int8);
-REINTERPRET(Int16);
-REINTERPRET(Int32);
-REINTERPRET(Int64);
-REINTERPRET(Float32);
-REINTERPRET(Float64);
-REINTERPRET(Date);
-REINTERPRET(DateTime);
-REINTERPRET(UUID);
-REINTERPRET(String);
-
-// Between a UUID's halves and its 16 bytes as they are written.
-static int swap_uuid_row(struct invocation *in, size_t row, struct column *out,
-                         UNUSED struct error *err) {
-    uint64_t halves[2];
-    memcpy(halves, arg_string(in, 0, row).data, sizeof halves);
-    if (in->variant) {
-        struct uuid uuid = {.high = be64toh(halves[0]), .low = be64toh(halves[1])};
-        column_push_string(out, slice_of(uuid_format(uuid).text));
-    } else {
-        column_push_string(
-            out, SLICE(((uint64_t[]){htobe64(halves[0]), htobe64(halves[1])}), sizeof halves));
-    }
-    return 0;
-}
-
-static int bind_swap_uuid(struct binding *binding, struct error *err) {
-    return bind_as(binding, 0, binding->variant ? type_fixed_string(16) : type_of(TYPE_UUID), err);
-}
-
-#define SWAP_UUID(id, type, to_text)                                                               \
-    FUNCTION(id, "s", .returns = type, .flags = FUNCTION_MAY_FAIL, .variant = to_text,             \
-             .bind = bind_swap_uuid, .each_row = swap_uuid_row)
-SWAP_UUID(UUIDStringToNum, "FixedString(16)", false);
-SWAP_UUID(UUIDNumToString, "String", true);
+FUNCTION(countDigits, "d", .returns = "UInt8", .bind = bind_digits, .each_row = digits_row);

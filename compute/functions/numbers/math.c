@@ -1,7 +1,6 @@
-// Functions of floats, and rounding.
+// Functions of floats.
 #include <math.h>
 
-#include "compute/functions/decimals.h"
 #include "compute/functions/kernel.h"
 
 static double degrees(double x) { return x * (180 / M_PI); }
@@ -10,7 +9,9 @@ static double is_nan(double x) { return isnan(x) != 0; }
 static double is_finite(double x) { return isfinite(x) != 0; }
 static double is_infinite(double x) { return isinf(x) != 0; }
 static double log_gamma(double x) { return lgamma_r(x, &(int){0}); }
-static double if_not_finite(double x, double otherwise) { return isfinite(x) ? x : otherwise; }
+static double sigmoid(double x) { return 1 / (1 + exp(-x)); }
+static double lesser(double x, double y) { return y < x ? y : x; }
+static double greater(double x, double y) { return x < y ? y : x; }
 
 // A function of the C library, or one like it.
 struct math_function {
@@ -67,10 +68,21 @@ MATH(lgamma, NULL, "n", "Float64", .unary = log_gamma);
 MATH(pow, "power", "nn", "Float64", .binary = pow);
 MATH(atan2, NULL, "nn", "Float64", .binary = atan2);
 MATH(hypot, NULL, "nn", "Float64", .binary = hypot);
-MATH(ifNotFinite, NULL, "nn", "Float64", .binary = if_not_finite);
+MATH(min2, NULL, "nn", "Float64", .binary = lesser);
+MATH(max2, NULL, "nn", "Float64", .binary = greater);
+UNARY(sigmoid);
 MATH(isNaN, NULL, "n", "UInt8", .unary = is_nan);
 MATH(isFinite, NULL, "n", "UInt8", .unary = is_finite);
 MATH(isInfinite, NULL, "n", "UInt8", .unary = is_infinite);
+
+FORMULA(ifNotFinite, "nn", "if(isFinite(a), a, b)");
+FORMULA(sqr, "d", "a * a");
+FORMULA(divideOrNull, "dd", "a / nullIf(b, 0)");
+FORMULA(intDivOrNull, "dd",
+        "if(b = 0 OR (abs(a) >= abs(b) AND intDivOrZero(a, b) = 0), NULL, intDivOrZero(a, b))");
+FORMULA(moduloOrNull, "dd", "if(b = 0, NULL, moduloOrZero(a, b))", .aliases = "modOrNull");
+FORMULA(positiveModuloOrNull, "dd", "positiveModulo(a, nullIf(b, 0))",
+        .aliases = "pmodOrNull,positive_modulo_or_null");
 
 static int bind_number(struct binding *binding, UNUSED struct error *err) {
     column_push_float(bind_value(binding, type_of(TYPE_FLOAT64)), binding->variant ? M_PI : M_E);
@@ -79,62 +91,3 @@ static int bind_number(struct binding *binding, UNUSED struct error *err) {
 
 FUNCTION(e, "", .bind = bind_number);
 FUNCTION(pi, "", .traits = TRAIT_ANY_CASE, .variant = 1, .bind = bind_number);
-
-static inline double round_whole(int mode, double x) {
-    return mode == DOWN ? floor(x) : mode == UP ? ceil(x) : mode == TO_ZERO ? trunc(x) : rint(x);
-}
-
-CPU_CLONES static bool round_floats(const struct batch *batch) {
-    BATCH_AS(double, int64_t, double);
-    const struct binding *binding = batch->state;
-    bool single = binding->result->width == 4;
-    int64_t digits = 0;
-    double scale = 1;
-    for (size_t i = 0; i < count; i++) {
-        if (b && b[i] != digits) {
-            digits = b[i];
-            scale = pow(10, fmin(fabs((double)digits), single ? 38 : 308));
-        }
-        double scaled = digits < 0 ? a[i] / scale : a[i] * scale;
-        double whole = round_whole(binding->variant, single ? (float)scaled : scaled);
-        out[i] = !isfinite(whole) ? a[i] : digits < 0 ? whole * scale : whole / scale;
-    }
-    return true;
-}
-
-static bool round_integers(const struct batch *batch) {
-    BATCH_AS(uint64_t, int64_t, uint64_t);
-    const struct binding *binding = batch->state;
-    for (size_t i = 0; i < count; i++) {
-        out[i] = !b || b[i] >= 0 ? a[i] : 0;
-        if (!b || b[i] >= 0 || b[i] < -19) continue;
-        bool negative = type_is_signed(binding->result) && (int64_t)a[i] < 0;
-        uint64_t step = power_of_ten(-b[i]), magnitude = negative ? -a[i] : a[i];
-        uint64_t whole = magnitude / step;
-        whole += rounds_away(binding->variant, negative, whole, magnitude % step, step);
-        out[i] = (negative ? -whole : whole) * step;
-    }
-    return true;
-}
-
-static int bind_rounding(struct binding *binding, struct error *err) {
-    if (type_is_decimal(binding->types[0])) return bind_decimals(binding, DECIMAL_ROUND, err);
-    binding->result = binding->types[0];
-    struct kernel kernel = type_is_float(binding->result)
-                               ? binary_kernel(round_floats, TYPE_FLOAT64, TYPE_FLOAT64)
-                               : binary_kernel(round_integers, TYPE_UINT64, TYPE_UINT64);
-    kernel.right = TYPE_INT64;
-    kernel.argument_count = binding->count;
-    kernel.state = binding;
-    bind_kernel(binding, kernel);
-    return 0;
-}
-
-#define ROUNDING(id, aliases_, mode)                                                               \
-    FUNCTION(id, "d|i", .aliases = aliases_, .traits = TRAIT_ANY_CASE, .variant = mode,            \
-             .bind = bind_rounding)
-ROUNDING(round, NULL, NEAREST);
-ROUNDING(roundBankers, NULL, BANKERS);
-ROUNDING(floor, NULL, DOWN);
-ROUNDING(ceil, "ceiling", UP);
-ROUNDING(trunc, "truncate", TO_ZERO);

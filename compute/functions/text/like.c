@@ -4,7 +4,7 @@
 #include "compute/functions/text/utf8.h"
 #include "compute/types/escape.h"
 
-enum { NEGATED = 1, ANY_CASE = 2 };
+enum { NEGATED = FIRST_OWN_BIT };
 
 // A pattern without _ is plain pieces between % signs. The first and last are anchored, and empty
 // if the pattern begins or ends with %.
@@ -76,7 +76,7 @@ static int like_row(struct invocation *in, size_t row, struct column *out,
         pattern = SLICE(text.data + size, in->scratch.size - size);
     }
     bool matched = in->state ? matches_pieces(text, in->state) : matches_pattern(text, pattern);
-    column_push_uint(out, matched ^ (in->variant & NEGATED));
+    column_push_uint(out, matched ^ !!(in->variant & NEGATED));
     return 0;
 }
 
@@ -92,7 +92,7 @@ static int execute_search(struct invocation *in, struct column **out, struct err
     AUTO(column) *texts = NULL;
     TRY(column_flatten(in->arguments[0], &texts, err));
     TRY(column_create(in->binding->result, in->rows, out, err));
-    uint8_t *results = memset(column_data_mut(*out), in->variant & NEGATED, in->rows);
+    uint8_t *results = memset(column_data_mut(*out), !!(in->variant & NEGATED), in->rows);
     const uint64_t *offsets = column_offsets(texts);
     const char *bytes = texts->data.data;
     struct slice needle = longest_piece(in->state);
@@ -145,3 +145,22 @@ LIKE(like, 0);
 LIKE(notLike, NEGATED);
 LIKE(ilike, ANY_CASE);
 LIKE(notILike, ANY_CASE | NEGATED);
+
+static int elements_row(struct invocation *in, size_t row, struct column *out,
+                        UNUSED struct error *err) {
+    struct elements array = arg_array(in, 0, row);
+    for (size_t i = array.first; i < array.first + array.count; i++)
+        column_push_uint(out->children[0], !column_is_null(array.column, i) &&
+                                               matches_pattern(column_bytes_at(array.column, i),
+                                                               arg_string(in, 1, row)));
+    column_push_nested(out);
+    return 0;
+}
+
+static int bind_elements(struct binding *binding, struct error *err) {
+    return type_is_string(binding->types[0]->children[0]) ? 0
+                                                          : bind_refuse(binding, 0, "strings", err);
+}
+
+FUNCTION(arrayLike, "as", .returns = "Array(UInt8)", .traits = TRAIT_INTERNAL,
+         .bind = bind_elements, .each_row = elements_row);

@@ -15,6 +15,7 @@ enum {
     REPLACE_ALL,
     SPLIT,
     GROUP,
+    POSITION,
     GROUPS,
     ALL_GROUPS,
     COUNT
@@ -130,7 +131,7 @@ static size_t pattern_index(int variant) { return variant == SPLIT ? 0 : 1; }
 static int match_row(const struct invocation *in, size_t row, struct matcher *matcher,
                      struct column *out, struct error *err) {
     int variant = in->variant, found = 0;
-    // An empty pattern replaces nothing.
+    // An empty pattern replaces nothing, and splits into bytes.
     if (variant >= REPLACE_ONE && !arg_string(in, pattern_index(variant), row).size)
         matcher->next = SIZE_MAX;
     const char *rest = matcher->text.data, *end = rest + matcher->text.size;
@@ -151,7 +152,10 @@ static int match_row(const struct invocation *in, size_t row, struct matcher *ma
     }
     if (found < 0)
         return describe(found, arg_string(in, pattern_index(variant), row), ERR_TOO_SLOW, err);
-    if (variant == SPLIT) column_push_string(out->children[0], SLICE(rest, end - rest));
+    if (variant == SPLIT && matcher->next != SIZE_MAX)
+        column_push_string(out->children[0], SLICE(rest, end - rest));
+    while (variant == SPLIT && matcher->next == SIZE_MAX && rest < end)
+        column_push_string(out->children[0], SLICE(rest++, 1));
     if (variant == MATCH)
         column_push_uint(out, found);
     else if (variant == EXTRACT)
@@ -173,7 +177,7 @@ static int groups_row(const struct invocation *in, size_t row, struct matcher *m
     int variant = in->variant, found = 0;
     uint64_t count = 0, groups = matcher->regex->group_count,
              wanted = variant == GROUP ? arg_int(in, 2, row, 1) : 1;
-    if (variant != COUNT && (wanted > groups || groups >= MOST_GROUPS))
+    if (variant != COUNT && variant != POSITION && (wanted > groups || groups >= MOST_GROUPS))
         return FAIL(err, ERR_BAD_ARGUMENTS,
                     "The regular expression of %s must have the group %ld, and fewer than %d",
                     invoked_name(in), (int64_t)wanted, MOST_GROUPS);
@@ -187,6 +191,8 @@ static int groups_row(const struct invocation *in, size_t row, struct matcher *m
     if (variant == GROUPS && found) push_groups(matcher, out);
     if (variant == COUNT)
         column_push_uint(out, count);
+    else if (variant == POSITION)
+        column_push_uint(out, found ? pcre2_get_ovector_pointer(matcher->data)[0] + 1 : 0);
     else if (variant == GROUP)
         column_push_string(out, found ? group(matcher, wanted) : SLICE("", 0));
     else
@@ -221,6 +227,9 @@ static int execute_regex(struct invocation *in, struct column **out, struct erro
 }
 
 static int bind_regex(struct binding *binding, struct error *err) {
+    if (binding->variant == SPLIT && binding->count > 2)
+        return bind_to_formula(binding,
+                               "arraySlice(splitByRegexp(a, b), 1, if(c > 0, c, 4294967295))", err);
     const struct column *pattern = binding->constants[pattern_index(binding->variant)];
     if (!pattern) return 0;
     struct regex *regex = binding->call.state = ARENA_NEW(binding->arena, regex);
@@ -237,9 +246,36 @@ REGEX(extract, NULL, "ss", "String", EXTRACT);
 REGEX(extractAll, NULL, "ss", "Array(String)", EXTRACT_ALL);
 REGEX(replaceRegexpOne, NULL, "sss", "String", REPLACE_ONE);
 REGEX(replaceRegexpAll, "REGEXP_REPLACE", "sss", "String", REPLACE_ALL);
-REGEX(splitByRegexp, NULL, "ss", "Array(String)", SPLIT);
+REGEX(splitByRegexp, NULL, "ss|i", "Array(String)", SPLIT);
 
-REGEX(regexpExtract, "REGEXP_EXTRACT", "ss|i", "String", GROUP);
+REGEX(regexpExtract, "REGEXP_EXTRACT,REGEXP_SUBSTR", "ss|i", "String", GROUP);
 REGEX(extractGroups, NULL, "ss", "Array(String)", GROUPS);
 REGEX(extractAllGroupsVertical, "extractAllGroups", "ss", "Array(Array(String))", ALL_GROUPS);
 REGEX(countMatches, NULL, "ss", "UInt64", COUNT);
+REGEX(regexpPosition, "regexpInstr,regexp_instr", "ss", "UInt64", POSITION);
+FORMULA(countMatchesCaseInsensitive, "ss", "countMatches(a, concat('(?i)', b))",
+        .flags = FUNCTION_COSTLY);
+// With an empty alternative the pattern always matches, which tells how many groups it has.
+FORMULA(extractAllGroupsHorizontal, "ss",
+        "arrayResize(arrayTranspose(extractAllGroups(a, b)), length(extractGroups('', concat(b, "
+        "'|'))))",
+        .flags = FUNCTION_COSTLY);
+
+// In the formula, @ stands for the array of `match` with each pattern.
+static int bind_multi_match(struct binding *binding, struct error *err) {
+    TRY(bind_as(binding, 1, type_array(type_of(TYPE_STRING)), err));
+    AUTO(buffer) matches = {0};
+    for (size_t i = 0; i < column_offsets(binding->constants[1])[1]; i++)
+        buffer_printf(&matches, "%smatch(a, b[%zu])", i ? ", " : "", i + 1);
+    const char *formula = binding->call.function->data, *place = strchr(formula, '@');
+    return bind_to_formula(binding,
+                           arena_printf(binding->arena, "%.*s[%s]%s", (int)(place - formula),
+                                        formula, buffer_text(&matches), place + 1),
+                           err);
+}
+
+#define MULTI_MATCH(id, formula)                                                                   \
+    FUNCTION(id, "sA", .flags = FUNCTION_COSTLY, .data = formula, .bind = bind_multi_match)
+MULTI_MATCH(multiMatchAny, "has(@, 1)");
+MULTI_MATCH(multiMatchAnyIndex, "indexOf(@, 1)");
+MULTI_MATCH(multiMatchAllIndices, "arrayFilterBy(range(toUInt64(1), length(b) + 1), @)");

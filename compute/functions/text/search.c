@@ -1,131 +1,142 @@
-// Finding, replacing and splitting at plain strings.
-#include "compute/column/text.h"
+// Finding plain strings in text.
 #include "compute/functions/definition.h"
 #include "compute/functions/text/find.h"
 #include "compute/functions/text/utf8.h"
-#include "compute/types/escape.h"
 
-enum { CHARACTERS = 1, ANY_CASE = 2 };
-
-static struct slice after(struct slice text, const char *position) {
-    return SLICE(position, text.data + text.size - position);
+// The text from the start position on, which counts from 1. False if that lies beyond its end.
+static bool skip_to(int variant, int64_t start, struct slice *text) {
+    size_t skipped = MAX(start, 1) - 1;
+    if (skipped && skipped > (variant & CHARACTERS ? utf8_length(*text) : text->size)) return false;
+    *text = text_from(*text,
+                      text->data + (variant & CHARACTERS ? utf8_offset(*text, skipped) : skipped));
+    return true;
 }
 
-static void fold_both(struct invocation *in, struct slice *haystack, struct slice *needle) {
-    struct slice *texts[] = {haystack, needle};
-    size_t ends[2];
-    in->scratch.size = 0;
-    for (size_t i = 0; i < 2; i++) {
-        if (in->variant & CHARACTERS)
-            utf8_case(*texts[i], false, &in->scratch);
-        else
-            for (size_t k = 0; k < texts[i]->size; k++)
-                buffer_put(&in->scratch, ascii_case(texts[i]->data[k], false));
-        ends[i] = in->scratch.size;
-    }
-    *haystack = SLICE(buffer_text(&in->scratch), ends[0]);
-    *needle = SLICE(haystack->data + ends[0], ends[1] - ends[0]);
+// From 1, or 0.
+static size_t position_of(struct invocation *in, struct slice text, struct slice needle,
+                          int64_t start) {
+    fold_both(in->variant, &text, &needle, &in->scratch);
+    struct slice rest = text;
+    const char *found = skip_to(in->variant, start, &rest) ? find_text(rest, needle) : NULL;
+    if (!found) return 0;
+    text.size = found - text.data;
+    return 1 + (in->variant & CHARACTERS ? utf8_length(text) : text.size);
 }
 
 static int position_row(struct invocation *in, size_t row, struct column *out,
                         UNUSED struct error *err) {
-    struct slice text = arg_string(in, 0, row), needle = arg_string(in, 1, row);
-    if (in->variant & ANY_CASE) fold_both(in, &text, &needle);
-    bool characters = in->variant & CHARACTERS;
-    size_t skipped = MAX(arg_int(in, 2, row, 1), 1) - 1;
-    const char *found = NULL;
-    if (!skipped || skipped <= (characters ? utf8_length(text) : text.size))
-        found = find_text(
-            after(text, text.data + (characters ? utf8_offset(text, skipped) : skipped)), needle);
-    struct slice before = SLICE(text.data, found ? found - text.data : 0);
-    column_push_uint(out, !found ? 0 : 1 + (characters ? utf8_length(before) : before.size));
+    column_push_uint(out, position_of(in, arg_string(in, 0, row), arg_string(in, 1, row),
+                                      arg_int(in, 2, row, 1)));
     return 0;
 }
-
-#define SEARCH(id, aliases_, signature_, type, variant_, each_row_)                                \
-    FUNCTION(id, signature_, .aliases = aliases_, .returns = type, .flags = FUNCTION_COSTLY,       \
-             .traits = TRAIT_ANY_CASE, .variant = variant_, .each_row = each_row_)
-SEARCH(position, NULL, "ss|i", "UInt64", 0, position_row);
-SEARCH(positionUTF8, NULL, "ss|i", "UInt64", CHARACTERS, position_row);
-SEARCH(positionCaseInsensitive, "instr", "ss|i", "UInt64", ANY_CASE, position_row);
-SEARCH(positionCaseInsensitiveUTF8, NULL, "ss|i", "UInt64", ANY_CASE | CHARACTERS, position_row);
 
 static int count_row(struct invocation *in, size_t row, struct column *out,
                      UNUSED struct error *err) {
     struct slice text = arg_string(in, 0, row), needle = arg_string(in, 1, row);
+    fold_both(in->variant, &text, &needle, &in->scratch);
     size_t count = 0;
-    for (const char *found; needle.size && (found = find_text(text, needle)); count++)
-        text = after(text, found + needle.size);
+    if (needle.size && skip_to(in->variant, arg_int(in, 2, row, 1), &text))
+        for (const char *found; (found = find_text(text, needle)); count++)
+            text = text_from(text, found + needle.size);
     column_push_uint(out, count);
     return 0;
 }
 
-SEARCH(countSubstrings, NULL, "ss", "UInt64", 0, count_row);
+#define SEARCH(id, variant_, each_row_, ...)                                                       \
+    FUNCTION(id, "ss|i", .returns = "UInt64", .flags = FUNCTION_COSTLY, .traits = TRAIT_ANY_CASE,  \
+             .variant = variant_, .each_row = each_row_, __VA_ARGS__)
+SEARCH(position, 0, position_row);
+SEARCH(positionUTF8, CHARACTERS, position_row);
+SEARCH(positionCaseInsensitive, ANY_CASE, position_row, .aliases = "instr");
+SEARCH(positionCaseInsensitiveUTF8, ANY_CASE | CHARACTERS, position_row);
+SEARCH(countSubstrings, 0, count_row);
+SEARCH(countSubstringsCaseInsensitive, ANY_CASE, count_row);
+SEARCH(countSubstringsCaseInsensitiveUTF8, ANY_CASE | CHARACTERS, count_row);
+FORMULA(locate, "ss|i", "position(b, a); position(b, a, c)", .traits = TRAIT_ANY_CASE);
 
-static int replace_row(struct invocation *in, size_t row, struct column *out, struct error *err) {
+static int subsequence_row(struct invocation *in, size_t row, struct column *out,
+                           UNUSED struct error *err) {
     struct slice text = arg_string(in, 0, row), needle = arg_string(in, 1, row);
-    struct slice replacement = arg_string(in, 2, row);
-    for (const char *found; needle.size && (found = find_text(text, needle));) {
-        TRY(buffer_reserve(&out->data, text.size + replacement.size, err));
-        buffer_append(&out->data, text.data, found - text.data);
-        buffer_append(&out->data, replacement.data, replacement.size);
-        text = after(text, found + needle.size);
-        if (in->variant) break;
-    }
-    column_push_string(out, text);
-    return 0;
-}
-
-SEARCH(replaceAll, "replace", "sss", "String", false, replace_row);
-SEARCH(replaceOne, NULL, "sss", "String", true, replace_row);
-
-// An empty separator splits into bytes. Parts beyond the limit are dropped.
-static int split_row(struct invocation *in, size_t row, struct column *out, struct error *err) {
-    struct slice separator = arg_string(in, 0, row), text = arg_string(in, 1, row);
-    if (in->variant && separator.size != 1)
-        return FAIL_HINT(err, ERR_BAD_ARGUMENTS, "Use splitByString.",
-                         "The separator of splitByChar must be one byte, not %s",
-                         excerpt_of(separator).text);
-    int64_t limit = arg_int(in, 2, row, 0);
-    for (int64_t count = 0; (limit <= 0 || count < limit) && (separator.size || text.size);
-         count++) {
-        const char *found = separator.size ? find_text(text, separator) : text.data + 1;
-        column_push_string(out->children[0], found ? SLICE(text.data, found - text.data) : text);
+    fold_both(in->variant, &text, &needle, &in->scratch);
+    while (needle.size) {
+        size_t size = in->variant & CHARACTERS ? utf8_offset(needle, 1) : 1;
+        const char *found = find_text(text, SLICE(needle.data, size));
         if (!found) break;
-        text = after(text, found + separator.size);
+        text = text_from(text, found + size);
+        needle = text_from(needle, needle.data + size);
     }
-    column_push_nested(out);
+    column_push_uint(out, !needle.size);
     return 0;
 }
 
-SEARCH(splitByChar, NULL, "ss|i", "Array(String)", true, split_row);
-SEARCH(splitByString, NULL, "ss|i", "Array(String)", false, split_row);
+IN_FOUR_WAYS(hasSubsequence, "ss", 0, .returns = "UInt8", .flags = FUNCTION_COSTLY,
+             .traits = TRAIT_ANY_CASE, .each_row = subsequence_row);
 
-static int words_row(struct invocation *in, size_t row, struct column *out,
+enum { AT_END = FIRST_OWN_BIT };
+
+static int affix_row(struct invocation *in, size_t row, struct column *out,
                      UNUSED struct error *err) {
-    struct cursor text = cursor_of(arg_string(in, 0, row));
-    for (scan_spaces(&text); cursor_left(&text); scan_spaces(&text)) {
-        const char *start = text.at;
-        while (cursor_left(&text) && !is_space(*text.at)) text.at++;
-        column_push_string(out->children[0], SLICE(start, text.at - start));
-    }
-    column_push_nested(out);
+    struct slice text = arg_string(in, 0, row), affix = arg_string(in, 1, row);
+    fold_both(in->variant, &text, &affix, &in->scratch);
+    size_t start = in->variant & AT_END ? text.size - affix.size : 0;
+    column_push_uint(out,
+                     affix.size <= text.size && !memcmp(text.data + start, affix.data, affix.size));
     return 0;
 }
 
-SEARCH(splitByWhitespace, NULL, "s", "Array(String)", 0, words_row);
-
-static int join_row(struct invocation *in, size_t row, struct column *out, struct error *err) {
-    struct elements array = arg_array(in, 0, row);
-    struct slice separator = in->count > 1 ? arg_string(in, 1, row) : SLICE("", 0);
-    for (size_t i = array.first, joined = 0; i < array.first + array.count; i++) {
-        if (column_is_null(array.column, i)) continue;
-        TRY(buffer_reserve(&out->data, separator.size, err));
-        if (joined++) buffer_append(&out->data, separator.data, separator.size);
-        value_print_text(array.column, i, &out->data);
+static int bind_affix(struct binding *binding, struct error *err) {
+    if (binding->types[0]->kind == TYPE_ARRAY)
+        return bind_to_formula(binding,
+                               binding->variant & AT_END
+                                   ? "startsWith(arrayReverse(a), arrayReverse(b))"
+                                   : "hasSubstr(arraySlice(a, 1, length(b)), b)",
+                               err);
+    for (size_t i = 0; i < 2; i++) {
+        if (type_is_enum(binding->types[i])) TRY(bind_as(binding, i, type_of(TYPE_STRING), err));
+        if (!type_is_string(binding->types[i])) return bind_refuse(binding, i, "a string", err);
     }
-    column_end_row(out);
     return 0;
 }
 
-SEARCH(arrayStringConcat, "array_to_string", "a|s", "String", 0, join_row);
+IN_FOUR_WAYS(startsWith, "xx", 0, .returns = "UInt8", .traits = TRAIT_ANY_CASE, .bind = bind_affix,
+             .each_row = affix_row);
+IN_FOUR_WAYS(endsWith, "xx", AT_END, .returns = "UInt8", .traits = TRAIT_ANY_CASE,
+             .bind = bind_affix, .each_row = affix_row);
+
+enum {
+    ANY = FIRST_OWN_BIT,
+    FIRST_INDEX = 2 * ANY,
+    FIRST_POSITION = 4 * ANY,
+    ALL_POSITIONS = 8 * ANY
+};
+
+static int multi_search_row(struct invocation *in, size_t row, struct column *out,
+                            UNUSED struct error *err) {
+    struct elements needles = arg_array(in, 1, row);
+    size_t best = 0;
+    for (size_t i = 0; i < needles.count && (!best || in->variant >= FIRST_POSITION); i++) {
+        size_t position = position_of(in, arg_string(in, 0, row),
+                                      column_string(needles.column, needles.first + i), 1);
+        if (in->variant & ALL_POSITIONS)
+            column_push_uint(out->children[0], position);
+        else if (position && (!best || position < best))
+            best = in->variant & ANY ? 1 : in->variant & FIRST_INDEX ? i + 1 : position;
+    }
+    if (in->variant & ALL_POSITIONS)
+        column_push_nested(out);
+    else
+        column_push_uint(out, best);
+    return 0;
+}
+
+static int bind_multi_search(struct binding *binding, struct error *err) {
+    return bind_as(binding, 1, type_array(type_of(TYPE_STRING)), err);
+}
+
+#define MULTI_SEARCH(id, type, variant)                                                            \
+    IN_FOUR_WAYS(id, "sa", variant, .returns = type, .flags = FUNCTION_COSTLY,                     \
+                 .bind = bind_multi_search, .each_row = multi_search_row)
+MULTI_SEARCH(multiSearchAny, "UInt8", ANY);
+MULTI_SEARCH(multiSearchFirstIndex, "UInt64", FIRST_INDEX);
+MULTI_SEARCH(multiSearchFirstPosition, "UInt64", FIRST_POSITION);
+MULTI_SEARCH(multiSearchAllPositions, "Array(UInt64)", ALL_POSITIONS);

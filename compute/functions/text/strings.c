@@ -1,12 +1,10 @@
 // Measuring, cutting and joining strings.
-#include <utf8proc.h>
-
 #include "compute/column/text.h"
 #include "compute/functions/arrays/arrays.h"
 #include "compute/functions/text/utf8.h"
 
 // What a variant counts in, and which end it works on.
-enum { BYTES = 0, CHARACTERS = 1, LEFT = 2, RIGHT = 4 };
+enum { BYTES = 0, LEFT = FIRST_OWN_BIT, RIGHT = 2 * LEFT };
 enum { MOST_REPEATS = 1000000 };
 
 #define STRING_FUNCTION(id, aliases_, signature_, type, variant_, each_row_)                       \
@@ -32,7 +30,7 @@ static int execute_measure(struct invocation *in, struct column **out, struct er
     return 0;
 }
 
-// A FixedString or a UUID is empty if it is all zeros.
+// A FixedString, a UUID or an address is empty if it is all zeros.
 static int measure_fixed_row(struct invocation *in, size_t row, struct column *out,
                              UNUSED struct error *err) {
     struct slice bytes = arg_string(in, 0, row);
@@ -45,7 +43,7 @@ static int measure_fixed_row(struct invocation *in, size_t row, struct column *o
 
 static int bind_measure(struct binding *binding, struct error *err) {
     const struct type *type = binding->types[0];
-    if (type->kind == TYPE_FIXED_STRING || type->kind == TYPE_UUID)
+    if (type->kind == TYPE_FIXED_STRING || type->kind == TYPE_UUID || type_is_address(type))
         binding->each_row = measure_fixed_row;
     else if (type->kind == TYPE_STRING || type->kind == TYPE_ARRAY || type_is_enum(type))
         binding->execute = execute_measure;
@@ -72,19 +70,6 @@ static int length_row(struct invocation *in, size_t row, struct column *out,
 }
 
 STRING_FUNCTION(lengthUTF8, "CHAR_LENGTH,CHARACTER_LENGTH", "s", UInt64, 0, length_row);
-
-static int valid_row(struct invocation *in, size_t row, struct column *out,
-                     UNUSED struct error *err) {
-    struct slice text = arg_string(in, 0, row);
-    utf8proc_int32_t point = 0;
-    utf8proc_ssize_t size = 0;
-    for (size_t i = 0; i < text.size && size >= 0; i += size)
-        size = utf8proc_iterate((const uint8_t *)text.data + i, (ptrdiff_t)(text.size - i), &point);
-    column_push_uint(out, size >= 0);
-    return 0;
-}
-
-STRING_FUNCTION(isValidUTF8, NULL, "s", UInt8, 0, valid_row);
 
 static int case_row(struct invocation *in, size_t row, struct column *out,
                     UNUSED struct error *err) {
@@ -120,6 +105,7 @@ static int reverse_row(struct invocation *in, size_t row, struct column *out,
 }
 
 static int bind_reverse(struct binding *binding, struct error *err) {
+    if (binding->types[0]->kind == TYPE_TUPLE) return bind_tuple_reverse(binding, err);
     binding->result = binding->types[0];
     binding->each_row = binding->result->kind == TYPE_ARRAY ? array_reverse_row : reverse_row;
     if (binding->result->kind == TYPE_ARRAY || type_is_string(binding->result)) return 0;
@@ -146,7 +132,9 @@ static int substring_row(struct invocation *in, size_t row, struct column *out,
     } else if (in->variant & RIGHT) {
         offset = offset < 0 ? 1 - offset : -offset;
     }
-    push_range(in->variant, text, range_within(length_in(in->variant, text), offset, length), out);
+    size_t size = length_in(in->variant, text);
+    if (in->variant == CHARACTERS) offset = MAX(offset, -(int64_t)size); // as ClickHouse does
+    push_range(in->variant, text, range_within(size, offset, length), out);
     return 0;
 }
 
@@ -234,52 +222,19 @@ static int concat_row(struct invocation *in, size_t row, struct column *out, str
 }
 
 static int bind_concat(struct binding *binding, struct error *err) {
+    if (binding->count < 2) return 0;
+    enum type_kind kind = binding->types[0]->kind;
     for (size_t i = 0; i < binding->count; i++)
-        if (binding->types[i]->kind != TYPE_ARRAY) return 0;
-    return bind_array_concat(binding, err);
+        if (binding->types[i]->kind != kind) return 0;
+    return kind == TYPE_ARRAY   ? bind_array_concat(binding, err)
+           : kind == TYPE_TUPLE ? bind_tuple_concat(binding, err)
+                                : 0;
 }
 
-FUNCTION(concat, "x*", .returns = "String", .traits = TRAIT_ANY_CASE, .bind = bind_concat,
-         .each_row = concat_row);
-STRING_FUNCTION(concatWithSeparator, "concat_ws", "s|x*", String, 1, concat_row);
-
-// {} takes the next argument, {0} the first, and {{ and }} are braces.
-static int format_row(struct invocation *in, size_t row, struct column *out, struct error *err) {
-    struct slice rest = arg_string(in, 0, row);
-    for (uint64_t next = 0; rest.size;) {
-        char c = rest.data[0];
-        bool doubled = (c == '{' || c == '}') && rest.size > 1 && rest.data[1] == c;
-        rest = SLICE(rest.data + 1 + doubled, rest.size - 1 - doubled);
-        if (c != '{' || doubled) {
-            buffer_put(&out->data, c);
-            continue;
-        }
-        bool closed = memchr(rest.data, '}', rest.size);
-        struct slice number = slice_split(&rest, '}');
-        uint64_t index = next++;
-        if (!closed || (number.size && !slice_to_u64(number, &index)) || index >= in->count - 1)
-            return FAIL(err, ERR_BAD_ARGUMENTS, "The braces of the pattern %s name no argument",
-                        excerpt_of(arg_string(in, 0, row)).text);
-        value_print_text(in->arguments[index + 1], row, &out->data);
-        TRY(tracker_check(err));
-    }
-    column_end_row(out);
-    return 0;
-}
-
-STRING_FUNCTION(format, NULL, "S|x*", String, 0, format_row);
-
-static int affix_row(struct invocation *in, size_t row, struct column *out,
-                     UNUSED struct error *err) {
-    struct slice text = arg_string(in, 0, row), affix = arg_string(in, 1, row);
-    size_t start = in->variant == LEFT ? 0 : text.size - affix.size;
-    column_push_uint(out,
-                     affix.size <= text.size && !memcmp(text.data + start, affix.data, affix.size));
-    return 0;
-}
-
-STRING_FUNCTION(startsWith, "startsWithUTF8", "ss", UInt8, LEFT, affix_row);
-STRING_FUNCTION(endsWith, "endsWithUTF8", "ss", UInt8, RIGHT, affix_row);
+FUNCTION(concat, "|x*", .aliases = "concatAssumeInjective", .returns = "String",
+         .traits = TRAIT_ANY_CASE, .bind = bind_concat, .each_row = concat_row);
+STRING_FUNCTION(concatWithSeparator, "concat_ws,concatWithSeparatorAssumeInjective", "s|x*", String,
+                1, concat_row);
 
 static int ascii_row(struct invocation *in, size_t row, struct column *out,
                      UNUSED struct error *err) {
@@ -297,3 +252,19 @@ static int char_row(struct invocation *in, size_t row, struct column *out,
 
 STRING_FUNCTION(ascii, NULL, "s", Int32, 0, ascii_row);
 STRING_FUNCTION(char, NULL, "i*", String, 0, char_row);
+
+static int compare_row(struct invocation *in, size_t row, struct column *out,
+                       UNUSED struct error *err) {
+    struct slice texts[2];
+    for (size_t i = 0; i < 2; i++) {
+        struct slice text = arg_string(in, i, row);
+        size_t skipped = MIN((uint64_t)arg_int(in, 2 + i, row, 0), text.size);
+        texts[i] =
+            SLICE(text.data + skipped, MIN(text.size - skipped, (uint64_t)arg_int(in, 4, row, 0)));
+    }
+    int order = slice_compare(texts[0], texts[1]);
+    column_push_int(out, COMPARE(order, 0));
+    return 0;
+}
+
+STRING_FUNCTION(compareSubstrings, NULL, "ssiii", Int8, 0, compare_row);

@@ -24,3 +24,24 @@ static inline char ascii_case(char c, bool upper) {
 
 // Appends `text` in one case. Bytes that are not UTF-8 stay as they are.
 void utf8_case(struct slice text, bool upper, struct buffer *out);
+// The size of the valid character that `text` begins with, or 0.
+size_t utf8_decode(struct slice text, int32_t *point);
+void utf8_encode(int32_t point, struct buffer *out);
+// Appends an int32_t for each character, or for each byte. A byte that is not UTF-8 is negative.
+MUST_CHECK int text_units(struct slice text, bool as_characters, struct buffer *out,
+                          struct error *err);
+// The columns that it takes on a terminal.
+size_t utf8_width(struct slice text);
+
+// How a function reads text: bits of its variant.
+enum { CHARACTERS = 1, ANY_CASE = 2, FIRST_OWN_BIT = 4 };
+// With ANY_CASE, replaces both by their lower case in `scratch`, which it overwrites.
+void fold_both(int variant, struct slice *a, struct slice *b, struct buffer *scratch);
+
+// Defines a function, and its kin that ignore case, count characters, and do both.
+#define IN_FOUR_WAYS(id, signature, variant_, ...)                                                 \
+    FUNCTION(id, signature, .variant = variant_, __VA_ARGS__);                                     \
+    FUNCTION(id##UTF8, signature, .variant = (variant_) | CHARACTERS, __VA_ARGS__);                \
+    FUNCTION(id##CaseInsensitive, signature, .variant = (variant_) | ANY_CASE, __VA_ARGS__);       \
+    FUNCTION(id##CaseInsensitiveUTF8, signature, .variant = (variant_) | ANY_CASE | CHARACTERS,    \
+             __VA_ARGS__)

@@ -1,53 +1,87 @@
-// Functions that find words and pieces in text, or rewrite it a character at a time.
+// Cutting text into pieces and words, finding words, and joining pieces.
+#include "compute/column/text.h"
 #include "compute/functions/definition.h"
 #include "compute/functions/text/find.h"
 #include "compute/functions/text/utf8.h"
 #include "compute/types/escape.h"
 
-#define TEXT_FUNCTION(id, aliases_, signature_, type, variant_, each_row_)                         \
-    FUNCTION(id, signature_, .aliases = aliases_, .returns = type,                                 \
-             .flags = FUNCTION_COSTLY | FUNCTION_MAY_FAIL, .variant = variant_,                    \
-             .each_row = each_row_)
-
-static bool is_token_byte(char c) { return is_letter(c) || is_digit(c) || c & 0x80; }
-
-// Empty at the end.
-static struct slice next_token(struct cursor *in, bool (*belongs)(char)) {
-    while (cursor_left(in) && !belongs(*in->at)) in->at++;
-    const char *start = in->at;
-    while (cursor_left(in) && belongs(*in->at)) in->at++;
-    return SLICE(start, in->at - start);
-}
-
-static int tokens_row(struct invocation *in, size_t row, struct column *out,
-                      UNUSED struct error *err) {
-    struct cursor text = cursor_of(arg_string(in, 0, row));
-    for (struct slice token;
-         (token = next_token(&text, in->variant ? is_letter : is_token_byte)).size;)
-        column_push_string(out->children[0], token);
+// An empty separator splits into bytes. Parts beyond the limit are dropped.
+static int split_row(struct invocation *in, size_t row, struct column *out, struct error *err) {
+    struct slice separator = arg_string(in, 0, row), text = arg_string(in, 1, row);
+    if (in->variant && separator.size != 1)
+        return FAIL_HINT(err, ERR_BAD_ARGUMENTS, "Use splitByString.",
+                         "The separator of splitByChar must be one byte, not %s",
+                         excerpt_of(separator).text);
+    int64_t limit = arg_int(in, 2, row, 0);
+    for (int64_t count = 0; (limit <= 0 || count < limit) && (separator.size || text.size);
+         count++) {
+        const char *found = separator.size ? find_text(text, separator) : text.data + 1;
+        column_push_string(out->children[0], found ? SLICE(text.data, found - text.data) : text);
+        if (!found) break;
+        text = text_from(text, found + separator.size);
+    }
     column_push_nested(out);
     return 0;
 }
 
-TEXT_FUNCTION(tokens, NULL, "s", "Array(String)", false, tokens_row);
-TEXT_FUNCTION(alphaTokens, "splitByAlpha", "s", "Array(String)", true, tokens_row);
+#define SPLIT(id, signature, variant_, each_row_, ...)                                             \
+    FUNCTION(id, signature, .returns = "Array(String)",                                            \
+             .flags = FUNCTION_COSTLY | FUNCTION_MAY_FAIL, .variant = variant_,                    \
+             .each_row = each_row_, __VA_ARGS__)
+SPLIT(splitByChar, "ss|i", true, split_row);
+SPLIT(splitByString, "ss|i", false, split_row);
+FORMULA(reverseBySeparator, "s|s",
+        "reverseBySeparator(a, '.'); arrayStringConcat(arrayReverse(splitByString(b, a)), b)");
 
-static int has_token_row(struct invocation *in, size_t row, struct column *out, struct error *err) {
-    struct slice wanted = arg_string(in, 1, row), token;
-    struct cursor text = cursor_of(wanted);
-    if (next_token(&text, is_token_byte).size != wanted.size)
-        return FAIL(err, ERR_BAD_ARGUMENTS, "A token has only letters and digits");
-    text = cursor_of(arg_string(in, 0, row));
-    while ((token = next_token(&text, is_token_byte)).size)
-        if (token.size == wanted.size &&
-            (in->variant ? strncasecmp : strncmp)(token.data, wanted.data, token.size) == 0)
-            break;
-    column_push_uint(out, token.size > 0);
+// What words are made of.
+enum word { TOKEN, LETTERS, NOT_SPACE, NOT_PUNCTUATION };
+
+static bool belongs(enum word word, char c) {
+    switch (word) {
+    case TOKEN: return is_letter(c) || is_digit(c) || c & 0x80;
+    case LETTERS: return is_letter(c);
+    case NOT_SPACE: return !is_space(c);
+    case NOT_PUNCTUATION: return belongs(TOKEN, c) || c == 0x7f || (c < ' ' && !is_space(c));
+    }
+    UNREACHABLE();
+}
+
+// Empty at the end.
+static struct slice next_word(struct cursor *in, enum word word) {
+    while (cursor_left(in) && !belongs(word, *in->at)) in->at++;
+    const char *start = in->at;
+    while (cursor_left(in) && belongs(word, *in->at)) in->at++;
+    return SLICE(start, in->at - start);
+}
+
+static int words_row(struct invocation *in, size_t row, struct column *out,
+                     UNUSED struct error *err) {
+    struct cursor text = cursor_of(arg_string(in, 0, row));
+    int64_t limit = arg_int(in, 1, row, 0), count = 0;
+    for (struct slice word;
+         (limit <= 0 || count++ < limit) && (word = next_word(&text, in->variant)).size;)
+        column_push_string(out->children[0], word);
+    column_push_nested(out);
     return 0;
 }
 
-TEXT_FUNCTION(hasToken, NULL, "ss", "UInt8", false, has_token_row);
-TEXT_FUNCTION(hasTokenCaseInsensitive, NULL, "ss", "UInt8", true, has_token_row);
+SPLIT(alphaTokens, "s|i", LETTERS, words_row, .aliases = "splitByAlpha");
+SPLIT(splitByWhitespace, "s|i", NOT_SPACE, words_row);
+SPLIT(splitByNonAlpha, "s|i", NOT_PUNCTUATION, words_row);
+
+static int bind_tokens(struct binding *binding, struct error *err) {
+    if (binding->count == 1) return 0;
+    struct slice name = column_get_string(binding->constants[1], 0);
+    if (slice_is(name, "ngrams"))
+        return bind_to_formula(binding, binding->count > 2 ? "ngrams(a, c)" : "ngrams(a, 3)", err);
+    if (slice_is(name, "array"))
+        return bind_to_formula(binding, "arraySlice([a], 1, notEmpty(a))", err);
+    if (slice_is(name, "splitByNonAlpha")) return bind_to_formula(binding, "tokens(a)", err);
+    return FAIL_HINT(err, ERR_NOT_IMPLEMENTED, "Use 'splitByNonAlpha', 'ngrams' or 'array'.",
+                     "The tokenizer %s is not implemented", excerpt_of(name).text);
+}
+
+SPLIT(tokens, "s|SI", TOKEN, words_row, .bind = bind_tokens);
 
 static int ngrams_row(struct invocation *in, size_t row, struct column *out, struct error *err) {
     struct slice text = arg_string(in, 0, row);
@@ -63,152 +97,57 @@ static int ngrams_row(struct invocation *in, size_t row, struct column *out, str
     return 0;
 }
 
-TEXT_FUNCTION(ngrams, NULL, "si", "Array(String)", 0, ngrams_row);
+SPLIT(ngrams, "si", 0, ngrams_row);
 
-// What lies before the nth delimiter, or after the nth from the end.
-static int substring_index_row(struct invocation *in, size_t row, struct column *out,
-                               struct error *err) {
-    struct slice text = arg_string(in, 0, row), delimiter = arg_string(in, 1, row);
-    if (delimiter.size != 1)
-        return FAIL(err, ERR_BAD_ARGUMENTS, "The delimiter of substringIndex must be one byte");
-    int64_t count = arg_int(in, 2, row, 0);
-    size_t size = 0;
-    for (uint64_t left = count < 0 ? -(uint64_t)count : (uint64_t)count;
-         left && size<text.size; size += left> 0)
-        left -= text.data[count < 0 ? text.size - 1 - size : size] == *delimiter.data;
-    column_push_string(out, SLICE(count < 0 ? text.data + text.size - size : text.data, size));
-    return 0;
-}
-
-TEXT_FUNCTION(substringIndex, "SUBSTRING_INDEX", "ssi", "String", 0, substring_index_row);
-
-// From 1, or 0.
-static size_t position_of(struct slice text, struct slice needle) {
-    const char *found = needle.size ? find_text(text, needle) : text.data;
-    return found ? found - text.data + 1 : 0;
-}
-
-static int locate_row(struct invocation *in, size_t row, struct column *out,
-                      UNUSED struct error *err) {
-    struct slice text = arg_string(in, 1, row);
-    size_t skipped = MAX(arg_int(in, 2, row, 1), 1) - 1;
-    size_t position =
-        skipped > text.size
-            ? 0
-            : position_of(SLICE(text.data + skipped, text.size - skipped), arg_string(in, 0, row));
-    column_push_uint(out, position ? position + skipped : 0);
-    return 0;
-}
-
-FUNCTION(locate, "ss|i", .returns = "UInt64", .traits = TRAIT_ANY_CASE, .each_row = locate_row);
-
-enum { ANY, FIRST_INDEX, FIRST_POSITION, ALL_POSITIONS };
-
-static int multi_search_row(struct invocation *in, size_t row, struct column *out,
-                            UNUSED struct error *err) {
-    struct elements needles = arg_array(in, 1, row);
-    size_t best = 0;
-    for (size_t i = 0; i < needles.count && (!best || in->variant >= FIRST_POSITION); i++) {
-        size_t position =
-            position_of(arg_string(in, 0, row), column_string(needles.column, needles.first + i));
-        if (in->variant == ALL_POSITIONS)
-            column_push_uint(out->children[0], position);
-        else if (position && (!best || position < best))
-            best = in->variant == ANY ? 1 : in->variant == FIRST_INDEX ? i + 1 : position;
+static int has_token_row(struct invocation *in, size_t row, struct column *out, struct error *err) {
+    struct slice wanted = arg_string(in, 1, row), token;
+    struct cursor text = cursor_of(wanted);
+    if (next_word(&text, TOKEN).size != wanted.size) {
+        if (out->type->nullable) return column_push_default(out), 0;
+        return FAIL(err, ERR_BAD_ARGUMENTS, "A token has only letters and digits");
     }
-    if (in->variant == ALL_POSITIONS)
-        column_push_nested(out);
-    else
-        column_push_uint(out, best);
+    text = cursor_of(arg_string(in, 0, row));
+    while ((token = next_word(&text, TOKEN)).size)
+        if (token.size == wanted.size &&
+            (in->variant ? strncasecmp : strncmp)(token.data, wanted.data, token.size) == 0)
+            break;
+    column_push_uint(out, token.size > 0);
     return 0;
 }
 
-static int bind_multi_search(struct binding *binding, struct error *err) {
-    return bind_as(binding, 1, type_array(type_of(TYPE_STRING)), err);
+#define HAS_TOKEN(id, type, variant_)                                                              \
+    FUNCTION(id, "ss", .returns = type, .flags = FUNCTION_COSTLY | FUNCTION_MAY_FAIL,              \
+             .variant = variant_, .each_row = has_token_row)
+HAS_TOKEN(hasToken, "UInt8", 0);
+HAS_TOKEN(hasTokenOrNull, "Nullable(UInt8)", 0);
+HAS_TOKEN(hasTokenCaseInsensitive, "UInt8", ANY_CASE);
+HAS_TOKEN(hasTokenCaseInsensitiveOrNull, "Nullable(UInt8)", ANY_CASE);
+
+// The tokens come as an array, or as text. The data is the function of arrays that looks for them.
+static int bind_has_tokens(struct binding *binding, struct error *err) {
+    const char *wanted = binding->types[1]->kind == TYPE_ARRAY ? "b" : "tokens(b)";
+    return bind_to_formula(binding,
+                           arena_printf(binding->arena, "%s(tokens(a), %s) AND notEmpty(%s)",
+                                        (const char *)binding->call.function->data, wanted, wanted),
+                           err);
 }
 
-#define MULTI_SEARCH(id, type, variant_)                                                           \
-    FUNCTION(id, "sa", .returns = type, .flags = FUNCTION_COSTLY, .variant = variant_,             \
-             .bind = bind_multi_search, .each_row = multi_search_row)
-MULTI_SEARCH(multiSearchAny, "UInt8", ANY);
-MULTI_SEARCH(multiSearchFirstIndex, "UInt64", FIRST_INDEX);
-MULTI_SEARCH(multiSearchFirstPosition, "UInt64", FIRST_POSITION);
-MULTI_SEARCH(multiSearchAllPositions, "Array(UInt64)", ALL_POSITIONS);
+FUNCTION(hasAnyTokens, "sx", .aliases = "hasAnyToken", .data = "hasAny", .bind = bind_has_tokens);
+FUNCTION(hasAllTokens, "sx", .aliases = "hasAllToken", .data = "hasAll", .bind = bind_has_tokens);
+FUNCTION(hasPhrase, "ss", .aliases = "matchPhrase", .data = "hasSubstr", .bind = bind_has_tokens);
 
-static int initcap_row(struct invocation *in, size_t row, struct column *out,
-                       UNUSED struct error *err) {
-    struct slice text = arg_string(in, 0, row);
-    for (size_t i = 0; i < text.size; i++)
-        buffer_put(&out->data, ascii_case(text.data[i], !i || !(is_letter(text.data[i - 1]) ||
-                                                                is_digit(text.data[i - 1]))));
-    column_end_row(out);
-    return 0;
-}
-
-TEXT_FUNCTION(initcap, "initCap", "s", "String", 0, initcap_row);
-
-// A byte of `from` that `to` is too short for is dropped.
-static int translate_row(struct invocation *in, size_t row, struct column *out, struct error *err) {
-    struct slice text = arg_string(in, 0, row), from = arg_string(in, 1, row),
-                 to = arg_string(in, 2, row);
-    if (to.size > from.size || utf8_length(from) != from.size || utf8_length(to) != to.size)
-        return FAIL(err, ERR_BAD_ARGUMENTS,
-                    "translate maps ASCII characters to at most as many others");
-    for (size_t i = 0; i < text.size; i++) {
-        const char *found = memchr(from.data, text.data[i], from.size);
-        if (!found || (size_t)(found - from.data) < to.size)
-            buffer_put(&out->data, found ? to.data[found - from.data] : text.data[i]);
+static int join_row(struct invocation *in, size_t row, struct column *out, struct error *err) {
+    struct elements array = arg_array(in, 0, row);
+    struct slice separator = in->count > 1 ? arg_string(in, 1, row) : SLICE("", 0);
+    for (size_t i = array.first, joined = 0; i < array.first + array.count; i++) {
+        if (column_is_null(array.column, i)) continue;
+        TRY(buffer_reserve(&out->data, separator.size, err));
+        if (joined++) buffer_append(&out->data, separator.data, separator.size);
+        value_print_text(array.column, i, &out->data);
     }
     column_end_row(out);
     return 0;
 }
 
-TEXT_FUNCTION(translate, NULL, "sSS", "String", 0, translate_row);
-
-static int quote_meta_row(struct invocation *in, size_t row, struct column *out,
-                          UNUSED struct error *err) {
-    struct slice text = arg_string(in, 0, row);
-    for (size_t i = 0; i < text.size; i++) {
-        if (!text.data[i] || is_one_of(text.data[i], "\\|()^$.[]?*+{:-"))
-            buffer_put(&out->data, '\\');
-        buffer_put(&out->data, text.data[i]);
-    }
-    column_end_row(out);
-    return 0;
-}
-
-TEXT_FUNCTION(regexpQuoteMeta, NULL, "s", "String", 0, quote_meta_row);
-
-static int append_trailing_row(struct invocation *in, size_t row, struct column *out,
-                               struct error *err) {
-    struct slice text = arg_string(in, 0, row), last = arg_string(in, 1, row);
-    if (last.size != 1)
-        return FAIL(err, ERR_BAD_ARGUMENTS, "Argument 2 of %s must be one byte", invoked_name(in));
-    buffer_append(&out->data, text.data, text.size);
-    column_push_string(out, SLICE(last.data, text.size && text.data[text.size - 1] != *last.data));
-    return 0;
-}
-
-TEXT_FUNCTION(appendTrailingCharIfAbsent, NULL, "sS", "String", 0, append_trailing_row);
-
-static int edit_distance_row(struct invocation *in, size_t row, struct column *out,
-                             struct error *err) {
-    struct slice a = arg_string(in, 0, row), b = arg_string(in, 1, row);
-    if (MAX(a.size, b.size) > 1 << 16)
-        return FAIL(err, ERR_TOO_LARGE_STRING_SIZE, "editDistance takes at most 65536 bytes");
-    TRY(buffer_reserve(&in->scratch, (b.size + 1) * sizeof(uint32_t), err));
-    uint32_t *distances = (uint32_t *)in->scratch.data;
-    for (size_t j = 0; j <= b.size; j++) distances[j] = j;
-    for (size_t i = 0; i < a.size; i++) {
-        uint32_t diagonal = distances[0]++;
-        for (size_t j = 1; j <= b.size; j++) {
-            uint32_t replaced = diagonal + (a.data[i] != b.data[j - 1]);
-            diagonal = distances[j];
-            distances[j] = MIN(replaced, MIN(diagonal, distances[j - 1]) + 1);
-        }
-    }
-    column_push_uint(out, distances[b.size]);
-    return 0;
-}
-
-TEXT_FUNCTION(editDistance, "levenshteinDistance", "ss", "UInt64", 0, edit_distance_row);
+FUNCTION(arrayStringConcat, "a|s", .aliases = "array_to_string", .returns = "String",
+         .flags = FUNCTION_COSTLY, .each_row = join_row);

@@ -41,6 +41,7 @@ static bool add_interval(const struct batch *batch) {
             int64_t day = floor_divide(local, SECONDS_PER_DAY);
             local += (add_days(day, unit, amount) - day) * SECONDS_PER_DAY;
             out[i] = time_zone_to_utc(zone, local) * per_second + floor_modulo(time, per_second);
+            if (type->kind == TYPE_DATETIME) out[i] = MAX(out[i], 0);
         }
     }
     return true;
@@ -78,6 +79,15 @@ static int bind_subtraction(struct binding *binding, struct error *err) {
     return 0;
 }
 
+// Adds a tuple's intervals one after the other.
+static int bind_intervals(struct binding *binding, bool subtract, struct error *err) {
+    AUTO(buffer) formula = {0};
+    buffer_put(&formula, 'a');
+    for (size_t i = 1; i <= binding->types[1]->child_count; i++)
+        buffer_printf(&formula, " %c b.%zu", subtract ? '-' : '+', i);
+    return bind_to_formula(binding, buffer_text(&formula), err);
+}
+
 int bind_date_arithmetic(struct binding *binding, bool subtract, struct error *err) {
     struct addition addition = {.subtract = subtract,
                                 .swapped = !type_is_temporal(binding->types[0])};
@@ -85,6 +95,8 @@ int bind_date_arithmetic(struct binding *binding, bool subtract, struct error *e
     const struct type *amount = binding->types[!addition.swapped];
     if (subtract && addition.swapped) return bind_refuse(binding, 0, "a date or a time", err);
     if (subtract && type_is_temporal(amount)) return bind_subtraction(binding, err);
+    if (amount->kind == TYPE_TUPLE && !addition.swapped)
+        return bind_intervals(binding, subtract, err);
     if (amount->kind == TYPE_INTERVAL)
         addition.unit = amount->unit;
     else if (type_is_integer(amount) || (type_is_float(amount) && !time->scale))
@@ -124,6 +136,18 @@ static int bind_add_date(struct binding *binding, struct error *err) {
 FUNCTION(addDate, "tx", .traits = TRAIT_ANY_CASE, .bind = bind_add_date);
 FUNCTION(subDate, "tx", .traits = TRAIT_ANY_CASE, .variant = true, .bind = bind_add_date);
 
+FORMULA(addTupleOfIntervals, "tx", "a + b");
+FORMULA(subtractTupleOfIntervals, "tx", "a - b");
+
+static int bind_interval(struct binding *binding, struct error *err) {
+    enum interval_unit unit = INTERVAL_DAY;
+    TRY(bind_unit(binding, 1, &unit, err));
+    binding->result = type_interval(unit);
+    return 0;
+}
+
+FUNCTION(toInterval, "iS", .bind = bind_interval, .execute = execute_identity);
+
 int bind_unit(const struct binding *binding, size_t index, enum interval_unit *out,
               struct error *err) {
     static const char *const short_names[] = {"ns",   "us,u",  "ms",   "ss,s", "mi,n",   "hh,h",
@@ -158,7 +182,10 @@ static struct position position_of(const struct difference *difference, size_t s
     int64_t per_second = difference->per_second, per_day = per_second * SECONDS_PER_DAY;
     int64_t offset = time_zone_offset(difference->zones[side], floor_divide(time, per_second));
     // Hours that the clocks repeat or skip count as they passed.
-    time += (unit <= INTERVAL_HOUR ? floor_modulo(offset, 3600) : offset) * per_second;
+    time += (unit < INTERVAL_HOUR    ? 0
+             : unit == INTERVAL_HOUR ? floor_modulo(offset, 3600)
+                                     : offset) *
+            per_second;
     if (unit <= INTERVAL_WEEK) {
         int64_t size = unit < INTERVAL_SECOND ? per_second / power_of_ten(unit_scale(unit))
                                               : per_second * unit_seconds(unit);
@@ -201,5 +228,6 @@ static int bind_difference(struct binding *binding, struct error *err) {
 #define DIFFERENCE(id, aliases_, variant_)                                                         \
     FUNCTION(id, "Stt|S", .aliases = aliases_, .returns = "Int64", .traits = TRAIT_ANY_CASE,       \
              .variant = variant_, .bind = bind_difference, .each_row = difference_row)
-DIFFERENCE(dateDiff, "date_diff,timestampDiff,timestamp_diff", BOUNDARIES);
+DIFFERENCE(dateDiff, "date_diff,DATE_DIFF,timestampDiff,timestamp_diff,TIMESTAMP_DIFF", BOUNDARIES);
 DIFFERENCE(age, NULL, WHOLE_UNITS);
+FORMULA(timeDiff, "tt", "dateDiff('second', a, b)");

@@ -1,9 +1,9 @@
-// Times and quantities as text for people.
-#include <math.h>
+// Times as text, in a pattern of MySQL's or of Joda-Time's syntax.
 #include <stdlib.h>
 
 #include "compute/column/text.h"
 #include "compute/functions/definition.h"
+#include "compute/functions/time/joda.h"
 #include "compute/types/time_text.h"
 
 struct shown_time {
@@ -11,6 +11,7 @@ struct shown_time {
     unsigned second, microsecond;
     int32_t offset;
     struct civil_date date;
+    const struct time_zone *zone;
 };
 
 static bool print_pattern(struct slice pattern, const struct shown_time *time, struct buffer *out);
@@ -25,6 +26,7 @@ static bool print_field(char letter, const struct shown_time *time, struct buffe
     case 'y': print_digits(date.year % 100, 2, out); break;
     case 'C': print_digits(date.year / 100, 2, out); break;
     case 'G': print_digits(iso_year, 4, out); break;
+    case 'g': print_digits(iso_year % 100, 2, out); break;
     case 'V': print_digits((thursday - days_from_civil(iso_year, 1, 1)) / 7 + 1, 2, out); break;
     case 'Q': print_digits((date.month + 2) / 3, 1, out); break;
     case 'c':
@@ -70,32 +72,74 @@ static bool print_pattern(struct slice pattern, const struct shown_time *time, s
     return true;
 }
 
+static void drop_zeros(struct buffer *out, size_t start, size_t least_digits) {
+    for (; out->size - start > least_digits && out->data[start] == '0'; out->size--)
+        memmove(out->data + start, out->data + start + 1, out->size - start - 1);
+}
+
+static bool print_joda_field(struct joda_piece piece, const struct shown_time *time,
+                             struct buffer *out) {
+    // Joda-Time's letters for numbers, and MySQL's for the same.
+    static const char numbers[] = "CYyxweDMdhHms", fields[] = "CYYGVujmdIHiS";
+    size_t start = out->size, hour = time->second / 3600;
+    const char *number = strchr(numbers, piece.letter);
+    if (piece.letter == 'M' && piece.count > 2)
+        return print_field(piece.count > 3 ? 'M' : 'b', time, out);
+    if (piece.letter == 'y' && piece.count == 2) return print_field('y', time, out);
+    switch (piece.letter) {
+    case 'E': return print_field(piece.count > 3 ? 'W' : 'a', time, out);
+    case 'a': return print_field('p', time, out);
+    case 'Z': return print_field('z', time, out);
+    case 'G': return buffer_puts(out, piece.count > 3 ? "Anno Domini" : "AD"), true;
+    case 'z': return buffer_puts(out, time->zone->name), true;
+    case 'S':
+        print_field('f', time, out);
+        while (out->size < start + piece.count) buffer_put(out, '0');
+        return out->size = start + piece.count, true;
+    }
+    for (size_t i = 0; i < piece.count; i++) buffer_put(out, '0');
+    if (number)
+        print_field(fields[number - numbers], time, out);
+    else
+        print_uint(piece.letter == 'K' ? hour % 12 : (hour + 23) % 24 + 1, out);
+    drop_zeros(out, start, piece.count);
+    return number || is_one_of(piece.letter, "Kk");
+}
+
+static bool print_joda(struct slice text, const struct shown_time *time, struct buffer *out) {
+    struct joda_pattern pattern = {cursor_of(text)};
+    for (struct joda_piece piece; joda_next(&pattern, &piece);)
+        if (!piece.count)
+            buffer_put(out, piece.letter);
+        else if (!print_joda_field(piece, time, out))
+            return false;
+    return true;
+}
+
+enum { NAMED_PART = 1, JODA = 2 }; // with the first, the time is the second argument
+
 struct time_format {
     const struct time_zone *zone;
     const char *pattern; // NULL if it is the second argument
 };
 
-// The variant is the position of the time.
 static int format_time_row(struct invocation *in, size_t row, struct column *out,
                            struct error *err) {
-    int64_t ticks = arg_int(in, in->variant, row, 0);
+    int64_t ticks = arg_int(in, in->variant & NAMED_PART, row, 0);
     struct shown_time time = {.utc = floor_divide(ticks, 1000000),
                               .microsecond = floor_modulo(ticks, 1000000)};
-    time.offset = time_zone_offset(((const struct time_format *)in->state)->zone, time.utc);
+    const struct time_format *format = in->state;
+    time.zone = format->zone;
+    time.offset = time_zone_offset(time.zone, time.utc);
     time.day = floor_divide(time.utc + time.offset, SECONDS_PER_DAY);
     time.second = floor_modulo(time.utc + time.offset, SECONDS_PER_DAY);
     time.date = civil_from_days(time.day);
-    const struct time_format *format = in->state;
     struct slice pattern = format->pattern ? slice_of(format->pattern) : arg_string(in, 1, row);
-    if (!print_pattern(pattern, &time, &out->data))
+    if (!(in->variant & JODA ? print_joda : print_pattern)(pattern, &time, &out->data))
         return FAIL_HINT(err, ERR_BAD_ARGUMENTS, "Write %% for a per cent sign.",
                          "Function %s does not know a field of the pattern %s", invoked_name(in),
                          excerpt_of(pattern).text);
-    // dateName writes no zeros in front.
-    for (char *first = out->data.data + column_offsets(out)[out->rows],
-              *end = out->data.data + out->data.size;
-         in->variant && *first == '0' && end - first > 1; out->data.size--)
-        memmove(first, first + 1, --end - first);
+    if (in->variant & NAMED_PART) drop_zeros(&out->data, column_offsets(out)[out->rows], 1);
     column_end_row(out);
     return 0;
 }
@@ -103,12 +147,12 @@ static int format_time_row(struct invocation *in, size_t row, struct column *out
 static int bind_format_time(struct binding *binding, struct error *err) {
     const struct time_zone *zone = NULL;
     TRY(bind_zone(binding, 2, &zone, err));
-    if (!zone) zone = binding->types[binding->variant]->zone;
+    if (!zone) zone = binding->types[binding->variant & NAMED_PART]->zone;
     struct time_format format = {time_zone_or_server(zone), binding->call.function->data};
     binding->call.state = arena_copy(binding->arena, &format, sizeof format);
     binding->result = type_of(TYPE_STRING);
     binding->each_row = format_time_row;
-    return bind_as(binding, binding->variant, type_datetime64(6, zone), err);
+    return bind_as(binding, binding->variant & NAMED_PART, type_datetime64(6, zone), err);
 }
 
 static int bind_from_unix_time(struct binding *binding, struct error *err) {
@@ -132,77 +176,9 @@ static int bind_date_name(struct binding *binding, struct error *err) {
                 excerpt_of(name).text);
 }
 
-FUNCTION(dateName, "St|S", .traits = TRAIT_ANY_CASE, .variant = 1, .bind = bind_date_name);
+FUNCTION(dateName, "St|S", .traits = TRAIT_ANY_CASE, .variant = NAMED_PART, .bind = bind_date_name);
 FUNCTION(formatDateTime, "ts|S", .aliases = "DATE_FORMAT", .bind = bind_format_time);
 FUNCTION(monthName, "t", .data = "%M", .bind = bind_format_time);
 FUNCTION(fromUnixTimestamp, "x|sS", .aliases = "FROM_UNIXTIME", .bind = bind_from_unix_time);
-
-struct units {
-    double step;
-    const char *names[10];
-};
-
-static int readable_row(struct invocation *in, size_t row, struct column *out,
-                        UNUSED struct error *err) {
-    const struct units *units = in->binding->call.function->data;
-    double value = column_get_float(in->arguments[0], row);
-    size_t unit = 0;
-    for (; fabs(value) >= units->step && units->names[unit + 1]; unit++) value /= units->step;
-    // Ties go up, where printf would make them even.
-    buffer_printf(&out->data, "%.2f%s", nextafter(value, value * 2), units->names[unit]);
-    column_end_row(out);
-    return 0;
-}
-
-#define READABLE(id, aliases_, step, ...)                                                          \
-    FUNCTION(id, "n", .aliases = aliases_, .returns = "String",                                    \
-             .data = &(const struct units){step, {__VA_ARGS__}}, .each_row = readable_row)
-READABLE(formatReadableSize, "FORMAT_BYTES", 1024, " B", " KiB", " MiB", " GiB", " TiB", " PiB",
-         " EiB", " ZiB", " YiB");
-READABLE(formatReadableDecimalSize, NULL, 1000, " B", " KB", " MB", " GB", " TB", " PB", " EB",
-         " ZB", " YB");
-READABLE(formatReadableQuantity, NULL, 1000, "", " thousand", " million", " billion", " trillion",
-         " quadrillion");
-
-static int time_delta_row(struct invocation *in, size_t row, struct column *out,
-                          UNUSED struct error *err) {
-    static const struct {
-        const char *name;
-        double seconds;
-    } units[] = {{"year", 365 * 86400.0}, {"month", 30.5 * 86400}, {"day", 86400},
-                 {"hour", 3600},          {"minute", 60},          {"second", 1}};
-    double value = column_get_float(in->arguments[0], row), rest = floor(fabs(value));
-    struct buffer *text = &out->data;
-    if (value < 0) buffer_put(text, '-');
-    size_t start = text->size;
-    for (size_t i = 0; i < COUNT_OF(units); i++) {
-        double count = floor(rest / units[i].seconds);
-        rest = fmod(rest, units[i].seconds);
-        if (count == 0 && (i + 1 < COUNT_OF(units) || text->size > start)) continue;
-        if (text->size > start) buffer_puts(text, rest > 0 ? ", " : " and ");
-        buffer_printf(text, "%.0f %s%s", count, units[i].name, count == 1 ? "" : "s");
-    }
-    column_end_row(out);
-    return 0;
-}
-
-FUNCTION(formatReadableTimeDelta, "n", .returns = "String", .each_row = time_delta_row);
-
-enum { WIDEST_BAR = 1000 };
-
-static int bar_row(struct invocation *in, size_t row, struct column *out, struct error *err) {
-    static const char *const eighths[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
-    double value = column_get_float(in->arguments[0], row);
-    double low = column_get_float(in->arguments[1], row),
-           high = column_get_float(in->arguments[2], row);
-    double width = in->count > 3 ? column_get_float(in->arguments[3], row) : 80;
-    if (!(width >= 1 && width <= WIDEST_BAR))
-        return FAIL(err, ERR_ARGUMENT_OUT_OF_BOUND, "A bar is 1 to %d wide", WIDEST_BAR);
-    size_t size = (size_t)(fmin(fmax((value - low) / (high - low), 0), 1) * width * 8);
-    for (size_t i = 0; i < size / 8; i++) buffer_puts(&out->data, "█");
-    buffer_puts(&out->data, eighths[size % 8]);
-    column_end_row(out);
-    return 0;
-}
-
-FUNCTION(bar, "nnn|n", .returns = "String", .each_row = bar_row);
+FUNCTION(formatDateTimeInJodaSyntax, "ts|S", .variant = JODA, .bind = bind_format_time);
+FUNCTION(fromUnixTimestampInJodaSyntax, "x|sS", .variant = JODA, .bind = bind_from_unix_time);

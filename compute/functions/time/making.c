@@ -1,53 +1,76 @@
-// Dates and times from their fields: as numbers, or as text in a given pattern.
+// Dates and times from numbers.
+#include "compute/functions/time/making.h"
+
 #include "compute/column/text.h"
-#include "compute/functions/definition.h"
-#include "compute/types/escape.h"
 #include "compute/types/time_text.h"
 
-struct fields {
-    int64_t year, month, day, hour, minute, second;
-};
-
-// Pushes the default if the type cannot hold it.
-static bool push_fields(struct column *out, struct fields at, const struct time_zone *zone) {
+bool push_fields(struct column *out, struct fields at, const struct time_zone *zone) {
+    const struct type *type = out->type;
     bool valid = at.year >= 1900 && at.year <= 2299 && at.month >= 1 && at.month <= 12 &&
                  at.day >= 1 && at.day <= 31;
     int64_t value = valid ? days_from_civil(at.year, at.month, at.day) : 0;
-    if (!type_is_date(out->type))
+    if (!type_is_date(type))
         value = time_zone_to_utc(zone, value * SECONDS_PER_DAY + at.hour * 3600 + at.minute * 60 +
                                            at.second);
-    valid &= out->type->kind == TYPE_DATE32 || !(value >> 8 * out->type->width);
+    valid &= type_is_signed(type) || !(value >> 8 * type->width);
+    valid &= !__builtin_mul_overflow(value, power_of_ten(type->scale), &value);
     if (valid)
-        column_push_int(out, value);
+        column_push_int(out, value + at.nanosecond / power_of_ten(9 - type->scale));
     else
         column_push_default(out);
     return valid;
 }
 
+int bind_time_result(struct binding *binding, size_t index, bool has_scale, struct error *err) {
+    const struct type *type = binding->result;
+    const struct time_zone *zone = NULL;
+    TRY(bind_zone(binding, index, &zone, err));
+    uint64_t scale = has_scale && index <= binding->count
+                         ? column_get_uint(binding->constants[index - 1], 0)
+                         : type->scale;
+    if (scale > TYPE_MAX_SCALE)
+        return FAIL(err, ERR_ARGUMENT_OUT_OF_BOUND, "A DateTime64 has at most %d digits",
+                    TYPE_MAX_SCALE);
+    binding->result =
+        type->kind == TYPE_DATETIME ? type_datetime(zone) : type_datetime64(scale, zone);
+    if (type->nullable) binding->result = type_nullable(binding->result);
+    return 0;
+}
+
 static int make_row(struct invocation *in, size_t row, struct column *out,
                     UNUSED struct error *err) {
-    int64_t field[6];
-    for (size_t i = 0; i < COUNT_OF(field); i++) field[i] = (int32_t)arg_int(in, i, row, 0);
-    push_fields(out, (struct fields){field[0], field[1], field[2], field[3], field[4], field[5]},
-                time_zone_or_server(out->type->zone));
+    int64_t field[7] = {0};
+    for (size_t i = 0; i < 6U + (out->type->kind == TYPE_DATETIME64); i++)
+        field[i] = (int32_t)arg_int(in, i, row, 0);
+    struct fields at = {field[0],
+                        field[1],
+                        field[2],
+                        field[3],
+                        field[4],
+                        field[5],
+                        field[6] * power_of_ten(9 - out->type->scale)};
+    if (in->count == 2) { // a year, and a day of it
+        struct civil_date date = civil_from_days(days_from_civil(at.year, 1, 1) + field[1] - 1);
+        at = (struct fields){date.year == at.year ? at.year : 0, date.month, date.day};
+    }
+    push_fields(out, at, time_zone_or_server(out->type->zone));
     return 0;
 }
 
 // The variant is the position of the optional zone.
-static int bind_zoned(struct binding *binding, struct error *err) {
-    const struct time_zone *zone = NULL;
-    TRY(bind_zone(binding, binding->variant, &zone, err));
-    binding->result =
-        binding->result->nullable ? type_nullable(type_datetime(zone)) : type_datetime(zone);
-    return 0;
+static int bind_maker(struct binding *binding, struct error *err) {
+    return binding->variant ? bind_time_result(binding, binding->variant,
+                                               binding->result->kind == TYPE_DATETIME64, err)
+                            : 0;
 }
 
-#define MAKER(id, signature_, type, zone_position, each_row_)                                      \
-    FUNCTION(id, signature_, .returns = type, .traits = TRAIT_ANY_CASE, .variant = zone_position,  \
-             .bind = (zone_position) ? bind_zoned : NULL, .each_row = each_row_)
-MAKER(makeDate, "iii", "Date", 0, make_row);
-MAKER(makeDate32, "iii", "Date32", 0, make_row);
+#define MAKER(id, signature, type, zone_position, each_row_)                                       \
+    FUNCTION(id, signature, .returns = type, .traits = TRAIT_ANY_CASE, .variant = zone_position,   \
+             .bind = bind_maker, .each_row = each_row_)
+MAKER(makeDate, "ii|i", "Date", 0, make_row);
+MAKER(makeDate32, "ii|i", "Date32", 0, make_row);
 MAKER(makeDateTime, "iiiiii|S", "DateTime", 6, make_row);
+MAKER(makeDateTime64, "iiiiii|iIS", "DateTime64(3)", 8, make_row);
 
 static int digits_row(struct invocation *in, size_t row, struct column *out,
                       UNUSED struct error *err) {
@@ -63,109 +86,79 @@ static int digits_row(struct invocation *in, size_t row, struct column *out,
 MAKER(YYYYMMDDToDate, "i", "Date", 0, digits_row);
 MAKER(YYYYMMDDToDate32, "i", "Date32", 0, digits_row);
 MAKER(YYYYMMDDhhmmssToDateTime, "i|S", "DateTime", 1, digits_row);
+MAKER(YYYYMMDDhhmmssToDateTime64, "i|IS", "DateTime64(3)", 2, digits_row);
+FORMULA(fromDaysSinceYearZero, "i", "addDays(toDate(0), a - 719528)", .aliases = "FROM_DAYS");
+FORMULA(fromDaysSinceYearZero32, "i", "addDays(toDate32(0), a - 719528)");
+FORMULA(toDateTime32, "x|S", "toDateTime(a); toDateTime(a, b)");
+FORMULA(timestamp, "x|s",
+        "toDateTime64(a, 6); addMicroseconds(toDateTime64(a, 6), "
+        "toUnixTimestamp64Micro(toDateTime64(concat('1970-01-01 ', b), 6, 'UTC')))",
+        .traits = TRAIT_ANY_CASE);
 
-struct reading {
-    struct cursor in;
-    struct fields fields;
-    int64_t half_day, offset;
-    bool has_half_day, has_offset;
-};
-
-static int64_t read_number(struct cursor *in, size_t least_digits, size_t most_digits,
-                           int64_t highest) {
-    int64_t value = scan_time_field(in, least_digits, most_digits);
-    in->failed |= value > highest;
-    return value;
+// The variant is the position of the field among `struct fields`.
+static int change_row(struct invocation *in, size_t row, struct column *out,
+                      UNUSED struct error *err) {
+    const struct time_zone *zone = time_zone_or_server(out->type->zone);
+    int64_t value = column_get_int(in->arguments[0], row),
+            per_second = power_of_ten(out->type->scale);
+    int64_t local = type_is_date(out->type)
+                        ? value * SECONDS_PER_DAY
+                        : time_zone_to_local(zone, floor_divide(value, per_second));
+    struct civil_date date = civil_from_days(floor_divide(local, SECONDS_PER_DAY));
+    int64_t second = floor_modulo(local, SECONDS_PER_DAY);
+    int64_t field[] = {date.year,     date.month,       date.day,
+                       second / 3600, second / 60 % 60, second % 60};
+    field[in->variant] = (int32_t)arg_int(in, 1, row, 0);
+    push_fields(out,
+                (struct fields){field[0], field[1], field[2], field[3], field[4], field[5],
+                                floor_modulo(value, per_second) * (1000000000 / per_second)},
+                zone);
+    return 0;
 }
 
-static int64_t read_name(struct cursor *in, const char *(*name_of)(unsigned), unsigned count) {
-    unsigned number = scan_time_name(in, name_of, count);
-    in->failed |= !number;
-    return number;
+static int bind_change(struct binding *binding, struct error *err) {
+    const struct type *type = binding->result = binding->types[0];
+    if (binding->variant >= 3 && type_is_date(type))
+        binding->result =
+            type->kind == TYPE_DATE ? type_of(TYPE_DATETIME) : type_datetime64(3, NULL);
+    return bind_as(binding, 0, binding->result, err);
 }
 
-static void read_offset(struct reading *reading) {
-    struct cursor *in = &reading->in;
-    int sign = scan_char(in, '-') ? -1 : scan_char(in, '+');
-    int64_t hours = read_number(in, 2, 2, 23);
-    reading->offset = sign * (hours * 3600 + read_number(in, 2, 2, 59) * 60);
-    reading->has_offset = true;
-    in->failed |= !sign;
+#define CHANGE(field, position)                                                                    \
+    FUNCTION(change##field, "ti", .variant = position, .bind = bind_change, .each_row = change_row)
+CHANGE(Year, 0);
+CHANGE(Month, 1);
+CHANGE(Day, 2);
+CHANGE(Hour, 3);
+CHANGE(Minute, 4);
+CHANGE(Second, 5);
+
+enum { JULIAN_DAY_OF_1970 = 40587 };
+
+static int to_julian_row(struct invocation *in, size_t row, struct column *out, struct error *err) {
+    struct slice text = arg_string(in, 0, row);
+    struct parsed_time time;
+    if (text.size == 10 && parse_time(text, &time) && time.exists && !time.is_utc)
+        return column_push_int(out, time.seconds / SECONDS_PER_DAY + JULIAN_DAY_OF_1970), 0;
+    if (out->type->nullable) return column_push_default(out), 0;
+    return FAIL(err, ERR_CANNOT_PARSE_DATE, "Expected a date such as 2024-07-03, found %s",
+                excerpt_of(text).text);
 }
 
-static bool read_pattern(struct reading *reading, struct slice pattern);
-
-// False if the letter is unknown.
-static bool read_field(struct reading *reading, char letter) {
-    struct cursor *in = &reading->in;
-    struct fields *at = &reading->fields;
-    switch (letter) {
-    case 'Y': at->year = read_number(in, 4, 4, 9999); break;
-    case 'y': at->year = 1970 + (read_number(in, 2, 2, 99) + 30) % 100; break;
-    case 'c':
-    case 'm': at->month = read_number(in, letter == 'c' ? 1 : 2, 2, 12); break;
-    case 'b':
-    case 'M': at->month = read_name(in, month_name, 12); break;
-    case 'a':
-    case 'W': read_name(in, weekday_name, 7); break;
-    case 'd': at->day = read_number(in, 2, 2, 31); break;
-    case 'e': scan_char(in, ' '), at->day = read_number(in, 1, 2, 31); break;
-    case 'k':
-    case 'H': at->hour = read_number(in, 2, 2, 23); break;
-    case 'h':
-    case 'l':
-    case 'I': at->hour = read_number(in, 2, 2, 12), reading->has_half_day = true; break;
-    case 'i': at->minute = read_number(in, 2, 2, 59); break;
-    case 's':
-    case 'S': at->second = read_number(in, 2, 2, 59); break;
-    case 'f': read_number(in, 6, 6, 999999); break;
-    case 'z': read_offset(reading); break;
-    case 'p': {
-        struct slice word = cursor_bytes(in, 2);
-        reading->half_day = slice_is_nocase(word, "PM");
-        in->failed |= !reading->half_day && !slice_is_nocase(word, "AM");
-        break;
-    }
-    case '%': in->failed |= !scan_char(in, '%'); break;
-    default:
-        return time_shorthand(letter) && read_pattern(reading, slice_of(time_shorthand(letter)));
-    }
-    return true;
+static int from_julian_row(struct invocation *in, size_t row, struct column *out,
+                           struct error *err) {
+    int64_t day = arg_int(in, 0, row, 0) - JULIAN_DAY_OF_1970;
+    if (day >= days_from_civil(0, 1, 1) && day < days_from_civil(10000, 1, 1))
+        return print_date(day, &out->data), column_end_row(out), 0;
+    if (out->type->nullable) return column_push_default(out), 0;
+    return FAIL(err, ERR_CANNOT_FORMAT_DATETIME, "The day %ld is not in the years 0 to 9999",
+                arg_int(in, 0, row, 0));
 }
 
-static bool read_pattern(struct reading *reading, struct slice pattern) {
-    for (size_t i = 0; i < pattern.size; i++)
-        if (pattern.data[i] != '%')
-            reading->in.failed |= !scan_char(&reading->in, pattern.data[i]);
-        else if (++i == pattern.size || !read_field(reading, pattern.data[i]))
-            return false;
-    return true;
-}
-
-static int parse_row(struct invocation *in, size_t row, struct column *out, struct error *err) {
-    struct slice text = arg_string(in, 0, row),
-                 pattern = in->count > 1 ? arg_string(in, 1, row) : slice_of("%F %T");
-    struct reading reading = {cursor_of(text), {2000, 1, 1}};
-    if (!read_pattern(&reading, pattern))
-        return FAIL(err, ERR_NOT_IMPLEMENTED, "Function %s does not know a field of the pattern %s",
-                    invoked_name(in), excerpt_of(pattern).text);
-    struct fields at = reading.fields;
-    if (reading.has_half_day) at.hour = at.hour % 12 + 12 * reading.half_day;
-    at.second -= reading.offset;
-    if (reading.in.failed || cursor_left(&reading.in) ||
-        at.day > days_in_month((int32_t)at.year, at.month))
-        at.day = 0;
-    if (push_fields(out, at,
-                    reading.has_offset ? time_zone_utc() : time_zone_or_server(out->type->zone)) ||
-        strstr(invoked_name(in), "Or"))
-        return 0;
-    return FAIL(err, ERR_CANNOT_PARSE_DATETIME, "Cannot parse %s as a time in the pattern %s",
-                excerpt_of(text).text, excerpt_of(pattern).text);
-}
-
-#define PARSER(id, aliases_, type)                                                                 \
-    FUNCTION(id, "s|sS", .aliases = aliases_, .returns = type, .flags = FUNCTION_MAY_FAIL,         \
-             .variant = 2, .bind = bind_zoned, .each_row = parse_row)
-PARSER(parseDateTime, "TO_UNIXTIME", "DateTime");
-PARSER(parseDateTimeOrZero, NULL, "DateTime");
-PARSER(parseDateTimeOrNull, "str_to_date", "Nullable(DateTime)");
+FUNCTION(toModifiedJulianDay, "s", .returns = "Int32", .flags = FUNCTION_MAY_FAIL,
+         .each_row = to_julian_row);
+FUNCTION(toModifiedJulianDayOrNull, "s", .returns = "Nullable(Int32)", .each_row = to_julian_row);
+FUNCTION(fromModifiedJulianDay, "i", .returns = "String", .flags = FUNCTION_MAY_FAIL,
+         .each_row = from_julian_row);
+FUNCTION(fromModifiedJulianDayOrNull, "i", .returns = "Nullable(String)",
+         .each_row = from_julian_row);

@@ -1,4 +1,4 @@
-// Functions of IP addresses.
+// Functions of IP and MAC addresses.
 #include "compute/column/cast.h"
 #include "compute/column/text.h"
 #include "compute/functions/definition.h"
@@ -28,7 +28,21 @@ CONVERSION(IPv4StringToNumOrNull, NULL, "s", "UInt32", CAST_OR_NULL, false);
 CONVERSION(IPv4StringToNumOrDefault, NULL, "s", "UInt32", CAST_OR_ZERO, false);
 CONVERSION(IPv6NumToString, "INET6_NTOA", "x", "String", CAST_PLAIN, true);
 CONVERSION(IPv6StringToNum, "INET6_ATON", "s", "FixedString(16)", CAST_PLAIN, true);
-CONVERSION(IPv4ToIPv6, NULL, "x", "IPv6", CAST_PLAIN, false);
+CONVERSION(IPv6StringToNumOrNull, NULL, "s", "FixedString(16)", CAST_OR_NULL, true);
+CONVERSION(IPv6StringToNumOrDefault, NULL, "s", "FixedString(16)", CAST_OR_ZERO, true);
+FORMULA(IPv4NumToStringClassC, "x", "concat(substringIndex(IPv4NumToString(a), '.', 3), '.xxx')");
+FORMULA(cutIPv6, "xII",
+        "toString(IPv6CIDRToRange(a, 128 - 8 * if(isIPAddressInRange(toIPv6(a), '::ffff:0:0/96'), "
+        "c, b)).1)");
+
+// A plain number gives plain bytes.
+static int bind_to_ipv6(struct binding *binding, struct error *err) {
+    bool is_address = binding->types[0]->kind == TYPE_IPV4;
+    return bind_to_formula(
+        binding, is_address ? "toIPv6(a)" : "reinterpretAsFixedString(toIPv6(toIPv4(a)))", err);
+}
+
+FUNCTION(IPv4ToIPv6, "x", .bind = bind_to_ipv6);
 
 static bool is_v6_text(struct slice text) { return text.size && memchr(text.data, ':', text.size); }
 
@@ -94,3 +108,31 @@ static int bind_range(struct binding *binding, struct error *err) {
              .bind = bind_range, .each_row = range_row)
 CIDR_RANGE(IPv4);
 CIDR_RANGE(IPv6);
+
+static int mac_text_row(struct invocation *in, size_t row, struct column *out,
+                        UNUSED struct error *err) {
+    for (int shift = 40; shift >= 0; shift -= 8)
+        buffer_printf(&out->data, "%02X%s", (uint8_t)(arg_int(in, 0, row, 0) >> shift),
+                      shift ? ":" : "");
+    column_end_row(out);
+    return 0;
+}
+
+// The variant is the bytes to read. Bad text gives 0.
+static int mac_number_row(struct invocation *in, size_t row, struct column *out,
+                          UNUSED struct error *err) {
+    struct slice text = arg_string(in, 0, row);
+    size_t size = 3 * in->variant - 1;
+    bool is_valid = text.size >= size && text.size <= 17;
+    uint64_t number = 0;
+    for (size_t i = 0; i < size && is_valid; i += 1 + i % 3) {
+        is_valid = hex_digit_value(text.data[i]) >= 0;
+        number = number * 16 + hex_digit_value(text.data[i]);
+    }
+    column_push_uint(out, is_valid ? number : 0);
+    return 0;
+}
+
+FUNCTION(MACNumToString, "i", .returns = "String", .each_row = mac_text_row);
+FUNCTION(MACStringToNum, "s", .returns = "UInt64", .variant = 6, .each_row = mac_number_row);
+FUNCTION(MACStringToOUI, "s", .returns = "UInt64", .variant = 3, .each_row = mac_number_row);

@@ -4,7 +4,7 @@
 
 // Each part is a piece of the text, and empty at its place if it is absent.
 struct url {
-    struct slice whole, protocol, host, port, path, query, fragment;
+    struct slice whole, protocol, authority, host, port, path, query, fragment;
     const char *query_mark, *fragment_mark; // where `?` and `#` are or would be
 };
 
@@ -24,7 +24,11 @@ static bool is_host(struct slice host) {
            find_one_of(host.data, end_of(host), " \t<>%{}|\\^~[];=&") == end_of(host);
 }
 
-static struct url url_of(struct slice text) {
+// The functions named RFC also know user:password@ and an IPv6 address in brackets.
+enum { RFC = 1 << 8 };
+
+static struct url url_of(const struct invocation *in, size_t row) {
+    struct slice text = arg_string(in, 0, row);
     const char *at = text.data, *end = end_of(text);
     struct url url = {.whole = text, .fragment_mark = find_one_of(at, end, "#")};
     url.query_mark = find_one_of(at, url.fragment_mark, "?");
@@ -38,11 +42,15 @@ static struct url url_of(struct slice text) {
     at = has_protocol ? at + 1 : text.data;
     at = end - at >= 2 && at[0] == '/' && at[1] == '/' ? at + 2 : text.data;
     url.path = between(find_one_of(at, url.query_mark, "/"), url.query_mark);
-    const char *user_end = memrchr(at, '@', url.path.data - at);
+    url.authority = between(at, url.path.data);
+    const char *user_limit =
+        in->variant & RFC ? url.path.data : find_one_of(at, url.path.data, ":");
+    const char *user_end = memrchr(at, '@', user_limit - at);
     if (user_end) at = user_end + 1;
-    url.host = between(at, find_one_of(at, url.path.data, ":"));
-    url.port = between(MIN(end_of(url.host) + 1, url.path.data), url.path.data);
-    if (!is_host(url.host)) url.host.size = url.port.size = 0;
+    bool is_bracketed = in->variant & RFC && at < end && *at == '[';
+    url.host = between(at + is_bracketed, find_one_of(at, url.path.data, is_bracketed ? "]" : ":"));
+    url.port = between(MIN(end_of(url.host) + 1 + is_bracketed, url.path.data), url.path.data);
+    if (!is_bracketed && !is_host(url.host)) url.host.size = url.port.size = 0;
     return url;
 }
 
@@ -64,7 +72,7 @@ static struct slice top_level(struct slice host) {
 // The second label from the right, or the third where the second is as in example.co.uk.
 static struct slice significant(struct slice host) {
     static const char *const generic[] = {"com", "net", "org", "co", "gov", "edu", "mil", "ac"};
-    if (!host.size) return host;
+    if (!memchr(host.data, '.', host.size)) return host;
     struct slice label = label_before(host, label_before(host, end_of(host)).data - 1);
     for (size_t i = 0; i < COUNT_OF(generic) && label.data > host.data; i++)
         if (slice_is(label, generic[i])) return label_before(host, label.data - 1);
@@ -79,6 +87,9 @@ enum part {
     TOP_LEVEL,
     SUBDOMAIN,
     FROM_SUBDOMAIN,
+    FROM_SUBDOMAIN_OR_WWW,
+    AUTHORITY,
+    QUERY_AND_FRAGMENT,
     PATH,
     FULL_PATH,
     QUERY,
@@ -97,8 +108,12 @@ static struct slice part_of(const struct url *url, enum part part) {
     case BARE_DOMAIN: return between(end_of(www_of(url->host)), end_of(url->host));
     case WWW: return www_of(url->host);
     case TOP_LEVEL: return top_level(url->host);
-    case SUBDOMAIN: return significant(url->host);
-    case FROM_SUBDOMAIN: return between(significant(url->host).data, end_of(url->host));
+    case SUBDOMAIN: return significant(part_of(url, BARE_DOMAIN));
+    case FROM_SUBDOMAIN: return between(part_of(url, SUBDOMAIN).data, end_of(url->host));
+    case FROM_SUBDOMAIN_OR_WWW: return between(significant(url->host).data, end_of(url->host));
+    case AUTHORITY: return url->authority;
+    case QUERY_AND_FRAGMENT:
+        return between(url->query_mark + (url->query_mark < url->fragment_mark), end);
     case PATH: return url->path;
     case FULL_PATH: return between(url->path.size ? url->path.data : end, end);
     case QUERY: return url->query;
@@ -115,8 +130,8 @@ static struct slice part_of(const struct url *url, enum part part) {
 
 static int part_row(struct invocation *in, size_t row, struct column *out,
                     UNUSED struct error *err) {
-    struct url url = url_of(arg_string(in, 0, row));
-    column_push_string(out, part_of(&url, in->variant));
+    struct url url = url_of(in, row);
+    column_push_string(out, part_of(&url, in->variant & ~RFC));
     return 0;
 }
 
@@ -127,7 +142,7 @@ static void push_without(struct column *out, struct slice text, struct slice cut
 
 static int cut_row(struct invocation *in, size_t row, struct column *out,
                    UNUSED struct error *err) {
-    struct url url = url_of(arg_string(in, 0, row));
+    struct url url = url_of(in, row);
     push_without(out, url.whole, part_of(&url, in->variant));
     return 0;
 }
@@ -135,13 +150,19 @@ static int cut_row(struct invocation *in, size_t row, struct column *out,
 #define URL_FUNCTION(id, signature_, type, variant_, each_row_)                                    \
     FUNCTION(id, signature_, .returns = type, .variant = variant_, .each_row = each_row_)
 #define PART(id, part) URL_FUNCTION(id, "s", "String", part, part_row)
+#define HOST_PART(id, part)                                                                        \
+    PART(id, part);                                                                                \
+    PART(id##RFC, (part) | RFC)
 #define CUT(id, part) URL_FUNCTION(id, "s", "String", part, cut_row)
 PART(protocol, PROTOCOL);
-PART(domain, DOMAIN);
-PART(domainWithoutWWW, BARE_DOMAIN);
-PART(topLevelDomain, TOP_LEVEL);
-PART(firstSignificantSubdomain, SUBDOMAIN);
-PART(cutToFirstSignificantSubdomain, FROM_SUBDOMAIN);
+HOST_PART(domain, DOMAIN);
+HOST_PART(domainWithoutWWW, BARE_DOMAIN);
+HOST_PART(topLevelDomain, TOP_LEVEL);
+HOST_PART(firstSignificantSubdomain, SUBDOMAIN);
+HOST_PART(cutToFirstSignificantSubdomain, FROM_SUBDOMAIN);
+HOST_PART(cutToFirstSignificantSubdomainWithWWW, FROM_SUBDOMAIN_OR_WWW);
+PART(netloc, AUTHORITY);
+PART(queryStringAndFragment, QUERY_AND_FRAGMENT);
 PART(path, PATH);
 PART(pathFull, FULL_PATH);
 PART(queryString, QUERY);
@@ -155,12 +176,13 @@ CUT(cutQueryStringAndFragment, MARKED_BOTH);
 static int port_row(struct invocation *in, size_t row, struct column *out,
                     UNUSED struct error *err) {
     uint64_t port = 0;
-    bool is_given = slice_to_u64(url_of(arg_string(in, 0, row)).port, &port) && port <= UINT16_MAX;
+    bool is_given = slice_to_u64(url_of(in, row).port, &port) && port <= UINT16_MAX;
     column_push_int(out, is_given ? (int64_t)port : arg_int(in, 1, row, 0));
     return 0;
 }
 
 URL_FUNCTION(port, "s|i", "UInt16", 0, port_row);
+URL_FUNCTION(portRFC, "s|i", "UInt16", RFC, port_row);
 
 // Takes the next `name=value`, of the query or the fragment, from behind the mark at `*at`.
 static bool next_parameter(const char **at, const char *end, struct slice *name,
@@ -170,7 +192,7 @@ static bool next_parameter(const char **at, const char *end, struct slice *name,
         *at = find_one_of(start, end, "&#");
         *name = between(start, find_one_of(start, *at, "="));
         *value = between(MIN(end_of(*name) + 1, *at), *at);
-        if (start < *at && (end_of(*name) < *at || start[-1] != '#')) return true;
+        if (start < *at && (end_of(*name) < *at || (start[-1] != '#' && *at < end))) return true;
     }
     return false;
 }
@@ -179,7 +201,7 @@ enum { VALUE, WITHOUT, PAIRS, NAMES };
 
 static int parameters_row(struct invocation *in, size_t row, struct column *out,
                           UNUSED struct error *err) {
-    struct url url = url_of(arg_string(in, 0, row));
+    struct url url = url_of(in, row);
     struct slice name, value;
     for (const char *at = url.query_mark, *end = end_of(url.whole);
          next_parameter(&at, end, &name, &value);) {
@@ -205,15 +227,31 @@ static int parameters_row(struct invocation *in, size_t row, struct column *out,
 }
 
 URL_FUNCTION(extractURLParameter, "ss", "String", VALUE, parameters_row);
-URL_FUNCTION(cutURLParameter, "ss", "String", WITHOUT, parameters_row);
 URL_FUNCTION(extractURLParameters, "s", "Array(String)", PAIRS, parameters_row);
 URL_FUNCTION(extractURLParameterNames, "s", "Array(String)", NAMES, parameters_row);
 
+// An array of names is cut one after the other.
+static int bind_cut(struct binding *binding, struct error *err) {
+    if (type_is_string(binding->types[1])) return 0;
+    if (binding->types[1]->kind != TYPE_ARRAY || !binding->constants[1])
+        return bind_refuse(binding, 1, "a name, or a constant array of names", err);
+    size_t count = column_offsets(binding->constants[1])[1];
+    AUTO(buffer) formula = {0};
+    for (size_t i = 0; i < count; i++) buffer_puts(&formula, "cutURLParameter(");
+    buffer_put(&formula, 'a');
+    for (size_t i = 0; i < count; i++) buffer_printf(&formula, ", b[%zu])", i + 1);
+    return bind_to_formula(binding, buffer_text(&formula), err);
+}
+
+FUNCTION(cutURLParameter, "sx", .returns = "String", .variant = WITHOUT, .bind = bind_cut,
+         .each_row = parameters_row);
+
 // The path up to each of its separators. With the variant, the protocol and host come first.
 static int hierarchy_row(struct invocation *in, size_t row, struct column *out, struct error *err) {
-    struct url url = url_of(arg_string(in, 0, row));
+    struct url url = url_of(in, row);
     const char *at = url.path.data, *end = end_of(url.whole),
                *start = in->variant ? url.whole.data : at;
+    if (!url.protocol.size || url.authority.data == url.whole.data) at = end;
     if (in->variant && url.whole.size)
         column_push_string(out->children[0], between(start, MIN(at + 1, end)));
     for (;;) {
@@ -229,3 +267,6 @@ static int hierarchy_row(struct invocation *in, size_t row, struct column *out, 
 
 URL_FUNCTION(URLPathHierarchy, "s", "Array(String)", false, hierarchy_row);
 URL_FUNCTION(URLHierarchy, "s", "Array(String)", true, hierarchy_row);
+FORMULA(URLHash, "s|i",
+        "cityHash64(if(right(a, 1) = '/' OR right(a, 1) = '?' OR right(a, 1) = '#', left(a, "
+        "negate(1)), a)); URLHash(URLHierarchy(a)[b + 1])");

@@ -1,0 +1,84 @@
+"""Writes docs/compatibility.md, and the list of the functions that ramet refuses by name."""
+
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterable
+
+from .answers import Engine
+from .differences import DIFFERENCES
+from .engines import table
+from .verdicts import Verdict
+
+LISTS = {"data_type_families": "Types", "table_functions": "Table functions", "settings": "Settings",
+         "merge_tree_settings": "MergeTree settings"}
+LONGEST_LIST = 150
+
+INTRODUCTION = """\
+# Compatibility with ClickHouse 26.7
+
+`./dev compare` writes this page. It calls each function on ramet and on ClickHouse with generated
+arguments: columns and constants, NULLs, empty and extreme values, and each width of number. A name
+agrees if all its calls give the same value and type or the same error code, apart from the
+[differences on purpose](#different-on-purpose), and at least one gives a value. Floats may differ by
+one part in 10^8, or in 10^5 for `Float32`. For a function of chance, of the clock or of the server, a
+property of the value is compared. ClickHouse runs with `use_variant_as_common_type = 0`.
+"""
+
+
+def paragraph(text: str, indent: str = "") -> str:
+    return textwrap.fill(text, 100, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False)
+
+
+def code(names: Iterable[str]) -> str:
+    return " ".join(f"`{name}`" for name in sorted(names, key=lambda name: (name.lower(), name)))
+
+
+def grouped(pairs: Iterable[tuple[str, str]]) -> str:
+    groups = defaultdict(list)
+    for group, name in pairs:
+        groups[group].append(name)
+    return "\n".join(paragraph(f"- **{group}:** {code(groups[group])}", "  ") for group in sorted(groups))
+
+
+def on_purpose(verdicts: list[Verdict]) -> str:
+    items = []
+    for difference in DIFFERENCES:
+        names = [verdict.name for verdict in verdicts if difference in verdict.differences]
+        which = code(names) if len(names) <= 12 else f"{len(names)} names"
+        items += [paragraph(f"- {difference.reason} ({which})", "  ")] if names else []
+    return "\n".join(items)
+
+
+def other_lists(ramet: Engine, clickhouse: Engine) -> tuple[list[str], list[str]]:
+    """Rows of the summary, and sections."""
+    rows, sections = [], []
+    for name, title in LISTS.items():
+        ours, theirs = ({row[0] for row in table(engine, f"SELECT name FROM system.{name}")}
+                        for engine in (ramet, clickhouse))
+        missing = theirs - ours
+        rows.append(f"| {title} | {len(theirs)} | {len(theirs & ours)} | not compared |")
+        listed = f"Missing: {code(missing)}" if len(missing) <= LONGEST_LIST else f"{len(missing)} are missing."
+        sections += [f"## {title}", paragraph(f"`system.{name}` lists ramet's. {listed}")]
+    return rows, sections
+
+
+def page(ramet: Engine, clickhouse: Engine, verdicts: list[Verdict], missing: dict[str, str]) -> str:
+    """`missing` has the category of each name that ramet lacks."""
+    agreeing = [verdict for verdict in verdicts if verdict.agrees()]
+    others = [verdict.name for verdict in verdicts if not verdict.agrees()]
+    rows, sections = other_lists(ramet, clickhouse)
+    summary = ["| Names of | In ClickHouse | Also in ramet | Agree |", "|---|---|---|---|",
+               f"| Functions | {len(verdicts) + len(missing)} | {len(verdicts)} | {len(agreeing)} |", *rows]
+    return "\n\n".join([
+        INTRODUCTION.strip(), "\n".join(summary),
+        "## Supported functions", f"These agree. The run made {sum(v.calls for v in verdicts):,} calls.",
+        grouped((verdict.family.capitalize(), verdict.name) for verdict in agreeing),
+        paragraph(f"These exist, but have no case or differ in some call: {code(others)}"),
+        "## Different on purpose", on_purpose(verdicts),
+        "## Missing functions", "Each is refused as not implemented.",
+        grouped((category or "Other", name) for name, category in missing.items()), *sections]) + "\n"
+
+
+def missing_names(missing: Iterable[str]) -> str:
+    names = textwrap.fill(" ".join(f'"{name}",' for name in sorted(missing)), 100)
+    return f"// ClickHouse's functions that ramet lacks. `./dev compare` writes this file.\n{names}\n"
