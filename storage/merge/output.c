@@ -68,6 +68,7 @@ static int assemble_column(void *context, size_t position, struct column **out, 
     const struct assembly *assembly = context;
     const struct merge_output *output = assembly->output;
     AUTO(column) *joined = column_empty(output->request->schema->stored.items[position].type);
+    TRY(column_reserve(joined, assembly->rows, err));
     for (size_t i = 0; i < output->blocks.count; i++) {
         struct source_block *block = output->blocks.items[i];
         if (!block->taken) continue;
