@@ -45,7 +45,7 @@ endforeach()
 
 # The folders that hold typed loops.
 file(GLOB_RECURSE kernels CONFIGURE_DEPENDS compute/column/*.c compute/aggregates/*.c compute/functions/*.c
-     compute/operators/*.c storage/part/*.c)
+     compute/operators/*.c storage/encoding/*.c storage/schema/*.c storage/part/*.c)
 set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS
                             "$<$<CONFIG:Release>:-O3>")
 

@@ -23,7 +23,7 @@ struct column_declaration {
     struct ast_list codecs; // each a function, such as ZSTD(3) or Delta()
     const char *comment;
     struct ast *ttl;
-    // Not SQL: see storage/part/history.h. Both are 0 in a table that has never been altered.
+    // Not SQL: see storage/schema/history.h. Both are 0 in a table that has never been altered.
     uint32_t id, added_s;
 };
 
@@ -66,7 +66,7 @@ struct create_table {
     struct table_name like;    // AS other_table
     struct ast *like_function; // AS remote(...)
     struct engine_clause engine;
-    uint32_t version, last_column_id; // not SQL: see storage/part/history.h
+    uint32_t version, last_column_id; // not SQL: see storage/schema/history.h
     const char *comment;
     struct select *select;             // AS SELECT; with the engine "View", it is a CREATE VIEW
     struct materialized *materialized; // it is a CREATE MATERIALIZED VIEW

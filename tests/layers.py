@@ -10,7 +10,8 @@ sql
 compute/types compute/column compute/aggregates compute/functions compute/expression
 compute/operators compute/formats
 keeper-client
-storage/catalog storage/part storage/merge storage/table storage/replication storage/replicator
+storage/catalog storage/encoding storage/schema storage/part storage/merge storage/table
+storage/replication storage/replicator
 server/config server/access server/wire server/context server/planner server/executor
 server/distributed server/dictionary server/engines server/ingest server/files
 server/replicated server/ddl server/statements

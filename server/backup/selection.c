@@ -2,7 +2,7 @@
 
 #include "sql/lexer.h"
 #include "sql/print.h"
-#include "storage/part/history.h"
+#include "storage/schema/history.h"
 #include "storage/table/partition.h"
 
 // A name without a table stands for all of its database, and one with neither part for everything.
@@ -77,14 +77,16 @@ static bool is_name(struct token token) {
 
 // A table that a definition names at `first`: as database.table, or in joinGet('database.table'.
 // Sets `*span` to the text of its name.
-static const struct chosen_table *find_mention(const struct selection *selection, struct token first,
-                                               const char *end, struct slice *span) {
+static const struct chosen_table *find_mention(const struct selection *selection,
+                                               struct token first, const char *end,
+                                               struct slice *span) {
     AUTO(arena) arena = {0};
     struct token sign = token_next(first.text.data + first.text.size, end);
     struct token last = token_next(sign.text.data + sign.text.size, end);
     if (is_name(first) && slice_is(sign.text, ".") && is_name(last)) {
         *span = SLICE(first.text.data, last.text.data + last.text.size - first.text.data);
-        return find_chosen(selection, token_value(first, &arena).data, token_value(last, &arena).data);
+        return find_chosen(selection, token_value(first, &arena).data,
+                           token_value(last, &arena).data);
     }
     bool looks_up = slice_is(first.text, "joinGet") || slice_is(first.text, "joinGetOrNull");
     if (!looks_up || !slice_is(sign.text, "(") || last.kind != TOKEN_STRING) return NULL;
@@ -152,7 +154,9 @@ static void rename_arguments(struct arena *arena, const struct selection *select
         !covers(table->from, table->to))
         arguments->items[0] = rename_path(arena, string_at(arguments, 0), table);
     EACH (database, &selection->databases) {
-        if (!text_equal(engine->name, "Merge") || !text_equal(string_at(arguments, 0), database->from)) continue;
+        if (!text_equal(engine->name, "Merge") ||
+            !text_equal(string_at(arguments, 0), database->from))
+            continue;
         arguments->items[0] = ast_string(arena, slice_of(database->to));
         return;
     }

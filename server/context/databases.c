@@ -1,7 +1,7 @@
 // In the catalog:
 //     database/NAME  uint8 version
 //     table/UUID     uint8 version; uint8 its `enum table_standing`; uint32 when it was last
-//                    changed; its CREATE TABLE statement, as in storage/part/history.h
+//                    changed; its CREATE TABLE statement, as in storage/schema/history.h
 #include "server/context/databases.h"
 
 #include <stdlib.h>
@@ -14,7 +14,7 @@
 #include "server/context/system_table.h"
 #include "server/context/unopened.h"
 #include "sql/print.h"
-#include "storage/part/history.h"
+#include "storage/schema/history.h"
 
 enum { RECORD_VERSION = 1 };
 

@@ -1,7 +1,7 @@
 // Whatever a statement reads or writes: a table of any engine, a system table or a table function.
 #pragma once
 #include "server/context/stream.h"
-#include "storage/part/schema.h"
+#include "storage/schema/schema.h"
 
 struct relation;
 struct shard_plan;

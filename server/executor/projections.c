@@ -3,7 +3,7 @@
 #include "server/executor/open.h"
 
 #include "server/executor/streams.h"
-#include "storage/part/derived.h"
+#include "storage/schema/derived.h"
 
 // The same rows from two places: a projection, and the parts that lack it. Either may be NULL.
 struct reading {

@@ -1,7 +1,7 @@
 // The columns and keys of a mirror, and the rules under which it can equal its source.
 #pragma once
 #include "server/postgres/source.h"
-#include "storage/part/schema.h"
+#include "storage/schema/schema.h"
 
 // Whether it is `_sign` or `_version`, which every mirror stores beside the source's columns.
 bool is_mirror_column(const char *name);

@@ -7,7 +7,7 @@
 #include "server/postgres/values.h"
 #include "server/postgres/views.h"
 #include "server/statements/claim.h"
-#include "storage/part/history.h"
+#include "storage/schema/history.h"
 
 enum { VISIBILITY_TRIES = 500, VISIBILITY_PAUSE_MS = 20 };
 

@@ -1,5 +1,5 @@
 // The part of a table's definition that its replicas share: a CREATE TABLE as in
-// storage/part/history.h, after a line with a hash of all in it that a new replica must match. In
+// storage/schema/history.h, after a line with a hash of all in it that a new replica must match. In
 // the catalog, once the table has been altered:
 //     replica/UUID/structure   uint8 version; that text
 #include "server/replicated/replicated.h"

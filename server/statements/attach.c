@@ -4,7 +4,7 @@
 #include "base/log.h"
 #include "server/context/statement.h"
 #include "server/statements/claim.h"
-#include "storage/part/history.h"
+#include "storage/schema/history.h"
 
 static int record(struct query *query, struct uuid uuid, const struct create_table *create,
                   enum table_standing standing, struct error *err) {

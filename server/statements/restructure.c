@@ -4,7 +4,7 @@
 #include "compute/column/cast.h"
 #include "server/statements/definition.h"
 #include "server/statements/elements.h"
-#include "storage/part/history.h"
+#include "storage/schema/history.h"
 #include "storage/table/import.h"
 
 static struct column_declaration *find(const struct restructuring *r, const char *name) {

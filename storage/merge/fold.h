@@ -3,7 +3,7 @@
 // may be NULL, and stays so.
 #pragma once
 #include "storage/merge/runs.h"
-#include "storage/part/schema.h"
+#include "storage/schema/schema.h"
 
 enum fold_goal {
     FOLD_TO_STORE, // what cancels or deletes a row stays, for the rows that it has not met yet

@@ -1,7 +1,7 @@
 // A mutation's commands, bound to a schema as steps over a block's columns.
 #pragma once
 #include "storage/merge/recipe.h"
-#include "storage/part/schema.h"
+#include "storage/schema/schema.h"
 
 // The inputs of a step that follow the stored columns.
 enum { MUTATOR_PART, MUTATOR_PARTITION_ID, MUTATOR_MATCHES, MUTATOR_EXTRA_INPUTS };

@@ -1,6 +1,6 @@
 // The end of a part, which says what the part holds and where.
 #pragma once
-#include "storage/part/encoding.h"
+#include "storage/encoding/encoding.h"
 #include "storage/part/writer.h"
 
 enum { PART_HEADER_BYTES = 8 };

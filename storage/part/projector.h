@@ -3,7 +3,7 @@
 #pragma once
 
 #include "storage/part/footer.h"
-#include "storage/part/projection.h"
+#include "storage/schema/projection.h"
 
 struct projector;
 

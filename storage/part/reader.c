@@ -2,7 +2,7 @@
 // query. Threads that race to load it each do, and the first to finish wins.
 #include "storage/part/reader.h"
 
-#include "storage/part/frame.h"
+#include "storage/encoding/frame.h"
 
 void part_reader_cleanup(struct part_reader *reader) {
     part_bytes_cleanup(&reader->bytes);
@@ -73,7 +73,7 @@ int part_reader_extent(struct part_reader *reader, struct extent extent, struct 
     return blame(reader, NULL, read_extent(reader, extent, out, err), err);
 }
 
-int part_reader_nested_footer(struct part_reader *reader, struct footer_annex *annex,
+static int load_nested_footer(struct part_reader *reader, struct footer_annex *annex,
                               struct error *err) {
     if (annex->footer) return 0;
     TRY(blame(reader, NULL, open_bytes(reader, err), err));
@@ -228,4 +228,15 @@ int part_reader_evaluate(struct part_reader *reader, size_t block, const struct 
     expr_mark_inputs(expr, wanted);
     TRY(part_reader_fill(reader, block, wanted, columns, err));
     return expr_evaluate(expr, columns, out, err);
+}
+
+int projection_open(const struct projection *projection, struct part_reader *reader,
+                    struct part **out, struct error *err) {
+    struct footer_annex *annex = footer_find_annex(reader->footer, projection->hash);
+    *out = NULL;
+    if (!annex) return 0;
+    TRY(load_nested_footer(reader, annex, err));
+    *out = part_create_nested(reader->part, annex->footer);
+    (*out)->nested_bytes = annex->stored_bytes;
+    return 0;
 }

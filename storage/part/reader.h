@@ -60,9 +60,10 @@ MUST_CHECK int part_reader_evaluate(struct part_reader *reader, size_t block,
 // Appends bytes that belong to no column.
 MUST_CHECK int part_reader_extent(struct part_reader *reader, struct extent extent,
                                   struct buffer *out, struct error *err);
-// Sets the `footer` of a projection's annex.
-MUST_CHECK int part_reader_nested_footer(struct part_reader *reader, struct footer_annex *annex,
-                                         struct error *err);
+// The projection within the reader's part, as a part that can be read with the projection's schema.
+// `*out` is NULL if the part does not have it.
+MUST_CHECK int projection_open(const struct projection *projection, struct part_reader *reader,
+                               struct part **out, struct error *err);
 
 // adapt.c; for reader.c.
 MUST_CHECK int adapt_missing_column(struct part_reader *reader, size_t position, size_t block,

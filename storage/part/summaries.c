@@ -1,6 +1,6 @@
 #include "storage/part/summaries.h"
 
-#include "storage/part/frame.h"
+#include "storage/encoding/frame.h"
 
 enum { PAGE_BYTES = 64 << 10 };
 

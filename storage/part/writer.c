@@ -1,10 +1,10 @@
 #include "storage/part/writer.h"
 
 #include "base/pool.h"
+#include "storage/encoding/text_frame.h"
 #include "storage/part/annexes.h"
 #include "storage/part/reader.h"
 #include "storage/part/spool.h"
-#include "storage/part/text_frame.h"
 
 enum { MIN_PARALLEL_ROWS = 1024 };
 

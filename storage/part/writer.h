@@ -1,7 +1,7 @@
 // Writes a part, block by block. Equal input gives equal bytes.
 #pragma once
 #include "storage/part/part.h"
-#include "storage/part/schema.h"
+#include "storage/schema/schema.h"
 
 struct extent;
 struct part_reader;

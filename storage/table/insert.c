@@ -226,17 +226,23 @@ static int commit(struct insertion *insertion, struct error *err) {
     return code;
 }
 
+// Folding may leave no rows, and so no parts.
+static int stage(struct insertion *insertion, struct error *err) {
+    TRY(fold_and_sort(insertion, err));
+    if (!insertion->block->rows) return 0;
+    TRY(split_by_partition(insertion, err));
+    TRY(wait_for_merges(insertion, err));
+    return write_parts(insertion, err);
+}
+
 int table_insert(struct table *table, const struct block *block,
                  const struct insert_options *options, struct error *err) {
     if (!block->rows) return 0;
     uint64_t started_ms = clock_ms();
     AUTO(insertion) insertion = {table, options->schema ? options->schema : table->schema, block,
                                  .options = options};
-    TRY(fold_and_sort(&insertion, err));
+    TRY(stage(&insertion, err));
     if (!insertion.block->rows) return 0;
-    TRY(split_by_partition(&insertion, err));
-    TRY(wait_for_merges(&insertion, err));
-    TRY(write_parts(&insertion, err));
     TRY(commit(&insertion, err));
     for (size_t i = 0; i < insertion.parts.count; i++) {
         const struct part *part = insertion.parts.items[i];
@@ -256,11 +262,7 @@ int table_write_parts(struct table *table, const struct block *block,
     if (!block->rows) return 0;
     AUTO(insertion) insertion = {table, options->schema ? options->schema : table->schema, block,
                                  .options = options};
-    TRY(fold_and_sort(&insertion, err));
-    if (!insertion.block->rows) return 0;
-    TRY(split_by_partition(&insertion, err));
-    TRY(wait_for_merges(&insertion, err));
-    TRY(write_parts(&insertion, err));
+    TRY(stage(&insertion, err));
     EACH (part, &insertion.parts) part_list_add(out, *part);
     return 0;
 }

@@ -2,7 +2,7 @@
 
 #include "compute/column/cast.h"
 #include "compute/types/escape.h"
-#include "storage/part/bloom.h"
+#include "storage/schema/bloom.h"
 
 struct prober {
     struct arena *arena;

@@ -1,7 +1,7 @@
 // What a Bloom filter must have if a row of its block meets a condition.
 #pragma once
 
-#include "storage/part/skip_index.h"
+#include "storage/schema/skip_index.h"
 
 // All the hashes of at least one group.
 struct probe {

@@ -1,7 +1,7 @@
 // Applies the tree of a filter to the blocks of a part.
 #include "storage/table/prune.h"
 
-#include "storage/part/frame.h"
+#include "storage/encoding/frame.h"
 #include "storage/table/prune_tree.h"
 
 struct judge {

@@ -1,8 +1,8 @@
 #include "storage/table/skip.h"
 
-#include "storage/part/derived.h"
-#include "storage/part/frame.h"
+#include "storage/encoding/frame.h"
 #include "storage/part/summaries.h"
+#include "storage/schema/derived.h"
 #include "storage/table/probe.h"
 
 struct skip_test {

@@ -1,7 +1,7 @@
 // Cuts the blocks that FINAL reads into slices of the key range. All the rows of a key are in one
 // slice, so each can be folded by itself; a block that overlaps no other is a slice of its own.
 #pragma once
-#include "storage/part/schema.h"
+#include "storage/schema/schema.h"
 
 // A stored block.
 struct piece {

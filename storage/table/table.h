@@ -3,7 +3,7 @@
 // by an active one, and removed after a while).
 // Invariant 1: within a partition, the block ranges of active parts never overlap.
 #pragma once
-#include "storage/part/schema.h"
+#include "storage/schema/schema.h"
 #include "storage/table/settings.h"
 #include "storage/table/storage.h"
 

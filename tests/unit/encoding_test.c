@@ -1,8 +1,8 @@
-#include "storage/part/encoding.h"
+#include "storage/encoding/encoding.h"
 
 #include <math.h>
 
-#include "storage/part/text_frame.h"
+#include "storage/encoding/text_frame.h"
 #include "tests/unit/storage_fixture.h"
 
 static const char *const type_names[] = {"UInt8",
