@@ -136,7 +136,7 @@ int bitmap_push(const struct column *members, size_t first, size_t count, struct
 
 static int bind(struct bound_aggregate *bound, UNUSED struct arena *arena, struct error *err) {
     const struct type *type = bound->aggregate.argument_types[0];
-    bound_set(bound, type_of(TYPE_UINT64), sizeof(struct bitmap), &methods);
+    bound_set(bound, type->state ? bitmap_element(type) : type, sizeof(struct bitmap), &methods);
     return (bound->own ? type_is_integer(type) : bitmap_element(type) != NULL)
                ? 0
                : aggregate_refuse(bound, 0, bound->own ? bound->own : "a bitmap", err);

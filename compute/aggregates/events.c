@@ -99,10 +99,12 @@ static int read_state(UNUSED const struct aggregate *self, void *state, struct c
 
 static void destroy(UNUSED const struct aggregate *self, void *state) { buffer_cleanup(state); }
 
-// Events of one time go in the order of their conditions, wherever they came from.
+// Events of one time go in the order of their first conditions, wherever they came from.
 static int order_events(const void *a, const void *b) {
     const struct event *x = a, *y = b;
-    return x->time != y->time ? COMPARE(x->time, y->time) : COMPARE(x->conditions, y->conditions);
+    if (x->time != y->time) return COMPARE(x->time, y->time);
+    int order = COMPARE(x->conditions & -x->conditions, y->conditions & -y->conditions);
+    return order ? order : COMPARE(x->conditions, y->conditions);
 }
 
 static const struct event *sorted_events(struct buffer *state, size_t *count) {

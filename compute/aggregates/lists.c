@@ -62,9 +62,8 @@ static int finish_moving(const struct aggregate *self, const struct block *rows,
 static int bind_moving(struct bound_aggregate *bound, struct arena *arena, struct error *err) {
     const struct type *type = bound->aggregate.argument_types[0];
     uint64_t *window = ARENA_ARRAY(arena, uint64_t, 1);
-    type = bound->variant        ? type_of(TYPE_FLOAT64)
-           : type_is_float(type) ? type
-                                 : type_integer(8, type_is_signed(type));
+    type = bound->variant || type_is_float(type) ? type_of(TYPE_FLOAT64)
+                                                 : type_integer(8, type_is_signed(type));
     bind_keeping(bound, type_array(type),
                  (struct keeping){finish_moving, UINT64_MAX, .own = window}, arena);
     return aggregate_count_parameter(bound, window, err);
@@ -149,12 +148,16 @@ AGGREGATE_FUNCTION(groupArrayIntersect, 1, 1, .bind = bind_intersection);
 // The separator is the second argument, or else the parameter.
 static int finish_concat(const struct aggregate *self, const struct block *rows, struct column *out,
                          struct error *err) {
+    size_t start = out->data.size;
+    bool is_padded = self->argument_types[0]->kind == TYPE_FIXED_STRING;
     for (size_t i = 0; i < rows->rows; i++) {
         struct slice separator = rows->count > 1 ? column_bytes_at(rows->columns[1], i)
                                                  : slice_of(keeping_of(self)->own);
         TRY(buffer_reserve(&out->data, separator.size, err));
-        if (i) buffer_append(&out->data, separator.data, separator.size);
+        if (out->data.size > start) buffer_append(&out->data, separator.data, separator.size);
         value_print_text(rows->columns[0], i, &out->data);
+        while (is_padded && out->data.size > start && !out->data.data[out->data.size - 1])
+            out->data.size--;
     }
     column_end_row(out);
     return 0;

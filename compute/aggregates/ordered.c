@@ -134,8 +134,8 @@ static int bind(struct bound_aggregate *bound, struct arena *arena, struct error
 ORDERED(rankCorr, 2, finish_spearman, "Float64", .numeric = true);
 ORDERED(mannWhitneyUTest, 2, finish_mann_whitney, "Tuple(u_statistic Float64, p_value Float64)",
         .numeric = true);
-ORDERED(intervalLengthSum, 2, finish_intervals, "UInt64", .variant = COVERED);
+ORDERED(intervalLengthSum, 2, finish_intervals, "UInt64", .never_null = true, .variant = COVERED);
 ORDERED(maxIntersections, 2, finish_intervals, "UInt64", .variant = MOST_OPEN);
 ORDERED(maxIntersectionsPosition, 2, finish_intervals, NULL, .variant = MOST_OPEN_AT);
-ORDERED(deltaSum, 1, finish_rises, NULL, .numeric = true);
-ORDERED(deltaSumTimestamp, 2, finish_rises, NULL);
+ORDERED(deltaSum, 1, finish_rises, NULL, .never_null = true, .numeric = true);
+ORDERED(deltaSumTimestamp, 2, finish_rises, NULL, .never_null = true);

@@ -34,7 +34,7 @@ struct method {
     void (*join)(struct summary *all, const struct summary *more, double parameter);
     // Sets the result, or each element of a tuple.
     void (*result)(const struct summary *s, int variant, double parameter, double *out);
-    const char *type;
+    const char *type; // NULL for the float of the argument
     double parameter;
 };
 
@@ -96,7 +96,9 @@ static int bind(struct bound_aggregate *bound, struct arena *arena, struct error
         return FAIL(err, ERR_NUMBER_OF_ARGUMENTS_DOESNT_MATCH, "%s needs a number as its parameter",
                     bound->aggregate.name);
     bound->own = method;
-    bound_set(bound, type_named(method->type), sizeof(struct summary), &methods);
+    const struct type *type = types[0]->kind == TYPE_FLOAT32 ? types[0] : type_of(TYPE_FLOAT64);
+    bound_set(bound, method->type ? type_named(method->type) : type, sizeof(struct summary),
+              &methods);
     return 0;
 }
 
@@ -124,7 +126,7 @@ static void shape_result(const struct summary *s, int variant, UNUSED double par
                                 : third / pow(variance, 1.5);
 }
 
-static const struct method shape = {powers_of, join_sums, shape_result, "Float64"};
+static const struct method shape = {powers_of, join_sums, shape_result};
 SUMMARY(skewPop, 1, shape, .numeric = true, .variant = POPULATION);
 SUMMARY(skewSamp, 1, shape, .numeric = true, .variant = SAMPLE);
 SUMMARY(kurtPop, 1, shape, .numeric = true, .variant = KURTOSIS);
@@ -181,14 +183,8 @@ static void kahan_result(const struct summary *s, UNUSED int variant, UNUSED dou
     *out = s->kahan.sum + s->kahan.lost;
 }
 
-static int bind_kahan(struct bound_aggregate *bound, struct arena *arena, struct error *err) {
-    return type_is_float(bound->aggregate.argument_types[0])
-               ? bind(bound, arena, err)
-               : aggregate_delegate(bound, "sum", arena, err);
-}
-
 static const struct method kahan = {term_of, join_terms, kahan_result, "Float64"};
-AGGREGATE_FUNCTION(sumKahan, 1, 1, .data = &kahan, .bind = bind_kahan);
+SUMMARY(sumKahan, 1, kahan, .numeric = true);
 
 static struct summary ends_of(double x, double y) {
     return (struct summary){1, .ends = {x, y, x, y}};
@@ -251,7 +247,7 @@ static void t_test_result(const struct summary *s, int variant, UNUSED double pa
         freedom = error * error /
                   (errors[0] * errors[0] / (n[0] - 1) + errors[1] * errors[1] / (n[1] - 1));
     }
-    out[0] = n[0] > 1 && n[1] > 1 ? (s->samples.x[0] / n[0] - s->samples.x[1] / n[1]) / sqrt(error)
+    out[0] = n[0] > 0 && n[1] > 0 ? (s->samples.x[0] / n[0] - s->samples.x[1] / n[1]) / sqrt(error)
                                   : NAN;
     out[1] = fisher_tail(out[0] * out[0], 1, freedom);
 }

@@ -83,6 +83,18 @@ static int print_values(const struct column *column, struct column *result, stru
     return tracker_check(err);
 }
 
+// A cast has other codes than an input format for some texts, as in ClickHouse.
+static int cast_parse_error(const struct type *type, struct slice text, enum parse_result result,
+                            struct error *err) {
+    int code = value_parse_error(type, text, result, err);
+    bool is_whole = type->kind <= TYPE_INT64 || type->is_wide_integer;
+    if (!text.size && (is_whole || type_is_decimal(type))) code = ERR_ATTEMPT_TO_READ_AFTER_EOF;
+    if (!text.size) return err->code = code;
+    if (is_whole && *text.data == '-' && type->bare->name[0] == 'U') code = ERR_CANNOT_PARSE_NUMBER;
+    if (type_is_float(type) && *text.data >= '0' && *text.data <= '9') code = ERR_CANNOT_PARSE_TEXT;
+    return err->code = code;
+}
+
 static int parse_values(const struct column *column, enum cast_mode mode, uint8_t *rejected,
                         struct column *result, struct error *err) {
     value_parser_fn *parse = value_parser(result->type);
@@ -93,7 +105,7 @@ static int parse_values(const struct column *column, enum cast_mode mode, uint8_
             struct slice text = text_of(column, row, &scratch);
             enum parse_result outcome = parse(result, text, strict ? PARSE_STRICT : PARSE_CAST);
             if (outcome == PARSE_OK) continue;
-            if (!is_lenient(mode)) return value_parse_error(result->type, text, outcome, err);
+            if (!is_lenient(mode)) return cast_parse_error(result->type, text, outcome, err);
             if (rejected) rejected[row] = 1;
         }
         column_push_default(result);

@@ -139,8 +139,8 @@ static int bind_path(struct binding *binding, struct error *err) {
 #define EXTRACT(id, signature, type, variant)                                                      \
     BY_PATH(id, signature, type, variant);                                                         \
     BY_PATH(id##CaseInsensitive, signature, type, variant, .data = "in any case")
-FUNCTION(isValidJSON, "s", .returns = "UInt8", .flags = FUNCTION_COSTLY, .variant = VALID,
-         .each_row = path_row);
+FUNCTION(isValidJSON, "s", .returns = "UInt8", .flags = FUNCTION_COSTLY, .traits = TRAIT_PLAIN_TYPE,
+         .variant = VALID, .each_row = path_row);
 FORMULA(JSONArrayLength, "s", "if(JSONType(a) = 'Array', JSONLength(a), NULL)",
         .aliases = "JSON_ARRAY_LENGTH");
 BY_PATH(JSONKey, "s|x*", "String", KEY);
@@ -162,7 +162,7 @@ EXTRACT(JSONExtractKeys, "s|x*", "Array(String)", KEYS);
 EXTRACT(JSONExtractKeysAndValues, "sx*", NULL, ENTRIES);
 EXTRACT(JSONExtractKeysAndValuesRaw, "s|x*", "Array(Tuple(String, String))", RAW_ENTRIES);
 
-// RFC 7386. The target may be no value.
+// RFC 7386, except that a null is kept, as in ClickHouse. The target may be no value.
 static void print_patched(struct slice target, struct slice patch, struct buffer *out) {
     if (json_first(patch) != '{') return json_print(patch, out);
     AUTO(buffer) key = {0}, scratch = {0};
@@ -173,7 +173,7 @@ static void print_patched(struct slice target, struct slice patch, struct buffer
             struct slice other =
                 json_member(side ? target : patch, json_text(members.key, &key), &scratch);
             struct slice change = side ? members.value : other;
-            if (json_first(change) == 'n' || (side && other.size)) continue;
+            if (side && other.size) continue;
             buffer_printf(out, "%c%.*s:", out->size == start ? '{' : ',', SLICE_ARGS(members.key));
             if (change.size)
                 print_patched(side ? other : members.value, change, out);

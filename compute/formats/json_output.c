@@ -307,5 +307,4 @@ static int execute_to_json(struct invocation *in, struct column **out, UNUSED st
     return 0;
 }
 
-REGISTER(function, to_json) = {
-    .name = "toJSONString", .signature = "x", .returns = "String", .execute = execute_to_json};
+FUNCTION(toJSONString, "x", .returns = "String", .execute = execute_to_json);

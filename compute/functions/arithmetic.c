@@ -48,6 +48,9 @@ static void bind_combine(struct binding *binding) {
 // The result is one size wider than the arguments, up to 64 bits.
 static int bind_arithmetic(struct binding *binding, struct error *err) {
     int operation = binding->variant;
+    if (operation == MULTIPLY && binding->types[1]->kind == TYPE_TUPLE)
+        return bind_to_formula(
+            binding, binding->types[0]->kind == TYPE_TUPLE ? "dotProduct(a, b)" : "b * a", err);
     if (binding->types[0]->kind == TYPE_TUPLE)
         return bind_elementwise(binding, binding->call.function->name, err);
     TRY(bind_decimals(binding, DECIMAL_PLUS + operation, err));
@@ -72,9 +75,7 @@ static int bind_arithmetic(struct binding *binding, struct error *err) {
     return 0;
 }
 
-#define ARITHMETIC(id, operation)                                                                  \
-    REGISTER(function,                                                                             \
-             id) = {.name = #id, .signature = "xx", .variant = operation, .bind = bind_arithmetic}
+#define ARITHMETIC(id, operation) FUNCTION(id, "xx", .variant = operation, .bind = bind_arithmetic)
 ARITHMETIC(plus, PLUS);
 ARITHMETIC(minus, MINUS);
 ARITHMETIC(multiply, MULTIPLY);
@@ -96,9 +97,7 @@ static int bind_bitwise(struct binding *binding, struct error *err) {
     return 0;
 }
 
-#define BITWISE(id, operation)                                                                     \
-    REGISTER(function,                                                                             \
-             id) = {.name = #id, .signature = "dd", .variant = operation, .bind = bind_bitwise}
+#define BITWISE(id, operation) FUNCTION(id, "dd", .variant = operation, .bind = bind_bitwise)
 BITWISE(bitAnd, BIT_AND);
 BITWISE(bitOr, BIT_OR);
 BITWISE(bitXor, BIT_XOR);
@@ -139,11 +138,7 @@ static int bind_shift(struct binding *binding, struct error *err) {
 }
 
 #define SHIFT(id, operation)                                                                       \
-    REGISTER(function, id) = {.name = #id,                                                         \
-                              .signature = "dd",                                                   \
-                              .flags = FUNCTION_MAY_FAIL,                                          \
-                              .variant = operation,                                                \
-                              .bind = bind_shift}
+    FUNCTION(id, "dd", .flags = FUNCTION_MAY_FAIL, .variant = operation, .bind = bind_shift)
 SHIFT(bitShiftLeft, SHIFT_LEFT);
 SHIFT(bitShiftRight, SHIFT_RIGHT);
 SHIFT(bitTest, BIT_TEST);
@@ -205,11 +200,7 @@ static int bind_unary(struct binding *binding, struct error *err) {
 }
 
 #define UNARY(id, operation, traits_)                                                              \
-    REGISTER(function, id) = {.name = #id,                                                         \
-                              .signature = "x",                                                    \
-                              .traits = traits_,                                                   \
-                              .variant = operation,                                                \
-                              .bind = bind_unary}
+    FUNCTION(id, "x", .traits = traits_, .variant = operation, .bind = bind_unary)
 UNARY(negate, NEGATE, 0);
 UNARY(abs, ABS, TRAIT_ANY_CASE);
 UNARY(sign, SIGN, TRAIT_ANY_CASE);

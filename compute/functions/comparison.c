@@ -271,11 +271,7 @@ static int bind_comparison(struct binding *binding, struct error *err) {
 }
 
 #define COMPARISON(id, accepted)                                                                   \
-    REGISTER(function, id) = {.name = #id,                                                         \
-                              .signature = "xx",                                                   \
-                              .returns = "UInt8",                                                  \
-                              .variant = accepted,                                                 \
-                              .bind = bind_comparison}
+    FUNCTION(id, "xx", .returns = "UInt8", .variant = accepted, .bind = bind_comparison)
 COMPARISON(equals, EQUAL);
 COMPARISON(notEquals, DIFFERENT);
 COMPARISON(less, LESS);

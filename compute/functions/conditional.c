@@ -196,7 +196,7 @@ static bool is_nan(const struct column *column, size_t row) {
     return type_is_float(column->type) && __builtin_isnan(column_get_float(column, row));
 }
 
-// All three pass over NULLs, and least and greatest over NaN.
+// All three pass over NULLs. Beside a NaN, the later value wins.
 static int execute_best(struct invocation *in, struct column **out, struct error *err) {
     AUTO_DATA uint32_t *choices = NULL;
     TRY(choose_everywhere(in->rows, 0, &choices, err));
@@ -205,8 +205,9 @@ static int execute_best(struct invocation *in, struct column **out, struct error
         for (size_t row = 0; row < in->rows; row++) {
             const struct column *best = in->arguments[choices[row]];
             if (column_is_null(best, row) ||
-                (in->variant != FIRST && !column_is_null(rival, row) && !is_nan(rival, row) &&
-                 (is_nan(best, row) || column_compare(rival, row, best, row) * in->variant > 0)))
+                (in->variant != FIRST && !column_is_null(rival, row) &&
+                 (is_nan(rival, row) || is_nan(best, row) ||
+                  column_compare(rival, row, best, row) * in->variant > 0)))
                 choices[row] = i;
         }
     }
@@ -218,18 +219,24 @@ static int bind_best(struct binding *binding, struct error *err) {
     if (!binding->count) return bind_to_formula(binding, "NULL", err);
     bool always_some = false;
     for (size_t i = 0; i < binding->count && !(always_some && binding->variant == FIRST); i++) {
-        VECTOR_PUSH(&types, branch_type(binding, i)->bare);
+        VECTOR_PUSH(
+            &types,
+            (binding->variant == FIRST ? branch_type(binding, i) : binding->types[i])->bare);
         always_some |= !binding->types[i]->nullable;
     }
     const struct type *common = NULL;
     int code = type_common(types.items, types.count, &common, err);
-    // The least or greatest of UInt64 and a signed or float type has no exact home.
+    // The least or greatest of UInt64 and a signed or float type has no common type.
     for (size_t i = 0; code && binding->variant != FIRST && i < types.count; i++) {
         if (!type_is_number(types.items[i])) return code;
         if (!common) common = type_integer(8, true);
+        if (!type_is_float(common) && type_is_signed(types.items[i]) && types.items[i]->width < 8)
+            common = type_named("Int128");
         if (type_is_float(types.items[i])) common = type_of(TYPE_FLOAT64);
     }
     if (!common) return code;
+    if (common->kind == TYPE_BOOL && binding->variant != FIRST && binding->count == 2)
+        common = type_of(TYPE_UINT8);
     if (common->precision && binding->variant != FIRST && binding->count == 2 &&
         !binding->types[0]->nullable && !binding->types[1]->nullable)
         common = type_decimal(decimal_digits(common->width), common->scale);
@@ -276,13 +283,14 @@ static int bind_alike(struct binding *binding, struct error *err) {
 FUNCTION(clamp, "xxx", .flags = FUNCTION_MAY_FAIL, .bind = bind_alike, .each_row = clamp_row);
 
 static int execute_non_default(struct invocation *in, struct column **out, struct error *err) {
-    AUTO(column) *blank = column_defaults(in->binding->result->bare, in->rows);
+    AUTO(column) *blank = column_defaults(in->binding->result, in->rows);
     AUTO_DATA uint32_t *choices = NULL;
     TRY(choose_everywhere(in->rows, in->count - 1, &choices, err));
     for (size_t i = in->count - 1; i--;)
         for (size_t row = 0; row < in->rows; row++)
-            if (!column_is_null(in->arguments[i], row) &&
-                column_compare(in->arguments[i], row, blank, row))
+            if (type_is_enum(in->binding->result->bare)
+                    ? !column_is_null(in->arguments[i], row)
+                    : column_compare(in->arguments[i], row, blank, row))
                 choices[row] = i;
     return assemble(in, choices, out, err);
 }

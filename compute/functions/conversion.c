@@ -46,13 +46,9 @@ static int bind_cast(struct binding *binding, struct error *err) {
 }
 
 #define CAST_FUNCTION(id, aliases_, mode)                                                          \
-    REGISTER(function, id) = {.name = #id,                                                         \
-                              .aliases = aliases_,                                                 \
-                              .signature = "xS",                                                   \
-                              .flags = FUNCTION_MAY_FAIL,                                          \
-                              .traits = TRAIT_ANY_CASE | TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE,      \
-                              .variant = mode,                                                     \
-                              .bind = bind_cast}
+    FUNCTION(id, "xS", .aliases = aliases_, .flags = FUNCTION_MAY_FAIL,                            \
+             .traits = TRAIT_ANY_CASE | TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE, .variant = mode,      \
+             .bind = bind_cast)
 CAST_FUNCTION(CAST, "_CAST", CAST_PLAIN);
 CAST_FUNCTION(accurateCastOrNull, NULL, CAST_EXACT);
 
@@ -66,7 +62,10 @@ static int execute_accurate(struct invocation *in, struct column **out, struct e
         if (fits)
             column_push_row(result, exact, row);
         else if (!in->variant)
-            return FAIL(err, ERR_CANNOT_CONVERT_TYPE,
+            return FAIL(err,
+                        column_is_null(in->arguments[0], row)
+                            ? ERR_CANNOT_INSERT_NULL_IN_ORDINARY_COLUMN
+                            : ERR_CANNOT_CONVERT_TYPE,
                         "The value %s cannot be converted to %s exactly",
                         excerpt_of(value_text(in->arguments[0], row, &in->scratch)).text, to->name);
         else if (in->count > (size_t)in->variant)
@@ -88,18 +87,15 @@ static int bind_accurate(struct binding *binding, struct error *err) {
 }
 
 #define ACCURATE(id, signature_, type, default_position)                                           \
-    REGISTER(function, id) = {.name = #id,                                                         \
-                              .signature = signature_,                                             \
-                              .returns = type,                                                     \
-                              .flags = FUNCTION_MAY_FAIL,                                          \
-                              .traits = TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE,                       \
-                              .variant = default_position,                                         \
-                              .bind = bind_accurate,                                               \
-                              .execute = execute_accurate}
+    FUNCTION(id, signature_, .returns = type, .flags = FUNCTION_MAY_FAIL,                          \
+             .traits = TRAIT_SEES_NULLS | ((default_position) ? 0 : TRAIT_PLAIN_TYPE),             \
+             .variant = default_position, .bind = bind_accurate, .execute = execute_accurate)
 ACCURATE(accurateCast, "xS", NULL, 0);
 ACCURATE(accurateCastOrDefault, "xS|x", NULL, 2);
 
 static int bind_to_type(struct binding *binding, struct error *err) {
+    if (type_is_enum(binding->types[0]) && type_is_wide(binding->result))
+        TRY(bind_as(binding, 0, type_of(TYPE_INT16), err));
     return bind_target(binding, binding->result, err);
 }
 
@@ -140,13 +136,9 @@ static int bind_to_time(struct binding *binding, struct error *err) {
 }
 
 #define CONVERTER(id, aliases_, type, signature_, mode, bind_)                                     \
-    REGISTER(function, id) = {.name = #id,                                                         \
-                              .aliases = aliases_,                                                 \
-                              .signature = signature_,                                             \
-                              .returns = #type,                                                    \
-                              .flags = (mode) == CAST_PLAIN ? FUNCTION_MAY_FAIL : 0,               \
-                              .variant = mode,                                                     \
-                              .bind = bind_}
+    FUNCTION(id, signature_, .aliases = aliases_, .returns = #type,                                \
+             .flags = (mode) == CAST_PLAIN ? FUNCTION_MAY_FAIL : 0, .variant = mode,               \
+             .bind = bind_)
 #define FAMILY(id, aliases, type, first, rest, bind)                                               \
     CONVERTER(id, aliases, type, first rest, CAST_PLAIN, bind);                                    \
     CONVERTER(id##OrNull, NULL, type, "s" rest, CAST_OR_NULL, bind);                               \
@@ -171,7 +163,9 @@ TO_TYPE(Float64);
 TO_TYPE(UUID);
 TO_TYPE(IPv4);
 TO_TYPE(IPv6);
-FAMILY(toDate32, NULL, Date32, "x", "|S", bind_in_zone);
+CONVERTER(toDate32, NULL, Date32, "x|S", CAST_PLAIN, bind_in_zone);
+CONVERTER(toDate32OrNull, NULL, Date32, "s|S", CAST_OR_NULL, bind_in_zone);
+FORMULA(toDate32OrZero, "s", "ifNull(toDate32OrNull(a), toDate32('1900-01-01'))");
 FAMILY(toDate, "DATE", Date, "x", "|S", bind_in_zone);
 FAMILY(toDateTime, NULL, DateTime, "x", "|XS", bind_to_time);
 FAMILY(toDateTime64, NULL, DateTime64, "x", "|XS", bind_to_time);
@@ -223,12 +217,8 @@ static int bind_unix_timestamp(struct binding *binding, struct error *err) {
     return bind_as(binding, 0, type_datetime(zone), err);
 }
 
-REGISTER(function, to_unix_timestamp) = {.name = "toUnixTimestamp",
-                                         .signature = "x|S",
-                                         .returns = "UInt32",
-                                         .flags = FUNCTION_MAY_FAIL,
-                                         .bind = bind_unix_timestamp,
-                                         .execute = execute_identity};
+FUNCTION(toUnixTimestamp, "x|S", .returns = "UInt32", .flags = FUNCTION_MAY_FAIL,
+         .bind = bind_unix_timestamp, .execute = execute_identity);
 
 static int bind_to_ticks(struct binding *binding, struct error *err) {
     return bind_as(binding, 0, type_datetime64(binding->variant, binding->types[0]->zone), err);
@@ -242,17 +232,10 @@ static int bind_from_ticks(struct binding *binding, struct error *err) {
 }
 
 #define TICKS(unit, scale)                                                                         \
-    REGISTER(function, to_##unit) = {.name = "toUnixTimestamp64" #unit,                            \
-                                     .signature = "t",                                             \
-                                     .returns = "Int64",                                           \
-                                     .variant = scale,                                             \
-                                     .bind = bind_to_ticks,                                        \
-                                     .execute = execute_identity};                                 \
-    REGISTER(function, from_##unit) = {.name = "fromUnixTimestamp64" #unit,                        \
-                                       .signature = "i|S",                                         \
-                                       .variant = scale,                                           \
-                                       .bind = bind_from_ticks,                                    \
-                                       .execute = execute_identity}
+    FUNCTION(toUnixTimestamp64##unit, "t", .returns = "Int64", .variant = scale,                   \
+             .bind = bind_to_ticks, .execute = execute_identity);                                  \
+    FUNCTION(fromUnixTimestamp64##unit, "i|S", .variant = scale, .bind = bind_from_ticks,          \
+             .execute = execute_identity)
 TICKS(Second, 0);
 TICKS(Milli, 3);
 TICKS(Micro, 6);
@@ -266,12 +249,8 @@ static int bind_to_time_zone(struct binding *binding, struct error *err) {
     return 0;
 }
 
-REGISTER(function, to_time_zone) = {.name = "toTimezone",
-                                    .aliases = "toTimeZone",
-                                    .signature = "tS",
-                                    .traits = TRAIT_MONOTONIC,
-                                    .bind = bind_to_time_zone,
-                                    .execute = execute_identity};
+FUNCTION(toTimezone, "tS", .aliases = "toTimeZone", .traits = TRAIT_MONOTONIC,
+         .bind = bind_to_time_zone, .execute = execute_identity);
 
 enum { TO_NULLABLE, NOT_NULL, TO_LOW_CARDINALITY };
 
@@ -284,12 +263,8 @@ static int bind_flag(struct binding *binding, UNUSED struct error *err) {
 }
 
 #define FLAG(id, variant_)                                                                         \
-    REGISTER(function, id) = {.name = #id,                                                         \
-                              .signature = "x",                                                    \
-                              .traits = TRAIT_SEES_NULLS,                                          \
-                              .variant = variant_,                                                 \
-                              .bind = bind_flag,                                                   \
-                              .execute = execute_identity}
+    FUNCTION(id, "x", .traits = TRAIT_SEES_NULLS, .variant = variant_, .bind = bind_flag,          \
+             .execute = execute_identity)
 FLAG(toNullable, TO_NULLABLE);
 FLAG(assumeNotNull, NOT_NULL);
 FLAG(toLowCardinality, TO_LOW_CARDINALITY);

@@ -129,7 +129,7 @@ static int decimal_string_row(struct invocation *in, size_t row, struct column *
     if (digits < 0 || digits > 77)
         return FAIL(err, ERR_ARGUMENT_OUT_OF_BOUND, "toDecimalString writes 0 to 77 digits");
     if (type_is_float(type)) {
-        buffer_printf(&out->data, "%.*f", (int)digits, column_get_float(in->arguments[0], row));
+        print_fixed(column_get_float(in->arguments[0], row), (int)digits, &out->data);
     } else {
         size_t start = out->data.size;
         AUTO_WIDE(units);
@@ -145,7 +145,4 @@ static int decimal_string_row(struct invocation *in, size_t row, struct column *
     return 0;
 }
 
-REGISTER(function, decimal_string) = {.name = "toDecimalString",
-                                      .signature = "di",
-                                      .returns = "String",
-                                      .each_row = decimal_string_row};
+FUNCTION(toDecimalString, "di", .returns = "String", .each_row = decimal_string_row);

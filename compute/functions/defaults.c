@@ -1,4 +1,4 @@
-// Conversions to types with parameters that give a default for what does not convert.
+// Conversions to dates, times and Decimals that give a default for what does not convert.
 #include "compute/functions/definition.h"
 
 #define OR_DEFAULT(id, signature, formula)                                                         \
@@ -8,10 +8,6 @@
 #define LIKE_OR(example, otherwise)                                                                \
     LIKE(example) "; accurateCastOrDefault(a, toTypeName(" example "), " otherwise ")"
 
-OR_DEFAULT(toDateOrDefault, "x|x", LIKE_OR("toDate(0)", "b"));
-OR_DEFAULT(
-    toDate32OrDefault, "x|x",
-    "accurateCastOrDefault(a, 'Date32', '1900-01-01'); accurateCastOrDefault(a, 'Date32', b)");
 OR_DEFAULT(toDateTime64OrDefault, "xI|Sx",
            LIKE("toDateTime64(0, b)") ";" LIKE_OR("toDateTime64(0, b, c)", "d"));
 OR_DEFAULT(toDecimal32OrDefault, "xI|x", LIKE_OR("toDecimal32(0, b)", "c"));
@@ -28,3 +24,21 @@ static int bind_time(struct binding *binding, struct error *err) {
 
 FUNCTION(toDateTimeOrDefault, "x|xx", .traits = TRAIT_SEES_NULLS,
          .data = LIKE("toDateTime(0)") ";" LIKE_OR("toDateTime(0, b)", "c"), .bind = bind_time);
+
+// The data is the date without a default. Text may have a time of day, which is dropped.
+static int bind_date(struct binding *binding, struct error *err) {
+    const char *type = binding->result->name;
+    const char *otherwise = binding->count > 1 ? "b" : binding->call.function->data;
+    const char *value = type_is_string(binding->types[0])
+                            ? arena_printf(binding->arena, "to%sOrNull(a)", type)
+                            : "a";
+    return bind_to_formula(
+        binding,
+        arena_printf(binding->arena, "accurateCastOrDefault(%s, '%s', %s)", value, type, otherwise),
+        err);
+}
+
+FUNCTION(toDateOrDefault, "x|x", .returns = "Date", .traits = TRAIT_SEES_NULLS, .data = "0",
+         .bind = bind_date);
+FUNCTION(toDate32OrDefault, "x|x", .returns = "Date32", .traits = TRAIT_SEES_NULLS,
+         .data = "'1900-01-01'", .bind = bind_date);

@@ -71,7 +71,7 @@ static bool divide_floats(const struct batch *batch) {
                                                   : rest;
         if (variant & REMAINDER ? b[i] != 0 : fabs(quotient) < 0x1p63) continue;
         if (variant == QUOTIENT) return false;
-        if (variant & OR_ZERO) out[i] = 0;
+        if (variant == (QUOTIENT | OR_ZERO)) out[i] = 0;
     }
     return true;
 }
@@ -133,12 +133,8 @@ static int bind_division(struct binding *binding, struct error *err) {
 }
 
 #define DIVISION(id, aliases_, variant_)                                                           \
-    REGISTER(function, id) = {.name = #id,                                                         \
-                              .aliases = aliases_,                                                 \
-                              .signature = "xd",                                                   \
-                              .flags = (variant_)&OR_ZERO ? 0 : FUNCTION_MAY_FAIL,                 \
-                              .variant = variant_,                                                 \
-                              .bind = bind_division}
+    FUNCTION(id, "xd", .aliases = aliases_, .flags = (variant_)&OR_ZERO ? 0 : FUNCTION_MAY_FAIL,   \
+             .variant = variant_, .bind = bind_division)
 DIVISION(intDiv, NULL, QUOTIENT);
 DIVISION(intDivOrZero, NULL, QUOTIENT | OR_ZERO);
 DIVISION(modulo, "mod", REMAINDER);

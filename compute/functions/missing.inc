@@ -1,120 +1,104 @@
 // ClickHouse's functions that ramet lacks. `./dev compare` writes this file.
-"AIClassify", "AIExtract", "AIGenerate", "AITranslate", "JSONAllPaths", "JSONAllPathsWithTypes",
-"JSONAllValues", "JSONDynamicPaths", "JSONDynamicPathsWithTypes", "JSONSharedDataPaths",
-"JSONSharedDataPathsWithTypes", "L2DistanceTransposed", "L2DistanceTransposedQuantized", "MD4",
-"MGRSToGeo", "MVTBoundingBox", "MVTBoundingBoxMercator", "MVTEncode", "MVTEncodeGeom",
-"NATURAL_SORT_KEY", "ST_AsMVT", "ST_AsMVTGeom", "ST_LineFromWKB", "ST_MLineFromWKB",
-"ST_MPolyFromWKB", "ST_PointFromWKB", "ST_PolyFromWKB", "SVG", "UTMToGeo", "WKB", "WKT",
-"__actionName", "__applyFilter", "__bitBoolMaskAnd", "__bitBoolMaskOr", "__bitSwapLastTwo",
-"__bitWrapperFunc", "__getScalar", "__patchPartitionID", "__scalarSubqueryResult",
-"__toYearCalendarOnly", "addInterval", "addressToLine", "addressToLineWithInlines",
-"addressToSymbol", "aes_decrypt_mysql", "aes_encrypt_mysql", "aggThrow", "aiClassify", "aiEmbed",
-"aiExtract", "aiGenerate", "aiTranslate", "analysisOfVariance", "anova", "areaCartesian",
-"areaSpherical", "argAndMax", "argAndMin", "arrayAUCPR", "arrayAutocorrelation",
-"arrayEnumerateDenseRanked", "arrayEnumerateUniqRanked", "arrayLevenshteinDistance",
-"arrayLevenshteinDistanceWeighted", "arrayNormalizedGini", "arrayPRAUC", "arrayReduceInRanges",
-"arraySimilarity", "authUser", "authenticatedUser", "avg2", "bitSlice", "bitmapTransform",
-"blockNumber", "blockSerializedSize", "buildId", "catboostEvaluate", "categoricalInformationValue",
-"chdb", "colorOKLABToSRGB", "colorOKLCHToSRGB", "colorSRGBToOKLAB", "colorSRGBToOKLCH",
-"connectionId", "connection_id", "corrMatrix", "cosineDistanceTransposed",
-"cosineDistanceTransposedQuantized", "covarPopMatrix", "covarSampMatrix", "currentProfiles",
-"currentSchemas", "current_schemas", "cutToFirstSignificantSubdomainCustom",
-"cutToFirstSignificantSubdomainCustomRFC", "cutToFirstSignificantSubdomainCustomWithWWW",
-"cutToFirstSignificantSubdomainCustomWithWWWRFC", "decodeHTMLComponent", "decrypt",
-"defaultProfiles", "defaultRoles", "demangle", "dequantizeInt8ToBFloat16", "dictGetAll",
-"dictGetKeys", "dictGetRoot", "digits", "distanceCosineTransposed", "distanceL2Transposed",
-"distinctDynamicTypes", "distinctJSONPaths", "distinctJSONPathsAndTypes", "divideDecimal",
-"dotProductTransposed", "dotProductTransposedQuantized", "dumpColumnStructure", "dynamicElement",
-"dynamicType", "enabledProfiles", "encrypt", "estimateCompressionRatio", "evalMLMethod",
-"exponentialTimeDecayedAvg", "exponentialTimeDecayedCount", "exponentialTimeDecayedMax",
-"exponentialTimeDecayedSum", "extractKeyValuePairsWithEscaping", "extractTextFromHTML",
-"farmFingerprint64", "farmHash64", "file", "filesystemAvailable", "filesystemCapacity",
-"filesystemUnreserved", "financialInternalRateOfReturn", "financialInternalRateOfReturnExtended",
-"financialNetPresentValue", "financialNetPresentValueExtended", "firstSignificantSubdomainCustom",
-"firstSignificantSubdomainCustomRFC", "flameGraph", "flattenTuple", "flipCoordinates",
-"formatQuery", "formatQueryOrNull", "formatQuerySingleLine", "formatQuerySingleLineOrNull",
-"formatRow", "formatRowNoNewline", "fuzzBits", "fuzzQuery", "generateRandomStructure",
-"generateSerialID", "geoToH3", "geoToMGRS", "geoToUTM", "geohashesInBox",
-"geometryIntersectCartesian", "geometryIntersectSpherical", "getClientHTTPHeader",
-"getMaxTableNameLengthForDatabase", "getMergeTreeSetting", "getOSKernelVersion", "getServerSetting",
-"getSettingOrDefault", "getSubcolumn", "getTypeSerializationStreams", "globalInIgnoreSet",
-"globalNotInIgnoreSet", "globalNotNullIn", "globalNotNullInIgnoreSet", "globalNullIn",
-"globalNullInIgnoreSet", "globalVariable", "groupFormat", "groupNumericIndexedVector",
-"h3CellAreaM2", "h3CellAreaRads2", "h3Distance", "h3EdgeAngle", "h3EdgeLengthKm", "h3EdgeLengthM",
-"h3ExactEdgeLengthKm", "h3ExactEdgeLengthM", "h3ExactEdgeLengthRads", "h3GetBaseCell",
-"h3GetDestinationIndexFromUnidirectionalEdge", "h3GetFaces", "h3GetIndexesFromUnidirectionalEdge",
-"h3GetOriginIndexFromUnidirectionalEdge", "h3GetPentagonIndexes", "h3GetRes0Indexes",
-"h3GetResolution", "h3GetUnidirectionalEdge", "h3GetUnidirectionalEdgeBoundary",
-"h3GetUnidirectionalEdgesFromHexagon", "h3HexAreaKm2", "h3HexAreaM2", "h3HexRing",
-"h3IndexesAreNeighbors", "h3IsPentagon", "h3IsResClassIII", "h3IsValid", "h3Line", "h3NumHexagons",
-"h3PointDistKm", "h3PointDistM", "h3PointDistRads", "h3PolygonToCells",
-"h3PolygonToCellsWithContainment", "h3ToCenterChild", "h3ToChildren", "h3ToGeo", "h3ToGeoBoundary",
-"h3ToParent", "h3ToString", "h3UnidirectionalEdgeIsValid", "h3kRing", "hasColumnInTable",
-"hasThreadFuzzer", "highlight", "highlightQuery", "hilbertDecode", "hilbertEncode", "hop", "hopEnd",
-"hopStart", "icebergBucket", "icebergHash", "icebergTruncate", "inIgnoreSet", "initialQueryID",
-"initialQueryStartTime", "initial_query_id", "initial_query_start_time", "isDecimalOverflow",
-"isDynamicElementInSharedData", "isMergeTreePartCoveredBy", "isProbablePrime", "javaHashUTF16LE",
-"keccak256", "kolmogorovSmirnovTest", "kostikConsistentHash", "largestTriangleThreeBuckets",
-"localtime", "logTrace", "lowCardinalityIndices", "lowCardinalityKeys", "lttb",
-"mapPartialReverseSort", "mapPartialSort", "meanZTest", "medianDD", "mergeTreePartInfo",
-"metroHash64", "midpoint", "minSampleSizeContinous", "minSampleSizeContinuous",
-"minSampleSizeConversion", "moduloLegacy", "multiFuzzyMatchAllIndices", "multiFuzzyMatchAny",
-"multiFuzzyMatchAnyIndex", "multiplyDecimal", "naiveBayesClassifier",
-"naiveBayesClassifierWithAllProbs", "naiveBayesClassifierWithProb", "naiveBayesNgrams",
-"naturalSortKey", "neighbor", "nested", "ngramMinHash", "ngramMinHashArg",
-"ngramMinHashArgCaseInsensitive", "ngramMinHashArgCaseInsensitiveUTF8", "ngramMinHashArgUTF8",
-"ngramMinHashCaseInsensitive", "ngramMinHashCaseInsensitiveUTF8", "ngramMinHashUTF8",
-"ngramSimHash", "ngramSimHashCaseInsensitive", "ngramSimHashCaseInsensitiveUTF8",
-"ngramSimHashUTF8", "nonNegativeDerivative", "normalizeQueryKeepNames",
-"normalizedQueryHashKeepNames", "notInIgnoreSet", "notNullIn", "notNullInIgnoreSet", "nothing",
-"nothingNull", "nothingUInt64", "nullIn", "nullInIgnoreSet", "numericIndexedVectorAllValueSum",
-"numericIndexedVectorBuild", "numericIndexedVectorCardinality", "numericIndexedVectorGetValue",
-"numericIndexedVectorPointwiseAdd", "numericIndexedVectorPointwiseDivide",
-"numericIndexedVectorPointwiseEqual", "numericIndexedVectorPointwiseGreater",
-"numericIndexedVectorPointwiseGreaterEqual", "numericIndexedVectorPointwiseLess",
-"numericIndexedVectorPointwiseLessEqual", "numericIndexedVectorPointwiseMultiply",
-"numericIndexedVectorPointwiseNotEqual", "numericIndexedVectorPointwiseSubtract",
-"numericIndexedVectorShortDebugString", "numericIndexedVectorToMap", "obfuscateQuery",
-"obfuscateQueryWithSeed", "partitionID", "partitionId", "perimeterCartesian", "perimeterSpherical",
-"polygonAreaCartesian", "polygonAreaSpherical", "polygonConvexHullCartesian",
-"polygonPerimeterCartesian", "polygonPerimeterSpherical", "polygonsDistanceCartesian",
-"polygonsDistanceSpherical", "polygonsEqualsCartesian", "polygonsIntersectCartesian",
-"polygonsIntersectSpherical", "polygonsIntersectionCartesian", "polygonsIntersectionSpherical",
-"polygonsSymDifferenceCartesian", "polygonsSymDifferenceSpherical", "polygonsUnionCartesian",
-"polygonsUnionSpherical", "polygonsWithinCartesian", "polygonsWithinSpherical", "prettyPrintJSON",
-"proportionsZTest", "quantileDD", "quantilePrometheusHistogram", "quantilesDD",
-"quantilesPrometheusHistogram", "quantizeBFloat16ToInt8", "randFisherF", "randNegativeBinomial",
-"randStudentT", "randomHadamardTransform", "readWKB", "readWKBLineString", "readWKBMultiLineString",
-"readWKBMultiPolygon", "readWKBPoint", "readWKBPolygon", "readWKT", "readWKTLineString",
-"readWKTMultiLineString", "readWKTMultiPolygon", "readWKTPoint", "readWKTPolygon", "readWKTRing",
-"readWkb", "readWkt", "regionHierarchy", "regionIn", "regionToArea", "regionToCity",
-"regionToContinent", "regionToCountry", "regionToDistrict", "regionToName", "regionToPopulation",
-"regionToTopContinent", "replicate", "runningAccumulate", "runningConcurrency", "runningDifference",
-"runningDifferenceStartingWithFirstValue", "scalarProductTransposed", "sequenceMatchEvents",
-"sequenceNextNode", "seriesDecomposeSTL", "seriesOutliersDetectTukey", "serverUUID",
-"showCertificate", "sipHash128Keyed", "sipHash128Reference", "sipHash128ReferenceKeyed",
-"sipHash64Keyed", "sparkBar", "sparkbar", "sparseGrams", "sparseGramsHashes",
-"sparseGramsHashesUTF8", "sparseGramsUTF8", "sqid", "sqidDecode", "sqidEncode",
-"stochasticLinearRegression", "stochasticLogisticRegression", "stringToH3",
-"structureToCapnProtoSchema", "structureToProtobufSchema", "studentTTestOneSample",
-"subtractInterval", "sumMapFiltered", "sumMapFilteredWithOverflow", "svg", "tcpPort", "tid",
-"timeSeriesChangesToGrid", "timeSeriesCopyTag", "timeSeriesCopyTags", "timeSeriesDeltaToGrid",
-"timeSeriesDerivToGrid", "timeSeriesExtractTag", "timeSeriesFromGrid", "timeSeriesGroupArray",
-"timeSeriesGroupToSamplingKey", "timeSeriesGroupToTags", "timeSeriesIdToGroup",
-"timeSeriesIdToTags", "timeSeriesIdToTagsGroup", "timeSeriesIncreaseToGrid",
-"timeSeriesInstantDeltaToGrid", "timeSeriesInstantRateToGrid", "timeSeriesJoinTags",
-"timeSeriesLastToGrid", "timeSeriesLastTwoSamples", "timeSeriesPredictLinearToGrid",
-"timeSeriesRange", "timeSeriesRateToGrid", "timeSeriesRemoveAllTagsExcept", "timeSeriesRemoveTag",
-"timeSeriesRemoveTags", "timeSeriesReplaceTag", "timeSeriesResampleToGridWithStaleness",
-"timeSeriesResetsToGrid", "timeSeriesStoreTags", "timeSeriesTagsGroupToTags",
-"timeSeriesTagsToGroup", "timeSeriesThrowDuplicateSeriesIf", "toBFloat16", "toBFloat16OrNull",
-"toBFloat16OrZero", "toColumnTypeName", "toTime", "toTime64", "toTime64OrNull", "toTime64OrZero",
-"toTimeOrNull", "toTimeOrZero", "tokenizeQuery", "tokensForLikePattern", "transactionID",
-"transactionLatestSnapshot", "transactionOldestSnapshot", "tryDecrypt", "unnest",
-"validateNestedArraySizes", "variantElement", "variantType", "windowID", "wkb", "wkt",
-"wordShingleMinHash", "wordShingleMinHashArg", "wordShingleMinHashArgCaseInsensitive",
-"wordShingleMinHashArgCaseInsensitiveUTF8", "wordShingleMinHashArgUTF8",
-"wordShingleMinHashCaseInsensitive", "wordShingleMinHashCaseInsensitiveUTF8",
-"wordShingleMinHashUTF8", "wordShingleSimHash", "wordShingleSimHashCaseInsensitive",
-"wordShingleSimHashCaseInsensitiveUTF8", "wordShingleSimHashUTF8", "wyHash64", "xxHash64Spark",
-"xxh3_128", "yandexConsistentHash", "zookeeperSessionUptime",
+"AIClassify AIExtract AIGenerate AITranslate JSONAllPaths JSONAllPathsWithTypes JSONAllValues "
+"JSONDynamicPaths JSONDynamicPathsWithTypes JSONSharedDataPaths JSONSharedDataPathsWithTypes "
+"L2DistanceTransposed L2DistanceTransposedQuantized MD4 MGRSToGeo MVTBoundingBox "
+"MVTBoundingBoxMercator MVTEncode MVTEncodeGeom NATURAL_SORT_KEY ST_AsMVT ST_AsMVTGeom "
+"ST_LineFromWKB ST_MLineFromWKB ST_MPolyFromWKB ST_PointFromWKB ST_PolyFromWKB SVG UTMToGeo WKB "
+"WKT __actionName __applyFilter __bitBoolMaskAnd __bitBoolMaskOr __bitSwapLastTwo __bitWrapperFunc "
+"__getScalar __patchPartitionID __scalarSubqueryResult __toYearCalendarOnly addInterval "
+"addressToLine addressToLineWithInlines addressToSymbol aes_decrypt_mysql aes_encrypt_mysql "
+"aggThrow aiClassify aiEmbed aiExtract aiGenerate aiTranslate analysisOfVariance anova "
+"areaCartesian areaSpherical argAndMax argAndMin arrayAUCPR arrayAutocorrelation "
+"arrayEnumerateDenseRanked arrayEnumerateUniqRanked arrayLevenshteinDistance "
+"arrayLevenshteinDistanceWeighted arrayNormalizedGini arrayPRAUC arrayReduceInRanges "
+"arraySimilarity authUser authenticatedUser avg2 bitSlice bitmapTransform blockNumber "
+"blockSerializedSize buildId catboostEvaluate categoricalInformationValue chdb colorOKLABToSRGB "
+"colorOKLCHToSRGB colorSRGBToOKLAB colorSRGBToOKLCH connectionId connection_id corrMatrix "
+"cosineDistanceTransposed cosineDistanceTransposedQuantized covarPopMatrix covarSampMatrix "
+"currentProfiles currentSchemas current_schemas cutToFirstSignificantSubdomainCustom "
+"cutToFirstSignificantSubdomainCustomRFC cutToFirstSignificantSubdomainCustomWithWWW "
+"cutToFirstSignificantSubdomainCustomWithWWWRFC decodeHTMLComponent defaultProfiles defaultRoles "
+"demangle dequantizeInt8ToBFloat16 dictGetAll dictGetKeys dictGetRoot digits "
+"distanceCosineTransposed distanceL2Transposed distinctDynamicTypes distinctJSONPaths "
+"distinctJSONPathsAndTypes dotProductTransposed dotProductTransposedQuantized dumpColumnStructure "
+"dynamicElement dynamicType enabledProfiles estimateCompressionRatio evalMLMethod "
+"exponentialTimeDecayedAvg exponentialTimeDecayedCount exponentialTimeDecayedMax "
+"exponentialTimeDecayedSum extractKeyValuePairsWithEscaping extractTextFromHTML farmHash64 file "
+"filesystemAvailable filesystemCapacity filesystemUnreserved financialInternalRateOfReturn "
+"financialInternalRateOfReturnExtended financialNetPresentValue financialNetPresentValueExtended "
+"firstSignificantSubdomainCustom firstSignificantSubdomainCustomRFC flameGraph flattenTuple "
+"flipCoordinates formatQuery formatQueryOrNull formatQuerySingleLine formatQuerySingleLineOrNull "
+"formatRow formatRowNoNewline fuzzBits fuzzQuery generateRandomStructure generateSerialID geoToH3 "
+"geoToMGRS geoToUTM geohashesInBox geometryIntersectCartesian geometryIntersectSpherical "
+"getClientHTTPHeader getMaxTableNameLengthForDatabase getMergeTreeSetting getOSKernelVersion "
+"getServerSetting getSettingOrDefault getSubcolumn getTypeSerializationStreams globalInIgnoreSet "
+"globalNotInIgnoreSet globalNotNullIn globalNotNullInIgnoreSet globalNullIn globalNullInIgnoreSet "
+"globalVariable groupFormat groupNumericIndexedVector h3CellAreaM2 h3CellAreaRads2 h3Distance "
+"h3EdgeAngle h3EdgeLengthKm h3EdgeLengthM h3ExactEdgeLengthKm h3ExactEdgeLengthM "
+"h3ExactEdgeLengthRads h3GetBaseCell h3GetDestinationIndexFromUnidirectionalEdge h3GetFaces "
+"h3GetIndexesFromUnidirectionalEdge h3GetOriginIndexFromUnidirectionalEdge h3GetPentagonIndexes "
+"h3GetRes0Indexes h3GetResolution h3GetUnidirectionalEdge h3GetUnidirectionalEdgeBoundary "
+"h3GetUnidirectionalEdgesFromHexagon h3HexAreaKm2 h3HexAreaM2 h3HexRing h3IndexesAreNeighbors "
+"h3IsPentagon h3IsResClassIII h3IsValid h3Line h3NumHexagons h3PointDistKm h3PointDistM "
+"h3PointDistRads h3PolygonToCells h3PolygonToCellsWithContainment h3ToCenterChild h3ToChildren "
+"h3ToGeo h3ToGeoBoundary h3ToParent h3ToString h3UnidirectionalEdgeIsValid h3kRing "
+"hasColumnInTable hasThreadFuzzer highlight highlightQuery hilbertDecode hilbertEncode hop hopEnd "
+"hopStart icebergBucket icebergHash icebergTruncate inIgnoreSet initialQueryID "
+"initialQueryStartTime initial_query_id initial_query_start_time isDecimalOverflow "
+"isDynamicElementInSharedData isMergeTreePartCoveredBy isProbablePrime javaHashUTF16LE keccak256 "
+"kolmogorovSmirnovTest kostikConsistentHash largestTriangleThreeBuckets localtime logTrace "
+"lowCardinalityIndices lowCardinalityKeys lttb mapPartialReverseSort mapPartialSort meanZTest "
+"medianDD mergeTreePartInfo metroHash64 midpoint minSampleSizeContinous minSampleSizeContinuous "
+"minSampleSizeConversion moduloLegacy multiFuzzyMatchAllIndices multiFuzzyMatchAny "
+"multiFuzzyMatchAnyIndex naiveBayesClassifier naiveBayesClassifierWithAllProbs "
+"naiveBayesClassifierWithProb naiveBayesNgrams naturalSortKey neighbor nested ngramMinHash "
+"ngramMinHashArg ngramMinHashArgCaseInsensitive ngramMinHashArgCaseInsensitiveUTF8 "
+"ngramMinHashArgUTF8 ngramMinHashCaseInsensitive ngramMinHashCaseInsensitiveUTF8 ngramMinHashUTF8 "
+"ngramSimHash ngramSimHashCaseInsensitive ngramSimHashCaseInsensitiveUTF8 ngramSimHashUTF8 "
+"nonNegativeDerivative normalizeQueryKeepNames normalizedQueryHashKeepNames notInIgnoreSet "
+"notNullIn notNullInIgnoreSet nothing nothingNull nothingUInt64 nullIn nullInIgnoreSet "
+"numericIndexedVectorAllValueSum numericIndexedVectorBuild numericIndexedVectorCardinality "
+"numericIndexedVectorGetValue numericIndexedVectorPointwiseAdd numericIndexedVectorPointwiseDivide "
+"numericIndexedVectorPointwiseEqual numericIndexedVectorPointwiseGreater "
+"numericIndexedVectorPointwiseGreaterEqual numericIndexedVectorPointwiseLess "
+"numericIndexedVectorPointwiseLessEqual numericIndexedVectorPointwiseMultiply "
+"numericIndexedVectorPointwiseNotEqual numericIndexedVectorPointwiseSubtract "
+"numericIndexedVectorShortDebugString numericIndexedVectorToMap obfuscateQuery "
+"obfuscateQueryWithSeed partitionID partitionId perimeterCartesian perimeterSpherical "
+"polygonAreaCartesian polygonAreaSpherical polygonConvexHullCartesian polygonPerimeterCartesian "
+"polygonPerimeterSpherical polygonsDistanceCartesian polygonsDistanceSpherical "
+"polygonsEqualsCartesian polygonsIntersectCartesian polygonsIntersectSpherical "
+"polygonsIntersectionCartesian polygonsIntersectionSpherical polygonsSymDifferenceCartesian "
+"polygonsSymDifferenceSpherical polygonsUnionCartesian polygonsUnionSpherical "
+"polygonsWithinCartesian polygonsWithinSpherical prettyPrintJSON proportionsZTest quantileDD "
+"quantilePrometheusHistogram quantilesDD quantilesPrometheusHistogram quantizeBFloat16ToInt8 "
+"randFisherF randNegativeBinomial randStudentT randomHadamardTransform readWKB readWKBLineString "
+"readWKBMultiLineString readWKBMultiPolygon readWKBPoint readWKBPolygon readWKT readWKTLineString "
+"readWKTMultiLineString readWKTMultiPolygon readWKTPoint readWKTPolygon readWKTRing readWkb "
+"readWkt regionHierarchy regionIn regionToArea regionToCity regionToContinent regionToCountry "
+"regionToDistrict regionToName regionToPopulation regionToTopContinent replicate runningAccumulate "
+"runningConcurrency runningDifference runningDifferenceStartingWithFirstValue "
+"scalarProductTransposed sequenceMatchEvents sequenceNextNode seriesDecomposeSTL "
+"seriesOutliersDetectTukey serverUUID showCertificate sipHash128Keyed sipHash128Reference "
+"sipHash128ReferenceKeyed sipHash64Keyed sparkBar sparkbar sparseGrams sparseGramsHashes "
+"sparseGramsHashesUTF8 sparseGramsUTF8 sqid sqidDecode sqidEncode stochasticLinearRegression "
+"stochasticLogisticRegression stringToH3 structureToCapnProtoSchema structureToProtobufSchema "
+"studentTTestOneSample subtractInterval sumMapFiltered sumMapFilteredWithOverflow svg tid "
+"timeSeriesChangesToGrid timeSeriesCopyTag timeSeriesCopyTags timeSeriesDeltaToGrid "
+"timeSeriesDerivToGrid timeSeriesExtractTag timeSeriesFromGrid timeSeriesGroupArray "
+"timeSeriesGroupToSamplingKey timeSeriesGroupToTags timeSeriesIdToGroup timeSeriesIdToTags "
+"timeSeriesIdToTagsGroup timeSeriesIncreaseToGrid timeSeriesInstantDeltaToGrid "
+"timeSeriesInstantRateToGrid timeSeriesJoinTags timeSeriesLastToGrid timeSeriesLastTwoSamples "
+"timeSeriesPredictLinearToGrid timeSeriesRange timeSeriesRateToGrid timeSeriesRemoveAllTagsExcept "
+"timeSeriesRemoveTag timeSeriesRemoveTags timeSeriesReplaceTag "
+"timeSeriesResampleToGridWithStaleness timeSeriesResetsToGrid timeSeriesStoreTags "
+"timeSeriesTagsGroupToTags timeSeriesTagsToGroup timeSeriesThrowDuplicateSeriesIf toBFloat16 "
+"toBFloat16OrNull toBFloat16OrZero toColumnTypeName toTime toTime64 toTime64OrNull toTime64OrZero "
+"toTimeOrNull toTimeOrZero tokenizeQuery tokensForLikePattern transactionID "
+"transactionLatestSnapshot transactionOldestSnapshot unnest validateNestedArraySizes "
+"variantElement variantType windowID wkb wkt wordShingleMinHash wordShingleMinHashArg "
+"wordShingleMinHashArgCaseInsensitive wordShingleMinHashArgCaseInsensitiveUTF8 "
+"wordShingleMinHashArgUTF8 wordShingleMinHashCaseInsensitive wordShingleMinHashCaseInsensitiveUTF8 "
+"wordShingleMinHashUTF8 wordShingleSimHash wordShingleSimHashCaseInsensitive "
+"wordShingleSimHashCaseInsensitiveUTF8 wordShingleSimHashUTF8 wyHash64 xxHash64Spark xxh3_128 "
+"yandexConsistentHash zookeeperSessionUptime "

@@ -68,3 +68,5 @@ FACT(getServerPort, "S", FUNCTION_PER_SERVER, bind_server_port, 0);
 FACT(displayName, "", FUNCTION_PER_SERVER, bind_display_name, 0);
 FACT(enabledRoles, "", 0, bind_roles, ENABLED);
 FACT(currentRoles, "", 0, bind_roles, CURRENT);
+FORMULA(tcpPort, "", "getServerPort('tcp_port')",
+        .flags = FUNCTION_PER_QUERY | FUNCTION_PER_SERVER);

@@ -44,7 +44,7 @@ def on_purpose(verdicts: list[Verdict]) -> str:
     items = []
     for difference in DIFFERENCES:
         names = [verdict.name for verdict in verdicts if difference in verdict.differences]
-        which = code(names) if len(names) <= 12 else f"{len(names)} names"
+        which = code(names) if len(names) <= 40 else f"{len(names)} names"
         items += [paragraph(f"- {difference.reason} ({which})", "  ")] if names else []
     return "\n".join(items)
 
@@ -66,19 +66,22 @@ def page(ramet: Engine, clickhouse: Engine, verdicts: list[Verdict], missing: di
     """`missing` has the category of each name that ramet lacks."""
     agreeing = [verdict for verdict in verdicts if verdict.agrees()]
     others = [verdict.name for verdict in verdicts if not verdict.agrees()]
+    plain = sum(verdict.differences <= {DIFFERENCES[0]} for verdict in agreeing)
     rows, sections = other_lists(ramet, clickhouse)
     summary = ["| Names of | In ClickHouse | Also in ramet | Agree |", "|---|---|---|---|",
                f"| Functions | {len(verdicts) + len(missing)} | {len(verdicts)} | {len(agreeing)} |", *rows]
     return "\n\n".join([
         INTRODUCTION.strip(), "\n".join(summary),
-        "## Supported functions", f"These agree. The run made {sum(v.calls for v in verdicts):,} calls.",
+        "## Supported functions", paragraph(
+            f"These agree, in a run of {sum(v.calls for v in verdicts):,} calls. {plain:,} of them meet no "
+            "difference on purpose but the first, the code with which a wrong call is refused."),
         grouped((verdict.family.capitalize(), verdict.name) for verdict in agreeing),
-        paragraph(f"These exist, but have no case or differ in some call: {code(others)}"),
+        paragraph(f"These exist, but no call gives the same value, or some call differs: {code(others)}"),
         "## Different on purpose", on_purpose(verdicts),
         "## Missing functions", "Each is refused as not implemented.",
         grouped((category or "Other", name) for name, category in missing.items()), *sections]) + "\n"
 
 
 def missing_names(missing: Iterable[str]) -> str:
-    names = textwrap.fill(" ".join(f'"{name}",' for name in sorted(missing)), 100)
+    names = "\n".join(f'"{line} "' for line in textwrap.wrap(" ".join(sorted(missing)), 97))
     return f"// ClickHouse's functions that ramet lacks. `./dev compare` writes this file.\n{names}\n"

@@ -1,4 +1,6 @@
 // Columns, functions and aggregates, on the shapes and states that SQL cannot choose.
+#include <math.h>
+
 #include "base/random.h"
 #include "compute/aggregates/aggregate.h"
 #include "compute/column/cast.h"
@@ -140,6 +142,12 @@ static struct column *aggregate_in_parts(const char *name, const struct column *
     return MOVE(result);
 }
 
+// A float depends on the order in which it was added up.
+static bool nearly_equal(const struct column *a, const struct column *b, size_t row) {
+    if (!column_compare(a, row, b, row)) return true;
+    return type_is_float(a->type) && fabs(column_get_float(a, row) / column_get_float(b, row) - 1) < 1e-12;
+}
+
 Test(kernels, every_aggregate_gives_the_same_in_parts_as_at_once) {
     static const char *const types[] = {"Int16", "Nullable(Float64)", "String"};
     size_t count = 0, tried = 0;
@@ -153,13 +161,13 @@ Test(kernels, every_aggregate_gives_the_same_in_parts_as_at_once) {
         for (size_t i = 0; i < count; i++) {
             AUTO(arena) arena = {0};
             const struct aggregate *aggregate = NULL;
-            if (aggregate_bind(names[i], NULL, 0, &values->type, 1, &arena, &aggregate, &err))
+            // Without a majority, anyHeavy may give any value.
+            if (text_equal(names[i], "anyHeavy") || aggregate_bind(names[i], NULL, 0, &values->type, 1, &arena, &aggregate, &err))
                 continue;
             AUTO(column) *whole = aggregate_in_parts(names[i], values, 1);
             AUTO(column) *merged = aggregate_in_parts(names[i], values, PARTS);
             for (size_t group = 0; group < GROUPS; group++, tried++)
-                cr_assert_eq(column_compare(whole, group, merged, group), 0, "%s(%s)", names[i],
-                             types[t]);
+                cr_assert(nearly_equal(whole, merged, group), "%s(%s)", names[i], types[t]);
         }
     }
     cr_assert_gt(tried, 100);

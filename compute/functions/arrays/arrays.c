@@ -83,7 +83,13 @@ static int push_row(struct invocation *in, size_t row, struct column *out, struc
 int bind_with_element(struct binding *binding, size_t index, struct error *err) {
     const struct type *pair[] = {binding->types[0]->children[0], binding->types[index]},
                       *element = NULL;
-    TRY(type_common(pair, 2, &element, err));
+    int code = type_common(pair, 2, &element, err);
+    // A search needs no common type for its result.
+    if (code && !(binding->result && type_is_number(pair[0]) && type_is_number(pair[1])))
+        return code;
+    if (code)
+        element = type_named(type_is_float(pair[0]) || type_is_float(pair[1]) ? "Nullable(Float64)"
+                                                                              : "Nullable(Int128)");
     if (!binding->result) binding->result = type_array(element);
     TRY(bind_as(binding, 0, type_array(element), err));
     return bind_as(binding, index, element, err);

@@ -72,8 +72,10 @@ static int bind_tuple_element(struct binding *binding, struct error *err) {
     if (binding->count > 2) return bind_to_formula(binding, "c", err);
     AUTO(buffer) key = {0};
     value_print_literal(binding->constants[1], 0, &key);
-    return FAIL(err, ERR_NOT_FOUND_COLUMN_IN_BLOCK, "%s has no element %s", tuple->name,
-                buffer_text(&key));
+    return FAIL(err,
+                type_is_integer(binding->types[1]) ? ERR_ARGUMENT_OUT_OF_BOUND
+                                                   : ERR_NOT_FOUND_COLUMN_IN_BLOCK,
+                "%s has no element %s", tuple->name, buffer_text(&key));
 }
 
 FUNCTION(tupleElement, "xX|x", .traits = COMPOSITE, .bind = bind_tuple_element,
@@ -120,6 +122,9 @@ FUNCTION(arrayElement, "ax", .traits = TRAIT_PLAIN_TYPE, .bind = bind_element,
          .each_row = element_row);
 
 static int bind_element_or_null(struct binding *binding, struct error *err) {
+    const struct type *element = binding->types[0]->children[0];
+    if (type_is_nested(binding->types[0]->is_map ? element->children[1] : element))
+        return bind_to_formula(binding, "a[b]", err);
     return bind_to_formula(binding,
                            binding->types[0]->is_map
                                ? "if(mapContains(a, b), toNullable(a[b]), NULL)"

@@ -153,5 +153,5 @@ static int bind_transform(struct binding *binding, struct error *err) {
     return bind_mapping(binding, err);
 }
 
-FUNCTION(transform, "xAA|x", .traits = TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE, .bind = bind_transform,
+FUNCTION(transform, "xAA|x", .traits = TRAIT_SEES_NULLS, .bind = bind_transform,
          .execute = execute_transform);

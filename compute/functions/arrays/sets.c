@@ -93,4 +93,5 @@ NUMBERED(arrayExcept, "aa", EXCEPT, .bind = bind_sets);
 NUMBERED(arrayIntersect, "a*", INTERSECTION, .bind = bind_sets);
 NUMBERED(arrayUnion, "a*", UNION, .bind = bind_sets);
 NUMBERED(arraySymmetricDifference, "a*", SYMMETRIC_DIFFERENCE, .bind = bind_sets);
-FORMULA(arrayJaccardIndex, "aa", "length(arrayIntersect(a, b)) / length(arrayUnion(a, b))");
+FORMULA(arrayJaccardIndex, "aa",
+        "length(arrayIntersect(a, b)) / (length(a) + length(b) - length(arrayIntersect(a, b)))");

@@ -131,7 +131,7 @@ FUNCTION(getSizeOfEnumType, "x", .bind = bind_enum_size);
 static size_t size_of(const struct column *column, size_t row) {
     column = column_resolve(column, &row);
     const struct type *type = column->type;
-    size_t size = type->nullable + type->width;
+    size_t size = type->nullable + (type->kind == TYPE_NOTHING ? 0 : type->width);
     if (type->kind == TYPE_STRING) return size + sizeof(uint64_t) + column_string(column, row).size;
     for (size_t i = 0; type->kind == TYPE_TUPLE && i < type->child_count; i++)
         size += size_of(column->children[i], row);
@@ -151,12 +151,19 @@ static int size_row(struct invocation *in, size_t row, struct column *out,
 
 static int width_row(struct invocation *in, size_t row, struct column *out,
                      UNUSED struct error *err) {
-    column_push_uint(out, utf8_width(value_text(in->arguments[0], row, &in->scratch)));
+    size_t width = 0;
+    for (struct slice rest = value_text(in->arguments[0], row, &in->scratch); rest.size;) {
+        size_t size = rest.size;
+        struct slice piece = slice_split(&rest, '\t');
+        width += utf8_width(piece);
+        if (piece.size < size) width += 8 - width % 8;
+    }
+    column_push_uint(out, width);
     return 0;
 }
 
-FUNCTION(byteSize, "x*", .returns = "UInt64", .traits = TRAIT_SEES_NULLS, .each_row = size_row);
-FUNCTION(visibleWidth, "x", .returns = "UInt64", .each_row = width_row);
+FUNCTION(byteSize, "|x*", .returns = "UInt64", .traits = TRAIT_SEES_NULLS, .each_row = size_row);
+FUNCTION(visibleWidth, "x", .traits = TRAIT_SEES_NULLS, .returns = "UInt64", .each_row = width_row);
 
 enum { BLOCK_SIZE, ROW_IN_BLOCK, ROW_IN_ALL };
 

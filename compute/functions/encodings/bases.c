@@ -17,12 +17,14 @@ static int digits_row(struct invocation *in, size_t row, struct column *out, str
     if (type_is_nested(type)) return bind_refuse(in->binding, 0, "a string or a number", err);
     struct slice bytes = arg_string(in, 0, row);
     uint64_t words[4] = {0};
-    bool is_whole = type_holds_number(type) && !type_is_float(type) && !type_is_decimal(type) && type->kind != TYPE_DATETIME64;
+    bool is_whole = type_holds_number(type) && !type_is_float(type) && !type_is_decimal(type) &&
+                    type->kind != TYPE_DATETIME64;
     if (type->kind == TYPE_UUID || type->is_wide_integer || is_whole) {
         size_t count = (bytes.size + 7) / sizeof *words;
         memcpy(words, bytes.data, bytes.size);
         for (size_t i = 0; i < count; i++) words[i] = htobe64(words[i]);
-        for (size_t i = 0; type->is_wide_integer && i < count / 2; i++) SWAP(words[i], words[count - 1 - i]);
+        for (size_t i = 0; type->is_wide_integer && i < count / 2; i++)
+            SWAP(words[i], words[count - 1 - i]);
         bytes = SLICE(words, count * sizeof *words);
         while (type->kind != TYPE_UUID && bytes.size > 1 && !bytes.data[0])
             bytes = SLICE(bytes.data + 1, bytes.size - 1);
@@ -206,7 +208,8 @@ static int convert_row(struct invocation *in, size_t row, struct column *out, st
     if (MIN(from, to) < 2 || MAX(from, to) > sizeof digits)
         return FAIL(err, ERR_BAD_ARGUMENTS, "The bases of conv are from 2 to 36");
     struct slice text = slice_trim(value_text(in->arguments[0], row, &in->scratch));
-    bool is_negative = text.size && *text.data == '-';
+    if (!text.size) return FAIL(err, ERR_BAD_ARGUMENTS, "The number of conv is empty");
+    bool is_negative = *text.data == '-';
     const char *digit = NULL;
     for (size_t i = is_negative;
          i < text.size && (digit = memchr(digits, ascii_case(text.data[i], true), from)); i++)

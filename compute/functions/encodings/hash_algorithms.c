@@ -1,4 +1,5 @@
-// SipHash is by Jean-Philippe Aumasson and Daniel Bernstein, MurmurHash by Austin Appleby.
+// SipHash is by Jean-Philippe Aumasson and Daniel Bernstein, MurmurHash by Austin Appleby,
+// and FarmHash by Geoff Pike.
 #include "compute/functions/encodings/hash_algorithms.h"
 
 #include <string.h>
@@ -104,4 +105,81 @@ uint64_t murmur2_64(const void *data, size_t size, uint64_t seed) {
     }
     hash = (hash ^ hash >> 47) * multiplier;
     return hash ^ hash >> 47;
+}
+
+static const uint64_t FARM_0 = 0xc3a5c85c97cb3127, FARM_1 = 0xb492b66fbe98f273,
+                      FARM_2 = 0x9ae16a3b2f90404f;
+
+static inline uint64_t word_at(const char *at) { return load(at, 8, 0, 8); }
+static inline uint64_t rotate_right(uint64_t word, unsigned bits) {
+    return rotate_left(word, 64 - bits);
+}
+static inline uint64_t fold_high(uint64_t word) { return word ^ word >> 47; }
+
+static uint64_t farm_pair(uint64_t u, uint64_t v, uint64_t multiplier) {
+    return fold_high((v ^ fold_high((u ^ v) * multiplier)) * multiplier) * multiplier;
+}
+
+uint64_t farm_fingerprint_pair(uint64_t low, uint64_t high) {
+    const uint64_t multiplier = 0x9ddfea08eb382d69;
+    uint64_t word = (high ^ fold_high((low ^ high) * multiplier)) * multiplier;
+    word = (word ^ word >> 44) * multiplier;
+    return (word ^ word >> 41) * multiplier;
+}
+
+// Of up to 64 bytes.
+static uint64_t farm_short(const char *s, size_t size) {
+    const uint64_t m = FARM_2 + 2 * size;
+    const char *end = s + size;
+    if (!size) return FARM_2;
+    if (size < 4)
+        return fold_high(((uint8_t)s[0] + ((uint8_t)s[size / 2] << 8)) * FARM_2 ^
+                         (size + ((uint8_t)end[-1] << 2)) * FARM_0) *
+               FARM_2;
+    if (size < 8) return farm_pair(size + (load(s, 4, 0, 4) << 3), load(end - 4, 4, 0, 4), m);
+    if (size <= 16) {
+        uint64_t a = word_at(s) + FARM_2, b = word_at(end - 8);
+        return farm_pair(rotate_right(b, 37) * m + a, (rotate_right(a, 25) + b) * m, m);
+    }
+    uint64_t a = word_at(s) * (size <= 32 ? FARM_1 : FARM_2), b = word_at(s + 8),
+             c = word_at(end - 8) * m;
+    uint64_t y = rotate_right(a + b, 43) + rotate_right(c, 30) + word_at(end - 16) * FARM_2;
+    uint64_t z = farm_pair(y, a + rotate_right(b + FARM_2, 18) + c, m);
+    if (size <= 32) return z;
+    uint64_t e = word_at(s + 16) * m, f = word_at(s + 24), g = (y + word_at(end - 32)) * m;
+    return farm_pair(rotate_right(e + f, 43) + rotate_right(g, 30) + (z + word_at(end - 24)) * m,
+                     e + rotate_right(f + a, 18) + g, m);
+}
+
+static void farm_mix(const char *s, uint64_t a, uint64_t b, uint64_t out[2]) {
+    uint64_t first = a + word_at(s), sum = first + word_at(s + 8) + word_at(s + 16);
+    out[0] = sum + word_at(s + 24);
+    out[1] = rotate_right(b + first + word_at(s + 24), 21) + rotate_right(sum, 44) + first;
+}
+
+// The last round takes the last 64 bytes, some of them again.
+uint64_t farm_fingerprint64(const void *data, size_t size) {
+    const char *text = data;
+    if (size <= 64) return farm_short(text, size);
+    uint64_t x = 81 * FARM_2 + word_at(text), y = 81 * FARM_1 + 113,
+             z = fold_high(y * FARM_2 + 113) * FARM_2;
+    uint64_t v[2] = {0}, w[2] = {0}, m = FARM_1, weight = 1;
+    for (size_t i = 0; i < size; i += 64) {
+        const char *s = text + MIN(i, size - 64);
+        if (i + 64 >= size) {
+            m += (z & 0xff) << 1;
+            weight = 9;
+            w[0] += (size - 1) & 63;
+            v[0] += w[0];
+            w[0] += v[0];
+        }
+        x = rotate_right(x + y + v[0] + word_at(s + 8), 37) * m ^ w[1] * weight;
+        y = rotate_right(y + v[1] + word_at(s + 48), 42) * m + v[0] * weight + word_at(s + 40);
+        z = rotate_right(z + w[0], 33) * m;
+        farm_mix(s, v[1] * m, x + w[0], v);
+        farm_mix(s + 32, z + w[1], y + word_at(s + 16), w);
+        SWAP(z, x);
+    }
+    return farm_pair(farm_pair(v[0], w[0], m) + fold_high(y) * FARM_0 + z,
+                     farm_pair(v[1], w[1], m) + x, m);
 }

@@ -6,6 +6,8 @@
 uint64_t sip_hash64(const void *data, size_t size);               // SipHash-2-4
 void sip_hash128(const void *data, size_t size, uint64_t out[2]); // ClickHouse's own variant
 uint64_t murmur3_32(const void *data, size_t size);
+uint64_t farm_fingerprint64(const void *data, size_t size);
+uint64_t farm_fingerprint_pair(uint64_t low, uint64_t high);
 uint64_t murmur2_32(const void *data, size_t size, uint32_t seed);
 uint64_t murmur2_64(const void *data, size_t size, uint64_t seed);
 void murmur3_128(const void *data, size_t size, uint64_t out[2]);

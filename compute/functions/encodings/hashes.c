@@ -41,7 +41,7 @@ static const uint64_t NULL_HASH = 0xc58ad2da03d9a871; // inside an array or a tu
 static const uint64_t HASH_OF_NOTHING = 0xe28dbde7fe22e41c;
 
 // How the hashes of several values become one.
-enum combination { BY_CITY_PAIR, BY_HASHING_BOTH, BY_INTEGER_HASH };
+enum combination { BY_CITY_PAIR, BY_FARM_PAIR, BY_HASHING_BOTH, BY_INTEGER_HASH };
 
 struct algorithm {
     uint64_t (*bytes)(const void *data, size_t size);
@@ -60,6 +60,8 @@ static inline void absorb(const struct algorithm *algorithm, bool is_first, uint
         *hash = next;
     else if (algorithm->combination == BY_CITY_PAIR)
         *hash = city_hash_pair(*hash, next);
+    else if (algorithm->combination == BY_FARM_PAIR)
+        *hash = farm_fingerprint_pair(*hash, next);
     else if (algorithm->combination == BY_HASHING_BOTH)
         *hash = algorithm->bytes((uint64_t[]){*hash, next}, 2 * sizeof next);
     else
@@ -155,6 +157,7 @@ static uint64_t half_md5(const void *data, size_t size) {
              .data = &(const struct algorithm){__VA_ARGS__, .is_narrow = (bits) == 32},            \
              .execute = execute_hash)
 HASH(cityHash64, 64, city_hash64, BY_CITY_PAIR, .hashes_number = true);
+HASH(farmFingerprint64, 64, farm_fingerprint64, BY_FARM_PAIR, .hashes_number = true);
 HASH(sipHash64, 64, sip_hash64, BY_HASHING_BOTH);
 HASH(halfMD5, 64, half_md5, BY_HASHING_BOTH);
 HASH(xxHash32, 32, xx_hash32, BY_INTEGER_HASH);
@@ -197,7 +200,7 @@ static void hash_wide(struct wide_hash *hash, const struct column *column, size_
             absorb_wide(hash, element.words);
         }
     } else {
-        uint64_t words[2] = {NULL_HASH};
+        uint64_t words[2] = {NULL_HASH, 0x5715f196cbea7a40};
         struct slice bytes = column_bytes_at(column, row);
         if (!column_is_null(column, row)) hash->bytes(bytes.data, bytes.size, words);
         absorb_wide(hash, words);

@@ -39,7 +39,7 @@ FUNCTION(bitRotateLeft, "nn", .variant = ROTATE_LEFT, .bind = bind_rearrangement
 FUNCTION(bitRotateRight, "nn", .variant = ROTATE_RIGHT, .bind = bind_rearrangement);
 FUNCTION(byteSwap, "n", .variant = SWAP_BYTES, .traits = TRAIT_ANY_CASE,
          .bind = bind_rearrangement);
-FORMULA(bitHammingDistance, "nn", "bitCount(bitXor(a, b))");
+FORMULA(bitHammingDistance, "nn", "bitCount(bitXor(toUInt64(a), toUInt64(b)))");
 
 static int test_row(struct invocation *in, size_t row, struct column *out, struct error *err) {
     uint64_t wanted = 0;

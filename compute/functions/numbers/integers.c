@@ -5,7 +5,7 @@
 
 static int power_row(struct invocation *in, size_t row, struct column *out,
                      UNUSED struct error *err) {
-    int64_t exponent = arg_int(in, 0, row, 0);
+    int64_t exponent = (int64_t)MAX(-1.0, MIN(column_get_float(in->arguments[0], row), 64.0));
     uint64_t power = exponent >= 0;
     for (int64_t i = 0; i < exponent && power != UINT64_MAX; i++)
         if (__builtin_mul_overflow(power, in->variant, &power)) power = UINT64_MAX;
@@ -13,8 +13,8 @@ static int power_row(struct invocation *in, size_t row, struct column *out,
     return 0;
 }
 
-FUNCTION(intExp2, "i", .returns = "UInt64", .variant = 2, .each_row = power_row);
-FUNCTION(intExp10, "i", .returns = "UInt64", .variant = 10, .each_row = power_row);
+FUNCTION(intExp2, "n", .returns = "UInt64", .variant = 2, .each_row = power_row);
+FUNCTION(intExp10, "n", .returns = "UInt64", .variant = 10, .each_row = power_row);
 
 static uint64_t magnitude_of(const struct column *column, size_t row) {
     uint64_t bits = column_get_uint(column, row);

@@ -1,4 +1,4 @@
-// Functions of floats.
+// Functions of floats, and arithmetic that is built from other functions.
 #include <math.h>
 
 #include "compute/functions/kernel.h"
@@ -10,8 +10,8 @@ static double is_finite(double x) { return isfinite(x) != 0; }
 static double is_infinite(double x) { return isinf(x) != 0; }
 static double log_gamma(double x) { return lgamma_r(x, &(int){0}); }
 static double sigmoid(double x) { return 1 / (1 + exp(-x)); }
-static double lesser(double x, double y) { return y < x ? y : x; }
-static double greater(double x, double y) { return x < y ? y : x; }
+static double lesser(double x, double y) { return x < y ? x : y; }
+static double greater(double x, double y) { return x > y ? x : y; }
 
 // A function of the C library, or one like it.
 struct math_function {
@@ -75,7 +75,7 @@ MATH(isNaN, NULL, "n", "UInt8", .unary = is_nan);
 MATH(isFinite, NULL, "n", "UInt8", .unary = is_finite);
 MATH(isInfinite, NULL, "n", "UInt8", .unary = is_infinite);
 
-FORMULA(ifNotFinite, "nn", "if(isFinite(a), a, b)");
+FORMULA(ifNotFinite, "nn", "if(isFinite(a), a, b)", .traits = TRAIT_SEES_NULLS);
 FORMULA(sqr, "d", "a * a");
 FORMULA(divideOrNull, "dd", "a / nullIf(b, 0)");
 FORMULA(intDivOrNull, "dd",
@@ -83,6 +83,23 @@ FORMULA(intDivOrNull, "dd",
 FORMULA(moduloOrNull, "dd", "if(b = 0, NULL, moduloOrZero(a, b))", .aliases = "modOrNull");
 FORMULA(positiveModuloOrNull, "dd", "positiveModulo(a, nullIf(b, 0))",
         .aliases = "pmodOrNull,positive_modulo_or_null");
+
+// (a, b[, scale]), in Decimal256. The data is the operator.
+static int bind_decimal(struct binding *binding, struct error *err) {
+    for (size_t i = 0; i < 2; i++)
+        if (!type_is_decimal(binding->types[i])) return bind_refuse(binding, i, "a Decimal", err);
+    uint64_t left = binding->types[0]->scale, right = binding->types[1]->scale;
+    uint64_t scale =
+        binding->count > 2 ? column_get_uint(binding->constants[2], 0) : MAX(left, right);
+    return bind_to_formula(
+        binding,
+        arena_printf(binding->arena, "toDecimal256(toDecimal256(a, %lu) %s b, %lu)",
+                     MAX(left, scale), (const char *)binding->call.function->data, scale),
+        err);
+}
+
+FUNCTION(multiplyDecimal, "dd|I", .data = "*", .bind = bind_decimal);
+FUNCTION(divideDecimal, "dd|I", .data = "/", .bind = bind_decimal);
 
 static int bind_number(struct binding *binding, UNUSED struct error *err) {
     column_push_float(bind_value(binding, type_of(TYPE_FLOAT64)), binding->variant ? M_PI : M_E);

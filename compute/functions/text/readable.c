@@ -7,7 +7,7 @@
 
 struct units {
     double step;
-    const char *names[14];
+    const char *names[23];
 };
 
 static const struct units binary_sizes = {
@@ -15,9 +15,28 @@ static const struct units binary_sizes = {
 static const struct units decimal_sizes = {
     1000, {" B", " KB", " MB", " GB", " TB", " PB", " EB", " ZB", " YB"}};
 static const struct units quantities = {1000,
-                                        {"", " thousand", " million", " billion", " trillion",
-                                         " quadrillion", " quintillion", " sextillion",
-                                         " septillion", " octillion", " nonillion", " decillion"}};
+                                        {"",
+                                         " thousand",
+                                         " million",
+                                         " billion",
+                                         " trillion",
+                                         " quadrillion",
+                                         " quintillion",
+                                         " sextillion",
+                                         " septillion",
+                                         " octillion",
+                                         " nonillion",
+                                         " decillion",
+                                         " undecillion",
+                                         " duodecillion",
+                                         " tredecillion",
+                                         " quattuordecillion",
+                                         " quindecillion",
+                                         " sexdecillion",
+                                         " septendecillion",
+                                         " octodecillion",
+                                         " novemdecillion",
+                                         " vigintillion"}};
 
 static int readable_row(struct invocation *in, size_t row, struct column *out,
                         UNUSED struct error *err) {

@@ -80,10 +80,15 @@ static int describe(int problem, struct slice pattern, int code, struct error *e
                               excerpt_of(pattern).text, (const char *)reason));
 }
 
-static int compile(struct slice pattern, struct regex *regex, struct error *err) {
+static int compile(int variant, struct slice pattern, struct regex *regex, struct error *err) {
     int problem = 0;
     regex->utf8 = compile_with(pattern, PCRE2_UTF | PCRE2_MATCH_INVALID_UTF, &problem);
-    if (!regex->utf8) return describe(problem, pattern, ERR_CANNOT_COMPILE_REGEXP, err);
+    if (!regex->utf8)
+        return describe(problem, pattern,
+                        variant == REPLACE_ONE || variant == REPLACE_ALL
+                            ? ERR_BAD_ARGUMENTS
+                            : ERR_CANNOT_COMPILE_REGEXP,
+                        err);
     if (is_ascii(pattern)) regex->ascii = compile_with(pattern, 0, &problem);
     pcre2_pattern_info(regex->utf8, PCRE2_INFO_CAPTURECOUNT, &regex->group_count);
     return 0;
@@ -178,7 +183,9 @@ static int groups_row(const struct invocation *in, size_t row, struct matcher *m
     uint64_t count = 0, groups = matcher->regex->group_count,
              wanted = variant == GROUP ? arg_int(in, 2, row, 1) : 1;
     if (variant != COUNT && variant != POSITION && (wanted > groups || groups >= MOST_GROUPS))
-        return FAIL(err, ERR_BAD_ARGUMENTS,
+        return FAIL(err,
+                    variant == GROUP ? ERR_INDEX_OF_POSITIONAL_ARGUMENT_IS_OUT_OF_RANGE
+                                     : ERR_BAD_ARGUMENTS,
                     "The regular expression of %s must have the group %ld, and fewer than %d",
                     invoked_name(in), (int64_t)wanted, MOST_GROUPS);
     while ((found = next_match(matcher)) > 0 && variant >= ALL_GROUPS) {
@@ -214,7 +221,7 @@ static int execute_regex(struct invocation *in, struct column **out, struct erro
         if (!in->state &&
             (!row || !slice_equal(arg_string(in, index, row), arg_string(in, index, row - 1)))) {
             release_regex(&matcher.own);
-            TRY(compile(arg_string(in, index, row), &matcher.own, err));
+            TRY(compile(in->variant, arg_string(in, index, row), &matcher.own, err));
         }
         matcher.text = arg_string(in, 1 - index, row);
         matcher.next = 0;
@@ -234,7 +241,7 @@ static int bind_regex(struct binding *binding, struct error *err) {
     if (!pattern) return 0;
     struct regex *regex = binding->call.state = ARENA_NEW(binding->arena, regex);
     arena_defer(binding->arena, release_regex, regex);
-    return compile(column_get_string(pattern, 0), regex, err);
+    return compile(binding->variant, column_get_string(pattern, 0), regex, err);
 }
 
 #define REGEX(id, aliases_, signature_, type, variant_)                                            \

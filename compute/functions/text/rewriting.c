@@ -170,7 +170,7 @@ static int soundex_row(struct invocation *in, size_t row, struct column *out,
             code[size++] = digit;
         previous = digit;
     }
-    column_push_string(out, SLICE(code, size ? 4 : 0));
+    column_push_string(out, SLICE(code, 4));
     return 0;
 }
 

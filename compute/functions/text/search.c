@@ -117,6 +117,7 @@ static int multi_search_row(struct invocation *in, size_t row, struct column *ou
     for (size_t i = 0; i < needles.count && (!best || in->variant >= FIRST_POSITION); i++) {
         size_t position = position_of(in, arg_string(in, 0, row),
                                       column_string(needles.column, needles.first + i), 1);
+        if (!arg_string(in, 0, row).size) position = 0; // even for an empty needle
         if (in->variant & ALL_POSITIONS)
             column_push_uint(out->children[0], position);
         else if (position && (!best || position < best))

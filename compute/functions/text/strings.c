@@ -133,7 +133,8 @@ static int substring_row(struct invocation *in, size_t row, struct column *out,
         offset = offset < 0 ? 1 - offset : -offset;
     }
     size_t size = length_in(in->variant, text);
-    if (in->variant == CHARACTERS) offset = MAX(offset, -(int64_t)size); // as ClickHouse does
+    // ClickHouse counts characters from the start if the offset lies before it.
+    if (in->variant == CHARACTERS) offset = MAX(offset, -(int64_t)size);
     push_range(in->variant, text, range_within(size, offset, length), out);
     return 0;
 }

@@ -41,7 +41,7 @@ static bool add_interval(const struct batch *batch) {
             int64_t day = floor_divide(local, SECONDS_PER_DAY);
             local += (add_days(day, unit, amount) - day) * SECONDS_PER_DAY;
             out[i] = time_zone_to_utc(zone, local) * per_second + floor_modulo(time, per_second);
-            if (type->kind == TYPE_DATETIME) out[i] = MAX(out[i], 0);
+            if (type->kind == TYPE_DATETIME) out[i] = MIN(MAX(out[i], 0), (int64_t)UINT32_MAX);
         }
     }
     return true;

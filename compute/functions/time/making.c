@@ -37,6 +37,20 @@ int bind_time_result(struct binding *binding, size_t index, bool has_scale, stru
     return 0;
 }
 
+// As `push_fields`, but the earliest time stands for one that does not exist.
+static void push_or_earliest(struct column *out, struct fields at, const struct time_zone *zone) {
+    if (push_fields(out, at, zone)) return;
+    column_truncate(out, out->rows - 1);
+    push_fields(out, (struct fields){1900, 1, 1}, zone);
+}
+
+static void push_made(struct column *out, struct fields at) {
+    if (type_is_date(out->type))
+        push_fields(out, at, NULL);
+    else
+        push_or_earliest(out, at, time_zone_or_server(out->type->zone));
+}
+
 static int make_row(struct invocation *in, size_t row, struct column *out,
                     UNUSED struct error *err) {
     int64_t field[7] = {0};
@@ -53,7 +67,7 @@ static int make_row(struct invocation *in, size_t row, struct column *out,
         struct civil_date date = civil_from_days(days_from_civil(at.year, 1, 1) + field[1] - 1);
         at = (struct fields){date.year == at.year ? at.year : 0, date.month, date.day};
     }
-    push_fields(out, at, time_zone_or_server(out->type->zone));
+    push_made(out, at);
     return 0;
 }
 
@@ -76,10 +90,8 @@ static int digits_row(struct invocation *in, size_t row, struct column *out,
                       UNUSED struct error *err) {
     int64_t digits = arg_int(in, 0, row, 0), time = type_is_date(out->type) ? 0 : digits % 1000000;
     int64_t date = type_is_date(out->type) ? digits : digits / 1000000;
-    push_fields(out,
-                (struct fields){date / 10000, date / 100 % 100, date % 100, time / 10000,
-                                time / 100 % 100, time % 100},
-                time_zone_or_server(out->type->zone));
+    push_made(out, (struct fields){date / 10000, date / 100 % 100, date % 100, time / 10000,
+                                   time / 100 % 100, time % 100});
     return 0;
 }
 
@@ -109,10 +121,11 @@ static int change_row(struct invocation *in, size_t row, struct column *out,
     int64_t field[] = {date.year,     date.month,       date.day,
                        second / 3600, second / 60 % 60, second % 60};
     field[in->variant] = (int32_t)arg_int(in, 1, row, 0);
-    push_fields(out,
-                (struct fields){field[0], field[1], field[2], field[3], field[4], field[5],
-                                floor_modulo(value, per_second) * (1000000000 / per_second)},
-                zone);
+    if (field[3] > 23 || field[4] > 59 || field[5] > 59 || field[in->variant] < 0) field[0] = 0;
+    push_or_earliest(out,
+                     (struct fields){field[0], field[1], field[2], field[3], field[4], field[5],
+                                     floor_modulo(value, per_second) * (1000000000 / per_second)},
+                     zone);
     return 0;
 }
 

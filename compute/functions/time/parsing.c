@@ -174,7 +174,13 @@ static int bind_pattern(struct binding *binding, struct error *err) {
             binding->result = type_nullable(binding->result);
     }
     binding->each_row = parse_row;
-    return bind_time_result(binding, 2, false, err);
+    TRY(bind_time_result(binding, 2, false, err));
+    const struct type *type = binding->result; // which always names its zone
+    const struct time_zone *zone = time_zone_or_server(type->zone);
+    binding->result =
+        type->kind == TYPE_DATETIME ? type_datetime(zone) : type_datetime64(type->scale, zone);
+    if (type->nullable) binding->result = type_nullable(binding->result);
+    return 0;
 }
 
 // Writes 03/07/2024 as 2024-07-03, gives 2024-07 a day, and leaves other text as it is.
