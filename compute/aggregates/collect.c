@@ -98,21 +98,28 @@ static int merge(const struct aggregate *self, void *state, void *from, UNUSED s
     return collect_all(self, state, &rows, err);
 }
 
+static void unpack_into(const struct collection *collection, struct column *const *columns,
+                        size_t count) {
+    struct cursor rows = cursor_of(buffer_slice(&collection->rows));
+    for (uint64_t row = 0; row < collection->count; row++) {
+        struct cursor values = cursor_of(cursor_string(&rows));
+        for (size_t i = 0; i < count; i++) column_deserialize(columns[i], &values);
+    }
+}
+
 static struct block *unpack(const struct aggregate *self, const struct collection *collection) {
     struct block *block = block_create(self->argument_count, collection->count);
     for (size_t i = 0; i < block->count; i++)
         block->columns[i] = column_empty(self->argument_types[i]);
-    struct cursor rows = cursor_of(buffer_slice(&collection->rows));
-    for (uint64_t row = 0; row < collection->count; row++) {
-        struct cursor values = cursor_of(cursor_string(&rows));
-        for (size_t i = 0; i < block->count; i++) column_deserialize(block->columns[i], &values);
-    }
+    unpack_into(collection, block->columns, block->count);
     return block;
 }
 
 static int finish_kept(const struct aggregate *self, void *state, struct column *out,
                        struct error *err) {
     TRY(trim(self, state, err));
+    if (!keeping_of(self)->finish)
+        return unpack_into(state, out->children, 1), column_push_nested(out), 0;
     AUTO(block) *rows = unpack(self, state);
     return keeping_of(self)->finish(self, rows, out, err);
 }

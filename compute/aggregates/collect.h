@@ -9,8 +9,8 @@ typedef int rows_fn(const struct aggregate *self, const struct block *rows, stru
 enum keeping_choice { KEEP_FIRST, KEEP_LAST, KEEP_SAMPLE };
 
 struct keeping {
-    rows_fn *finish;
-    uint64_t limit; // of the rows that are kept
+    rows_fn *finish; // NULL for an array of the one argument
+    uint64_t limit;  // of the rows that are kept
     enum keeping_choice choice;
     const void *own; // the function's
 };

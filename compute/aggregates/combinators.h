@@ -34,6 +34,10 @@ void wrap_for_each(struct bound_aggregate *outer, const struct aggregate *inner,
 // Keeps a state for each key, of a Map or of the first of two arrays.
 void wrap_map(struct bound_aggregate *outer, const struct aggregate *inner, bool drops_zeros,
               struct arena *arena);
+// Keeps a state for each step of the last argument, from the start to the end that the last three
+// parameters give.
+MUST_CHECK int wrap_resample(struct bound_aggregate *outer, const struct aggregate *inner,
+                             struct arena *arena, struct error *err);
 
 // Fills `out` with the arguments, flat. They must be arrays of the same sizes.
 MUST_CHECK int flatten_arrays(const struct aggregate *self, const struct aggregate_input *in,

@@ -5,15 +5,8 @@
 #include "compute/column/key_table.h"
 #include "compute/column/text.h"
 
-static int finish_array(UNUSED const struct aggregate *self, const struct block *rows,
-                        struct column *out, struct error *err) {
-    TRY(column_append(out->children[0], rows->columns[0], 0, rows->rows, err));
-    column_push_nested(out);
-    return 0;
-}
-
 static int bind_array(struct bound_aggregate *bound, struct arena *arena, struct error *err) {
-    struct keeping keeping = {finish_array, UINT64_MAX, bound->variant};
+    struct keeping keeping = {NULL, UINT64_MAX, bound->variant};
     if (keeping.choice != KEEP_FIRST && !bound->parameter_count)
         return FAIL(err, ERR_NUMBER_OF_ARGUMENTS_DOESNT_MATCH,
                     "%s needs the size of its result as a parameter", bound->aggregate.name);

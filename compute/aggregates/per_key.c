@@ -1,4 +1,6 @@
-// The combinators -Map and -ForEach.
+// The combinators -Map, -ForEach and -Resample.
+#include <math.h>
+
 #include "compute/aggregates/combinators.h"
 #include "compute/aggregates/keyed.h"
 
@@ -88,4 +90,69 @@ void wrap_map(struct bound_aggregate *outer, const struct aggregate *inner, bool
     outer->variant = drops_zeros;
     bound_set(outer, first->is_map ? type_map(spec.key, inner->type) : type_tuple(arrays, count),
               sizeof(struct keyed), &methods);
+}
+
+enum { MOST_STEPS = 1 << 20 };
+
+struct resampling {
+    struct keyed_spec spec; // whose key is the number of the step, or `count` for the rows outside
+    double start, end, step;
+    uint64_t count;
+};
+
+static int add_resampled(const struct aggregate *self, const struct aggregate_input *in,
+                         struct error *err) {
+    const struct resampling *own = bound_of(self)->own;
+    AUTO(block) *values = block_create(self->argument_count - 1, in->rows);
+    AUTO(column) *steps = column_empty(own->spec.key);
+    for (size_t i = 0; i < values->count; i++) values->columns[i] = column_ref(in->arguments[i]);
+    for (size_t row = 0; row < in->rows; row++) {
+        double at = column_get_float(in->arguments[values->count], row);
+        column_push_uint(steps, at >= own->start && at < own->end
+                                    ? (uint64_t)((at - own->start) / own->step)
+                                    : own->count);
+    }
+    return keyed_add(self, in, NULL, steps, values, err);
+}
+
+static int finish_resampled(const struct aggregate *self, void *state, struct column *out,
+                            struct error *err) {
+    const struct resampling *own = bound_of(self)->own;
+    const struct aggregate *inner = own->spec.inner;
+    AUTO(block) *results = NULL;
+    AUTO_DATA uint32_t *order = NULL;
+    AUTO_FREE void *empty = mem_alloc(inner->state_size);
+    TRY(keyed_results(self, state, &results, err));
+    TRY(keyed_order(results->columns[0], false, &order, err));
+    int code = 0;
+    for (size_t step = 0, next = 0; step < own->count && !code; step++)
+        code = next < results->rows && column_get_uint(results->columns[0], order[next]) == step
+                   ? column_append(out->children[0], results->columns[1], order[next++], 1, err)
+                   : inner->methods->finish(inner, empty, out->children[0], err);
+    state_destroy(inner, empty);
+    column_push_nested(out);
+    return code;
+}
+
+int wrap_resample(struct bound_aggregate *outer, const struct aggregate *inner, struct arena *arena,
+                  struct error *err) {
+    static const struct aggregate_methods methods = KEYED_METHODS(add_resampled, finish_resampled);
+    const struct type *key = outer->aggregate.argument_types[inner->argument_count];
+    if (!type_holds_number(key) || type_is_float(key) || key->scale)
+        return aggregate_refuse(outer, inner->argument_count, "an integer", err);
+    double given[3];
+    for (size_t i = 0; i < COUNT_OF(given); i++) {
+        const struct column *parameter = outer->parameters[outer->parameter_count - 3 + i];
+        given[i] = type_holds_number(parameter->type) ? column_get_float(parameter, 0) : NAN;
+    }
+    double count = ceil((given[1] - given[0]) / given[2]);
+    if (!(given[2] >= 1 && count <= MOST_STEPS))
+        return FAIL(err, ERR_ARGUMENT_OUT_OF_BOUND,
+                    "%s takes a start, an end and a positive step, and makes at most %d steps",
+                    outer->aggregate.name, MOST_STEPS);
+    struct resampling own = {
+        {type_of(TYPE_UINT64), inner}, given[0], given[1], given[2], (uint64_t)MAX(count, 0.0)};
+    outer->own = arena_copy(arena, &own, sizeof own);
+    bound_set(outer, type_array(inner->type), sizeof(struct keyed), &methods);
+    return 0;
 }

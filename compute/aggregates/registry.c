@@ -21,10 +21,12 @@ enum combinator {
     MERGE,
     FOR_EACH,
     MAP,
+    RESAMPLE,
     NO_COMBINATOR
 };
-static const char *const suffixes[] = {"If",          "Distinct", "OrNull", "OrDefault", "Array",
-                                       "SimpleState", "State",    "Merge",  "ForEach",   "Map"};
+static const char *const suffixes[] = {"If",      "Distinct",    "OrNull",  "OrDefault",
+                                       "Array",   "SimpleState", "State",   "Merge",
+                                       "ForEach", "Map",         "Resample"};
 
 static bool same_name(struct slice a, struct slice b) {
     return a.size == b.size && strncasecmp(a.data, b.data, a.size) == 0;
@@ -262,6 +264,18 @@ static int bind_map(struct slice name, struct bound_aggregate *bound, struct are
     return 0;
 }
 
+// The last three parameters and the last argument are the combinator's.
+static int bind_resample(struct slice name, struct bound_aggregate *bound, struct arena *arena,
+                         struct error *err) {
+    if (!bound->aggregate.argument_count || bound->parameter_count < 3)
+        return wrong_count(&bound->aggregate, err);
+    struct bound_aggregate *inner = arena_copy(arena, bound, sizeof *bound);
+    inner->aggregate.argument_count--;
+    inner->parameter_count -= 3;
+    TRY(bind_name(name, inner, arena, err));
+    return wrap_resample(bound, &inner->aggregate, arena, err);
+}
+
 static int bind_synonym(struct bound_aggregate *bound, struct arena *arena, struct error *err) {
     return aggregate_delegate(bound, bound->own, arena, err);
 }
@@ -281,6 +295,7 @@ static int bind_combinator(enum combinator combinator, struct slice name,
                            struct bound_aggregate *bound, struct arena *arena, struct error *err) {
     if (combinator == MERGE) return bind_merge(name, bound, arena, err);
     if (combinator == MAP) return bind_map(name, bound, arena, err);
+    if (combinator == RESAMPLE) return bind_resample(name, bound, arena, err);
     const struct type **types = NULL;
     struct bound_aggregate *inner = nest(bound, arena, &types);
     size_t count = bound->aggregate.argument_count;
@@ -311,6 +326,7 @@ static int bind_combinator(enum combinator combinator, struct slice name,
         break;
     case MERGE:
     case MAP:
+    case RESAMPLE:
     case NO_COMBINATOR: UNREACHABLE();
     }
     return 0;

@@ -46,6 +46,16 @@ static int bind_server_port(struct binding *binding, struct error *err) {
     return FAIL(err, ERR_CLUSTER_DOESNT_EXIST, "There is no port named %.*s", SLICE_ARGS(name));
 }
 
+static int bind_initial_id(struct binding *binding, UNUSED struct error *err) {
+    const struct query *query = binding->call.context->query;
+    column_push_string(bind_value(binding, type_of(TYPE_STRING)),
+                       slice_of(query ? query->initial_id : ""));
+    return 0;
+}
+
+FUNCTION(initialQueryID, "", .aliases = "initial_query_id", .flags = FUNCTION_PER_QUERY,
+         .bind = bind_initial_id);
+
 enum { ENABLED, CURRENT };
 
 static int bind_roles(struct binding *binding, UNUSED struct error *err) {

@@ -89,8 +89,9 @@ REGISTER(system_table, database_engines) = {"database_engines", "name String",
                                             fill_database_engines, .open_to_all = true};
 
 FILL(fill_combinators) {
-    static const char *const names[] = {"If",     "Array",     "Distinct",    "State",   "Merge",
-                                        "OrNull", "OrDefault", "SimpleState", "ForEach", "Map"};
+    static const char *const names[] = {"If",      "Array",  "Distinct",  "State",
+                                        "Merge",   "OrNull", "OrDefault", "SimpleState",
+                                        "ForEach", "Map",    "Resample"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         rows_text(rows, names[i]);
         rows_uint(rows, false);

@@ -1,8 +1,8 @@
 // Rounding to digits, to given steps and into buckets.
 #include <math.h>
 
-#include "compute/functions/decimals.h"
 #include "compute/functions/kernel.h"
+#include "compute/functions/numbers/decimals.h"
 
 static inline double round_whole(int mode, double x) {
     return mode == DOWN ? floor(x) : mode == UP ? ceil(x) : mode == TO_ZERO ? trunc(x) : rint(x);

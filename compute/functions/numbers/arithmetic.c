@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "compute/functions/arrays/arrays.h"
-#include "compute/functions/decimals.h"
 #include "compute/functions/kernel.h"
+#include "compute/functions/numbers/decimals.h"
 #include "compute/functions/time/date_arithmetic.h"
 #include "compute/types/wide.h"
 
@@ -12,18 +12,18 @@ enum { PLUS, MINUS, MULTIPLY, DIVIDE, BIT_AND, BIT_OR, BIT_XOR };
 // clang-format off
 #define T uint32_t
 #define TYPED(name) name##_uint32
-#include "compute/functions/arithmetic.inc"
+#include "compute/functions/numbers/arithmetic.inc"
 #undef T
 #undef TYPED
 #define T uint64_t
 #define TYPED(name) name##_uint64
-#include "compute/functions/arithmetic.inc"
+#include "compute/functions/numbers/arithmetic.inc"
 #undef T
 #undef TYPED
 #define T double
 #define TYPED(name) name##_float64
 #define IS_FLOAT
-#include "compute/functions/arithmetic.inc"
+#include "compute/functions/numbers/arithmetic.inc"
 // clang-format on
 
 static bool any_signed(const struct binding *binding) {

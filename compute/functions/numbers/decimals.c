@@ -1,7 +1,7 @@
-#include "compute/functions/decimals.h"
+#include "compute/functions/numbers/decimals.h"
 
 #include "compute/column/decimals.h"
-#include "compute/functions/wide.h"
+#include "compute/functions/numbers/wide.h"
 
 static int128 round_units(const struct calculation *how, int128 units, int128 digits) {
     int128 dropped = how->scales[0] - digits;

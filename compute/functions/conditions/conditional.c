@@ -66,7 +66,7 @@ static int execute_multi_if(struct invocation *in, struct column **out, struct e
 }
 
 #define INTEGERS_ONLY
-#define TEMPLATE "compute/functions/conditional.inc"
+#define TEMPLATE "compute/functions/conditions/conditional.inc"
 #include "compute/types/each_number.inc"
 
 // Lets each branch overwrite the rows that it wins, last first, with no branching in the loops.

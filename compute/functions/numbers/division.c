@@ -1,8 +1,8 @@
 // Integer division and remainders.
 #include <math.h>
 
-#include "compute/functions/decimals.h"
 #include "compute/functions/kernel.h"
+#include "compute/functions/numbers/decimals.h"
 
 enum { QUOTIENT = 0, REMAINDER = 1, OR_ZERO = 2, POSITIVE = 4 };
 

@@ -1,4 +1,4 @@
-#include "compute/functions/wide.h"
+#include "compute/functions/numbers/wide.h"
 
 const struct type *wide_result(enum decimal_operation operation, const struct type *left,
                                const struct type *right) {

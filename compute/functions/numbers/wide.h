@@ -2,7 +2,7 @@
 // wrap, and Decimals fail when they overflow.
 #pragma once
 #include "compute/column/wide.h"
-#include "compute/functions/decimals.h"
+#include "compute/functions/numbers/decimals.h"
 
 // Of integers, of which one is wide. For one argument, `right` is `left`.
 const struct type *wide_result(enum decimal_operation operation, const struct type *left,

@@ -1,8 +1,8 @@
 // The six comparisons. Numbers of any two types compare by their exact values.
 #include "compute/column/cast.h"
 #include "compute/column/text.h"
-#include "compute/functions/decimals.h"
 #include "compute/functions/kernel.h"
+#include "compute/functions/numbers/decimals.h"
 #include "compute/types/decimal.h"
 
 // A comparison is the set of outcomes that it accepts.
@@ -14,7 +14,7 @@ static inline bool accepts(int accepted, int order) {
     return accepted & (order < 0 ? LESS : order ? GREATER : EQUAL);
 }
 
-#define TEMPLATE "compute/functions/comparison.inc"
+#define TEMPLATE "compute/functions/conditions/comparison.inc"
 #include "compute/types/each_number.inc"
 
 static enum type_kind widest_like(const struct type *type) {
