@@ -11,11 +11,10 @@ struct dictionary_call {
 };
 
 #define DICTIONARY_FUNCTION(id, signature_, ...)                                                   \
-    REGISTER(function, id) = {.name = #id,                                                         \
-                              .signature = signature_,                                             \
-                              .flags = FUNCTION_PER_QUERY | FUNCTION_PER_SERVER |                  \
-                                       FUNCTION_NEEDS_QUERY | FUNCTION_MAY_FAIL,                   \
-                              __VA_ARGS__}
+    FUNCTION(id, signature_,                                                                       \
+             .flags = FUNCTION_PER_QUERY | FUNCTION_PER_SERVER | FUNCTION_NEEDS_QUERY |            \
+                      FUNCTION_MAY_FAIL,                                                           \
+             __VA_ARGS__)
 
 // Opens the dictionary of the first argument, checks the key at `key_index`, and sets the call's
 // state. In a table's definition, where there is no query, `*out` is left NULL and the call is

@@ -48,7 +48,8 @@ class Batch:
             values = dict.fromkeys(row[int(match[1])] for row in self.rows)
             return f"<{', '.join(values)}>::{self.types[int(match[1])]}"
 
-        return f"{re.sub(r'(?<![a-z0-9:])c([0-9])(?![a-z0-9])', column, self.expressions[0])} {self.tail}".strip()
+        call = re.sub(r"(?<![a-z0-9:])c([0-9])(?![a-z0-9])", column, self.expressions[0])
+        return f"{call} {self.tail}".strip()
 
 
 def read_cases() -> dict[str, dict[str, list[str]]]:

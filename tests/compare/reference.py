@@ -23,6 +23,10 @@ SETTINGS = """\
 `./dev reference` writes this page from `system.settings` and `system.merge_tree_settings`. Those tables
 also list the settings of ClickHouse that are accepted only so that its scripts and schemas run.
 """
+# For the files outside compute/functions whose names do not say what their functions are.
+TITLES = {"bind": "Conditions: IN", "scope": "Context: the query", "facts": "Context: the server",
+          "join_get": "Lookups", "lookup": "Lookups", "hierarchy": "Lookups",
+          "lambda": "Arrays: with a lambda"}
 
 
 def rows(node: Node, sql: str) -> list[list[str]]:
@@ -33,6 +37,11 @@ def code(text: str) -> str:
     return f"`{text}`" if text else ""
 
 
+def title_of(family: str) -> str:
+    title = TITLES.get(family) or family.replace("_", " ").capitalize()
+    return title.replace("Json", "JSON").replace("urls", "URLs")
+
+
 def functions(node: Node) -> str:
     listed = rows(node, "SELECT name, alias_to, categories, arguments, returned_value FROM system.functions "
                         "WHERE origin = 'System' ORDER BY lower(name), name")
@@ -40,11 +49,11 @@ def functions(node: Node) -> str:
     for name, alias_to, family, arguments, result in listed:
         aliases = " ".join(code(other[0]) for other in listed if other[1] == name)
         if not alias_to:
-            families[family][arguments, result].append(code(name) + (f" ({aliases})" if aliases else ""))
+            entry = code(name) + (f" ({aliases})" if aliases else "")
+            families[title_of(family)][arguments, result].append(entry)
     lines = [FUNCTIONS]
     for family in sorted(families):
-        title = family.replace("_", " ").capitalize().replace("Json", "JSON").replace("urls", "URLs")
-        lines += [f"## {title}\n", "| Functions | Arguments | Result |", "|---|---|---|"]
+        lines += [f"## {family}\n", "| Functions | Arguments | Result |", "|---|---|---|"]
         lines += [f"| {' '.join(names)} | {arguments} | {code(result)} |"
                   for (arguments, result), names in families[family].items()] + [""]
     return "\n".join(lines)

@@ -11,7 +11,8 @@ from .verdicts import Verdict
 
 LISTS = {"data_type_families": "Types", "table_functions": "Table functions", "settings": "Settings",
          "merge_tree_settings": "MergeTree settings"}
-LONGEST_LIST = 150
+# An alias may work without being listed.
+PROBES = {"data_type_families": "SELECT defaultValueOfTypeName('{}')", "settings": "SELECT getSetting('{}')"}
 
 INTRODUCTION = """\
 # Compatibility with ClickHouse 26.7
@@ -26,11 +27,13 @@ property of the value is compared. ClickHouse runs with `use_variant_as_common_t
 
 
 def paragraph(text: str, indent: str = "") -> str:
-    return textwrap.fill(text, 100, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False)
+    lines = textwrap.fill(text, 100, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False)
+    return lines.replace("\0", " ")
 
 
 def code(names: Iterable[str]) -> str:
-    return " ".join(f"`{name}`" for name in sorted(names, key=lambda name: (name.lower(), name)))
+    ordered = sorted(names, key=lambda name: (name.lower(), name))
+    return " ".join(f"`{name}`".replace(" ", "\0") for name in ordered)  # never wrapped within
 
 
 def grouped(pairs: Iterable[tuple[str, str]]) -> str:
@@ -44,7 +47,7 @@ def on_purpose(verdicts: list[Verdict]) -> str:
     items = []
     for difference in DIFFERENCES:
         names = [verdict.name for verdict in verdicts if difference in verdict.differences]
-        which = code(names) if len(names) <= 40 else f"{len(names)} names"
+        which = code(names) if len(names) <= 50 else f"{len(names)} names"
         items += [paragraph(f"- {difference.reason} ({which})", "  ")] if names else []
     return "\n".join(items)
 
@@ -55,10 +58,11 @@ def other_lists(ramet: Engine, clickhouse: Engine) -> tuple[list[str], list[str]
     for name, title in LISTS.items():
         ours, theirs = ({row[0] for row in table(engine, f"SELECT name FROM system.{name}")}
                         for engine in (ramet, clickhouse))
-        missing = theirs - ours
-        rows.append(f"| {title} | {len(theirs)} | {len(theirs & ours)} | not compared |")
-        listed = f"Missing: {code(missing)}" if len(missing) <= LONGEST_LIST else f"{len(missing)} are missing."
-        sections += [f"## {title}", paragraph(f"`system.{name}` lists ramet's. {listed}")]
+        probe = PROBES.get(name)
+        missing = {one for one in theirs - ours if not probe or isinstance(ramet(probe.format(one)), str)}
+        rows.append(f"| {title} | {len(theirs)} | {len(theirs - missing)} | not compared |")
+        if missing:
+            sections += [f"## Missing {title.lower()}", paragraph(code(missing))]
     return rows, sections
 
 
@@ -77,7 +81,8 @@ def page(ramet: Engine, clickhouse: Engine, verdicts: list[Verdict], missing: di
             "difference on purpose but the first, the code with which a wrong call is refused."),
         grouped((verdict.family.capitalize(), verdict.name) for verdict in agreeing),
         paragraph(f"These exist, but no call gives the same value, or some call differs: {code(others)}"),
-        "## Different on purpose", on_purpose(verdicts),
+        "## Different on purpose", "`tests/compare/differences.py` has the calls that each of these covers.",
+        on_purpose(verdicts),
         "## Missing functions", "Each is refused as not implemented.",
         grouped((category or "Other", name) for name, category in missing.items()), *sections]) + "\n"
 

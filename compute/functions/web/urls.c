@@ -111,7 +111,10 @@ static struct slice part_of(const struct url *url, enum part part) {
     case SUBDOMAIN: return significant(part_of(url, BARE_DOMAIN));
     case FROM_SUBDOMAIN: return between(part_of(url, SUBDOMAIN).data, end_of(url->host));
     case FROM_SUBDOMAIN_OR_WWW: return between(significant(url->host).data, end_of(url->host));
-    case AUTHORITY: return url->authority;
+    case AUTHORITY:
+        return SLICE(url->authority.data, memchr(url->authority.data, ' ', url->authority.size)
+                                              ? 0
+                                              : url->authority.size);
     case QUERY_AND_FRAGMENT:
         return between(url->query_mark + (url->query_mark < url->fragment_mark), end);
     case PATH: return url->path;
