@@ -112,7 +112,9 @@ static int decode_64_row(struct invocation *in, size_t row, struct column *out, 
     size_t start = out->data.size, padding = 0;
     int size = EVP_DecodeBlock(buffer_extend(&out->data, text.size), (const uint8_t *)text.data,
                                (int)text.size);
-    while (size > 0 && padding < 2 && text.data[text.size - 1 - padding] == '=') padding++;
+    while (size > 0 && padding < MIN(text.size, (size_t)2) &&
+           text.data[text.size - 1 - padding] == '=')
+        padding++;
     out->data.size = start + MAX(size, 0) - padding;
     return end_decoded(in, row, size >= 0, out, err);
 }

@@ -45,7 +45,7 @@ FUNCTION(greatCircleDistance, "ffff", .returns = "Float64", .variant = SPHERE,
 FUNCTION(geoDistance, "ffff", .returns = "Float64", .variant = ELLIPSOID, .each_row = distance_row);
 
 enum { LONGEST_GEOHASH = 12, GEOHASH_BITS = 5 };
-static const char geohash_digits[] = "0123456789bcdefghjkmnpqrstuvwxyz";
+static const char geohash_digits[32] = "0123456789bcdefghjkmnpqrstuvwxyz";
 
 // Each bit halves a range: the longitude's and the latitude's in turn.
 static int geohash_row(struct invocation *in, size_t row, struct column *out,
@@ -69,7 +69,8 @@ static int place_row(struct invocation *in, size_t row, struct column *out,
     struct slice hash = arg_string(in, 0, row);
     double middle[2] = {0}, reach[2] = {180, 90};
     for (size_t bit = 0; bit < MIN(hash.size, (size_t)LONGEST_GEOHASH) * GEOHASH_BITS; bit++) {
-        const char *digit = memchr(geohash_digits, hash.data[bit / GEOHASH_BITS], 32);
+        const char *digit =
+            memchr(geohash_digits, hash.data[bit / GEOHASH_BITS], sizeof geohash_digits);
         bool above = !digit || (digit - geohash_digits) << bit % GEOHASH_BITS & 16;
         reach[bit % 2] /= 2;
         middle[bit % 2] += above ? reach[bit % 2] : -reach[bit % 2];
