@@ -1,10 +1,9 @@
 #include "compute/expression/set.h"
 
-#include <stdlib.h>
-
 #include "base/hash.h"
 #include "compute/column/cast.h"
 #include "compute/column/key_table.h"
+#include "compute/column/sort.h"
 
 struct value_set {
     const struct type *type;   // bare
@@ -110,8 +109,12 @@ int value_set_add(struct value_set *set, struct column *const *columns, size_t c
 
 int value_set_test(const struct value_set *set, const struct column *values, bool negated,
                    struct column **out, struct error *err) {
-
     size_t rows = values->rows;
+    if (values->shape == COLUMN_DICTIONARY && values->values->rows <= rows) {
+        AUTO(column) *by_code = NULL;
+        TRY(value_set_test(set, values->values, negated, &by_code, err));
+        return column_gather(by_code, column_codes(values), rows, out, err);
+    }
     AUTO(column) *tuples = NULL;
     AUTO(column) *present = NULL;
     AUTO(block) *keys = block_create(set->width, rows);
@@ -136,23 +139,17 @@ int value_set_test(const struct value_set *set, const struct column *values, boo
     return 0;
 }
 
-static int compare_members(const void *a, const void *b, void *context) {
-    const struct block *keys = context;
-    int order = 0;
-    for (size_t i = 0; i < keys->count && !order; i++)
-        order = column_compare(keys->columns[i], *(const uint32_t *)a, keys->columns[i],
-                               *(const uint32_t *)b);
-    return order;
-}
-
 const struct column *value_set_members(const struct value_set *set) {
     if (set->members) return set->members;
     AUTO(block) *keys = NULL;
     struct error ignored;
     if (key_table_keys(set->keys, &keys, &ignored)) return NULL;
-    AUTO_DATA uint32_t *order = data_force_resize(NULL, keys->rows * sizeof *order);
-    for (size_t row = 0; row < keys->rows; row++) order[row] = row;
-    qsort_r(order, keys->rows, sizeof *order, compare_members, keys);
+    AUTO_DATA uint32_t *order = NULL;
+    AUTO_FREE struct sort_key *by = mem_alloc(set->width * sizeof *by);
+    for (size_t i = 0; i < set->width; i++) by[i].column = i;
+    if (data_resize(&order, keys->rows * sizeof *order, &ignored) ||
+        sort_permutation((struct sort_order){by, set->width}, keys, 0, order, &ignored))
+        return NULL;
     struct column *members =
         column_empty(is_tuple(set->type) ? type_tuple(set->types, set->width) : set->type);
     for (size_t row = 0; row < keys->rows; row++) {

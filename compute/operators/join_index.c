@@ -1,7 +1,7 @@
 #include "compute/operators/join_index.h"
 
 #include "base/pool.h"
-#include "compute/operators/sort.h"
+#include "compute/column/sort.h"
 
 // Every thread reads all the rows' keys and handles a range of them, so more would not pay.
 enum { MAX_RANGES = 8, MIN_ROWS_PER_RANGE = 65536 };

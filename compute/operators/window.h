@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "compute/operators/sort.h"
+#include "compute/column/sort.h"
 
 enum frame_edge {
     FRAME_UNBOUNDED_PRECEDING,

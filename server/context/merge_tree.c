@@ -40,10 +40,6 @@ static int next_block(struct stream *stream, size_t lane, struct chunk *out, str
     return 0;
 }
 
-static void tighten(struct stream *stream, const struct column *values, size_t row) {
-    scan_tighten(CONTAINER_OF(stream, struct scan_stream, stream)->scan, values, row);
-}
-
 static void release_scan(void *scan) { scan_destroy(scan); }
 
 // `relation` is NULL for the table's latest schema, without FINAL.
@@ -66,10 +62,7 @@ static int read_parts(struct table *table, const struct relation *relation, stru
                            : FINAL_ACROSS_PARTITIONS;
         wanted.before_final = relation->before_final;
     }
-    if (request->top) {
-        struct scan_top top = {request->top->column, request->top->descending};
-        wanted.top = arena_copy(arena, &top, sizeof top);
-    }
+    wanted.top = request->top;
     struct scan_stream *self = ARENA_NEW(arena, scan_stream);
     self->query = query;
     TRY(scan_create(table, &wanted, &self->scan, err));
@@ -84,7 +77,7 @@ static int read_parts(struct table *table, const struct relation *relation, stru
         (struct header){request->columns->items, request->output_count, request->output_count};
     // Waking another thread costs more than reading a few rows.
     size_t lanes = MIN(MIN(wanted.lanes, totals.blocks), totals.rows / MIN_ROWS_PER_LANE);
-    self->stream = (struct stream){header, MAX(lanes, 1UL), next_block, tighten};
+    self->stream = (struct stream){header, MAX(lanes, 1UL), next_block};
     struct table_label label = table_label(table);
     struct table_totals all = table_totals(table);
     struct scan_estimate estimate = {arena_strdup(arena, label.database),

@@ -5,20 +5,16 @@
 
 struct relation;
 struct shard_plan;
-
-// ORDER BY ... LIMIT, by its first key.
-struct read_top {
-    size_t column; // in the request's `columns`
-    bool descending;
-};
+struct top;
 
 // Everything named here lives in the query's arena.
 struct read_request {
     const struct header *columns; // stored or virtual, by name; never an ALIAS; may be empty
     size_t output_count;          // blocks need only the first this many; the rest serve the filter
     const struct expr *filter;    // over `columns`, or NULL
-    const struct read_top *top;   // or NULL; with it, the order of the blocks does not matter
-    uint64_t limit;               // if not 0, no more rows that pass the filter are needed
+    const struct top
+        *top;       // or NULL; over the output. With it, the order of the blocks does not matter
+    uint64_t limit; // if not 0, no more rows that pass the filter are needed
 };
 
 struct shard_layout {

@@ -1,6 +1,6 @@
 // The half of a SELECT that runs on each shard.
 #pragma once
-#include "compute/operators/sort.h"
+#include "compute/column/sort.h"
 #include "server/context/stream.h"
 
 // A GLOBAL JOIN's table or a large set, which each shard is sent.

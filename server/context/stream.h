@@ -26,8 +26,6 @@ struct stream {
     size_t lanes; // how many threads may pull at once, each under its own number; at least 1
     // Does a small piece of work. A lane that has seen the end is not pulled again.
     int (*next)(struct stream *stream, size_t lane, struct chunk *out, struct error *err);
-    // May be NULL. Rows whose `read_request.top` column sorts after this value are not wanted.
-    void (*tighten)(struct stream *stream, const struct column *values, size_t row);
     // May be NULL. Does what must precede the first row, such as a whole sort, and may lower
     // `lanes`.
     int (*start)(struct stream *stream, struct error *err);

@@ -55,8 +55,8 @@ struct stream *stream_late_ranks(struct query *query, struct stream *input, cons
     struct sort_key *order = ARENA_ARRAY(arena, struct sort_key, key_count + 1);
     for (size_t i = 0; i < key_count; i++) order[i].column = keys ? keys[i] : i;
     order[key_count].column = column_count;
-    struct stream *sorted =
-        stream_order(query, input, (struct sort_order){order, key_count + 1}, 0, NULL);
+    struct stream *sorted = stream_order(query, input, (struct sort_order){order, key_count + 1},
+                                         (struct order_limit){0});
     struct ranks_stream *self = ARENA_NEW(arena, ranks_stream);
     *self = (struct ranks_stream){{input->header, 1, next, .start = start},
                                   ordered_reader_create(query, sorted),
@@ -66,6 +66,7 @@ struct stream *stream_late_ranks(struct query *query, struct stream *input, cons
     struct expr_list columns = {0};
     for (size_t i = 0; i < column_count; i++)
         ARENA_PUSH(arena, &columns, expr_input(arena, i, input->header->items[i].type));
-    sorted = stream_order(query, &self->stream, (struct sort_order){order + key_count, 1}, 0, NULL);
+    sorted = stream_order(query, &self->stream, (struct sort_order){order + key_count, 1},
+                          (struct order_limit){0});
     return stream_project(query, sorted, NULL, &columns);
 }

@@ -121,8 +121,10 @@ struct stream *stream_merge_join(struct query *query, const struct join_spec *sp
     struct sort_key *keys = ARENA_ARRAY(arena, struct sort_key, spec->key_count);
     for (size_t i = 0; i < spec->key_count; i++) keys[i].column = i;
     struct sort_order order = {keys, spec->key_count};
-    if (!left.is_sorted) left.stream = stream_order(query, left.stream, order, 0, NULL);
-    if (!right.is_sorted) right.stream = stream_order(query, right.stream, order, 0, NULL);
+    if (!left.is_sorted)
+        left.stream = stream_order(query, left.stream, order, (struct order_limit){0});
+    if (!right.is_sorted)
+        right.stream = stream_order(query, right.stream, order, (struct order_limit){0});
     struct merge_join *self = ARENA_NEW(arena, merge_join);
     *self =
         (struct merge_join){{join_header(arena, spec), 1, next, .details = "full_sorting_merge"},

@@ -1,12 +1,14 @@
-// Building the streams of a plan: what select.c, steps.c, table.c, shards.c and totals.c share.
+// Building the streams of a plan: what the files that do so share.
 #pragma once
+#include "compute/operators/top.h"
 #include "server/executor/streams.h"
 #include "server/planner/sharding.h"
 
 struct demand {
-    const bool *columns; // which of the result's are read; NULL for all
-    bool states;         // stop at the aggregates' states
-    bool is_result;      // it goes to the client, who is told the rows before LIMIT
+    const bool *columns;   // which of the result's are read; NULL for all
+    bool states;           // stop at the aggregates' states
+    bool is_result;        // it goes to the client, who is told the rows before LIMIT
+    const struct top *top; // or NULL; over the result's columns
 };
 
 // select.c
@@ -22,6 +24,19 @@ MUST_CHECK int open_steps(const struct select_plan *plan, size_t index,
 MUST_CHECK int open_table(const struct select_plan *plan, const struct table_plan *table,
                           const struct expr_list *exprs, const struct expr *filter,
                           struct stream **out, struct error *err);
+
+// pushdown.c. Makes `*plans` a copy whose members all have `*filter`, which is over their result,
+// and clears that; unless one cannot take it.
+MUST_CHECK int push_filter(const struct select_plan **plans, const struct expr **filter,
+                           struct error *err);
+// Moves the conditions that read only keys from HAVING to WHERE.
+MUST_CHECK int push_having(const struct select_plan **plan, struct error *err);
+// Sets the plan's `top`, from its own ORDER BY ... LIMIT or else from `outer`, where the first
+// table can use it. Returns what the plan's own sort has to tighten, or NULL.
+const struct top *push_top(const struct select_plan **plan, const struct top *outer);
+// A copy in which the columns that nobody reads are constants.
+const struct select_plan *without_unread(const struct select_plan *plan, const bool *read);
+unsigned flags_of_exprs(const struct expr_list *exprs);
 
 // totals.c: marks the SELECTs whose totals can reach the result, and says whether there are any.
 bool totals_request(struct select_plan *plan);

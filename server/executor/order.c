@@ -2,9 +2,8 @@
 // together, and the output gathers them a block at a time. A lane that outgrows the memory
 // writes its rows to disk as a sorted run, and the runs are merged, in several passes if they are
 // many.
-#include <math.h>
-
 #include "base/pool.h"
+#include "compute/operators/top.h"
 #include "server/executor/spill.h"
 #include "server/executor/streams.h"
 
@@ -18,6 +17,7 @@ struct order_stream {
     struct sort_order order;
     uint64_t limit;
     _Atomic uint64_t *rows_seen;
+    const struct top *top;
     struct block **gathered; // by lane; in the end the first has all
     size_t lane_count;
     uint32_t *sorted; // the first `sorted_count` are the result's rows
@@ -55,10 +55,7 @@ static int keep_best(const struct order_stream *self, struct block **block, stru
         TRY(column_append_rows(best->columns[i], (*block)->columns[i], rows, self->limit, err));
     best->rows = self->limit;
     SWAP(*block, best);
-    const struct column *keys = (*block)->columns[self->order.keys->column];
-    if (self->input->tighten &&
-        !(type_is_float(keys->type) && isnan(column_get_float(keys, self->limit - 1))))
-        self->input->tighten(self->input, keys, self->limit - 1);
+    if (self->top) top_tighten(self->top, self->order, *block, self->limit - 1);
     return 0;
 }
 
@@ -188,15 +185,16 @@ static int next(struct stream *stream, UNUSED size_t lane, struct chunk *out, st
 }
 
 struct stream *stream_order(struct query *query, struct stream *input, struct sort_order order,
-                            uint64_t limit, _Atomic uint64_t *rows_seen) {
+                            struct order_limit limit) {
     struct order_stream *self = ARENA_NEW(&query->arena, order_stream);
     *self = (struct order_stream){
         .stream = {input->header, query_threads(query), next, .start = start},
         .input = input,
         .query = query,
         .order = order,
-        .limit = limit,
-        .rows_seen = rows_seen,
+        .limit = limit.rows,
+        .rows_seen = limit.rows_seen,
+        .top = limit.top,
         .gathered = ARENA_ARRAY(&query->arena, struct block *, input->lanes),
         .lane_count = input->lanes,
         .block_size = query_block_size(query),

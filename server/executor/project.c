@@ -64,11 +64,6 @@ static int next(struct stream *stream, size_t lane, struct chunk *out, struct er
     return expr_evaluate_all(&self->exprs, chunk.block, &out->block, err);
 }
 
-static void tighten(struct stream *stream, const struct column *values, size_t row) {
-    struct stream *input = CONTAINER_OF(stream, struct project_stream, stream)->input;
-    input->tighten(input, values, row);
-}
-
 struct extraction {
     struct arena *arena;
     struct project_stream *projection;
@@ -89,8 +84,8 @@ struct stream *stream_project(struct query *query, struct stream *input, const s
                               const struct expr_list *exprs) {
     struct arena *arena = &query->arena;
     struct project_stream *self = ARENA_NEW(arena, project_stream);
-    self->stream = (struct stream){header_of_exprs(arena, exprs), input->lanes, next,
-                                   input->tighten ? tighten : NULL, stream_start_input};
+    self->stream =
+        (struct stream){header_of_exprs(arena, exprs), input->lanes, next, stream_start_input};
     self->input = input;
     struct extraction extraction = {arena, self};
     if (filter) self->filter = expr_replace(arena, filter, extract_array, &extraction);

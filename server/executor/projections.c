@@ -72,6 +72,16 @@ static bool has_wanted_order(const struct demand_of_table *demand,
     return first && first->kind == EXPR_INPUT && first->input == 0;
 }
 
+struct rewriting {
+    const struct demand_of_table *demand;
+    const struct projection *projection;
+};
+
+static const struct expr *rewrite_key(void *context, const struct expr *key) {
+    const struct rewriting *self = context;
+    return rewrite(self->demand, self->projection, key);
+}
+
 // Leaves `out->projected` NULL if the projection is of no use.
 static int try_projection(const struct demand_of_table *demand, const struct projection *projection,
                           struct reading *out, struct error *err) {
@@ -84,6 +94,9 @@ static int try_projection(const struct demand_of_table *demand, const struct pro
     if (!with) return 0;
     struct select_plan *own = arena_copy(&plan->query->arena, plan, sizeof *plan);
     own->inputs = projection->schema->stored;
+    own->top = top_rewrite(&plan->query->arena,
+                           demand->table == &plan->steps.items->table ? plan->top : NULL,
+                           rewrite_key, &(struct rewriting){demand, projection});
     TRY(read_relation(own, with, &exprs, filter, &out->projected, err));
     if (without) TRY(read_relation(plan, without, demand->exprs, demand->filter, &out->rest, err));
     out->rows = rows_of(out->projected) + rows_of(out->rest);

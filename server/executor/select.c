@@ -63,32 +63,9 @@ static int select_states(const struct select_plan *plan, struct stream **stream,
     return 0;
 }
 
-static bool shapes_result(const struct select_plan *plan, size_t column) {
-    for (size_t i = 0; i < plan->order.count; i++)
-        if (plan->order.items[i].column == column) return true;
-    for (size_t i = 0; i < plan->limit_by.count; i++)
-        if (plan->limit_by.items[i] == column) return true;
-    return plan->distinct || plan->fill || plan->outputs.items[column]->flags & EXPR_HAS_UNNEST;
-}
-
-// A copy in which the columns that nobody reads are constants.
-static const struct select_plan *without_unread(const struct select_plan *plan, const bool *read) {
-    struct arena *arena = &plan->query->arena;
-    struct select_plan *copy = arena_copy(arena, plan, sizeof *plan);
-    copy->outputs = (struct expr_list){0};
-    for (size_t i = 0; i < plan->outputs.count; i++) {
-        const struct expr *output = plan->outputs.items[i];
-        if (i < plan->header.count && !read[i] && !shapes_result(plan, i)) {
-            AUTO(column) *nothing = column_defaults(output->type, 1);
-            output = expr_constant(arena, nothing, 0);
-        }
-        ARENA_PUSH(arena, &copy->outputs, output);
-    }
-    return copy;
-}
-
 static struct stream *order_and_limit(const struct select_plan *plan, bool is_result,
-                                      bool is_sorted, struct stream *stream) {
+                                      bool is_sorted, const struct top *top,
+                                      struct stream *stream) {
     struct query *query = plan->query, *root = query_root(query);
     struct sort_order order = {plan->order.items, plan->order.count};
     bool has_limit = plan->window.offset || plan->window.count != UINT64_MAX;
@@ -98,8 +75,10 @@ static struct stream *order_and_limit(const struct select_plan *plan, bool is_re
         stream =
             stream_limit_by(query, stream, NULL, plan->header.count, (struct row_window){0, 1});
     if (order.count && !is_sorted)
-        stream = stream_order(query, stream, order, plan_rows_needed(plan),
-                              plan_rows_needed(plan) ? MOVE(rows_seen) : NULL);
+        stream = stream_order(query, stream, order,
+                              (struct order_limit){plan_rows_needed(plan),
+                                                   plan_rows_needed(plan) ? MOVE(rows_seen) : NULL,
+                                                   top});
     if (plan->limit_by.count)
         stream = stream_limit_by(query, stream, plan->limit_by.items, plan->limit_by.count,
                                  plan->limit_by_window);
@@ -130,6 +109,8 @@ static int open_single(const struct select_plan *plan, struct demand demand, str
     // A shard that finishes groups finds out that it must by the aggregate functions in its list.
     if (demand.columns && !(plan->groups && share != SHARE_STATES))
         plan = without_unread(plan, demand.columns);
+    TRY(push_having(&plan, err));
+    const struct top *top = plan_is_sharded(plan) ? NULL : push_top(&plan, demand.top);
     if (share != SHARE_STATES) {
         TRY(open_shards(plan, share, NULL, out, err));
     } else if (plan->groups) {
@@ -140,7 +121,7 @@ static int open_single(const struct select_plan *plan, struct demand demand, str
         TRY(open_rows(plan, &plan->outputs, out, err));
     }
     if (share != SHARE_ALL)
-        *out = order_and_limit(plan, demand.is_result, share == SHARE_OUTPUTS, *out);
+        *out = order_and_limit(plan, demand.is_result, share == SHARE_OUTPUTS, top, *out);
     return keep_result(plan, out, err);
 }
 
@@ -149,7 +130,7 @@ int open_union(const struct select_plan *plan, struct demand demand, struct stre
     if (!plan->union_all) return open_single(plan, demand, out, err);
     AUTO_VECTOR(struct stream *) streams = {0};
     for (const struct select_plan *member = plan; member; member = member->union_all) {
-        TRY(open_single(member, (struct demand){demand.columns}, out, err));
+        TRY(open_single(member, (struct demand){demand.columns, .top = demand.top}, out, err));
         VECTOR_PUSH(&streams, *out);
     }
     *out = stream_concat(plan->query, &plan->header, streams.items, streams.count);

@@ -31,10 +31,14 @@ struct stream *stream_grouping_sets(const struct select_plan *plan, struct strea
 // The rows that pass HAVING. After the last, it sets the plan's `totals`.
 struct stream *stream_totals(const struct select_plan *plan, struct stream *input);
 
-// order.c: with a `limit` above 0, only that many rows are sure to be right. `rows_seen`, if given,
-// counts the input's.
+// order.c
+struct order_limit {
+    uint64_t rows;               // if above 0, only that many are sure to be right
+    _Atomic uint64_t *rows_seen; // or NULL; counts the input's
+    const struct top *top;       // or NULL; is told which rows are no longer wanted
+};
 struct stream *stream_order(struct query *query, struct stream *input, struct sort_order order,
-                            uint64_t limit, _Atomic uint64_t *rows_seen);
+                            struct order_limit limit);
 // fill.c
 struct stream *stream_fill(const struct select_plan *plan, struct stream *input);
 // window.c: the input has the window's keys, then each function's arguments, then other columns.

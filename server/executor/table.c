@@ -25,30 +25,24 @@ struct expr_list layout_move_all(const struct layout *layout, const struct expr_
     return moved;
 }
 
-static unsigned flags_of(const struct expr_list *exprs) {
-    unsigned flags = 0;
-    for (size_t i = 0; i < exprs->count; i++) flags |= exprs->items[i]->flags;
-    return flags;
+static const struct expr *move_key(void *layout, const struct expr *key) {
+    return layout_move(layout, key);
 }
 
-// What a source may use of ORDER BY and LIMIT to read less. `exprs` are the plan's outputs, over
-// the request's columns.
-static void add_limit_hints(const struct select_plan *plan, const struct expr_list *exprs,
-                            struct read_request *request) {
-    uint64_t rows = plan_rows_needed(plan);
-    if (!rows || plan->steps.count > 1 || plan->groups || plan->distinct ||
-        flags_of(exprs) & EXPR_HAS_UNNEST)
-        return;
-    if (!plan->order.count) {
-        request->limit = rows;
-        return;
-    }
-    const struct sort_key *key = plan->order.items;
-    const struct expr *first = exprs->items[key->column];
-    if (first->kind != EXPR_INPUT || first->type->nullable || key->nulls_first) return;
-    request->top =
-        arena_copy(&plan->query->arena, &(struct read_top){first->input, key->descending},
-                   sizeof *request->top);
+// The plan's `top` over the table's columns, or NULL if it is another table's.
+static const struct top *top_of(const struct select_plan *plan, struct layout *layout) {
+    struct layout read = layout_create(plan);
+    if (plan->top) layout_mark(&read, &plan->top->keys, NULL);
+    for (size_t i = 0; i < plan->inputs.count; i++)
+        if (read.used[i] && !layout->used[i]) return NULL;
+    return top_rewrite(layout->arena, plan->top, move_key, layout);
+}
+
+// After how many rows a source may stop; 0 for never.
+static uint64_t rows_wanted(const struct select_plan *plan, const struct expr_list *exprs) {
+    bool needs_all = plan->steps.count > 1 || plan->groups || plan->distinct || plan->order.count ||
+                     flags_of_exprs(exprs) & EXPR_HAS_UNNEST;
+    return needs_all ? 0 : plan_rows_needed(plan);
 }
 
 bool only_counts_rows(const struct select_plan *plan) {
@@ -83,9 +77,9 @@ int read_relation(const struct select_plan *plan, struct relation *relation,
     filter = layout_move(&layout, filter);
     request->columns = columns;
     request->filter = pushes_filter ? filter : NULL;
-    if (pushes_filter || !filter) add_limit_hints(plan, &moved, request);
+    if (pushes_filter || !filter) request->limit = rows_wanted(plan, &moved);
+    request->top = top_of(plan, &layout);
     TRY(relation->methods->read(relation, query, request, out, err));
-    if (!request->top) (*out)->tighten = NULL;
     if (!(*out)->step) (*out)->step = "ReadFromStorage";
     if (filter && !keeps_filter) (*out)->details = "with the filter";
     *out = stream_project(query, *out, keeps_filter ? filter : NULL, &moved);
@@ -122,44 +116,6 @@ static int read_sharded(const struct select_plan *plan, const struct table_plan 
     return 0;
 }
 
-// Whether removing rows from its result is the same as removing them before its outputs.
-static bool takes_filters(const struct select_plan *plan) {
-    for (size_t i = 0; i < plan->header.count; i++)
-        if (plan->outputs.items[i]->type != plan->header.items[i].type) return false;
-    return !plan->groups && !plan->limit_by.count && !plan->fill && !plan->window.offset &&
-           plan->window.count == UINT64_MAX &&
-           !(flags_of(&plan->outputs) & (FUNCTION_VOLATILE | EXPR_HAS_UNNEST));
-}
-
-static const struct expr *output_for(void *context, const struct expr *expr) {
-    return expr->kind == EXPR_INPUT
-               ? ((const struct select_plan *)context)->outputs.items[expr->input]
-               : NULL;
-}
-
-// Makes `*plans` a copy whose members all have `*filter`, and clears that; unless one cannot take
-// it.
-static int push_filter(const struct select_plan **plans, const struct expr **filter,
-                       struct error *err) {
-    if (!*plans || !*filter || (*filter)->flags & (FUNCTION_VOLATILE | EXPR_HAS_UNNEST)) return 0;
-    const struct expr *pushed = *filter, *kept = NULL;
-    for (const struct select_plan *plan = *plans; plan; plan = plan->union_all)
-        if (!takes_filters(plan)) return 0;
-    if ((*plans)->guards_rows) TRY(plan_split_harmless(*plans, *filter, &pushed, &kept, err));
-    if (!pushed) return 0;
-    for (struct select_plan **link = (struct select_plan **)plans; *link;
-         link = &(*link)->union_all) {
-        struct arena *arena = &(*link)->query->arena;
-        struct select_plan *copy = *link = arena_copy(arena, *link, sizeof **link);
-        struct expr_list both = {0};
-        if (copy->filter) ARENA_PUSH(arena, &both, copy->filter);
-        ARENA_PUSH(arena, &both, expr_replace(arena, pushed, output_for, copy));
-        TRY(plan_conjoin(copy, &both, &copy->filter, err));
-    }
-    *filter = kept;
-    return 0;
-}
-
 static int read_subquery(const struct select_plan *plan, const struct table_plan *table,
                          const struct expr_list *exprs, const struct expr *filter,
                          struct stream **out, struct error *err) {
@@ -169,15 +125,13 @@ static int read_subquery(const struct select_plan *plan, const struct table_plan
     const struct expr *moved_filter = layout_move(&layout, filter);
     if (!table->set_operator) TRY(push_filter(&subquery, &moved_filter, err));
     layout_mark(&layout, exprs, moved_filter ? filter : NULL);
-    TRY(open_union(subquery,
-                   (struct demand){table->set_operator ? NULL : layout.used + table->first}, out,
-                   err));
+    struct demand demand = {layout.used + table->first, .top = top_of(plan, &layout)};
+    TRY(open_union(subquery, table->set_operator ? (struct demand){0} : demand, out, err));
     if (table->set_operator) {
         struct stream *other = NULL;
         TRY(open_union(table->set_operand, (struct demand){0}, &other, err));
         *out = stream_set_operation(plan->query, *out, table->set_operator, plan->distinct, other);
     }
-    (*out)->tighten = NULL;
     struct expr_list moved = layout_move_all(&layout, exprs);
     *out = stream_project(plan->query, *out, moved_filter, &moved);
     return 0;

@@ -58,8 +58,9 @@ struct stream *stream_window(struct query *query, struct stream *input,
     for (size_t i = 0; i < window->outputs.count; i++)
         ARENA_PUSH(arena, header, {"", window_type(window->outputs.items[i].function)});
     if (window->order.count)
-        input = stream_order(
-            query, input, (struct sort_order){window->order.items, window->order.count}, 0, NULL);
+        input = stream_order(query, input,
+                             (struct sort_order){window->order.items, window->order.count},
+                             (struct order_limit){0});
     struct window_stream *self = ARENA_NEW(arena, window_stream);
     *self = (struct window_stream){
         {header, 1, next},

@@ -123,6 +123,8 @@ static unsigned filterable_sides(const struct step *step) {
     return kind != JOIN_FULL && strictness == JOIN_ALL ? LEFT | RIGHT : 0;
 }
 
+bool step_takes_left_filters(const struct step *step) { return filterable_sides(step) & LEFT; }
+
 struct key_swap {
     const struct expr_list *from, *to;
     size_t count;
@@ -149,12 +151,13 @@ static void mirror(struct arena *arena, const struct expr_list *filters, size_t 
 }
 
 // A condition of ON about one side only, if that side's unmatched rows are not kept, is a filter.
+// It goes before those of WHERE, which may rely on it.
 static void sink_conditions(const struct select_plan *plan, size_t index,
                             struct step_filters *out) {
     struct arena *arena = &plan->query->arena;
     enum join_kind kind = out->step.clause->kind;
-    struct expr_list conditions = out->step.conditions;
-    out->step.conditions = (struct expr_list){0};
+    struct expr_list conditions = out->step.conditions, left = out->left, right = out->right;
+    out->step.conditions = out->left = out->right = (struct expr_list){0};
     for (size_t i = 0; i < conditions.count; i++) {
         unsigned sides = sides_of(plan, index, conditions.items[i]);
         struct expr_list *list =
@@ -163,6 +166,8 @@ static void sink_conditions(const struct select_plan *plan, size_t index,
                                                                         : &out->step.conditions;
         ARENA_PUSH(arena, list, conditions.items[i]);
     }
+    EACH (filter, &left) ARENA_PUSH(arena, &out->left, *filter);
+    EACH (filter, &right) ARENA_PUSH(arena, &out->right, *filter);
 }
 
 static void list_disjuncts(struct arena *arena, const struct expr *expr, struct expr_list *out) {

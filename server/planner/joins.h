@@ -19,6 +19,8 @@ struct step_filters {
 void step_place_filters(const struct select_plan *plan, size_t index, const struct expr *filter,
                         struct step_filters *out);
 
+// Whether a filter on its left side may as well come before the step as after it.
+bool step_takes_left_filters(const struct step *step);
 // Whether the step at `index` takes the input from its left side.
 bool input_is_left(const struct select_plan *plan, size_t index, size_t input);
 // What the side that has them computes for the inputs of `expr`.

@@ -6,11 +6,12 @@
 // A SELECT with window functions is two plans: the outer one's steps are the inner one and then
 // the windows, and its filter is QUALIFY.
 #pragma once
+#include "compute/column/sort.h"
 #include "compute/operators/join.h"
-#include "compute/operators/sort.h"
 #include "server/context/relation.h"
 
 struct select_plan;
+struct top;
 struct window_plan;
 
 // A table, a table function or a subquery. Its columns are the plan's inputs from `first` on.
@@ -99,6 +100,7 @@ struct select_plan {
     VECTOR(size_t) limit_by;
     struct fill_plan *fill; // or NULL
     struct row_window limit_by_window, window;
+    const struct top *top; // or NULL; over the first table's inputs; only the executor sets it
 
     // The next SELECT of a UNION ALL. All have the same types.
     struct select_plan *union_all;

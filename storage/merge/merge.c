@@ -3,7 +3,7 @@
 // known, and one stable sort of their keys interleaves them.
 #include "storage/merge/merge.h"
 
-#include "compute/operators/sort.h"
+#include "compute/column/sort.h"
 #include "storage/merge/expiry.h"
 #include "storage/merge/output.h"
 

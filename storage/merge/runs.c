@@ -1,6 +1,6 @@
 #include "storage/merge/runs.h"
 
-#include "compute/operators/sort.h"
+#include "compute/column/sort.h"
 
 void runs_cleanup(struct runs *runs) {
     data_free(runs->order);

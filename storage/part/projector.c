@@ -1,7 +1,7 @@
 #include "storage/part/projector.h"
 
+#include "compute/column/sort.h"
 #include "compute/operators/group.h"
-#include "compute/operators/sort.h"
 #include "storage/part/reader.h"
 #include "storage/part/store.h"
 

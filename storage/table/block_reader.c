@@ -1,8 +1,9 @@
 #include "storage/table/block_reader.h"
 
-#include "storage/part/block_cache.h"
-
 #include <pthread.h>
+
+#include "compute/operators/top.h"
+#include "storage/part/block_cache.h"
 
 static struct field virtual_fields[VIRTUAL_COUNT];
 
@@ -98,13 +99,14 @@ static void mark_step_columns(struct block_reader *reader) {
 // Written as a negation, so that a NaN, which may sort first, is always kept.
 static int plan_bound(struct block_reader *reader, struct error *err) {
     const struct expr_builder *builder = reader->request->builder;
-    const struct scan_top *top = reader->request->top;
-    const struct type *type = reader->request->columns->items[top->column].type;
+    const struct top *top = reader->request->top;
+    const struct type *type = top->keys.items[0]->type;
+    if (top->keys.items[0]->kind != EXPR_INPUT || top->order->nulls_first) return 0;
     if (type->nullable || (type->physical > TYPE_FLOAT64 && type->kind != TYPE_STRING)) return 0;
     const struct expr *inputs[] = {expr_input(builder->arena, 0, type),
                                    expr_input(builder->arena, 1, type)};
     const struct expr *past = NULL;
-    TRY(expr_call(builder, top->descending ? "less" : "greater", inputs, 2, &past, err));
+    TRY(expr_call(builder, top->order->descending ? "less" : "greater", inputs, 2, &past, err));
     return expr_call(builder, "not", &past, 1, &reader->within_bound, err);
 }
 
@@ -211,8 +213,8 @@ static int apply_step(struct reading *reading, const struct filter_step *step, s
     return filter(reading, condition, step->needed, err);
 }
 
-static int apply_bound(struct reading *reading, const struct column *bound, struct error *err) {
-    size_t column = reading->reader->request->top->column;
+static int bound_first_key(struct reading *reading, const struct column *bound, struct error *err) {
+    size_t column = reading->reader->request->top->keys.items[0]->input;
     TRY(load(reading, column, err));
     AUTO(block) *inputs = block_create(2, reading->block->rows);
     inputs->columns[0] = column_ref(reading->block->columns[column]);
@@ -222,13 +224,28 @@ static int apply_bound(struct reading *reading, const struct column *bound, stru
     return filter(reading, condition, NULL, err);
 }
 
+static int bound_all_keys(struct reading *reading, const struct block *bound, struct error *err) {
+    const struct top *top = reading->reader->request->top;
+    if (top->keys.count == 1 && reading->reader->within_bound) return 0;
+    AUTO_FREE bool *reads = mem_alloc(reading->block->count);
+    EACH (key, &top->keys) expr_mark_inputs(*key, reads);
+    for (size_t i = 0; i < reading->block->count; i++)
+        if (reads[i]) TRY(load(reading, i, err));
+    AUTO(block) *keys = NULL;
+    AUTO(column) *condition = NULL;
+    TRY(expr_evaluate_all(&top->keys, reading->block, &keys, err));
+    TRY(sort_mark_up_to((struct sort_order){top->order, keys->count}, keys, bound, &condition,
+                        err));
+    return filter(reading, condition, NULL, err);
+}
+
 struct block *block_reader_nothing(const struct block_reader *reader) {
     const struct scan_request *request = reader->request;
     return block_empty(&(struct header){.items = request->columns->items, request->output_count});
 }
 
 static int read_rows(const struct block_reader *reader, struct block_place place, size_t rows,
-                     const struct column *bound, struct scan_result *out, struct error *err) {
+                     const struct block *bound, struct scan_result *out, struct error *err) {
     const struct scan_request *request = reader->request;
     AUTO(reading) reading = {reader, place, .block = block_create(request->columns->count, rows)};
     struct block *block = reading.block;
@@ -237,9 +254,10 @@ static int read_rows(const struct block_reader *reader, struct block_place place
         TRY(data_resize(&reading.selected, block->rows * sizeof *place.selected, err));
         memcpy(reading.selected, place.selected, block->rows * sizeof *place.selected);
     }
-    if (bound && reader->within_bound) TRY(apply_bound(&reading, bound, err));
+    if (bound && reader->within_bound) TRY(bound_first_key(&reading, bound->columns[0], err));
     for (size_t i = 0; i < reader->steps.count && block->rows; i++)
         TRY(apply_step(&reading, &reader->steps.items[i], err));
+    if (bound && block->rows) TRY(bound_all_keys(&reading, bound, err));
     for (size_t i = 0; i < request->output_count && block->rows; i++) TRY(load(&reading, i, err));
     for (; block->count > request->output_count; block->count--)
         column_unref(block->columns[block->count - 1]);
@@ -250,7 +268,7 @@ static int read_rows(const struct block_reader *reader, struct block_place place
 }
 
 int block_reader_read(const struct block_reader *reader, struct block_place place,
-                      const struct column *bound, struct scan_result *out, struct error *err) {
+                      const struct block *bound, struct scan_result *out, struct error *err) {
     return read_rows(reader, place, place.reader->footer->block_rows[place.block], bound, out, err);
 }
 

@@ -26,7 +26,8 @@ struct block_reader {
     // ones.
     size_t *positions;
     VECTOR(struct filter_step) steps;
-    // False for a row past the bound of ORDER BY ... LIMIT, which are inputs 0 and 1; or NULL.
+    // If the first key of `top` is a column that block bounds describe: false where its value,
+    // input 0, is past the bound's, input 1. Otherwise NULL.
     const struct expr *within_bound;
 };
 
@@ -44,9 +45,9 @@ struct block_place {
 // It lives in the request's arena.
 MUST_CHECK int block_reader_init(struct block_reader *reader, const struct schema *schema,
                                  const struct scan_request *request, struct error *err);
-// `bound` is one row, or NULL. It sets all of the result but its sequence.
+// `bound` is that of `top`, or NULL. It sets all of the result but its sequence.
 MUST_CHECK int block_reader_read(const struct block_reader *reader, struct block_place place,
-                                 const struct column *bound, struct scan_result *out,
+                                 const struct block *bound, struct scan_result *out,
                                  struct error *err);
 // Likewise for rows that are in memory, with each column that it reads at its position.
 MUST_CHECK int block_reader_filter(const struct block_reader *reader, const struct block *rows,

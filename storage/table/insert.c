@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/events.h"
-#include "compute/operators/sort.h"
+#include "compute/column/sort.h"
 #include "storage/merge/fold.h"
 #include "storage/table/internal.h"
 #include "storage/table/moves.h"

@@ -139,9 +139,10 @@ static struct node prefix_test(const struct pruner *pruner, const struct expr *c
 }
 
 static struct node set_test(const struct pruner *pruner, const struct expr *in) {
-    struct node node = {.kind = NODE_SET, .members = value_set_members(in->set)};
+    struct node node = {.kind = NODE_SET};
     node.expr = over_subject(pruner, in->arguments[0], &node.subject);
-    return node.expr ? node : (struct node){0};
+    if (node.expr) node.members = value_set_members(in->set);
+    return node.members ? node : (struct node){0};
 }
 
 static struct node analyse(const struct pruner *pruner, const struct expr *expr, bool negated);

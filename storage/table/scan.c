@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "compute/operators/top.h"
 #include "storage/table/final.h"
 #include "storage/table/internal.h"
 #include "storage/table/prune.h"
@@ -10,7 +11,7 @@
 struct task {
     uint32_t part, block;
     uint64_t first_row;
-    const struct column *bounds; // of the `top` column, if this block has any
+    const struct column *bounds; // of the first key of `top`, if this block has any
 };
 
 struct scan {
@@ -23,8 +24,6 @@ struct scan {
     struct scan_totals totals;
     atomic_size_t next_task;
     struct part_reader *lanes; // each open on the part that it last read
-    struct mutex mutex;        // LOCK_LEAF
-    struct column *bound;      // guarded by `mutex`; one row, or NULL
 };
 
 void scan_destroy(struct scan *scan) {
@@ -32,7 +31,6 @@ void scan_destroy(struct scan *scan) {
     for (size_t i = 0; i < scan->request.lanes; i++) part_reader_cleanup(&scan->lanes[i]);
     mem_free(scan->lanes);
     buffer_cleanup(&scan->tasks);
-    column_unref(scan->bound);
     part_list_cleanup(&scan->parts);
     table_unref(scan->table);
     mem_free(scan);
@@ -61,11 +59,11 @@ static int prune(struct scan *scan, const struct pruner *pruner, struct part_rea
     return pruner_apply(pruner, reader, constants, wanted, err);
 }
 
-// The index of the `top` column, or NULL if its bounds cannot say which blocks come first.
+// The index of the first key of `top`, or NULL if its bounds cannot say which blocks come first.
 static int top_index(struct scan *scan, struct part_reader *reader, const struct column_index **out,
                      struct error *err) {
     if (!scan->block_reader.within_bound) return 0;
-    size_t position = scan->block_reader.positions[scan->request.top->column];
+    size_t position = scan->block_reader.positions[scan->request.top->keys.items[0]->input];
     bool fits =
         position < reader->schema->stored.count && part_reader_find_fitting(reader, position);
     return fits ? part_reader_index(reader, position, out, err) : 0;
@@ -102,10 +100,10 @@ static int plan_part(struct scan *scan, const struct pruner *pruner, struct part
     return 0;
 }
 
-// Orders a block's best value of the `top` column against another value, best first.
+// Orders a block's best value of the first key of `top` against another value, best first.
 static int compare_best(const struct scan *scan, const struct task *task,
                         const struct column *values, size_t row) {
-    bool descending = scan->request.top->descending;
+    bool descending = scan->request.top->order->descending;
     int order = column_compare(task->bounds, task->block * 2 + descending, values, row);
     return descending ? -order : order;
 }
@@ -116,7 +114,7 @@ static int compare_promise(const void *a, const void *b, void *context) {
     int order = COMPARE(left->bounds != NULL, right->bounds != NULL);
     if (left->bounds && right->bounds)
         order = compare_best(scan, left, right->bounds,
-                             right->block * 2 + scan->request.top->descending);
+                             right->block * 2 + scan->request.top->order->descending);
     if (!order) order = COMPARE(left->part, right->part);
     return order ? order : COMPARE(left->block, right->block);
 }
@@ -151,7 +149,6 @@ int scan_create(struct table *table, const struct scan_request *request, struct 
     if (!request->schema) scan->request.schema = table->schema;
     if (request->final) scan->request.top = NULL;
     scan->lanes = mem_alloc(request->lanes * sizeof *scan->lanes);
-    scan->mutex = MUTEX_INIT(LOCK_LEAF);
     if (request->parts) {
         EACH (part, request->parts) part_list_add(&scan->parts, *part);
     } else {
@@ -162,27 +159,17 @@ int scan_create(struct table *table, const struct scan_request *request, struct 
     return 0;
 }
 
-void scan_tighten(struct scan *scan, const struct column *values, size_t row) {
-    if (!scan->block_reader.within_bound) return;
-    if (type_is_float(values->type) && __builtin_isnan(column_get_float(values, row))) return;
-    AUTO(column) *bound = column_empty(values->type);
-    column_push_row(bound, values, row);
-    LOCK(&scan->mutex);
-    int order = scan->bound ? column_compare(bound, 0, scan->bound, 0) : 0;
-    if (!scan->bound || (scan->request.top->descending ? order > 0 : order < 0))
-        SWAP(bound, scan->bound);
-}
-
-static struct column *current_bound(struct scan *scan) {
-    if (!scan->block_reader.within_bound) return NULL;
-    LOCK(&scan->mutex);
-    return scan->bound ? column_ref(scan->bound) : NULL;
+// A NaN sorts last in either direction, so it rules nothing out.
+static bool is_past(const struct scan *scan, const struct task *task, const struct column *bound) {
+    return task->bounds &&
+           !(type_is_float(bound->type) && __builtin_isnan(column_get_float(bound, 0))) &&
+           compare_best(scan, task, bound, 0) > 0;
 }
 
 static int run_task(struct scan *scan, const struct task *task, struct part_reader *reader,
                     struct scan_result *out, struct error *err) {
-    AUTO(column) *bound = current_bound(scan);
-    if (bound && task->bounds && compare_best(scan, task, bound, 0) > 0) {
+    AUTO(block) *bound = scan->request.top ? top_current_bound(scan->request.top) : NULL;
+    if (bound && is_past(scan, task, bound->columns[0])) {
         scan->next_task = scan->totals.blocks; // the blocks after it are no better
         out->block = block_reader_nothing(&scan->block_reader);
         return 0;

@@ -5,15 +5,10 @@
 
 struct index_use;
 struct scan;
+struct top;
 
 // The columns that every such table has without declaring them: _part, _partition_id...
 const struct header *scan_virtual_columns(void);
-
-// ORDER BY ... LIMIT, by its first key.
-struct scan_top {
-    size_t column; // in the request's `columns`
-    bool descending;
-};
 
 enum scan_final {
     FINAL_NONE,
@@ -26,7 +21,7 @@ struct scan_request {
     const struct header *columns; // stored or virtual, by name
     size_t output_count;          // blocks have the first this many; the rest serve the filter
     const struct expr *filter;    // over `columns`, or NULL; the scan applies it exactly
-    const struct scan_top *top;   // or NULL; with it, the most promising blocks come first
+    const struct top *top;        // or NULL; over the output; the most promising blocks come first
     const struct expr_builder *builder; // used only within `scan_create`
     size_t lanes;                       // the most threads that will call `scan_next`
     const struct schema *schema;        // the version that `columns` are of; NULL for the latest
@@ -57,6 +52,3 @@ struct scan_result {
 // Reads one stored block, or under FINAL about as much. Different lanes may call it at once.
 MUST_CHECK int scan_next(struct scan *scan, size_t lane, struct scan_result *out,
                          struct error *err);
-// Says that rows whose `top` column sorts after this value are no longer wanted, so that the scan
-// may leave them out. Any thread; the tightest bound counts.
-void scan_tighten(struct scan *scan, const struct column *values, size_t row);

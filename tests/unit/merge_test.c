@@ -1,4 +1,4 @@
-#include "compute/operators/sort.h"
+#include "compute/column/sort.h"
 #include "storage/merge/merge.h"
 #include "storage/merge/selector.h"
 #include "storage/table/plain.h"

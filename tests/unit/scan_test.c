@@ -1,6 +1,7 @@
 #include "storage/table/scan.h"
 
 #include "compute/column/text.h"
+#include "compute/operators/top.h"
 #include "tests/unit/storage_fixture.h"
 
 // A comparison of a column, or of a function of one, with one of its own values.
@@ -119,8 +120,13 @@ Test(scan, a_narrow_filter_reads_one_block) {
 
 Test(scan, the_best_block_comes_first_and_a_bound_skips_the_rest) {
     AUTO(fixture) *fixture = series();
-    struct scan_request request = {&fixture->schema->stored, 3, NULL, &(struct scan_top){2, true},
-                                   &fixture->builder,        1};
+    struct arena *arena = fixture->builder.arena;
+    struct sort_order order = {&(struct sort_key){2, .descending = true}, 1};
+    struct expr_list columns = {0};
+    for (size_t i = 0; i < 3; i++)
+        ARENA_PUSH(arena, &columns, expr_input(arena, i, fixture->schema->stored.items[i].type));
+    const struct top *top = top_create(arena, order, &columns);
+    struct scan_request request = {&fixture->schema->stored, 3, NULL, top, &fixture->builder, 1};
     AUTO(scan) *scan = NULL;
     MUST(scan_create, fixture->table, &request, &scan);
     uint64_t best = 0, rows_read = 0, expected = 0;
@@ -133,7 +139,7 @@ Test(scan, the_best_block_comes_first_and_a_bound_skips_the_rest) {
         rows_read += result.rows_read;
         for (size_t row = 0; row < block->rows; row++) {
             best = MAX(best, column_get_uint(block->columns[2], row));
-            scan_tighten(scan, block->columns[2], row);
+            top_tighten(top, order, block, row);
         }
     }
     cr_assert_eq(best, expected);

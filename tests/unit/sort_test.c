@@ -1,4 +1,4 @@
-#include "compute/operators/sort.h"
+#include "compute/column/sort.h"
 
 #include <math.h>
 

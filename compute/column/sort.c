@@ -1,7 +1,8 @@
 // Sorts by one key at a time. Each value becomes a 64-bit rank whose order is the wanted one, the
 // ranks are radix-sorted from the top, and only rows that tie go on to the next key, or to the next
-// bytes of a string. Every step is stable, and skips what lies wholly past the limit.
-#include "compute/operators/sort.h"
+// bytes of a string or a wide number. Every step is stable, and skips what lies wholly past the
+// limit.
+#include "compute/column/sort.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -22,16 +23,74 @@ static enum value_class class_of(const struct column *column, size_t row) {
                                                                                : ORDINARY;
 }
 
+// As `column_compare`, but with NULL below NaN, and NaN below the numbers, at any depth.
+static int compare_nulls_least(const struct column *a, size_t a_row, const struct column *b,
+                               size_t b_row) {
+    enum value_class a_class = class_of(a, a_row), b_class = class_of(b, b_row);
+    if (a_class || b_class) return COMPARE(b_class, a_class);
+    if (!type_is_nested(a->type)) return column_compare(a, a_row, b, b_row);
+    a = column_resolve(a, &a_row);
+    b = column_resolve(b, &b_row);
+    int order = 0;
+    if (a->type->kind == TYPE_TUPLE) {
+        for (size_t i = 0; i < a->type->child_count && !order; i++)
+            order = compare_nulls_least(a->children[i], a_row, b->children[i], b_row);
+        return order;
+    }
+    const uint64_t *left = column_offsets(a) + a_row, *right = column_offsets(b) + b_row;
+    size_t a_size = left[1] - left[0], b_size = right[1] - right[0];
+    for (size_t i = 0; i < MIN(a_size, b_size) && !order; i++)
+        order = compare_nulls_least(a->children[0], left[0] + i, b->children[0], right[0] + i);
+    return order ? order : COMPARE(a_size, b_size);
+}
+
 int sort_compare(struct sort_order order, const struct block *a, size_t a_row,
                  const struct block *b, size_t b_row) {
     for (const struct sort_key *key = order.keys; key < order.keys + order.count; key++) {
-        const struct column *left = a->columns[key->column], *right = b->columns[key->column];
-        int result = column_compare(left, a_row, right, b_row);
-        if (!result) continue;
-        if (key->descending == key->nulls_first) return key->descending ? -result : result;
-        bool special = class_of(left, a_row) || class_of(right, b_row);
-        return (special ? key->nulls_first : key->descending) ? -result : result;
+        int result = (key->descending == key->nulls_first ? column_compare : compare_nulls_least)(
+            a->columns[key->column], a_row, b->columns[key->column], b_row);
+        if (result) return key->descending ? -result : result;
     }
+    return 0;
+}
+
+// The key columns of a block, with the elements of a tuple in its place.
+struct keys {
+    VECTOR(struct sort_key) order;
+    VECTOR(struct column *) columns; // until they are in `block`
+    struct block *block;
+};
+
+static void keys_cleanup(struct keys *keys) {
+    EACH (column, &keys->columns) column_unref(*column);
+    VECTOR_FREE(&keys->columns);
+    VECTOR_FREE(&keys->order);
+    block_destroy(keys->block);
+}
+
+static int add_key(struct keys *keys, struct sort_key key, const struct column *column,
+                   struct error *err) {
+    if (column->type->kind != TYPE_TUPLE || column->type->nullable) {
+        key.column = keys->columns.count;
+        VECTOR_PUSH(&keys->order, key);
+        VECTOR_PUSH(&keys->columns, column_ref(column));
+        return 0;
+    }
+    AUTO(column) *flat = NULL;
+    TRY(column_flatten(column, &flat, err));
+    for (size_t i = 0; i < flat->type->child_count; i++)
+        TRY(add_key(keys, key, flat->children[i], err));
+    return 0;
+}
+
+static int keys_init(struct keys *keys, struct sort_order *order, const struct block *block,
+                     struct error *err) {
+    for (size_t i = 0; i < order->count; i++)
+        TRY(add_key(keys, order->keys[i], block->columns[order->keys[i].column], err));
+    keys->block = block_create(keys->columns.count, block->rows);
+    for (size_t i = 0; i < keys->columns.count; i++)
+        keys->block->columns[i] = MOVE(keys->columns.items[i]);
+    *order = (struct sort_order){keys->order.items, keys->order.count};
     return 0;
 }
 
@@ -138,7 +197,7 @@ static struct span shortlist(struct sorter *sorter, struct span span) {
 struct stage {
     size_t key;
     bool past_nulls; // the rows are known not to be NULL in this key
-    size_t offset;   // into a string
+    size_t offset;   // into a string, or a wide number from its top
     size_t depth;
 };
 
@@ -213,6 +272,19 @@ static void rank_strings(struct values values, const struct sort_key *key, size_
     }
 }
 
+// A UUID is ordered as an unsigned number, by its second half first.
+static void rank_wide(struct values values, const struct sort_key *key, size_t offset,
+                      const uint32_t *rows, size_t count, uint64_t *restrict ranks) {
+    const struct type *type = values.flat->type;
+    bool has_sign = !offset && type->kind != TYPE_UUID && !type->is_unsigned;
+    uint64_t flip = (key->descending ? UINT64_MAX : 0) ^ (uint64_t)has_sign << 63;
+    const char *words = values.flat->data.data + type->width - offset - sizeof *ranks;
+    for (size_t i = 0; i < count; i++) {
+        memcpy(&ranks[i], words + value_row(values, rows[i]) * type->width, sizeof *ranks);
+        ranks[i] ^= flip;
+    }
+}
+
 static void rank_nulls(struct values values, const struct sort_key *key, const uint32_t *rows,
                        size_t count, uint64_t *restrict ranks) {
     const uint8_t *nulls = column_nulls(values.flat);
@@ -227,8 +299,28 @@ static int compare_rows(const void *a, const void *b, void *context) {
     return result ? result : COMPARE(left, right);
 }
 
+// Holds only twice the rows that are wanted, and drops at once what sorts after the last of those.
+static void sort_by_comparing(struct sorter *sorter, struct span span) {
+    uint32_t *rows = sorter->rows + span.first;
+    size_t wanted = sorter->limit - span.first, kept = 0;
+    bool has_last = false;
+    for (size_t i = 0; i < span.count; i++) {
+        if (has_last && compare_rows(&rows[i], &rows[wanted - 1], sorter) > 0) continue;
+        rows[kept++] = rows[i];
+        if (kept < 2 * wanted) continue;
+        qsort_r(rows, kept, sizeof *rows, compare_rows, sorter);
+        kept = wanted;
+        has_last = true;
+    }
+    qsort_r(rows, kept, sizeof *rows, compare_rows, sorter);
+}
+
 static bool is_text(const struct type *type) {
-    return type->kind == TYPE_STRING || type->kind == TYPE_FIXED_STRING;
+    return type_is_string(type) || type->kind == TYPE_IPV6;
+}
+
+static bool is_wide(const struct type *type) {
+    return type->physical == TYPE_DECIMAL || type->kind == TYPE_UUID;
 }
 
 // What separates rows that have the same `rank` at `stage`.
@@ -238,25 +330,32 @@ static struct stage stage_after(struct stage stage, const struct sort_key *key,
         if (rank == key->nulls_first) return (struct stage){stage.key, true, 0, stage.depth + 1};
     } else if (is_text(type) && (uint8_t)(key->descending ? ~rank : rank) > CHUNK_BYTES) {
         return (struct stage){stage.key, true, stage.offset + CHUNK_BYTES, stage.depth + 1};
+    } else if (is_wide(type) && stage.offset + sizeof rank < type->width) {
+        return (struct stage){stage.key, true, stage.offset + sizeof rank, stage.depth + 1};
     }
     return (struct stage){.key = stage.key + 1, .depth = stage.depth + 1};
 }
 
-// False if the type has no ranks.
-static bool rank_span(struct sorter *sorter, struct span span, struct stage stage) {
-    const struct sort_key *key = &sorter->order.keys[stage.key];
-    const struct column *column = sorter->block->columns[key->column];
+// False if the rows have to be compared instead.
+static bool rank_rows(const struct column *column, const struct sort_key *key, struct stage stage,
+                      const uint32_t *rows, size_t count, uint64_t *ranks) {
+    if (stage.depth > MAX_DEPTH) return false;
+    if (column->shape == COLUMN_CONST) {
+        if (!rank_rows(column->values, key, stage, &(uint32_t){0}, 1, ranks)) return false;
+        for (size_t i = 1; i < count; i++) ranks[i] = ranks[0];
+        return true;
+    }
     struct values values = {column, NULL};
     if (column->shape == COLUMN_DICTIONARY)
         values = (struct values){column->values, column_codes(column)};
-    const uint32_t *rows = sorter->rows + span.first;
-    uint64_t *ranks = sorter->ranks + span.first;
     if (column->type->nullable && !stage.past_nulls)
-        rank_nulls(values, key, rows, span.count, ranks);
+        rank_nulls(values, key, rows, count, ranks);
     else if (is_text(column->type))
-        rank_strings(values, key, stage.offset, rows, span.count, ranks);
+        rank_strings(values, key, stage.offset, rows, count, ranks);
     else if (column->type->physical <= TYPE_FLOAT64)
-        rank_numbers(values, key, rows, span.count, ranks);
+        rank_numbers(values, key, rows, count, ranks);
+    else if (is_wide(column->type))
+        rank_wide(values, key, stage.offset, rows, count, ranks);
     else
         return false;
     return true;
@@ -269,13 +368,15 @@ static void sort_span(struct sorter *sorter, struct span span, struct stage stag
            columns[keys[stage.key].column]->shape == COLUMN_CONST)
         stage.key++;
     if (stage.key == sorter->order.count) return;
-    if (stage.depth > MAX_DEPTH || !rank_span(sorter, span, stage))
-        return qsort_r(sorter->rows + span.first, span.count, sizeof *sorter->rows, compare_rows,
-                       sorter);
+    const struct column *column = columns[keys[stage.key].column];
+    if (!rank_rows(column, &keys[stage.key], stage, sorter->rows + span.first, span.count,
+                   sorter->ranks + span.first))
+        return sort_by_comparing(sorter, span);
     span = shortlist(sorter, span);
     radix_sort(sorter, span);
-    const struct type *type = columns[keys[stage.key].column]->type;
-    if (stage.key + 1 == sorter->order.count && !type->nullable && !is_text(type)) return;
+    const struct type *type = column->type;
+    if (stage.key + 1 == sorter->order.count && !type->nullable && type->physical <= TYPE_FLOAT64)
+        return;
     size_t end = span.first + span.count;
     for (size_t first = span.first, next; first < end && first < sorter->limit; first = next) {
         uint64_t rank = sorter->ranks[first];
@@ -293,10 +394,49 @@ int sort_permutation(struct sort_order order, const struct block *block, size_t 
         return FAIL(err, ERR_TOO_MANY_ROWS, "Cannot sort %zu rows in one block", count);
     for (size_t i = 0; i < count; i++) rows[i] = i;
     if (count < 2 || !order.count) return 0;
-    AUTO(sorter) sorter = {order, block, limit ? limit : count, .rows = rows};
+    AUTO(keys) keys = {0};
+    TRY(keys_init(&keys, &order, block, err));
+    AUTO(sorter) sorter = {order, keys.block, limit ? limit : count, .rows = rows};
     TRY(data_resize(&sorter.spare_rows, count * sizeof *rows, err));
     TRY(data_resize(&sorter.ranks, count * sizeof *sorter.ranks, err));
     TRY(data_resize(&sorter.spare_ranks, count * sizeof *sorter.ranks, err));
     sort_span(&sorter, (struct span){0, count}, (struct stage){0});
+    return 0;
+}
+
+int sort_mark_up_to(struct sort_order order, const struct block *block, const struct block *bound,
+                    struct column **out, struct error *err) {
+    AUTO(keys) keys = {0};
+    AUTO(keys) last = {0};
+    AUTO_DATA uint32_t *tied = NULL;
+    AUTO_DATA uint64_t *ranks = NULL;
+    size_t count = block->rows;
+    TRY(keys_init(&last, &(struct sort_order){order.keys, order.count}, bound, err));
+    TRY(keys_init(&keys, &order, block, err));
+    TRY(data_resize(&tied, count * sizeof *tied, err));
+    TRY(data_resize(&ranks, count * sizeof *ranks, err));
+    TRY(column_create(type_of(TYPE_UINT8), count, out, err));
+    uint8_t *marks = column_data_mut(*out);
+    for (size_t i = 0; i < count; i++) tied[i] = i, marks[i] = 1;
+
+    for (struct stage stage = {0}; count && stage.key < order.count;) {
+        const struct sort_key *key = &order.keys[stage.key];
+        const struct column *column = keys.block->columns[stage.key];
+        uint64_t most = 0;
+        if (!rank_rows(last.block->columns[stage.key], key, stage, &(uint32_t){0}, 1, &most) ||
+            !rank_rows(column, key, stage, tied, count, ranks)) {
+            for (size_t i = 0; i < count; i++)
+                marks[tied[i]] = sort_compare(order, keys.block, tied[i], last.block, 0) <= 0;
+            break;
+        }
+        size_t still = 0;
+        for (size_t i = 0; i < count; i++) {
+            marks[tied[i]] = ranks[i] <= most;
+            tied[still] = tied[i];
+            still += ranks[i] == most;
+        }
+        count = still;
+        stage = stage_after(stage, key, column->type, most);
+    }
     return 0;
 }
