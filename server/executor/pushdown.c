@@ -41,32 +41,63 @@ static int add_condition(const struct select_plan *plan, const struct expr **fil
     return plan_conjoin(plan, &both, filter, err);
 }
 
+static int add_condition_on_result(struct select_plan *plan, const struct expr *condition,
+                                   struct error *err) {
+    return add_condition(plan, plan->groups ? &plan->having : &plan->filter,
+                         substitute(plan, condition, &plan->outputs), err);
+}
+
 // Totals count the groups that HAVING removes, and shards are asked by the plan as it was written.
 static bool has_plain_groups(const struct select_plan *plan) {
     return plan->keys.count && !plan->with_totals && !plan_is_sharded(plan);
 }
 
-// Whether removing rows from its result is the same as removing them before its outputs.
+// Whether, LIMIT BY apart, rows may as well be removed before its outputs as from its result.
 static bool takes_filters(const struct select_plan *plan) {
     for (size_t i = 0; i < plan->header.count; i++)
         if (plan->outputs.items[i]->type != plan->header.items[i].type) return false;
-    return (!plan->groups || has_plain_groups(plan)) && !plan->limit_by.count && !plan->fill &&
-           !plan->window.offset && plan->window.count == UINT64_MAX &&
-           !(flags_of_exprs(&plan->outputs) & IMMOVABLE);
+    return (!plan->groups || has_plain_groups(plan)) && !plan->fill && !plan->window.offset &&
+           plan->window.count == UINT64_MAX && !(flags_of_exprs(&plan->outputs) & IMMOVABLE);
+}
+
+static bool is_by_limited_key(const struct select_plan *plan, const struct expr *expr) {
+    for (size_t i = 0; i < expr->argument_count; i++)
+        if (!is_by_limited_key(plan, expr->arguments[i])) return false;
+    EACH (key, &plan->limit_by) {
+        if (expr->kind == EXPR_INPUT && *key == expr->input) return true;
+    }
+    return expr->kind != EXPR_INPUT;
+}
+
+// Only what removes all of a key's rows or none may precede LIMIT BY. The filter is tested again.
+static int push_past_limit_by(const struct select_plan **plan, const struct expr *filter,
+                              struct error *err) {
+    struct select_plan *copy = copy_of(*plan);
+    struct expr_list conditions = {0};
+    expr_conjuncts(&copy->query->arena, filter, &conditions);
+    EACH (condition, &conditions) {
+        if (!((*condition)->flags & FUNCTION_MAY_FAIL) && is_by_limited_key(copy, *condition))
+            TRY(add_condition_on_result(copy, *condition, err));
+    }
+    *plan = copy;
+    return 0;
 }
 
 int push_filter(const struct select_plan **plans, const struct expr **filter, struct error *err) {
     if (!*plans || !*filter || (*filter)->flags & IMMOVABLE) return 0;
     const struct expr *pushed = *filter, *kept = NULL;
-    for (const struct select_plan *plan = *plans; plan; plan = plan->union_all)
+    bool limits_keys = false;
+    for (const struct select_plan *plan = *plans; plan; plan = plan->union_all) {
         if (!takes_filters(plan)) return 0;
+        limits_keys |= plan->limit_by.count > 0;
+    }
     if ((*plans)->guards_rows) TRY(plan_split_harmless(*plans, *filter, &pushed, &kept, err));
     if (!pushed) return 0;
+    if (limits_keys) return (*plans)->union_all ? 0 : push_past_limit_by(plans, pushed, err);
     for (struct select_plan **link = (struct select_plan **)plans; *link;
          link = &(*link)->union_all) {
-        struct select_plan *copy = *link = copy_of(*link);
-        TRY(add_condition(copy, copy->groups ? &copy->having : &copy->filter,
-                          substitute(copy, pushed, &copy->outputs), err));
+        *link = copy_of(*link);
+        TRY(add_condition_on_result(*link, pushed, err));
     }
     *filter = kept;
     return 0;
@@ -161,7 +192,7 @@ const struct top *push_top(const struct select_plan **plan, const struct top *ou
     if (copy->order.count && plan_rows_needed(copy) && !copy->distinct)
         top = own = top_create(arena, (struct sort_order){copy->order.items, copy->order.count},
                                &copy->outputs);
-    else if (!copy->order.count && takes_filters(copy))
+    else if (!copy->order.count && !copy->limit_by.count && takes_filters(copy))
         top = top_rewrite(arena, outer, key_over_inputs, copy);
     copy->top = top_rewrite(arena, top, key_of_first_table, copy);
     *plan = copy;

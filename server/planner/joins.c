@@ -1,5 +1,7 @@
 #include "server/planner/joins.h"
 
+#include "server/planner/windows.h"
+
 enum side { LEFT = 1, RIGHT = 2 };
 enum { MAX_ALTERNATIVES = 32 }; // each has an index of its own
 
@@ -125,6 +127,16 @@ static unsigned filterable_sides(const struct step *step) {
 
 bool step_takes_left_filters(const struct step *step) { return filterable_sides(step) & LEFT; }
 
+// Whether it is the same in all rows of a partition. One may hold both 0 and -0.
+static bool is_by_partition(const struct window_plan *window, const struct expr *expr) {
+    ptrdiff_t key = expr_list_find(&window->keys, expr);
+    if (key >= 0 && (size_t)key < window->partition_count)
+        return !type_is_float(expr->type) && !type_is_nested(expr->type);
+    for (size_t i = 0; i < expr->argument_count; i++)
+        if (!is_by_partition(window, expr->arguments[i])) return false;
+    return expr->kind != EXPR_INPUT;
+}
+
 struct key_swap {
     const struct expr_list *from, *to;
     size_t count;
@@ -229,7 +241,8 @@ void step_place_filters(const struct select_plan *plan, size_t index, const stru
         const struct expr *condition = conjuncts.items[i];
         unsigned sides = sides_of(plan, index, condition);
         // One that may fail could rely on those before it, or on the join, to remove some rows.
-        bool moves = (sides == LEFT || sides == RIGHT) && sides & filterable &&
+        bool spares_window = step->kind == STEP_WINDOW && is_by_partition(step->window, condition);
+        bool moves = (sides == LEFT || sides == RIGHT) && (sides & filterable || spares_window) &&
                      !(condition->flags & FUNCTION_MAY_FAIL && out->after.count);
         if (moves)
             expr_list_intern(arena, sides == LEFT ? &out->left : &out->right,

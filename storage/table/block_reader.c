@@ -59,18 +59,20 @@ static bool reads_only_numbers(const struct scan_request *request, const bool *r
     return true;
 }
 
-// Conditions that are cheap and cannot fail run first, as one step. The others keep their order,
-// as an earlier one may be what keeps a later one from failing.
+// Conditions that are cheap and cannot fail run first: those on numbers as one step, and then the
+// rest. The others keep their order, as an earlier one may be what keeps a later one from failing.
 static int plan_steps(struct block_reader *reader, struct error *err) {
     const struct scan_request *request = reader->request;
     struct arena *arena = request->builder->arena;
-    struct expr_list conditions = {0}, cheap = {0}, others = {0};
+    struct expr_list conditions = {0}, cheap = {0}, middling = {0}, others = {0};
     expr_conjuncts(arena, request->filter, &conditions);
     for (size_t i = 0; i < conditions.count; i++) {
         const struct expr *condition = conditions.items[i];
-        bool is_cheap = !(condition->flags & (FUNCTION_MAY_FAIL | FUNCTION_COSTLY)) &&
-                        reads_only_numbers(request, inputs_of(request, condition));
-        ARENA_PUSH(arena, is_cheap ? &cheap : &others, condition);
+        ARENA_PUSH(arena,
+                   condition->flags & (FUNCTION_MAY_FAIL | FUNCTION_COSTLY)     ? &others
+                   : reads_only_numbers(request, inputs_of(request, condition)) ? &cheap
+                                                                                : &middling,
+                   condition);
     }
     if (cheap.count) {
         const struct expr *all = cheap.items[0];
@@ -78,8 +80,8 @@ static int plan_steps(struct block_reader *reader, struct error *err) {
             TRY(expr_call(request->builder, "and", cheap.items, cheap.count, &all, err));
         ARENA_PUSH(arena, &reader->steps, (struct filter_step){.condition = all});
     }
-    for (size_t i = 0; i < others.count; i++)
-        ARENA_PUSH(arena, &reader->steps, (struct filter_step){.condition = others.items[i]});
+    EACH (condition, &middling) ARENA_PUSH(arena, &reader->steps, {*condition});
+    EACH (condition, &others) ARENA_PUSH(arena, &reader->steps, {*condition});
     return 0;
 }
 

@@ -42,8 +42,11 @@ static bool reaches_prefix(const struct column *values, size_t row, struct slice
            slice_compare(column_get_string(values, row + 1), prefix) >= 0;
 }
 
-// `values` is the node's expression at the two ends of a block, from `row` on.
-static bool may_match(const struct node *node, const struct column *values, size_t row) {
+// `ends` has the subject at the two ends of a block, from `row` on, and `values` the node's
+// expression of it.
+static bool may_match(const struct node *node, const struct column *ends,
+                      const struct column *values, size_t row) {
+    if (node->kind == NODE_POINT && column_compare(ends, row, ends, row + 1)) return true;
     if (column_is_null(values, row) || column_is_null(values, row + 1)) return true;
     if (node->kind == NODE_SET) return reaches_member(values, row, node->members);
     if (node->kind == NODE_PREFIX) return reaches_prefix(values, row, node->prefix);
@@ -77,7 +80,7 @@ static int narrow_by_minmax(const struct judge *judge, const struct node *node, 
                          judge->reader, wanted, known, &ends, err));
     AUTO(column) *values = ends ? at_ends(node, ends) : NULL;
     for (size_t b = 0; values && b < judge->blocks; b++)
-        if (known[b]) wanted[b] = may_match(node, values, b * 2);
+        if (known[b]) wanted[b] = may_match(node, ends, values, b * 2);
     return 0;
 }
 
@@ -92,7 +95,7 @@ static int narrow_by_ranges(const struct judge *judge, const struct node *node, 
             if (!index->blocks[b].bounded)
                 unbounded = true;
             else if (wanted[b])
-                wanted[b] = may_match(node, values, b * 2);
+                wanted[b] = may_match(node, index->bounds, values, b * 2);
         unbounded |= index->bounds->type->kind == TYPE_STRING; // their bounds are only prefixes
     }
     if (node->subject.key < 0 || !unbounded) return 0;
@@ -101,7 +104,7 @@ static int narrow_by_ranges(const struct judge *judge, const struct node *node, 
     AUTO(column) *values = at_ends(node, keys->columns[node->subject.key]);
     for (size_t b = 0; values && b < judge->blocks; b++)
         if (wanted[b] && key_is_bounded(keys, node->subject.key, b))
-            wanted[b] = may_match(node, values, b * 2);
+            wanted[b] = may_match(node, keys->columns[node->subject.key], values, b * 2);
     return 0;
 }
 
@@ -141,6 +144,7 @@ static int narrow(const struct judge *judge, const struct node *node, uint8_t *w
     case NODE_TEST:
     case NODE_SET:
     case NODE_PREFIX:
+    case NODE_POINT:
         TRY(narrow_by_ranges(judge, node, wanted, err));
         return narrow_by_minmax(judge, node, wanted, err);
     case NODE_SKIP:

@@ -1,6 +1,8 @@
 // Makes the tree of a filter.
 #include "storage/table/prune_tree.h"
 
+#include "compute/expression/set.h"
+
 static const struct expr *with_arguments(struct arena *arena, const struct expr *expr,
                                          const struct expr *const *arguments) {
     struct expr *copy = arena_copy(arena, expr, sizeof *expr);
@@ -85,6 +87,7 @@ static const struct expr *over_subject(const struct pruner *pruner, const struct
 
 static struct node join(const struct pruner *pruner, enum node_kind kind, struct node first,
                         struct node second) {
+    if (first.kind == NODE_UNKNOWN && second.kind == NODE_UNKNOWN) return first;
     struct node node = {.kind = kind};
     ARENA_PUSH(pruner->builder->arena, &node.children, first);
     ARENA_PUSH(pruner->builder->arena, &node.children, second);
@@ -95,9 +98,8 @@ static struct node join(const struct pruner *pruner, enum node_kind kind, struct
 static bool keeps_order(const struct type *value, const struct type *constant) {
     if (value->bare == constant->bare) return true;
     if (value->kind == TYPE_ENUM8 || value->kind == TYPE_ENUM16) return type_is_number(constant);
-    if (value->kind == TYPE_STRING || value->kind == TYPE_FIXED_STRING)
-        return constant->kind == TYPE_STRING;
-    return value->physical <= TYPE_FLOAT64;
+    return type_holds_number(value) || value->physical == TYPE_DECIMAL ||
+           constant->kind == TYPE_STRING;
 }
 
 static struct node order_test(const struct pruner *pruner, const char *function,
@@ -116,8 +118,25 @@ static struct node order_test(const struct pruner *pruner, const char *function,
     return node;
 }
 
+// NULL unless it is written as a tuple, or is a constant one.
+static const struct expr *tuple_element(struct arena *arena, const struct expr *tuple, size_t i) {
+    if (tuple->type->kind != TYPE_TUPLE || tuple->type->nullable || i >= tuple->type->child_count)
+        return NULL;
+    if (tuple->kind == EXPR_CONSTANT) return expr_constant(arena, tuple->constant->children[i], 0);
+    return expr_is_call(tuple, "tuple") ? tuple->arguments[i] : NULL;
+}
+
 static struct node equality_test(const struct pruner *pruner, const struct expr *const *operands,
                                  bool negated) {
+    struct arena *arena = pruner->builder->arena;
+    struct node elements = {.kind = negated ? NODE_ANY : NODE_ALL};
+    for (size_t i = 0; i < operands[0]->type->child_count; i++) {
+        const struct expr *pair[] = {tuple_element(arena, operands[0], i),
+                                     tuple_element(arena, operands[1], i)};
+        if (!pair[0] || !pair[1]) return (struct node){0};
+        ARENA_PUSH(arena, &elements.children, equality_test(pruner, pair, negated));
+    }
+    if (elements.children.count) return elements;
     return join(pruner, negated ? NODE_ANY : NODE_ALL,
                 order_test(pruner, "lessOrEquals", operands, negated),
                 order_test(pruner, "greaterOrEquals", operands, negated));
@@ -138,11 +157,70 @@ static struct node prefix_test(const struct pruner *pruner, const struct expr *c
     return node.expr ? node : (struct node){0};
 }
 
-static struct node set_test(const struct pruner *pruner, const struct expr *in) {
+// `subject` is one of the flat `values`.
+static struct node list_test(const struct pruner *pruner, const struct expr *subject,
+                             struct column *values) {
     struct node node = {.kind = NODE_SET};
-    node.expr = over_subject(pruner, in->arguments[0], &node.subject);
-    if (node.expr) node.members = value_set_members(in->set);
+    struct error ignored;
+    node.expr = over_subject(pruner, subject, &node.subject);
+    if (!node.expr) return (struct node){0};
+    struct value_set *set = value_set_create(pruner->builder->arena, subject->type);
+    if (!value_set_add(set, &values, 1, values->rows, &ignored))
+        node.members = value_set_members(set);
     return node.members ? node : (struct node){0};
+}
+
+static struct node set_test(const struct pruner *pruner, const struct expr *in) {
+    const struct expr *subject = in->arguments[0];
+    bool is_tuple = expr_is_call(subject, "tuple");
+    struct node node = {.kind = is_tuple ? NODE_ALL : NODE_SET};
+    node.expr = over_subject(pruner, subject, &node.subject);
+    if (node.expr || is_tuple) node.members = value_set_members(in->set);
+    if (!node.members) return (struct node){0};
+    for (size_t i = 0; is_tuple && i < subject->argument_count; i++)
+        ARENA_PUSH(pruner->builder->arena, &node.children,
+                   list_test(pruner, subject->arguments[i], node.members->children[i]));
+    return node;
+}
+
+// Unlike IN, `has` finds a NULL, and compares other types in one that they have in common.
+static struct node has_test(const struct pruner *pruner, const struct expr *call) {
+    const struct expr *array = call->arguments[0], *subject = call->arguments[1];
+    if (array->kind != EXPR_CONSTANT || array->type->kind != TYPE_ARRAY || subject->type->nullable)
+        return (struct node){0};
+    struct column *values = array->constant->children[0];
+    bool is_exact = (values->type->bare == subject->type->bare && !type_is_float(values->type)) ||
+                    (type_is_integer(values->type) && type_is_integer(subject->type));
+    return is_exact ? list_test(pruner, subject, values) : (struct node){0};
+}
+
+struct sole_input {
+    struct arena *arena;
+    const struct expr *input;
+    bool has_others;
+};
+
+static const struct expr *note_input(void *context, const struct expr *expr) {
+    struct sole_input *self = context;
+    if (expr->kind != EXPR_INPUT) return NULL;
+    self->has_others |= self->input && self->input->input != expr->input;
+    self->input = expr;
+    return expr_input(self->arena, 0, expr->type);
+}
+
+// Bounds say nothing of NULLs, and do not tell 0 from -0.
+static struct node point_test(const struct pruner *pruner, const struct expr *expr, bool negated) {
+    struct sole_input sole = {pruner->builder->arena};
+    struct node node = {NODE_POINT, .negated = negated};
+    node.expr = expr_replace(sole.arena, expr, note_input, &sole);
+    bool can_tell = sole.input && !sole.has_others && !(expr->flags & FUNCTION_VOLATILE) &&
+                    !sole.input->type->nullable && !type_is_float(sole.input->type) &&
+                    !sole.input->type->child_count &&
+                    sole.input->input < pruner->schema->stored.count;
+    if (!can_tell) return (struct node){0};
+    node.subject = (struct subject){(ptrdiff_t)sole.input->input,
+                                    find_expr(&pruner->schema->primary_key.exprs, sole.input)};
+    return node;
 }
 
 static struct node analyse(const struct pruner *pruner, const struct expr *expr, bool negated);
@@ -165,6 +243,7 @@ static struct node by_ranges(const struct pruner *pruner, const struct expr *exp
     for (size_t i = 0; i < COUNT_OF(orderings); i++)
         if (expr_is_call(expr, orderings[i]))
             return order_test(pruner, orderings[i], expr->arguments, negated);
+    if (expr_is_call(expr, "has") && !negated) return has_test(pruner, expr);
     if (expr_is_call(expr, "like") && !negated) return prefix_test(pruner, expr, true);
     if (expr_is_call(expr, "startsWith") && !negated) return prefix_test(pruner, expr, false);
     return (struct node){0};
@@ -172,6 +251,7 @@ static struct node by_ranges(const struct pruner *pruner, const struct expr *exp
 
 static struct node analyse(const struct pruner *pruner, const struct expr *expr, bool negated) {
     struct node node = by_ranges(pruner, expr, negated);
+    if (node.kind == NODE_UNKNOWN) node = point_test(pruner, expr, negated);
     if (node.kind == NODE_CONSTANT || expr_is_call(expr, "not") ||
         expr_is_call(expr, negated ? "and" : "or"))
         return node;

@@ -15,6 +15,7 @@ enum node_kind {
     NODE_TEST,     // `expr` is monotonic, so it must hold at the least or at the most value
     NODE_SET,      // `expr` must reach one of `members`
     NODE_PREFIX,   // `expr` must reach a string that starts with `prefix`
+    NODE_POINT,    // `expr` is any condition, so it tells only where the least value is the most
     NODE_SKIP,     // `test` must pass
 };
 
