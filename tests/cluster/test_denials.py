@@ -18,6 +18,9 @@ CREATE VIEW test.v AS SELECT id FROM test.t
 CREATE MATERIALIZED VIEW test.mv TO test.m AS SELECT id FROM test.t
 CREATE MATERIALIZED VIEW test.rv REFRESH EVERY 1 YEAR APPEND TO test.m AS SELECT 1 AS id
 INSERT INTO FUNCTION file('a.csv') SELECT 1
+CREATE TABLE test.s (id UInt64, v UInt8) ORDER BY id
+CREATE DICTIONARY test.k (id UInt64, v UInt8) PRIMARY KEY id \
+    SOURCE(CLICKHOUSE(TABLE s)) LAYOUT(FLAT) LIFETIME(0)
 CREATE USER bob
 CREATE ROLE staff
 CREATE SETTINGS PROFILE calm
@@ -39,6 +42,9 @@ SELECT: SELECT v FROM cluster(main, test.t) -- REMOTE ON *.*; SELECT(v)
 SELECT: SELECT v FROM clusterAllReplicas(main, test.t) -- REMOTE ON *.*; SELECT(v)
 SELECT: SELECT * FROM remote('127.0.0.1:{port}', system.one) -- REMOTE ON *.*
 SELECT: SELECT * FROM remoteSecure('127.0.0.1:{port}', system.one) -- REMOTE ON *.*
+SELECT: SELECT * FROM postgresql('127.0.0.1:{port}', a, b, 'c', 'd') -- POSTGRES ON *.*
+SELECT: SELECT * FROM dictionary(test.k) -- dictGet ON test.k
+SELECT: SELECT dictGet('test.k', 'v', 1) -- dictGet ON test.k
 EXPLAIN: EXPLAIN SELECT v FROM test.t -- SELECT(v)
 DESCRIBE: DESCRIBE test.t -- SHOW COLUMNS
 DESCRIBE: DESCRIBE file('a.csv') -- FILE ON *.*
@@ -67,6 +73,12 @@ CREATE_TABLE: CREATE TEMPORARY TABLE a (a Int8) -- CREATE TEMPORARY TABLE ON *.*
 CREATE_TABLE: CREATE VIEW new.v AS SELECT 1 -- CREATE VIEW ON new.v
 CREATE_TABLE: CREATE MATERIALIZED VIEW new.m TO test.m AS SELECT id FROM test.t \
     -- CREATE VIEW ON new.m; SELECT(id); INSERT ON test.m; SELECT ON test.m
+CREATE_TABLE: CREATE DICTIONARY new.k (id UInt64) PRIMARY KEY id SOURCE(CLICKHOUSE(DB test TABLE s)) \
+    LAYOUT(FLAT) LIFETIME(0) -- CREATE DICTIONARY ON new.k; SELECT ON test.s
+CREATE_FUNCTION: CREATE FUNCTION twice AS x -> x * 2 -- CREATE FUNCTION ON *.*
+CREATE_FUNCTION: CREATE OR REPLACE FUNCTION twice AS x -> x + x \
+    -- CREATE FUNCTION ON *.*; DROP FUNCTION ON *.*
+DROP_FUNCTION: DROP FUNCTION twice -- DROP FUNCTION ON *.*
 OPTIMIZE: OPTIMIZE TABLE test.t -- OPTIMIZE
 ALTER_ADD_COLUMN: ALTER TABLE test.t ADD COLUMN x UInt8 -- ALTER ADD COLUMN
 ALTER_COMMENT_COLUMN: ALTER TABLE test.t COMMENT COLUMN x 'a' -- ALTER COMMENT COLUMN(x)
@@ -76,6 +88,10 @@ ALTER_RENAME_COLUMN: ALTER TABLE test.t RENAME COLUMN x TO y -- ALTER RENAME COL
 ALTER_DROP_COLUMN: ALTER TABLE test.t DROP COLUMN y -- ALTER DROP COLUMN(y)
 ALTER_MATERIALIZE_COLUMN: ALTER TABLE test.t MATERIALIZE COLUMN w -- ALTER MATERIALIZE COLUMN
 ALTER_MODIFY_ORDER_BY: ALTER TABLE test.t MODIFY ORDER BY id -- ALTER ORDER BY
+ALTER_MODIFY_SAMPLE_BY: ALTER TABLE test.s MODIFY SAMPLE BY id -- ALTER SAMPLE BY ON test.s
+ALTER_REMOVE_SAMPLE_BY: ALTER TABLE test.s REMOVE SAMPLE BY -- ALTER SAMPLE BY ON test.s
+ALTER_ADD_CONSTRAINT: ALTER TABLE test.t ADD CONSTRAINT c CHECK id > 0 -- ALTER ADD CONSTRAINT
+ALTER_DROP_CONSTRAINT: ALTER TABLE test.t DROP CONSTRAINT c -- ALTER DROP CONSTRAINT
 ALTER_MODIFY_TTL: ALTER TABLE test.t MODIFY TTL d + 30000 -- ALTER TTL
 ALTER_MATERIALIZE_TTL: ALTER TABLE test.t MATERIALIZE TTL -- ALTER MATERIALIZE TTL
 ALTER_REMOVE_TTL: ALTER TABLE test.t REMOVE TTL -- ALTER TTL
@@ -119,6 +135,10 @@ SYSTEM_CANCEL_VIEW: SYSTEM CANCEL VIEW test.rv -- SYSTEM VIEWS ON test.rv
 SYSTEM_VIEW: SYSTEM STOP VIEW test.rv -- SYSTEM VIEWS ON test.rv
 SYSTEM_VIEWS: SYSTEM START VIEWS -- SYSTEM VIEWS ON *.*
 SYSTEM_DROP_UNCOMPRESSED_CACHE: SYSTEM DROP UNCOMPRESSED CACHE -- SYSTEM DROP CACHE ON *.*
+SYSTEM_DROP_OTHER_CACHE: SYSTEM DROP MARK CACHE -- SYSTEM DROP CACHE ON *.*
+SYSTEM_RELOAD_DICTIONARY: SYSTEM RELOAD DICTIONARY test.k -- SYSTEM RELOAD DICTIONARY ON *.*
+SYSTEM_RELOAD_DICTIONARIES: SYSTEM RELOAD DICTIONARIES -- SYSTEM RELOAD DICTIONARY ON *.*
+SYSTEM_RESYNC_TABLE: SYSTEM RESYNC TABLE test.t -- SYSTEM RESTART REPLICA
 BACKUP: BACKUP TABLE test.t TO File('t') -- BACKUP
 BACKUP: BACKUP DATABASE test TO File('test') -- BACKUP ON test.*
 RESTORE: RESTORE TABLE test.t AS test.back FROM File('t') SETTINGS structure_only = 1 \
@@ -155,6 +175,7 @@ RENAME: RENAME TABLE new.a TO new.z \
     -- SELECT ON new.a; DROP TABLE ON new.a; CREATE TABLE ON new.z; INSERT ON new.z
 EXCHANGE: EXCHANGE TABLES new.z AND new.b \
     -- SELECT ON new.*; DROP TABLE ON new.*; CREATE TABLE ON new.*; INSERT ON new.*
+DROP_TABLE: DROP DICTIONARY test.k -- DROP DICTIONARY ON test.k
 DROP_TABLE: DROP VIEW test.v -- DROP VIEW ON test.v
 DROP_TABLE: DROP TABLE test.u -- DROP TABLE ON test.u
 DROP_DATABASE: DROP DATABASE wide -- DROP DATABASE ON wide.*
@@ -163,7 +184,8 @@ DROP_DATABASE: DROP DATABASE wide -- DROP DATABASE ON wide.*
 READERS = ("SELECT", "EXPLAIN", "DESCRIBE", "SHOW", "EXISTS", "USE", "CHECK")
 # These concern the user alone, or have a test of their own below.
 OTHER_KINDS = {"ALTER", "SYSTEM", "SET", "SET_ROLE", "CHECK_GRANT", "KILL_QUERY", "KILL_MUTATION"}
-FUNCTIONS_FOR_ALL = {"input", "numbers", "numbers_mt", "values", "VALUES", "format"}
+FUNCTIONS_FOR_ALL = {"input", "numbers", "numbers_mt", "values", "VALUES", "format", "null", "merge"}
+FUNCTIONS_FOR_ALL |= {"zeros", "zeros_mt", "generateRandom", "generateSeries", "generate_series"}
 
 
 def cases():
@@ -223,6 +245,15 @@ def test_each_statement_needs_each_of_its_rights_and_no_other(node):
         if code_of(node, sql) in (497, 62, 164):
             wrong.append(f"{sql}: refused with {rights}")
     assert not wrong, "\n".join(wrong)
+
+
+def test_merge_finds_the_tables_that_a_user_sees_and_needs_their_columns(node):
+    sql = "SELECT v FROM merge(test, '^t$')"
+    assert code_of(node, sql) == 636
+    give(node, "SELECT(id) ON test.t")
+    assert code_of(node, sql) == 497
+    give(node, "SELECT(v) ON test.t")
+    assert code_of(node, sql) == 0
 
 
 def test_a_user_kills_only_their_own_queries(node):

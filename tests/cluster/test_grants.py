@@ -216,9 +216,8 @@ def test_a_mutation_neither_changes_hidden_rows_nor_fails_on_them(node):
 def test_system_tables_tell_nothing_of_what_a_user_may_not_read(node):
     run(node, "GRANT INSERT ON test.t TO ann", "CREATE TABLE test.hidden (x UInt8) ORDER BY x")
     for table in lines(node, "SHOW TABLES FROM system", **ANN):
-        if not table.startswith("numbers"):
-            shown = node.query(f"SELECT * FROM system.{table}", **ANN)
-            assert "blue" not in shown and "\thidden\t" not in shown, table
+        shown = node.query(f"SELECT * FROM system.{table} LIMIT 100000", **ANN)
+        assert "blue" not in shown and "\thidden\t" not in shown, table
     assert node.query("SELECT DISTINCT user FROM system.processes", **ANN) == "ann"
     assert "test" not in lines(node, "SHOW DATABASES", **BOB)
     node.query("GRANT SELECT ON test.t TO ann")
