@@ -49,7 +49,7 @@ struct ast *ast_function(struct arena *arena, const char *name, struct ast *cons
 
 struct ast *ast_column_as(struct arena *arena, const char *name, const char *type) {
     struct ast *operands[] = {ast_identifier(arena, name), ast_string(arena, slice_of(type))};
-    struct ast *cast = ast_function(arena, "CAST", operands, 2);
+    struct ast *cast = ast_function(arena, "_CAST", operands, 2);
     cast->alias = operands[0]->name;
     return cast;
 }

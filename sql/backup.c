@@ -39,8 +39,9 @@ static void read_exceptions(struct parser *p, struct backup_element *out) {
 }
 
 static void read_element(struct parser *p, struct backup_element *out) {
-    parser_refuse(p, "A backup of a", "TEMPORARY TABLE|DICTIONARY");
-    if (parser_take(p, "TABLE") || parser_take(p, "VIEW")) return read_table_element(p, out);
+    parser_refuse(p, "A backup of a", "TEMPORARY TABLE");
+    if (parser_take(p, "TABLE") || parser_take(p, "VIEW") || parser_take(p, "DICTIONARY"))
+        return read_table_element(p, out);
     if (parser_take(p, "DATABASE")) {
         out->name = read_database(p);
         if (parser_take(p, "AS")) out->as = read_database(p);

@@ -73,13 +73,17 @@ void read_dictionary(struct parser *p, struct create_table *create) {
     while (parser_take(p, ","));
     if (is_enclosed) parser_expect(p, ")");
     for (;;) {
-        parser_refuse(p, "A dictionary with", "RANGE|SETTINGS (");
+        parser_refuse(p, "A dictionary with", "RANGE");
         if (parser_take(p, "SOURCE ("))
             clause->source = read_section(p);
         else if (parser_take(p, "LAYOUT ("))
             clause->layout = read_section(p);
         else if (parser_take(p, "LIFETIME ("))
             read_lifetime(p, clause);
+        else if (parser_take(p, "SETTINGS ("))
+            read_assignments(p, &clause->settings), parser_expect(p, ")");
+        else if (parser_take(p, "DEFINER ="))
+            clause->definer = read_name_or_string(p, "a user's name");
         else
             break;
     }
@@ -127,4 +131,12 @@ void print_dictionary(struct buffer *out, const struct create_table *create, boo
         buffer_printf(out, "%cLIFETIME(MIN %" PRIu64 " MAX %" PRIu64 ")", separator,
                       clause->min_lifetime_s, clause->max_lifetime_s);
     print_section(out, lines ? "\nLAYOUT" : " LAYOUT", &clause->layout);
+    EACH (setting, &clause->settings) {
+        if (setting == clause->settings.items) buffer_printf(out, "%cSETTINGS", separator);
+        put_name(out, setting == clause->settings.items ? "(" : ", ", setting->name);
+        buffer_puts(out, setting->value ? " = " : " = DEFAULT");
+        put_expr(out, "", setting->value);
+    }
+    if (clause->settings.count) buffer_put(out, ')');
+    put_name(out, lines ? "\nDEFINER = " : " DEFINER = ", clause->definer);
 }

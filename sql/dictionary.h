@@ -22,6 +22,8 @@ struct dictionary_clause {
     VECTOR(struct dictionary_attribute) attributes; // by column
     struct ast_list key;                            // identifiers
     struct dictionary_section source, layout;
+    struct assignment_list settings; // for reading the source
+    const char *definer;             // whose rights it loads with; NULL for the user `default`
     bool has_lifetime;
     uint64_t min_lifetime_s, max_lifetime_s;
 };

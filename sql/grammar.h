@@ -96,6 +96,8 @@ bool parser_sees_select(const struct parser *p); // behind any opening parenthes
 struct select *read_select(struct parser *p);
 // Goes on after `start`, a first operand that has been read with its parentheses; or NULL.
 struct select *read_select_from(struct parser *p, struct select *start);
+// Whether the clause FROM comes next, and not a column of that name.
+bool parser_sees_from(const struct parser *p);
 struct ast_list read_column_names(struct parser *p); // identifiers, and the closing parenthesis
 struct table_source read_table_source(struct parser *p);
 
@@ -143,6 +145,8 @@ void read_dictionary(struct parser *p, struct create_table *create); // dictiona
 bool read_function_statement(struct parser *p, struct statement *out);
 // WITH (x -> ...) AS name
 void declare_lambda(struct parser *p, struct ast *lambda);
+// The node itself, unless it is the bare name of such a function: then its lambda.
+struct ast *expand_function_name(struct parser *p, struct ast *node);
 // The call itself, unless a user has defined its function.
 struct ast *expand_user_function(struct parser *p, struct ast *call);
 // Within a function's body, the argument that a parameter stands for; otherwise NULL.

@@ -105,6 +105,7 @@ static struct ast *read_asterisk(struct parser *p, const char *database, const c
             else
                 ARENA_PUSH(p->arena, &items,
                            *change == 'A' ? read_expr(p) : read_aliased_expr(p, false));
+            if (*change == 'A' && items.count) *items.items = expand_function_name(p, *items.items);
             ARENA_PUSH(p->arena, &node->parameters, make_call(p, change, items.items, items.count));
             if (node->parameters.count > PARSER_MAX_DEPTH) parser_fail(p, "fewer changes to *");
         } else if (parser_take(&after, "EXCEPT") && !parser_sees_select(&after) &&
@@ -164,7 +165,7 @@ static struct ast *read_primary(struct parser *p) {
     if (node) return node;
     bool follows_parenthesis = p->consumed > p->text.data && p->consumed[-1] == '(';
     if (parser_sees(p, "SELECT") || parser_sees(p, "WITH") ||
-        (follows_parenthesis && parser_sees(p, "FROM"))) {
+        (follows_parenthesis && parser_sees_from(p))) {
         if (follows_parenthesis) return read_subquery(p, NULL);
         parser_fail(p, "an expression; a subquery stands in parentheses");
     }
@@ -182,7 +183,7 @@ static struct ast *read_primary(struct parser *p) {
         struct ast_list items = read_list_until(p, "]");
         return as_operator(make_call(p, "array", items.items, items.count));
     }
-    if (parser_sees(p, "FROM")) parser_fail(p, "an expression");
+    if (parser_sees_from(p)) parser_fail(p, "an expression");
     node = read_keyword_form(p);
     return node ? node : read_named(p);
 }

@@ -3,11 +3,17 @@
 
 #include "sql/grammar.h"
 
+bool parser_sees_from(const struct parser *p) {
+    struct parser ahead = *p;
+    if (!parser_take(&ahead, "FROM")) return false;
+    if (ahead.token.kind != TOKEN_WORD) return parser_sees_name(&ahead) || parser_sees(&ahead, "(");
+    return !is_reserved_word(ahead.token.text) || parser_sees(&ahead, "FORMAT (");
+}
+
 bool parser_sees_select(const struct parser *p) {
     struct parser ahead = *p;
     for (size_t i = 0; i < PARSER_MAX_DEPTH && parser_take(&ahead, "("); i++) continue;
-    return parser_sees(&ahead, "SELECT") || parser_sees(&ahead, "WITH") ||
-           parser_sees(&ahead, "FROM");
+    return parser_sees(&ahead, "SELECT") || parser_sees(&ahead, "WITH") || parser_sees_from(&ahead);
 }
 
 // 0.1 is exactly a tenth, so that neighbouring samples meet.
@@ -165,7 +171,7 @@ static void read_columns(struct parser *p, struct select *select) {
         select->limit = read_literal(p);
     }
     do ARENA_PUSH(p->arena, &select->columns, read_aliased_expr(p, true));
-    while (parser_take(p, ",") && !parser_sees(p, "FROM"));
+    while (parser_take(p, ",") && !parser_sees_from(p));
 }
 
 static struct select *enclose(struct select *select) {

@@ -30,7 +30,9 @@ static void read_nullability(struct parser *p, struct column_declaration *column
     bool is_nullable = strstr(column->type, "Nullable(") == column->type;
     if (parser_take(p, "NULL") && !is_nullable)
         column->type = arena_printf(p->arena, "Nullable(%s)", column->type);
-    else if (parser_take(p, "NOT NULL") && is_nullable)
+    else if (parser_take(p, "NOT NULL"))
+        column->is_not_null = true;
+    if (column->is_not_null && is_nullable)
         parser_reject(p, ERR_SYNTAX_ERROR, "The column %s is Nullable and NOT NULL", column->name);
 }
 
@@ -237,7 +239,7 @@ static void read_create_database(struct parser *p, struct statement *out) {
         }
     }
     parser_refuse(p, "A database with", "TABLE OVERRIDE");
-    parser_refuse(p, "A database with", "COMMENT");
+    if (parser_take(p, "COMMENT")) out->database_comment = read_string(p, "a quoted comment");
 }
 
 static void read_drop(struct parser *p, struct statement *out, enum statement_kind kind) {

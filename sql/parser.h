@@ -29,5 +29,5 @@ MUST_CHECK int parse_leading_expression(struct slice text, const struct assignme
 
 // The lambda that CREATE FUNCTION gave this name, as text in `arena`; or NULL. Any thread.
 typedef const char *function_source_fn(const char *name, struct arena *arena);
-// The server hands in its store at start.
-void parser_set_function_source(function_source_fn *find);
+// The server hands in its store at start, and tells which functions begin with a lambda.
+void parser_set_function_source(function_source_fn *find, bool (*takes_lambda)(const char *name));

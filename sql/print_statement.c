@@ -227,9 +227,9 @@ static void print_body(struct buffer *out, const struct statement *s, unsigned f
     case STATEMENT_INSERT: return print_insert(out, s);
     case STATEMENT_CREATE_DATABASE:
         print_simple(out, s, "CREATE DATABASE", false);
-        if (!s->database_engine) return;
-        buffer_puts(out, " ENGINE = ");
-        return print_engine(out, s->database_engine);
+        if (s->database_engine)
+            buffer_puts(out, " ENGINE = "), print_engine(out, s->database_engine);
+        return put_string(out, " COMMENT ", s->database_comment);
     case STATEMENT_CREATE_TABLE: return print_create_table(out, s, flags & PRINT_MULTILINE);
     case STATEMENT_DROP_DATABASE: return print_simple(out, s, "DROP DATABASE", false);
     case STATEMENT_DROP_TABLE:

@@ -23,6 +23,7 @@ struct column_declaration {
     struct ast_list codecs; // each a function, such as ZSTD(3) or Delta()
     const char *comment;
     struct ast *ttl;
+    bool is_not_null; // it says so
     // Not SQL: see storage/schema/history.h. Both are 0 in a table that has never been altered.
     uint32_t id, added_s;
 };
@@ -325,7 +326,8 @@ struct statement {
     struct assignment_list settings;
     struct assignment_list parameters; // each {name:Type} that got a value, as the cast it became
     struct client_file file;
-    struct statement *then;                // for the next table of DROP TABLE a, b
+    struct statement *then; // for the next table of DROP TABLE a, b
+    const char *database_comment;
     struct engine_clause *database_engine; // of a CREATE DATABASE; NULL for Atomic
     union {
         struct select *select;

@@ -7,8 +7,12 @@
 enum { MAX_EXPANSIONS = 10000 };
 
 static function_source_fn *source;
+static bool (*is_higher_order)(const char *name);
 
-void parser_set_function_source(function_source_fn *find) { source = find; }
+void parser_set_function_source(function_source_fn *find, bool (*takes_lambda)(const char *name)) {
+    source = find;
+    is_higher_order = takes_lambda;
+}
 
 static void check_lambda(struct parser *p, const struct ast *lambda) {
     if (!ast_is_function(lambda, "lambda") || !lambda->is_operator)
@@ -75,6 +79,20 @@ static void hide_parameters(struct arena *arena, const char *function, struct as
                               arena_printf(arena, "_%s_%s", function, (*name)->name));
 }
 
+// Each call gives the aliases within its body other names, as their values differ.
+static void hide_aliases(struct parser *p, struct ast *body, struct ast *node) {
+    EACH (argument, &node->arguments) hide_aliases(p, body, *argument);
+    if (!node->alias || node == body) return;
+    const char *written = MOVE(node->alias),
+               *own = arena_printf(p->arena, "_%s_%zu", written, p->expansions);
+    // Within its own expression, the name is a parameter's or a column's.
+    struct ast kept = *node;
+    *node = (struct ast){AST_LITERAL};
+    rename_identifier(body, written, own);
+    *node = kept;
+    node->alias = own;
+}
+
 struct ast *take_argument(struct parser *p, const char *name) {
     for (size_t i = 0; p->call && i < p->call->arguments.count; i++)
         if (text_equal(p->call_parameters->items[i]->name, name))
@@ -86,6 +104,7 @@ struct ast *take_argument(struct parser *p, const char *name) {
 static struct ast *read_body(struct parser *p, const struct ast *call, const struct ast *lambda) {
     AUTO(buffer) text = {0};
     hide_parameters(p->arena, call->name, lambda->arguments.items[1]);
+    hide_aliases(p, lambda->arguments.items[1], lambda->arguments.items[1]);
     print_expr(&text, lambda->arguments.items[1]);
     struct parser inner = parser_start(buffer_slice(&text), p->arena, p->err);
     inner.expands_functions = p->expands_functions;
@@ -111,24 +130,34 @@ void declare_lambda(struct parser *p, struct ast *lambda) {
 }
 
 // A new tree each time; NULL if there is no such function.
-static struct ast *find_lambda(struct parser *p, const char *name, bool also_stored) {
+static struct ast *find_lambda(struct parser *p, const char *name) {
     const char *text = NULL;
     struct ast *lambda = NULL;
     EACH (named, &p->lambdas)
         if (text_equal(named->name, name)) text = named->text;
-    if (!text && also_stored && source && p->expands_functions) text = source(name, p->arena);
+    if (!text && source && p->expands_functions) text = source(name, p->arena);
     if (!text || p->failed) return NULL;
     if (!parse_expression(slice_of(text), p->arena, &lambda, p->err)) return lambda;
     return parser_reject(p, p->err->code, "%s", p->err->message), NULL;
 }
 
+struct ast *expand_function_name(struct parser *p, struct ast *node) {
+    struct ast *lambda =
+        node->kind == AST_IDENTIFIER && !node->table ? find_lambda(p, node->name) : NULL;
+    if (!lambda) return node;
+    const struct ast_list *names = &lambda->arguments.items[0]->arguments;
+    lambda->arguments.items[1] =
+        expand_user_function(p, make_call(p, node->name, names->items, names->count));
+    if (p->keeps_call_names) lambda->written = node;
+    return lambda;
+}
+
 struct ast *expand_user_function(struct parser *p, struct ast *call) {
     if (call->kind != AST_FUNCTION || call->window || call->parameters.count) return call;
-    struct ast **first = call->arguments.count > 1 ? call->arguments.items : NULL, *lambda = NULL;
-    if (first && (*first)->kind == AST_IDENTIFIER && !(*first)->table &&
-        (lambda = find_lambda(p, (*first)->name, false)))
-        *first = lambda; // arrayMap(name, ...)
-    if (!(lambda = find_lambda(p, call->name, true))) return call;
+    if (call->arguments.count > 1 && is_higher_order && is_higher_order(call->name))
+        call->arguments.items[0] = expand_function_name(p, call->arguments.items[0]);
+    struct ast *lambda = find_lambda(p, call->name);
+    if (!lambda) return call;
     size_t count = lambda->arguments.items[0]->arguments.count;
     if (count != call->arguments.count)
         parser_reject(p, ERR_BAD_ARGUMENTS, "Function %s takes %zu arguments, not %zu", call->name,

@@ -26,6 +26,8 @@ struct states {
 
 // Whether `name` is an aggregate function, with any combinators such as -If and -Distinct.
 bool aggregate_exists(const char *name);
+// Whether it has an answer of its own for no rows, as `count` has.
+bool aggregate_is_never_null(const char *name);
 // One spelling for all its aliases and letter cases; an unknown name as it is.
 const char *aggregate_main_name(const char *name, struct arena *arena);
 // `parameters` are one-row columns: the 0.9 of quantile(0.9)(x). The result lives in `arena`.

@@ -54,6 +54,13 @@ static enum combinator strip_combinator(struct slice *name) {
     return NO_COMBINATOR;
 }
 
+bool aggregate_is_never_null(const char *name) {
+    struct slice rest = slice_of(name);
+    while (!find_function(rest))
+        if (strip_combinator(&rest) == NO_COMBINATOR) return false;
+    return find_function(rest)->never_null;
+}
+
 bool aggregate_exists(const char *name) {
     struct slice rest = slice_of(name);
     while (!find_function(rest))

@@ -10,6 +10,12 @@ struct slice value_text(const struct column *column, size_t row, struct buffer *
 // As an SQL literal: strings, dates and the like are quoted and escaped.
 void value_print_literal(const struct column *column, size_t row, struct buffer *out);
 
+// Makes the printers on this thread keep a Decimal's trailing zeros, until the scope ends.
+#define PAD_DECIMALS(pads)                                                                         \
+    __attribute__((cleanup(padding_cleanup), unused)) bool padded_before_ = padding_begin(pads)
+bool padding_begin(bool pads);
+void padding_cleanup(const bool *before);
+
 enum parse_mode {
     PARSE_STRICT, // for stored input: the value must fit its type, and a date must exist
     PARSE_CAST,   // as ClickHouse's casts: integers wrap, and dates roll over or saturate

@@ -56,6 +56,25 @@ static void print_units(const struct column *column, size_t row, struct buffer *
     print_wide(units, column->type->scale, out);
 }
 
+static _Thread_local bool pads_decimals;
+
+bool padding_begin(bool pads) {
+    SWAP(pads, pads_decimals);
+    return pads;
+}
+
+void padding_cleanup(const bool *before) { pads_decimals = *before; }
+
+static void print_decimal_value(const struct column *column, size_t row, struct buffer *out) {
+    size_t start = out->size;
+    print_units(column, row, out);
+    if (!pads_decimals || !column->type->scale) return;
+    const char *point = memchr(out->data + start, '.', out->size - start);
+    size_t zeros = column->type->scale - (point ? out->data + out->size - point - 1 : 0);
+    if (!point) buffer_put(out, '.');
+    memset(buffer_extend(out, zeros), '0', zeros);
+}
+
 void value_print_text(const struct column *column, size_t row, struct buffer *out) {
     column = column_resolve(column, &row);
     const struct type *type = column->type;
@@ -67,7 +86,7 @@ void value_print_text(const struct column *column, size_t row, struct buffer *ou
     case TYPE_FLOAT32: print_float32(((const float *)data)[row], out); break;
     case TYPE_FLOAT64: print_float64(((const double *)data)[row], out); break;
     case TYPE_BOOL: buffer_puts(out, column_get_uint(column, row) ? "true" : "false"); break;
-    case TYPE_DECIMAL: print_units(column, row, out); break;
+    case TYPE_DECIMAL: print_decimal_value(column, row, out); break;
     case TYPE_IPV4: print_ipv4(column_get_uint(column, row), out); break;
     case TYPE_IPV6: print_ipv6(column_bytes_at(column, row).data, out); break;
     case TYPE_DATE32:

@@ -69,9 +69,16 @@ FUNCTION(globalIn, "xx", .returns = "UInt8", .bind = bind_misplaced);
 FUNCTION(globalNotIn, "xx", .returns = "UInt8", .bind = bind_misplaced);
 
 bool ast_is_in(const struct ast *node, bool *negated) {
-    *negated = ast_is_function(node, "notIn") || ast_is_function(node, "globalNotIn");
-    return (*negated || ast_is_function(node, "in") || ast_is_function(node, "globalIn")) &&
-           node->arguments.count == 2;
+    static const char *const names[] = {"in",     "notIn",     "globalIn",     "globalNotIn",
+                                        "nullIn", "notNullIn", "globalNullIn", "globalNotNullIn"};
+    *negated = false;
+    for (size_t i = 0; node->arguments.count == 2 && i < COUNT_OF(names); i++)
+        if (ast_is_function(node, names[i])) return *negated = i % 2, true;
+    return false;
+}
+
+bool in_matches_nulls(const struct binder *binder, const struct ast *in) {
+    return binder->matches_nulls || strcasestr(in->name, "null");
 }
 
 // How many tuples and arrays are wrapped around a type's first plain value.
@@ -103,13 +110,17 @@ static int bind_members(struct binder *binder, const struct expr *value, const s
 
 // `x IN (a, b)` with members that vary is `x = a OR x = b`.
 static int bind_varying_in(const struct expr_builder *builder, const struct expr *value,
-                           struct expr_list *members, bool negated, const struct expr **out,
-                           struct error *err) {
+                           struct expr_list *members, bool negated, bool matches_nulls,
+                           const struct expr **out, struct error *err) {
     for (size_t i = 0; i < members->count; i++) {
         bool is_list =
             members->items[i]->type->kind == TYPE_ARRAY && value->type->kind != TYPE_ARRAY;
         const struct expr *pair[] = {members->items[i], value};
-        TRY(expr_call(builder, is_list ? "has" : "equals", pair, 2, &members->items[i], err));
+        TRY(expr_call(builder,
+                      is_list         ? "has"
+                      : matches_nulls ? "isNotDistinctFrom"
+                                      : "equals",
+                      pair, 2, &members->items[i], err));
         if (value->type->nullable || !members->items[i]->type->nullable) continue;
         // A NULL member equals nothing; it does not make the answer unknown.
         pair[0] = members->items[i];
@@ -132,8 +143,10 @@ static int bind_in(struct binder *binder, const struct ast *node, bool negated,
     TRY(bind_members(binder, value, node->arguments.items[1], &members, err));
     for (size_t i = 0; i < members.count; i++)
         if (!members.items[i]->constant)
-            return bind_varying_in(&binder->builder, value, &members, negated, out, err);
-    struct value_set *set = value_set_create(binder->builder.arena, value->type);
+            return bind_varying_in(&binder->builder, value, &members, negated,
+                                   in_matches_nulls(binder, node), out, err);
+    struct value_set *set =
+        value_set_create(binder->builder.arena, value->type, in_matches_nulls(binder, node));
     value_set_begin_list(set);
     for (size_t i = 0; i < members.count; i++)
         TRY(add_constant(set, value->type, members.items[i]->constant, err));
@@ -197,11 +210,13 @@ static int bind_node(struct binder *binder, const struct ast *node, const struct
 
 // `a.b` that names no column is a part of `a`.
 static bool bind_element(struct binder *binder, const struct ast *node, const struct expr **out) {
-    struct ast owner = {.kind = AST_IDENTIFIER, .table = node->database, .name = node->table};
+    struct ast owner;
+    const char *part = NULL;
     const struct expr *whole = NULL;
     struct error ignored;
-    return !bind_expr(binder, &owner, &whole, &ignored) &&
-           !bind_subcolumn(binder, whole, node->name, out, &ignored) && *out;
+    return split_subcolumn(binder->builder.arena, node, &owner, &part) &&
+           !bind_expr(binder, &owner, &whole, &ignored) &&
+           !bind_subcolumn(binder, whole, part, out, &ignored) && *out;
 }
 
 int bind_expr(struct binder *binder, const struct ast *node, const struct expr **out,
@@ -212,8 +227,7 @@ int bind_expr(struct binder *binder, const struct ast *node, const struct expr *
     const struct parameter *parameters = MOVE(binder->parameters);
     int code = bind_node(binder, node, out, err);
     binder->parameters = parameters;
-    return code == ERR_UNKNOWN_IDENTIFIER && node->table && bind_element(binder, node, out) ? 0
-                                                                                            : code;
+    return code == ERR_UNKNOWN_IDENTIFIER && bind_element(binder, node, out) ? 0 : code;
 }
 
 int expr_to_constant(struct arena *arena, const struct expr *expr, const char *what,

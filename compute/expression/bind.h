@@ -16,6 +16,7 @@ struct binder {
     const struct header *inputs;        // an identifier is the input of that name; NULL for none
     bind_hook_fn *hook;                 // or NULL
     const struct parameter *parameters; // of the lambdas around the current node
+    bool matches_nulls;                 // every IN is a nullIn
 };
 
 MUST_CHECK int bind_expr(struct binder *binder, const struct ast *node, const struct expr **out,
@@ -26,8 +27,10 @@ MUST_CHECK int bind_list(struct binder *binder, const struct ast_list *nodes, st
 MUST_CHECK int bind_named_call(struct binder *binder, const char *name,
                                const struct expr_list *arguments, const struct expr **out,
                                struct error *err);
-// Whether the node is IN, NOT IN or their GLOBAL forms.
+// Whether the node is IN, NOT IN, their GLOBAL forms, or nullIn and its kin.
 bool ast_is_in(const struct ast *node, bool *negated);
+// Whether NULL is a value like any other to it.
+bool in_matches_nulls(const struct binder *binder, const struct ast *in);
 // Fails with ERR_UNKNOWN_IDENTIFIER, suggesting the nearest of `known`, which may be NULL.
 MUST_CHECK int bind_fail_unknown(const struct ast *identifier, const struct header *known,
                                  struct error *err);

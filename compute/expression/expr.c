@@ -141,8 +141,10 @@ int expr_cast(const struct expr_builder *builder, const struct expr *expr, const
 const struct expr *expr_in(struct arena *arena, const struct expr *value,
                            const struct value_set *set, bool negated) {
     const struct type *type = type_of(TYPE_UINT8);
-    struct expr model = {EXPR_IN, value->type->nullable ? type_nullable(type) : type, .set = set,
-                         .negated = negated};
+    struct expr model = {
+        EXPR_IN,
+        value->type->nullable && !value_set_matches_nulls(set) ? type_nullable(type) : type,
+        .set = set, .negated = negated};
     return with_arguments(arena, &model, &value, 1);
 }
 

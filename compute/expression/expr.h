@@ -121,6 +121,8 @@ MUST_CHECK int expr_evaluate(const struct expr *expr, const struct block *block,
 MUST_CHECK int expr_evaluate_all(const struct expr_list *exprs, const struct block *block,
                                  struct block **out, struct error *err);
 
-// The members of an IN set: flat, distinct, sorted, never NULL, of the tested value's bare type.
+// Whether NULL can be a member, as in nullIn. Such a test is never NULL, and uses no index.
+bool value_set_matches_nulls(const struct value_set *set);
+// The members of an IN set: flat, distinct, sorted, and but for that of the value's bare type.
 // Only the thread that builds the expressions may ask. NULL if there is no memory for them.
 const struct column *value_set_members(const struct value_set *set);

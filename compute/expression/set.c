@@ -7,8 +7,9 @@
 
 struct value_set {
     const struct type *type;   // bare
-    const struct type **types; // bare, of the key's columns
+    const struct type **types; // of the key's columns: bare, unless they match NULLs
     size_t width;
+    bool matches_nulls;
     struct key_table *keys;
     struct column *members; // made on demand
     const char *deferred;
@@ -25,21 +26,32 @@ static bool is_tuple(const struct type *type) {
     return type->kind == TYPE_TUPLE && type->child_count;
 }
 
-struct value_set *value_set_create(struct arena *arena, const struct type *type) {
+struct value_set *value_set_create(struct arena *arena, const struct type *type,
+                                   bool matches_nulls) {
     struct value_set *set = ARENA_NEW(arena, value_set);
     set->type = type->bare;
     set->width = is_tuple(type) ? type->child_count : 1;
     set->types = ARENA_ARRAY(arena, const struct type *, set->width);
-    for (size_t i = 0; i < set->width; i++)
-        set->types[i] = is_tuple(type) ? type->children[i]->bare : type->bare;
+    for (size_t i = 0; i < set->width; i++) {
+        const struct type *key = is_tuple(type) ? type->children[i] : type;
+        set->types[i] = key->bare;
+        if (!matches_nulls || !key->nullable) continue;
+        set->types[i] = type_nullable(key->kind == TYPE_NOTHING ? type_of(TYPE_UINT8) : key->bare);
+        set->matches_nulls = true;
+    }
+    if (!is_tuple(type)) set->type = set->types[0];
     set->keys = key_table_create(set->types, set->width);
     arena_defer(arena, value_set_release, set);
     return set;
 }
 
+size_t value_set_count(const struct value_set *set) { return key_table_count(set->keys); }
+bool value_set_matches_nulls(const struct value_set *set) { return set->matches_nulls; }
 size_t value_set_width(const struct value_set *set) { return set->width; }
 
-void value_set_begin_list(struct value_set *set) { set->digest = (struct hash128){.low = 1}; }
+void value_set_begin_list(struct value_set *set) {
+    set->digest = (struct hash128){.low = 1 + set->matches_nulls};
+}
 
 void value_set_note_constant(struct value_set *set, const struct column *constant) {
     AUTO(buffer) bytes = {0};
@@ -82,7 +94,8 @@ static int create_flags(size_t rows, struct column **out, struct error *err) {
 int value_set_add(struct value_set *set, struct column *const *columns, size_t count, size_t rows,
                   struct error *err) {
     AUTO(column) *tuples = NULL;
-    if (set->type->kind == TYPE_NOTHING || (count == 1 && columns[0]->type->kind == TYPE_NOTHING))
+    if (set->type->kind == TYPE_NOTHING ||
+        (count == 1 && columns[0]->type->kind == TYPE_NOTHING && !set->type->nullable))
         return 0;
     if (is_tuple(set->type) && count == 1 && is_tuple(columns[0]->type)) {
         TRY(column_flatten(columns[0], &tuples, err));
@@ -98,7 +111,12 @@ int value_set_add(struct value_set *set, struct column *const *columns, size_t c
     for (size_t i = 0; i < count; i++) {
         TRY(column_cast(columns[i], type_nullable(set->types[i]),
                         member_cast(columns[i]->type, set->types[i]), &members->columns[i], err));
-        TRY(strip_nulls(&members->columns[i], set->types[i], column_data_mut(present), err));
+        uint8_t *flags = column_data_mut(present);
+        if (!set->types[i]->nullable)
+            TRY(strip_nulls(&members->columns[i], set->types[i], flags, err));
+        for (size_t row = 0; set->types[i]->nullable && row < rows; row++)
+            flags[row] &=
+                column_is_null(members->columns[i], row) == column_is_null(columns[i], row);
     }
     AUTO(block) *kept = NULL;
     AUTO_DATA uint32_t *ids = NULL;
@@ -122,7 +140,12 @@ int value_set_test(const struct value_set *set, const struct column *values, boo
     TRY(create_flags(rows, &present, err));
     uint8_t *flags = column_data_mut(present);
     for (size_t i = 0; i < set->width; i++) {
-        keys->columns[i] = column_ref(tuples ? tuples->children[i] : values);
+        const struct column *key = tuples ? tuples->children[i] : values;
+        if (set->types[i]->nullable) {
+            TRY(column_cast(key, set->types[i], CAST_PLAIN, &keys->columns[i], err));
+            continue;
+        }
+        keys->columns[i] = column_ref(key);
         TRY(strip_nulls(&keys->columns[i], set->types[i], flags, err));
     }
     AUTO_DATA uint32_t *ids = NULL;
@@ -130,11 +153,12 @@ int value_set_test(const struct value_set *set, const struct column *values, boo
     TRY(key_table_find(set->keys, keys->columns, rows, ids, err));
 
     const struct type *type = type_of(TYPE_UINT8);
-    TRY(column_create(values->type->nullable ? type_nullable(type) : type, rows, out, err));
+    bool may_be_null = values->type->nullable && !set->matches_nulls;
+    TRY(column_create(may_be_null ? type_nullable(type) : type, rows, out, err));
     uint8_t *results = column_data_mut(*out);
     for (size_t row = 0; row < rows; row++)
         results[row] = ((ids[row] != KEY_ABSENT) & flags[row]) ^ negated;
-    for (size_t row = 0; values->type->nullable && row < rows; row++)
+    for (size_t row = 0; may_be_null && row < rows; row++)
         (*out)->nulls.data[row] = (char)!flags[row];
     return 0;
 }

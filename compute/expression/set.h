@@ -2,8 +2,11 @@
 #pragma once
 #include "compute/expression/expr.h"
 
-// An empty set of values to compare with those of `type`. It lives in `arena`.
-struct value_set *value_set_create(struct arena *arena, const struct type *type);
+// An empty set of values to compare with those of `type`. It lives in `arena`. With
+// `matches_nulls`, NULL is a member like any other.
+struct value_set *value_set_create(struct arena *arena, const struct type *type,
+                                   bool matches_nulls);
+size_t value_set_count(const struct value_set *set);
 // How many columns make up a member: a tuple's elements, or else one.
 size_t value_set_width(const struct value_set *set);
 // Adds a member for each row: of one column, or of one for each element of the tuple. NULLs, and

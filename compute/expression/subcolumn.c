@@ -46,3 +46,15 @@ int bind_subcolumn(struct binder *binder, const struct expr *whole, const char *
     *out = NULL;
     return bind_within(binder, whole, name, 0, out, err);
 }
+
+bool split_subcolumn(struct arena *arena, const struct ast *node, struct ast *owner,
+                     const char **part) {
+    enum { LONGEST_PATH = 256 }; // as each dot is a level of recursion
+    if (node->kind != AST_IDENTIFIER) return false;
+    const char *dot = strlen(node->name) <= LONGEST_PATH ? strrchr(node->name, '.') : NULL;
+    *owner = dot ? (struct ast){AST_IDENTIFIER, .database = node->database, .table = node->table,
+                                .name = arena_text(arena, SLICE(node->name, dot - node->name))}
+                 : (struct ast){AST_IDENTIFIER, .table = node->database, .name = node->table};
+    *part = dot ? dot + 1 : node->name;
+    return owner->name;
+}

@@ -141,6 +141,7 @@ static int restyle(const struct format_writer *writer, const struct block *block
 
 int format_write(struct format_writer *writer, const struct block *block, struct error *err) {
     const struct writing *writing = writer->format->writing;
+    PAD_DECIMALS(writer->options.settings->output_format_decimal_trailing_zeros);
     AUTO(block) *restyled = NULL;
     TRY(restyle(writer, block, &restyled, err));
     if (restyled) block = restyled;
@@ -160,6 +161,7 @@ int format_write(struct format_writer *writer, const struct block *block, struct
 int format_write_totals(struct format_writer *writer, const struct block *block,
                         struct error *err) {
     ASSERT(block->rows == 1 && !writer->totals);
+    PAD_DECIMALS(writer->options.settings->output_format_decimal_trailing_zeros);
     TRY(begin(writer, err));
     TRY(restyle(writer, block, &writer->totals, err));
     if (!writer->totals) writer->totals = block_share(block);
@@ -172,6 +174,7 @@ int format_write_totals(struct format_writer *writer, const struct block *block,
 int format_finish(struct format_writer *writer, const struct result_summary *summary,
                   struct error *err) {
     static const struct result_summary nothing;
+    PAD_DECIMALS(writer->options.settings->output_format_decimal_trailing_zeros);
     TRY(begin(writer, err));
     if (!writer->format->writing->end) return 0;
     return writer->format->writing->end(writer, summary ? summary : &nothing, err);

@@ -53,6 +53,7 @@ X(BOOL, output_format_tsv_crlf_end_of_line, "0", "Whether lines of TabSeparated 
 X(BOOL, output_format_write_statistics, "1", "Whether JSON ends with the time taken and rows read.")
 X(BOOL, output_format_json_array_of_rows, "0", "Whether JSONEachRow puts its rows in an array.")
 X(BOOL, output_format_json_named_tuples_as_objects, "1", "Whether a named tuple is an object.")
+X(BOOL, output_format_decimal_trailing_zeros, "0", "Whether a Decimal is written with all the digits of its scale.")
 X(BOOL, output_format_json_quote_decimals, "0", "Whether JSON quotes a Decimal.")
 X(TEXT, output_format_pretty_color, "auto", "Pretty tables have no colour.", .choices = "auto|0")
 X(BOOL, input_format_values_interpret_expressions, "1", "Values may always be expressions.",

@@ -52,8 +52,12 @@ static int authorize(struct query *query, const struct target *target, struct er
         TRY(query_authorize(query, PRIVILEGE_BACKUP, from, err));
     TRY(query_refuse_row_filter(query, from, "a restored copy", err));
     if (!databases_find(query, to))
-        TRY(query_authorize(query, as_view ? PRIVILEGE_CREATE_VIEW : PRIVILEGE_CREATE_TABLE, to,
-                            err));
+        TRY(query_authorize(query,
+                            as_view ? PRIVILEGE_CREATE_VIEW
+                            : target->definition->create_table.dictionary
+                                ? PRIVILEGE_CREATE_DICTIONARY
+                                : PRIVILEGE_CREATE_TABLE,
+                            to, err));
     return target->files.count ? query_authorize(query, PRIVILEGE_INSERT, to, err) : 0;
 }
 
@@ -134,6 +138,7 @@ static int create_database(struct query *query, const char *name, const char *de
     if (database_exists(name)) return 0;
     if (*definition) TRY(parse_statement(slice_of(definition), &query->arena, &stored, err));
     if (stored) create.database_engine = stored->database_engine;
+    if (stored) create.database_comment = stored->database_comment;
     return run_inner_statement(query_create_part(query), &create, err);
 }
 
@@ -218,7 +223,7 @@ static int create_some(struct restorer *self, bool views, size_t *made, struct e
     EACH (target, &self->targets) {
         if (target->table || keeps_select(&target->definition->create_table) != views) continue;
         int code = blame(target, create_table(self, target, err), err);
-        if (code == ERR_UNKNOWN_TABLE) {
+        if (code == ERR_UNKNOWN_TABLE || code == ERR_BAD_ARGUMENTS) { // the latter for a dictionary
             *blocked = *err;
             continue;
         }

@@ -1,5 +1,6 @@
 #include "server/backup/selection.h"
 
+#include "server/context/table_argument.h"
 #include "sql/lexer.h"
 #include "sql/print.h"
 #include "storage/schema/history.h"
@@ -75,7 +76,7 @@ static bool is_name(struct token token) {
     return token.kind == TOKEN_WORD || token.kind == TOKEN_QUOTED_NAME;
 }
 
-// A table that a definition names at `first`: as database.table, or in joinGet('database.table'.
+// A table that a definition names at `first`: as database.table, or as in dictGet('database.table'.
 // Sets `*span` to the text of its name.
 static const struct chosen_table *find_mention(const struct selection *selection,
                                                struct token first, const char *end,
@@ -88,7 +89,8 @@ static const struct chosen_table *find_mention(const struct selection *selection
         return find_chosen(selection, token_value(first, &arena).data,
                            token_value(last, &arena).data);
     }
-    bool looks_up = slice_is(first.text, "joinGet") || slice_is(first.text, "joinGetOrNull");
+    bool looks_up = call_names_table(
+        &(struct ast){AST_FUNCTION, .name = arena_text(&arena, first.text), .arguments.count = 1});
     if (!looks_up || !slice_is(sign.text, "(") || last.kind != TOKEN_STRING) return NULL;
     struct slice table = token_value(last, &arena), database = slice_split(&table, '.');
     *span = last.text;
@@ -169,6 +171,31 @@ static void rename_arguments(struct arena *arena, const struct selection *select
     arguments->items[2] = ast_string(arena, slice_of(target->to.table));
 }
 
+// A dictionary follows its table, if that has been renamed with it.
+static void rename_source(struct arena *arena, const struct selection *selection,
+                          const struct chosen_table *dictionary,
+                          struct dictionary_section *source) {
+    const char *names[] = {dictionary->from.database, NULL};
+    static const char *const options[] = {"DB", "TABLE"};
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        const struct ast *value = dictionary_option(source, options[i]);
+        if (value)
+            names[i] =
+                value->kind == AST_IDENTIFIER ? value->name : ast_setting_text(arena, value).data;
+    }
+    if (!names[1] || dictionary_option(source, "HOST")) return;
+    const struct chosen_table *table = find_chosen(selection, names[0], names[1]);
+    struct table_name to = table ? table->to : (struct table_name){names[0], names[1]};
+    if (!dictionary_option(source, "DB") && !text_equal(to.database, dictionary->to.database))
+        ARENA_PUSH(arena, &source->options, {"DB"});
+    EACH (option, &source->options) {
+        if (text_equal(option->name, "DB"))
+            option->value = ast_string(arena, slice_of(to.database));
+        if (text_equal(option->name, "TABLE"))
+            option->value = ast_string(arena, slice_of(to.table));
+    }
+}
+
 int selection_rename(struct query *query, const struct selection *selection,
                      const struct chosen_table *table, const char *definition,
                      struct statement **out, struct error *err) {
@@ -180,6 +207,8 @@ int selection_rename(struct query *query, const struct selection *selection,
     create->name = table->to;
     create->uuid = NULL;
     rename_arguments(&query->arena, selection, table, &create->engine);
+    if (create->dictionary)
+        rename_source(&query->arena, selection, table, &create->dictionary->source);
     return 0;
 }
 

@@ -148,7 +148,8 @@ static void list_database(struct writer *writer, const char *from, const char *t
     struct statement create = {STATEMENT_CREATE_DATABASE, .name = to};
     AUTO(buffer) text = {0};
     create.database_engine = (struct engine_clause *)database_engine_of(from, arena);
-    if (create.database_engine) print_statement(&text, &create, 0);
+    create.database_comment = database_comment(from, arena);
+    if (create.database_engine || create.database_comment) print_statement(&text, &create, 0);
     ARENA_PUSH(arena, &writer->manifest.databases, {to, arena_text(arena, buffer_slice(&text))});
 }
 

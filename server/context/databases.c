@@ -21,7 +21,12 @@ enum { RECORD_VERSION = 1 };
 static const char database_prefix[] = "database/", table_prefix[] = "table/";
 
 STATIC_MUTEX(mutex, LOCK_DATABASES); // also guards each table's label and definition
-static struct map databases;         // by name, a `struct map` of its tables by name
+static struct map databases;         // by name, a `struct database`
+
+struct database {
+    struct map tables; // by name; first, so that the database is also this map
+    char comment[];
+};
 
 static struct map *tables_of(const char *database) {
     return map_get(&databases, slice_of(database));
@@ -207,9 +212,10 @@ int engine_table_restructure(struct engine_table *table, const char *structure, 
     return 0;
 }
 
-void databases_record(const char *database, struct catalog_batch *batch) {
+void databases_record(const char *database, const char *comment, struct catalog_batch *batch) {
     AUTO_FREE char *key = mem_printf("%s%s", database_prefix, database);
-    catalog_put(batch, key, SLICE(&(char){RECORD_VERSION}, 1));
+    AUTO_FREE char *record = mem_printf("%c%s", RECORD_VERSION, comment);
+    catalog_put(batch, key, slice_of(record));
 }
 
 void databases_erase(const char *database, struct catalog_batch *batch) {
@@ -217,9 +223,18 @@ void databases_erase(const char *database, struct catalog_batch *batch) {
     catalog_delete(batch, key);
 }
 
-void databases_publish(const char *database) {
+void databases_publish(const char *database, const char *comment) {
     LOCK(&mutex);
-    if (!tables_of(database)) map_put(&databases, slice_of(database), NEW(map));
+    if (tables_of(database)) return;
+    struct database *added = mem_alloc(sizeof *added + strlen(comment) + 1);
+    memcpy(added->comment, comment, strlen(comment) + 1);
+    map_put(&databases, slice_of(database), added);
+}
+
+const char *database_comment(const char *database, struct arena *arena) {
+    LOCK(&mutex);
+    const struct database *found = map_get(&databases, slice_of(database));
+    return found && *found->comment ? arena_strdup(arena, found->comment) : NULL;
 }
 
 void databases_withdraw(const char *database) {
@@ -295,7 +310,8 @@ static int unknown_format(const char *key, struct error *err) {
 static int load_database(UNUSED void *context, const char *key, struct slice value,
                          struct error *err) {
     if (!value.size || value.data[0] != RECORD_VERSION) return unknown_format(key, err);
-    databases_publish(key + strlen(database_prefix));
+    AUTO_FREE char *comment = mem_strndup(value.data + 1, value.size - 1);
+    databases_publish(key + strlen(database_prefix), comment);
     return 0;
 }
 
@@ -329,7 +345,7 @@ static int load_table(void *server, const char *key, struct slice value, struct 
         table = unopened_create(&spec, err);
     }
     if (!finished) return drop_unfinished(server, table), 0;
-    databases_publish(spec.create->name.database);
+    databases_publish(spec.create->name.database, "");
     databases_publish_tables(&(struct table_change){table, spec.create}, 1);
     table->changed_s = changed_s;
     return 0;
@@ -354,10 +370,10 @@ static void close_tables(UNUSED struct server *server) {
 
 static int open_tables(struct server *server, struct error *err) {
     struct catalog *catalog = storage_catalog(server->storage);
-    databases_publish("system");
-    databases_publish("information_schema");
-    databases_publish("INFORMATION_SCHEMA");
-    databases_publish(server->config->default_database);
+    databases_publish("system", "");
+    databases_publish("information_schema", "");
+    databases_publish("INFORMATION_SCHEMA", "");
+    databases_publish(server->config->default_database, "");
     int code = catalog_scan(catalog, database_prefix, load_database, NULL, err);
     if (!code) code = catalog_scan(catalog, table_prefix, load_table, server, err);
     if (code) close_tables(server);

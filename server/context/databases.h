@@ -9,6 +9,7 @@ struct table_list {
 };
 
 bool database_exists(const char *database);
+const char *database_comment(const char *database, struct arena *arena); // or NULL
 // Fails with ERR_UNKNOWN_DATABASE.
 MUST_CHECK int database_require(const char *database, struct error *err);
 // In order, in `arena`.
@@ -48,9 +49,9 @@ MUST_CHECK int engine_table_restructure(struct engine_table *table, const char *
 // The rest is for the statements that change the registry, which hold a claim on the names.
 // Each change comes in two steps: add it to a batch, and once that is committed, publish it.
 
-void databases_record(const char *database, struct catalog_batch *batch);
+void databases_record(const char *database, const char *comment, struct catalog_batch *batch);
 void databases_erase(const char *database, struct catalog_batch *batch);
-void databases_publish(const char *database);
+void databases_publish(const char *database, const char *comment);
 void databases_withdraw(const char *database); // it has no tables
 
 // What the server does with a table when it starts.

@@ -63,8 +63,9 @@ struct table_changer {
 // All but `name`, `open` and `destroy` may be NULL.
 struct engine {
     const char *name;
-    bool is_merge_tree;                  // it takes keys and the table settings
-    bool holds_no_rows;                  // so an ALTER of its columns may close it and open it anew
+    bool is_merge_tree;      // it takes keys and the table settings
+    bool holds_no_rows;      // so an ALTER of its columns may close it and open it anew
+    bool is_altered_by_copy; // likewise, with its rows read after the close and written anew
     const struct table_changer *changer; // in the MergeTree family
     // Checks and completes a new table's statement before it is stored, as by expanding macros.
     // The statement lives in the query's arena, and has its `uuid`.

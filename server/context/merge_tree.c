@@ -205,12 +205,12 @@ static int add_named(const struct schema *schema, const struct ast *node, bool *
                 return FAIL(err, ERR_NOT_IMPLEMENTED,
                             "DEDUPLICATE BY with a pattern is not implemented");
             const struct schema_column *column = schema_find_identifier(schema, *excepted);
-            if (column && column->default_kind != DEFAULT_ALIAS) columns[column->position] = false;
+            if (column && is_stored_kind(column->default_kind)) columns[column->position] = false;
         }
         return 0;
     }
     const struct schema_column *column = schema_find_identifier(schema, node);
-    if (!column || column->default_kind == DEFAULT_ALIAS)
+    if (!column || !is_stored_kind(column->default_kind))
         return FAIL(err,
                     node->kind == AST_IDENTIFIER ? ERR_THERE_IS_NO_COLUMN : ERR_NOT_IMPLEMENTED,
                     "DEDUPLICATE BY takes stored columns, * and * EXCEPT");

@@ -194,3 +194,18 @@ int query_open_restricted(struct query *query, const struct table_source *source
     }
     return restriction == &unused ? 0 : restrict_by_shards(query, *out, restriction, err);
 }
+
+int query_settle_definer(const struct query *query, const char **definer, struct error *err) {
+    if (query->trusted) return 0;
+    if (*definer && !text_equal(*definer, query->user))
+        TRY(query_authorize(query, PRIVILEGE_SET_DEFINER, EVERYTHING, err));
+    if (!*definer) *definer = query->user;
+    if (text_equal(*definer, "default")) *definer = NULL;
+    return 0;
+}
+
+void query_become_definer(struct query *query, const char *definer) {
+    struct error names_no_role;
+    (void)!query_become(query, definer ? definer : "default", "", &names_no_role);
+    query->initial_user = query->user;
+}

@@ -53,3 +53,9 @@ MUST_CHECK int query_authorize_shards(struct query *query, struct relation *rela
                                       enum privilege privilege, struct error *err);
 MUST_CHECK int query_check_lent_source(struct query *query, const struct table_source *source,
                                        struct error *err);
+
+// A definer is the user with whose rights a view or a dictionary does its work; NULL for `default`.
+// A new one gets the query's user, unless it names another, which takes the right SET DEFINER.
+MUST_CHECK int query_settle_definer(const struct query *query, const char **definer,
+                                    struct error *err);
+void query_become_definer(struct query *query, const char *definer);

@@ -21,6 +21,15 @@ static subquery_fn *subquery_planner;
 
 void set_subquery_planner(subquery_fn *plan) { subquery_planner = plan; }
 
+struct select *select_within_settings(struct query *query, struct select *select) {
+    const struct query_settings *settings = &query->settings;
+    if (!query->is_initial || (!settings->limit && !settings->offset)) return select;
+    struct select *outer = select_all_from(&query->arena, (struct table_source){.select = select});
+    if (settings->limit) outer->limit = ast_uint(&query->arena, settings->limit);
+    outer->offset = ast_uint(&query->arena, settings->offset);
+    return outer;
+}
+
 int run_subquery(struct query *query, const struct select *select, struct stream **out,
                  struct error *err) {
     return subquery_planner(query, select, out, err);
@@ -159,6 +168,21 @@ static void adopt_engine_settings(struct arena *arena, struct statement *stateme
     engine->settings = own;
 }
 
+// Only a user's own statement is changed: not what RESTORE or the DDL queue makes of it.
+static void apply_create_settings(struct query *query, struct statement *statement) {
+    struct create_table *create = &statement->create_table;
+    if (query->ddl_id) return;
+    statement->if_exists |= query->settings.create_if_not_exists && !create->or_replace;
+    if (!query->settings.data_type_default_nullable || create->dictionary) return;
+    EACH (column, &create->columns) {
+        if (!column->type && column->default_expr)
+            column->default_expr =
+                ast_function(&query->arena, "toNullable", &column->default_expr, 1);
+        if (column->type && !column->is_not_null && !text_starts_with(column->type, "Nullable("))
+            column->type = arena_printf(&query->arena, "Nullable(%s)", column->type);
+    }
+}
+
 int run_statement_with(struct query *query, struct statement *statement, struct slice text,
                        statement_fn *run, struct error *err) {
     TRACK(query->tracker);
@@ -166,6 +190,7 @@ int run_statement_with(struct query *query, struct statement *statement, struct 
     describe(query, text);
     if (statement->kind == STATEMENT_CREATE_TABLE) adopt_engine_settings(&query->arena, statement);
     int code = query_settings_assign(&query->settings, &statement->settings, err);
+    if (statement->kind == STATEMENT_CREATE_TABLE) apply_create_settings(query, statement);
     tracker_set_limit(query->tracker, query->settings.max_memory_usage);
     query->statement = statement;
     if (!code) code = enter(query, err);

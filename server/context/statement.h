@@ -41,6 +41,8 @@ void report_refused(struct query *query, struct slice text, const struct error *
 typedef int subquery_fn(struct query *query, const struct select *select, struct stream **out,
                         struct error *err);
 MUST_CHECK subquery_fn run_subquery;
+// A statement's SELECT under the settings `limit` and `offset`, which apply to its whole result.
+struct select *select_within_settings(struct query *query, struct select *select);
 // The planner hands in its implementation at start.
 void set_subquery_planner(subquery_fn *plan);
 

@@ -23,6 +23,37 @@ int stream_start_input(struct stream *stream, struct error *err) {
     return 0;
 }
 
+int row_guard_check(struct row_guard guard, uint64_t rows, struct error *err) {
+    if (!guard.most || rows <= guard.most) return 0;
+    return FAIL(err, guard.code, "Limit exceeded: %lu rows so far, and %s is %lu", rows,
+                guard.setting, guard.most);
+}
+
+struct guarded_stream {
+    struct stream stream;
+    struct row_guard guard;
+    _Atomic uint64_t rows;
+};
+
+static int next_guarded(struct stream *stream, size_t lane, struct chunk *out, struct error *err) {
+    struct guarded_stream *self = CONTAINER_OF(stream, struct guarded_stream, stream);
+    struct stream *input = stream->inputs.items[0];
+    AUTO(chunk) chunk = {0};
+    TRY(input->next(input, lane, &chunk, err));
+    if (chunk.block) TRY(row_guard_check(self->guard, self->rows += chunk.block->rows, err));
+    *out = (struct chunk){MOVE(chunk.block), chunk.sequence};
+    return 0;
+}
+
+struct stream *stream_guard(struct query *query, struct stream *input, struct row_guard guard) {
+    if (!guard.most) return input;
+    struct guarded_stream *self = ARENA_NEW(&query->arena, guarded_stream);
+    self->stream =
+        (struct stream){input->header, input->lanes, next_guarded, .start = stream_start_input};
+    self->guard = guard;
+    return stream_label(query, &self->stream, NULL, input);
+}
+
 struct block_stream {
     struct stream stream;
     struct block **blocks;

@@ -49,6 +49,16 @@ MUST_CHECK static inline int stream_start(struct stream *stream, struct error *e
 // The `start` of a stream that passes its lanes through to its one labelled input.
 MUST_CHECK int stream_start_input(struct stream *stream, struct error *err);
 
+// A setting that fails a query once one of its steps has more rows; 0 for no limit.
+struct row_guard {
+    const char *setting;
+    uint64_t most;
+    int code;
+};
+MUST_CHECK int row_guard_check(struct row_guard guard, uint64_t rows, struct error *err);
+// The same rows, counted against the guard.
+struct stream *stream_guard(struct query *query, struct stream *input, struct row_guard guard);
+
 // A stream of these blocks, which it takes over, each once.
 struct stream *stream_of_blocks(struct query *query, const struct header *header,
                                 struct block *const *blocks, size_t count);

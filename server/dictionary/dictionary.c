@@ -8,7 +8,7 @@
 #include "server/context/table_argument.h"
 #include "server/dictionary/source.h"
 
-enum { MAX_NESTED_LOADS = 8 };
+enum { MAX_NESTED_LOADS = 8, FIRST_RETRY_MS = 5000, POLL_MS = 100 };
 
 static const struct relation_methods methods;
 
@@ -41,8 +41,8 @@ static int read_source(struct dictionary *self, struct query *caller, struct con
     struct statement *definition = NULL;
     AUTO(session) session = {0};
     TRY(engine_table_definition(&self->base, &caller->arena, &definition, err));
-    TRY(dictionary_source_session(caller, &definition->create_table, &session, err));
-    AUTO(query) *loader = query_create(caller->server, &session, NULL);
+    AUTO(query) *loader = NULL;
+    TRY(dictionary_source_loader(caller, &definition->create_table, &session, &loader, err));
     TRACK(loader->tracker);
     loader->distributed_depth = caller->distributed_depth + 1;
     struct stream *rows = NULL;
@@ -51,13 +51,27 @@ static int read_source(struct dictionary *self, struct query *caller, struct con
     return contents_load(&self->shape, loader, rows, caller, out, err);
 }
 
-// Counts the caller among the loaders if the rows are due.
-static bool begin_load(struct dictionary *self, bool is_forced) {
+// A load that failed is tried again sooner, with pauses that double.
+static bool is_stale(const struct dictionary *self) {
+    uint64_t failures = self->status.failures, pause_ms = self->lifetime_ms;
+    if (failures && failures < 32 && pause_ms != UINT64_MAX)
+        pause_ms = MIN(pause_ms, (uint64_t)FIRST_RETRY_MS << (failures - 1));
+    return !self->loaders && clock_ms() - self->status.tried_ms >= pause_ms;
+}
+
+enum turn { USE_ROWS, LOAD_ROWS, ASK_AGAIN };
+
+// Counts the caller among the loaders if it is to load. With `may_wait`, it waits a while for a
+// first load that is under way, so that a crowd of queries does not hold a copy each.
+static enum turn take_turn(struct dictionary *self, bool is_forced, bool may_wait) {
     LOCK(&self->mutex);
-    bool is_due = is_forced || !self->status.contents || !self->lifetime_ms ||
-                  (!self->loaders && clock_ms() - self->status.tried_ms >= self->lifetime_ms);
+    if (may_wait && self->loaders && !self->status.contents && self->lifetime_ms) {
+        condition_wait_until(&self->load_ended, &self->mutex, clock_ms() + POLL_MS);
+        return ASK_AGAIN;
+    }
+    bool is_due = is_forced || !self->status.contents || !self->lifetime_ms || is_stale(self);
     self->loaders += is_due;
-    return is_due;
+    return is_due ? LOAD_ROWS : USE_ROWS;
 }
 
 static int load(struct dictionary *self, struct query *caller, struct error *err) {
@@ -69,9 +83,12 @@ static int load(struct dictionary *self, struct query *caller, struct error *err
         struct table_label label = engine_table_label(&self->base);
         error_prefix(err, "Cannot load the dictionary %s.%s: ", label.database, label.table);
     }
+    bool gave_up = code && query_check(caller, &(struct error){0});
     LOCK(&self->mutex);
     struct dictionary_status *status = &self->status;
     self->loaders--;
+    condition_broadcast(&self->load_ended);
+    if (gave_up) return code; // which says nothing about the source
     if (began_ms < status->tried_ms && status->contents)
         return code; // a later load has ended first
     status->tried_ms = began_ms;
@@ -87,9 +104,25 @@ static int load(struct dictionary *self, struct query *caller, struct error *err
 
 static void release(void *contents) { contents_unref(contents); }
 
+static bool is_loaded(struct dictionary *self) {
+    LOCK(&self->mutex);
+    return self->status.contents;
+}
+
 int dictionary_contents(struct dictionary *self, struct query *query, const struct contents **out,
                         struct error *err) {
-    int code = begin_load(self, false) ? load(self, query, err) : 0;
+    // Scripts and RESTORE fill the source after they have defined what uses the dictionary.
+    if (query->defines_view && !is_loaded(self)) {
+        struct contents *own = NULL;
+        TRY(read_source(self, query, &own, err));
+        arena_defer(&query->arena, release, own);
+        return *out = own, 0;
+    }
+    enum turn turn;
+    // A query that another has started may be the very load that it would wait for.
+    while ((turn = take_turn(self, false, !query->distributed_depth)) == ASK_AGAIN)
+        TRY(query_check(query, err));
+    int code = turn == LOAD_ROWS ? load(self, query, err) : 0;
     LOCK(&self->mutex);
     if (code && (!self->status.contents || !self->lifetime_ms)) return code;
     *out = self->status.contents;
@@ -229,7 +262,7 @@ REGISTER(table_function, dictionary) = {"dictionary", open_function};
 static int reload_one(struct query *query, const struct statement *statement, struct error *err) {
     struct dictionary *dictionary = NULL;
     TRY(find(query, statement->system.table, &dictionary, err));
-    begin_load(dictionary, true);
+    take_turn(dictionary, true, false);
     return load(dictionary, query, err);
 }
 
@@ -241,8 +274,8 @@ static int reload_all(struct query *query, UNUSED const struct statement *statem
     EACH (table, &tables) {
         struct dictionary *dictionary = dictionary_of(*table);
         struct error failure;
-        if (dictionary && begin_load(dictionary, true) && load(dictionary, query, &failure) &&
-            !code)
+        if (dictionary && take_turn(dictionary, true, false) == LOAD_ROWS &&
+            load(dictionary, query, &failure) && !code)
             code = (*err = failure).code;
     }
     return code;

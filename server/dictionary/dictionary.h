@@ -20,6 +20,7 @@ struct dictionary {
     struct mutex mutex; // LOCK_TABLE; guards the rest
     struct dictionary_status status;
     size_t loaders;
+    struct condition load_ended;
 };
 
 // NULL for a table of another engine.

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "compute/column/text.h"
+#include "compute/expression/bind.h"
 #include "server/context/statement.h"
 #include "sql/parser.h"
 
@@ -14,7 +16,18 @@ static const char *option(const struct create_table *create, const char *name,
                                            : ast_setting_text(arena, value).data;
 }
 
-static int check_options(const struct dictionary_section *source, struct error *err) {
+// A call such as currentDatabase() is stored as its value.
+static int fold_option(struct query *query, struct ast **value, struct error *err) {
+    const struct column *constant = NULL;
+    AUTO(buffer) scratch = {0};
+    if ((*value)->kind != AST_FUNCTION) return 0;
+    TRY(bind_constant(&query->builder, *value, &constant, err));
+    *value = ast_string(&query->arena, value_text(constant, 0, &scratch));
+    return 0;
+}
+
+static int check_options(struct query *query, struct dictionary_section *source,
+                         struct error *err) {
     // The last three spare ClickHouse some reloads, and change no result.
     static const char *const known[] = {
         "TABLE",        "DB",        "WHERE", "QUERY",    "HOST",
@@ -30,6 +43,7 @@ static int check_options(const struct dictionary_section *source, struct error *
         if (at == COUNT_OF(known))
             return FAIL(err, ERR_NOT_IMPLEMENTED,
                         "The option %s of a dictionary's source is not implemented", given->name);
+        TRY(fold_option(query, &given->value, err));
         if (given->value->kind != AST_LITERAL &&
             (given->value->kind != AST_IDENTIFIER || given->value->table))
             return FAIL(err, ERR_INCORRECT_DICTIONARY_DEFINITION,
@@ -85,6 +99,10 @@ static int read_from(struct query *query, const struct create_table *create,
     if (sql && (statement->kind != STATEMENT_SELECT))
         return FAIL(err, ERR_INCORRECT_DICTIONARY_DEFINITION,
                     "A dictionary's QUERY must be a SELECT");
+    // Once more, as a user's text, which may call their functions.
+    if (sql)
+        TRY(parse_with_parameters(slice_of(sql), &(struct assignment_list){0}, arena, &statement,
+                                  &(size_t){0}, err));
     if (sql) statement->select->settings = statement->settings;
     *out = sql ? (struct table_source){.select = statement->select}
                : (struct table_source){{query->database, option(create, "TABLE", NULL, arena)}};
@@ -94,14 +112,31 @@ static int read_from(struct query *query, const struct create_table *create,
     return 0;
 }
 
-int dictionary_source_open(struct query *query, const struct create_table *create,
-                           struct stream **out, struct error *err) {
+// The keys, and then the other attributes.
+static struct ast_list names_by_position(struct arena *arena, const struct create_table *create) {
+    struct ast_list names = create->dictionary->key;
+    names.capacity = 0; // so that it is copied
+    EACH (column, &create->columns) {
+        bool is_key = false;
+        EACH (key, &create->dictionary->key) is_key |= text_equal((*key)->name, column->name);
+        if (!is_key) ARENA_PUSH(arena, &names, ast_identifier(arena, column->name));
+    }
+    return names;
+}
+
+static int open_rows(struct query *query, const struct create_table *create, bool by_position,
+                     struct stream **out, struct error *err) {
     struct query *part = query_create_part(query);
     struct arena *arena = &part->arena;
     part->database = part->functions.database = option(create, "DB", create->name.database, arena);
     struct table_source source;
     TRY(read_from(part, create, &source, err));
+    if (by_position)
+        source = (struct table_source){.select = select_all_from(arena, source),
+                                       .alias = "source",
+                                       .columns = names_by_position(arena, create)};
     struct select *select = select_all_from(arena, source);
+    select->settings = create->dictionary->settings;
     select->columns.count = 0;
     for (size_t i = 0; i < create->columns.count; i++) {
         struct ast *column =
@@ -116,23 +151,41 @@ int dictionary_source_open(struct query *query, const struct create_table *creat
     return run_subquery(part, select, out, err);
 }
 
+// The columns of a QUERY count by position if they lack the attributes' names.
+int dictionary_source_open(struct query *query, const struct create_table *create,
+                           struct stream **out, struct error *err) {
+    int code = open_rows(query, create, false, out, err);
+    if (code != ERR_UNKNOWN_IDENTIFIER || !dictionary_option(&create->dictionary->source, "QUERY"))
+        return code;
+    return open_rows(query, create, true, out, &(struct error){0}) ? code : 0;
+}
+
 int dictionary_check_source(struct query *query, const struct create_table *create,
                             struct error *err) {
     struct stream *rows = NULL;
-    TRY(check_options(&create->dictionary->source, err));
+    TRY(check_options(query, &create->dictionary->source, err));
+    TRY(query_settle_definer(query, &create->dictionary->definer, err));
+    // Logging in as another user from this server's own address is what remote() can do.
+    if (!text_equal(option(create, "USER", query->user, &query->arena), query->user))
+        TRY(query_authorize_source(query, PRIVILEGE_REMOTE, err));
     query->defines_view = true;
     if (dictionary_source_open(query, create, &rows, err))
         return error_prefix(err, "In the dictionary's source: "), error_nonzero(err->code);
     return query_refuse_row_filters_met(query, "a dictionary", err);
 }
 
-int dictionary_source_session(struct query *caller, const struct create_table *create,
-                              struct session *out, struct error *err) {
+int dictionary_source_loader(struct query *caller, const struct create_table *create,
+                             struct session *session, struct query **out, struct error *err) {
     const char *user = option(create, "USER", NULL, &caller->arena), *address = NULL;
     TRY(find_address(caller, create, &address, err));
-    if (!user || address) return session_init_trusted(out, caller->server), 0;
-    return session_login(out, caller->server, user, option(create, "PASSWORD", "", &caller->arena),
-                         "127.0.0.1", err);
+    if (user && !address)
+        TRY(session_login(session, caller->server, user,
+                          option(create, "PASSWORD", "", &caller->arena), "127.0.0.1", err));
+    else
+        session_init_trusted(session, caller->server);
+    *out = query_create(caller->server, session, NULL);
+    if (session->trusted) query_become_definer(*out, create->dictionary->definer);
+    return 0;
 }
 
 const char *dictionary_source_name(const struct create_table *create, struct arena *arena) {

@@ -15,36 +15,80 @@ static struct ast *cast_to(struct arena *arena, struct ast *node, const struct t
                         (struct ast *[]){node, ast_string(arena, slice_of(type->name))}, 2);
 }
 
-static int pin(struct query *query, const struct header *columns, struct ast **node, bool has_type,
+struct typed_call {
+    const struct ast *node;
+    const struct type *type;
+};
+
+// Binds a whole expression, as a call may read the parameter of a lambda around it.
+struct pinner {
+    struct binder binder;
+    struct query *query;
+    struct header columns;
+    VECTOR(struct typed_call) calls;
+    bool has_call, has_new_call;
+};
+
+static int note_type(struct binder *binder, const struct ast *node, const struct expr **out,
+                     struct error *err) {
+    struct pinner *self = CONTAINER_OF(binder, struct pinner, binder);
+    struct expr_list arguments = {0};
+    if (!reads_dictionary(node)) return 0;
+    TRY(bind_list(binder, &node->arguments, &arguments, err));
+    TRY(bind_named_call(binder, node->name, &arguments, out, err));
+    ARENA_PUSH(binder->builder.arena, &self->calls, {node, (*out)->type});
+    return 0;
+}
+
+static void qualify(struct pinner *self, struct ast *node, bool has_type) {
+    EACH (argument, &node->arguments) qualify(self, *argument, ast_is_function(node, "CAST"));
+    if (!reads_dictionary(node)) return;
+    struct ast *qualified = query_qualify_argument(self->query, node->arguments.items[0]);
+    self->has_call = true;
+    self->has_new_call |= !has_type || qualified != node->arguments.items[0];
+    node->arguments.items[0] = qualified;
+}
+
+static void add_casts(struct pinner *self, struct ast **node, bool has_type) {
+    EACH (argument, &(*node)->arguments) add_casts(self, argument, ast_is_function(*node, "CAST"));
+    EACH (call, &self->calls)
+        if (!has_type && call->node == *node)
+            *node = cast_to(&self->query->arena, *node, call->type);
+}
+
+// `*type` is the expression's, if that had to be found out.
+static int pin(struct pinner *self, struct ast **node, bool has_type, const struct type **type,
                struct error *err) {
-    if (!*node) return 0;
-    EACH (argument, &(*node)->arguments)
-        TRY(pin(query, columns, argument, ast_is_function(*node, "CAST"), err));
-    if (!reads_dictionary(*node)) return 0;
-    struct ast **name = (*node)->arguments.items;
-    const struct expr *call = NULL;
-    struct ast *qualified = query_qualify_argument(query, *name);
+    const struct statement *statement = self->query->statement;
+    const struct expr *value = NULL;
+    self->has_call = self->has_new_call = false;
+    qualify(self, *node, has_type);
     // An ALTER must be able to mend a table whose dictionary is gone.
-    if (has_type && qualified == *name && query->statement &&
-        query->statement->kind == STATEMENT_ALTER)
-        return 0;
-    *name = qualified;
-    TRY(bind_expr(&(struct binder){query->builder, columns}, *node, &call, err));
-    if (!has_type) *node = cast_to(&query->arena, *node, call->type);
+    bool is_checked =
+        statement && statement->kind == STATEMENT_ALTER ? self->has_new_call : self->has_call;
+    if (!is_checked && has_type) return 0;
+    int code = bind_expr(&self->binder, *node, &value, err);
+    if (code) return is_checked ? code : 0;
+    add_casts(self, node, has_type);
+    *type = value->type;
     return 0;
 }
 
 int dictionary_pin_calls(struct query *query, struct create_table *create, struct error *err) {
-    struct header columns = {0};
+    struct pinner self = {{query->builder, &self.columns, note_type}, query};
     EACH (column, &create->columns) {
         struct field field = {column->name};
         if (column->type) TRY(type_parse(slice_of(column->type), &field.type, err));
-        if (column->type) ARENA_PUSH(&query->arena, &columns, field);
+        if (column->type) ARENA_PUSH(&query->arena, &self.columns, field);
     }
-    EACH (column, &create->columns)
-        TRY(pin(query, &columns, &column->default_expr, column->type, err));
+    EACH (column, &create->columns) {
+        struct field field = {column->name};
+        if (column->default_expr)
+            TRY(pin(&self, &column->default_expr, column->type, &field.type, err));
+        if (!column->type && field.type) ARENA_PUSH(&query->arena, &self.columns, field);
+    }
     EACH (constraint, &create->constraints)
-        TRY(pin(query, &columns, &constraint->expr, false, err));
+        TRY(pin(&self, &constraint->expr, false, &(const struct type *){NULL}, err));
     return 0;
 }
 

@@ -56,6 +56,7 @@ static int fill(struct query *query, const struct read_request *request, struct 
         rows_text(rows, create->name.database);
         rows_text(rows, create->name.table);
         rows_uuid(rows, (*table)->uuid);
+        rows_text(rows, uuid_format((*table)->uuid).text);
         add_layout(create->dictionary->layout.kind, rows);
         add_columns(&dictionary->shape, true, rows);
         add_columns(&dictionary->shape, false, rows);
@@ -71,7 +72,8 @@ static int fill(struct query *query, const struct read_request *request, struct 
 
 REGISTER(system_table, dictionaries) = {
     "dictionaries",
-    "database String, name String, uuid UUID, type String, key.names Array(String), key.types "
+    "database String, name String, uuid UUID, origin String, type String, key.names Array(String), "
+    "key.types "
     "Array(String), "
     "attribute.names Array(String), attribute.types Array(String), source String, lifetime_min "
     "UInt64, lifetime_max UInt64, "

@@ -37,14 +37,8 @@ int view_open_target(struct query *query, struct table_name *name, struct relati
                 name->database, name->table);
 }
 
-static void become(struct query *part, const char *definer) {
-    struct error names_no_role;
-    (void)!query_become(part, definer ? definer : "default", "", &names_no_role);
-    part->initial_user = part->user;
-}
-
 void view_lend_rights(const struct create_table *view, struct query *part) {
-    become(part, view->materialized->definer);
+    query_become_definer(part, view->materialized->definer);
     part->database = part->functions.database = arena_strdup(&part->arena, view->name.database);
     part->parameters = (struct assignment_list){0};
 }
@@ -58,7 +52,7 @@ static int expand(struct relation *relation, struct query *query, const struct a
     EACH (field, &relation->schema->stored)
         ARENA_PUSH(&query->arena, &select->columns,
                    ast_column_as(&query->arena, field->name, field->type->name));
-    become(query, view_of(relation)->definer);
+    query_become_definer(query, view_of(relation)->definer);
     *out = select;
     return 0;
 }

@@ -48,10 +48,13 @@ struct memory_sink {
     struct memory_table *table;
 };
 
-static int keep_block(struct sink *sink, const struct block *block, UNUSED struct error *err) {
+static int keep_block(struct sink *sink, const struct block *block, struct error *err) {
     struct memory_table *self = CONTAINER_OF(sink, struct memory_sink, sink)->table;
     if (self->discards) return 0;
     LOCK(&self->mutex);
+    if (self->table.closed)
+        return FAIL_HINT(err, ERR_TABLE_IS_DROPPED, "Repeat the statement.",
+                         "The table was altered or dropped meanwhile");
     VECTOR_PUSH(&self->blocks, block_share(block));
     self->rows += block->rows;
     self->bytes += block_bytes(block);
@@ -104,6 +107,7 @@ static void destroy_memory(struct engine_table *table) {
 }
 
 REGISTER(engine, memory) = {.name = "Memory",
+                            .is_altered_by_copy = true,
                             .prepare = engine_take_no_arguments,
                             .open = open_memory,
                             .destroy = destroy_memory,

@@ -1,14 +1,16 @@
 // The engine Merge(database, 'pattern') and the table function merge: the rows of all the tables
-// whose names match, with the virtual column _table.
+// whose names match, with the virtual columns _table and _database.
 #include "compute/expression/bind.h"
 #include "server/context/databases.h"
 #include "server/context/statement.h"
 #include "server/distributed/table.h"
+#include "sql/parser.h"
+#include "sql/print.h"
 
 struct merge_table {
     struct engine_table base;
     char *database, *pattern;
-    struct field table_column;
+    struct field labels[2];
     struct header virtual_columns;
 };
 
@@ -32,6 +34,16 @@ static struct ast *default_of(struct arena *arena, const struct type *type) {
                         2);
 }
 
+// A copy, because the planner writes to its trees.
+static struct ast *alias_value(struct arena *arena, const struct schema_column *column) {
+    AUTO(buffer) text = {0};
+    struct ast *copy = NULL;
+    print_expr(&text, column->default_expr);
+    ASSERT(!parse_expression(slice_of(arena_text(arena, buffer_slice(&text))), arena, &copy,
+                             &(struct error){0}));
+    return copy;
+}
+
 // A column that the table lacks gets its type's default. Without a table, the SELECT has no rows.
 static struct select *select_from(struct arena *arena, const struct merge_table *self,
                                   const struct engine_table *table, const char *name) {
@@ -40,18 +52,24 @@ static struct select *select_from(struct arena *arena, const struct merge_table 
         select->from =
             arena_copy(arena, &(struct table_source){{self->database, name}}, sizeof *select->from);
     if (!table) select->where = ast_uint(arena, 0);
-    const struct header *columns = &self->base.relation.schema->stored;
-    for (const struct field *field = columns->items; field < columns->items + columns->count;
-         field++) {
-        struct ast *column = ast_column_as(arena, field->name, field->type->name);
-        if (!table ||
-            (engine_table_schema(table) && !schema_find(engine_table_schema(table), field->name)))
-            column->arguments.items[0] = default_of(arena, field->type);
+    const struct schema *own = self->base.relation.schema,
+                        *its = table ? engine_table_schema(table) : NULL;
+    for (const struct schema_column *each = own->columns; each < own->columns + own->column_count;
+         each++) {
+        if (each->default_kind == DEFAULT_EPHEMERAL) continue;
+        struct ast *column = ast_column_as(arena, each->name, each->type->name);
+        const struct schema_column *found = its ? schema_find(its, each->name) : NULL;
+        if (!table || (its && (!found || found->default_kind == DEFAULT_EPHEMERAL)))
+            column->arguments.items[0] = each->default_kind == DEFAULT_ALIAS
+                                             ? alias_value(arena, each)
+                                             : default_of(arena, each->type);
         ARENA_PUSH(arena, &select->columns, column);
     }
-    struct ast *label = ast_string(arena, slice_of(name));
-    label->alias = self->table_column.name;
-    ARENA_PUSH(arena, &select->columns, label);
+    for (size_t i = 0; i < COUNT_OF(self->labels); i++) {
+        struct ast *label = ast_string(arena, slice_of(i ? self->database : name));
+        label->alias = schema_find(own, self->labels[i].name) ? NULL : self->labels[i].name;
+        ARENA_PUSH(arena, &select->columns, label);
+    }
     return select;
 }
 
@@ -88,8 +106,9 @@ static int expand(struct relation *relation, struct query *query, UNUSED const s
 
 static void init_relation(struct merge_table *self) {
     static const struct relation_methods methods = {.expand = expand};
-    self->table_column = (struct field){"_table", type_of(TYPE_STRING)};
-    self->virtual_columns = (struct header){&self->table_column, 1};
+    self->labels[0] = (struct field){"_table", type_of(TYPE_STRING)};
+    self->labels[1] = (struct field){"_database", type_of(TYPE_STRING)};
+    self->virtual_columns = (struct header){self->labels, COUNT_OF(self->labels)};
     self->base.relation = (struct relation){&methods, .virtual_columns = &self->virtual_columns,
                                             .passes_final = true};
 }
@@ -130,22 +149,33 @@ REGISTER(engine, merge) = {.name = "Merge",
                            .open = open_merge,
                            .destroy = destroy_merge};
 
-// Adds the columns that * shows, and widens those that another table has too.
-static int add_columns(struct query *query, struct engine_table *table, struct header *header,
+// Widens a column that another table has too. One that * leaves out stays so.
+static int add_column(struct arena *arena, const struct schema_column *column,
+                      struct create_table *create, struct error *err) {
+    EACH (known, &create->columns) {
+        const struct type *types[] = {NULL, column->type}, *common = NULL;
+        if (!text_equal(known->name, column->name)) continue;
+        if (type_parse(slice_of(known->type), &types[0], err) ||
+            type_common(types, 2, &common, err))
+            return error_prefix(err, "In column %s: ", column->name), error_nonzero(err->code);
+        return known->type = common->name, 0;
+    }
+    ARENA_PUSH(arena, &create->columns,
+               {column->name, column->type->name,
+                column->default_kind > DEFAULT_VALUE ? DEFAULT_MATERIALIZED : DEFAULT_NONE});
+    return 0;
+}
+
+static int add_columns(struct query *query, struct engine_table *table, struct create_table *create,
                        struct error *err) {
     const struct schema *schema = engine_table_schema(table);
     struct table_label label = engine_table_label(table);
-    for (size_t i = 0; schema && i < schema->stored.count; i++) {
-        struct field field = schema->stored.items[i];
-        if (!query_holds(query, PRIVILEGE_SHOW_COLUMNS,
-                         (struct table_name){label.database, label.table}, field.name))
-            continue;
-        ptrdiff_t at = header_find(header, field.name);
-        if (at < 0)
-            ARENA_PUSH(&query->arena, header, field);
-        else if (type_common((const struct type *[]){header->items[at].type, field.type}, 2,
-                             &header->items[at].type, err))
-            return error_prefix(err, "In column %s: ", field.name), error_nonzero(err->code);
+    for (size_t i = 0; schema && i < schema->column_count; i++) {
+        const struct schema_column *column = &schema->columns[i];
+        if (column->default_kind != DEFAULT_EPHEMERAL &&
+            query_holds(query, PRIVILEGE_SHOW_COLUMNS,
+                        (struct table_name){label.database, label.table}, column->name))
+            TRY(add_column(&query->arena, column, create, err));
     }
     return 0;
 }
@@ -166,14 +196,14 @@ static int open_function(struct query *query, const struct ast *call, struct rel
     self->pattern = arena_strdup(&query->arena, names[1]);
     init_relation(self);
     struct table_list tables = {0};
-    struct header header = {0};
+    struct create_table create = {0};
     TRY(find_tables(query, self, &tables, err));
-    EACH (table, &tables) TRY(add_columns(query, *table, &header, err));
-    if (!header.count)
+    EACH (table, &tables) TRY(add_columns(query, *table, &create, err));
+    if (!create.columns.count)
         return FAIL(err, ERR_CANNOT_EXTRACT_TABLE_STRUCTURE,
                     "No table of the database %s matches '%s'", names[0], names[1]);
     *out = &self->base.relation;
-    return schema_of_header(query, &header, &(*out)->schema, err);
+    return schema_of_statement(query, &create, &(*out)->schema, err);
 }
 
 REGISTER(table_function, merge) = {"merge", open_function};

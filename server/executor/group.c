@@ -128,6 +128,11 @@ static int add_to_lane(const struct group_stream *self, struct lane *lane,
     return 0;
 }
 
+static struct row_guard guard_of(const struct query *query) {
+    return (struct row_guard){"max_rows_to_group_by", query->settings.max_rows_to_group_by,
+                              ERR_TOO_MANY_ROWS};
+}
+
 static int consume(void *context, size_t lane, bool *done, struct error *err) {
     struct group_stream *self = context;
     AUTO(chunk) chunk = {0};
@@ -136,6 +141,7 @@ static int consume(void *context, size_t lane, bool *done, struct error *err) {
     *done = !chunk.block;
     if (*done || !chunk.block->rows) return 0;
     TRY(add_to_lane(self, &self->lanes[lane], chunk.block, err));
+    TRY(row_guard_check(guard_of(self->query), grouping_count(self->lanes[lane].grouping), err));
     // A few groups with large states would only come together again.
     bool helps = grouping_count(self->lanes[lane].grouping) >= MIN_SPILLED_GROUPS;
     return helps && memory_budget_is_spent(&self->budget) ? spill_lane(self, lane, err) : 0;
@@ -256,6 +262,7 @@ struct stream *stream_group(const struct select_plan *plan, struct stream *input
     };
     if (spec.key_count) spill_add_lists(self->spill, KEY_PARTITIONS);
     arena_defer(arena, release, self);
-    return stream_label(plan->query, &self->stream,
-                        options.takes_states ? "MergingAggregated" : "Aggregating", input);
+    stream_label(plan->query, &self->stream,
+                 options.takes_states ? "MergingAggregated" : "Aggregating", input);
+    return stream_guard(plan->query, &self->stream, guard_of(plan->query));
 }

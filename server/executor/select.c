@@ -74,6 +74,16 @@ static struct stream *order_and_limit(const struct select_plan *plan, bool is_re
     if (plan->distinct)
         stream =
             stream_limit_by(query, stream, NULL, plan->header.count, (struct row_window){0, 1});
+    if (plan->distinct)
+        stream = stream_guard(query, stream,
+                              (struct row_guard){"max_rows_in_distinct",
+                                                 query->settings.max_rows_in_distinct,
+                                                 ERR_SET_SIZE_LIMIT_EXCEEDED});
+    if (order.count)
+        stream =
+            stream_guard(query, stream,
+                         (struct row_guard){"max_rows_to_sort", query->settings.max_rows_to_sort,
+                                            ERR_TOO_MANY_ROWS_OR_BYTES});
     if (order.count && !is_sorted)
         stream = stream_order(query, stream, order,
                               (struct order_limit){plan_rows_needed(plan),

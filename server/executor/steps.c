@@ -78,6 +78,11 @@ static int open_join(struct stage *stage, struct stream **out, struct error *err
         bool left = (i == 0) != swaps;
         TRY(open_side(stage, left, left ? step->left_keys : step->right_keys, &sides[i].stream,
                       err));
+        if (!left)
+            sides[i].stream = stream_guard(query, sides[i].stream,
+                                           (struct row_guard){"max_rows_in_join",
+                                                              query->settings.max_rows_in_join,
+                                                              ERR_SET_SIZE_LIMIT_EXCEEDED});
         sides[i].is_sorted = is_in_key_order(stage, left, spec->key_count);
     }
     spec->left = sides[0].stream->header;

@@ -245,10 +245,12 @@ static int run_insert(struct query *query, const struct statement *statement, st
     if (!insert->select) return ingest_data(&ingest, target, insert->format, err);
     struct stream *stream = NULL;
     bool is_stored = false;
+    struct insert limited = *insert;
+    limited.select = select_within_settings(query, insert->select);
     // Rows that stayed on the shards would pass the table's views by.
     TRY(ingest.outlet.fanout
-            ? run_subquery(query, insert->select, &stream, err)
-            : open_select(query, insert, target, ingest.given, &stream, &is_stored, err));
+            ? run_subquery(query, limited.select, &stream, err)
+            : open_select(query, &limited, target, ingest.given, &stream, &is_stored, err));
     return is_stored ? stream_drain(query, stream, NULL, NULL, err)
                      : ingest_stream(&ingest, stream, err);
 }

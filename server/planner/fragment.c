@@ -142,7 +142,11 @@ static void print_typed(struct printer *printer, const struct expr *expr) {
     case EXPR_MAP:
     case EXPR_FOLD: return print_lambda(printer, expr);
     case EXPR_CALL: buffer_puts(out, function_name(expr->call->function)); break;
-    case EXPR_IN: buffer_puts(out, expr->negated ? "notIn" : "in"); break;
+    case EXPR_IN:
+        buffer_puts(out, value_set_matches_nulls(expr->set)
+                             ? (expr->negated ? "notNullIn" : "nullIn")
+                             : (expr->negated ? "notIn" : "in"));
+        break;
     case EXPR_AGGREGATE: buffer_puts(out, expr->spelling); break;
     case EXPR_UNNEST: buffer_puts(out, "arrayJoin"); break;
     }

@@ -98,6 +98,7 @@ static struct ast *substitute(struct arena *arena, struct ast *node, const char 
     if (node->kind == AST_IDENTIFIER && !node->table && text_equal(node->name, name))
         return arena_copy(arena, value, sizeof *value);
     struct ast *copy = arena_copy(arena, node, sizeof *node);
+    if (node->written) copy->written = substitute(arena, (struct ast *)node->written, name, value);
     copy->arguments = (struct ast_list){0};
     for (size_t i = 0; i < node->arguments.count; i++)
         ARENA_PUSH(arena, &copy->arguments,
@@ -139,12 +140,34 @@ static int transform(struct arena *arena, const struct ast *asterisk, const char
     return 0;
 }
 
+// `t.*`, where t is no table.
+static int expand_elements(struct scope *scope, const struct ast *asterisk, struct ast_list *out,
+                           struct error *err) {
+    struct arena *arena = scope_arena(scope);
+    struct ast owner = {AST_IDENTIFIER, .table = asterisk->database, .name = asterisk->table};
+    const struct expr *tuple = NULL;
+    if (bind_expr(&scope->binder, &owner, &tuple, err) || !tuple->type->child_names)
+        return FAIL(err, ERR_UNKNOWN_IDENTIFIER, "Unknown table or named tuple `%s` before *",
+                    asterisk->table);
+    for (size_t i = 0; i < tuple->type->child_count; i++) {
+        const char *name = tuple->type->child_names[i];
+        bool is_wanted = false;
+        TRY(matches(scope, asterisk, name, &is_wanted, err));
+        if (!is_wanted) continue;
+        struct ast *element = ast_identifier(arena, name);
+        element->database = asterisk->database;
+        element->table = asterisk->table;
+        TRY(transform(arena, asterisk, name, &element, err));
+        ARENA_PUSH(arena, out, element);
+    }
+    return 0;
+}
+
 static int expand_one(struct scope *scope, const struct ast *asterisk, struct ast_list *out,
                       struct error *err) {
     struct arena *arena = scope_arena(scope);
     ptrdiff_t step = asterisk->table ? scope_find_table(scope, asterisk) : -1;
-    if (asterisk->table && step < 0)
-        return FAIL(err, ERR_UNKNOWN_IDENTIFIER, "Unknown table `%s` before *", asterisk->table);
+    if (asterisk->table && step < 0) return expand_elements(scope, asterisk, out, err);
     // The columns of USING come first.
     for (size_t i = 0, count = scope->names.count; i < 2 * count; i++) {
         size_t position = i < count ? i : i - count;

@@ -35,6 +35,22 @@ struct select *select_whole_table(struct query *part, const struct table_source 
     return select;
 }
 
+// A reader's settings must not change what a policy means, here or on the shards.
+static void keep_meaning(struct query *part, struct assignment_list *for_shards) {
+    const struct {
+        const char *name;
+        bool *value;
+    } settings[] = {
+        {"transform_null_in", &part->settings.transform_null_in},
+        {"cast_keep_nullable", &part->settings.cast_keep_nullable},
+        {"aggregate_functions_null_for_empty", &part->settings.aggregate_functions_null_for_empty}};
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        if (*settings[i].value)
+            ARENA_PUSH(&part->arena, for_shards, {settings[i].name, ast_uint(&part->arena, 0)});
+        *settings[i].value = false;
+    }
+}
+
 int plan_filtered(struct scope *scope, struct table_source *source, const struct relation *relation,
                   const struct restriction *restriction, struct select_plan **out, size_t *hidden,
                   struct error *err) {
@@ -43,6 +59,8 @@ int plan_filtered(struct scope *scope, struct table_source *source, const struct
     part->database = restriction->filter_database;
     part->parameters = (struct assignment_list){0};
     query_root(part)->row_filters_met++;
+    struct assignment_list settings = {0};
+    keep_meaning(part, &settings);
     TRY(parse_expression(slice_of(restriction->filter), &part->arena, &select->where, err));
     int code = plan_apart(scope, part, select, out, err);
     if (code) return error_prefix(err, "In a row policy: "), code;
@@ -51,6 +69,7 @@ int plan_filtered(struct scope *scope, struct table_source *source, const struct
     // The shards get the policy as a part of the query.
     source->select = select_all_from(&part->arena, *select->from);
     source->select->where = select->where;
+    source->select->settings = settings;
     source->final = false;
     source->sample = NULL;
     if (!source->alias) source->alias = source->name.table;

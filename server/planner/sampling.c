@@ -39,7 +39,7 @@ int plan_sample(struct query *query, const struct table_source *source, struct r
                 struct ast **condition, double *factor, struct error *err) {
     const struct schema_key *key = &relation->schema->sampling_key;
     bool is_sharded = relation->methods->read_shards;
-    *factor = key->exprs.count || is_sharded;
+    *factor = relation->methods->count_rows || is_sharded;
     if (!source->sample) return 0;
     if (!is_sharded && (!key->exprs.count || !relation->methods->count_rows))
         return FAIL_HINT(

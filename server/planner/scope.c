@@ -168,6 +168,31 @@ static int bind_setting(struct scope *scope, const struct expr_list *arguments,
     return bind_expr(&scope->binder, value, out, err);
 }
 
+const char *scope_aggregate_name(const struct scope *scope, const char *name) {
+    bool stays = !scope->plan->query->settings.aggregate_functions_null_for_empty ||
+                 !aggregate_exists(name) || aggregate_is_never_null(name) ||
+                 strstr(name, "OrNull") || strstr(name, "State");
+    if (stays) return name;
+    // Rows that -If leaves out count as none.
+    int stem = (int)strlen(name) - (strcmp(name + strlen(name) - 2, "If") ? 0 : 2);
+    return arena_printf(scope_arena(scope), "%.*sOrNull%s", stem, name, name + stem);
+}
+
+// The casts that the server adds are called _CAST, and give the very type that they name.
+static int keep_nullable(struct scope *scope, const char *function, struct expr_list *arguments,
+                         struct error *err) {
+    const struct column *name = arguments->count == 2 ? arguments->items[1]->constant : NULL;
+    const struct type *type = NULL;
+    if (!name || name->type->kind != TYPE_STRING || !arguments->items[0]->type->nullable ||
+        (!slice_is_nocase(slice_of(function), "CAST") && !text_equal(function, "accurateCast")))
+        return 0;
+    TRY(type_parse(column_get_string(name, 0), &type, err));
+    if (type->low_cardinality) return 0;
+    return bind_expr(&scope->binder,
+                     ast_string(scope_arena(scope), slice_of(type_nullable(type)->name)),
+                     &arguments->items[1], err);
+}
+
 static int bind_aggregate(struct scope *scope, const struct ast *node,
                           const struct ast_list *operands, const struct expr **out,
                           struct error *err) {
@@ -177,7 +202,8 @@ static int bind_aggregate(struct scope *scope, const struct ast *node,
     scope->nullable_keys = nullable_keys;
     TRY(code);
     TRY(bind_list(&scope->binder, &node->parameters, &parameters, err));
-    TRY(expr_aggregate(scope_arena(scope), node->name, &parameters, &arguments, out, err));
+    TRY(expr_aggregate(scope_arena(scope), scope_aggregate_name(scope, node->name), &parameters,
+                       &arguments, out, err));
     if (!((*out)->flags & EXPR_HAS_WINDOW)) return 0;
     return FAIL(err, ERR_ILLEGAL_AGGREGATION, "A window function is found inside %s", node->name);
 }
@@ -202,6 +228,8 @@ static int bind_plain_call(struct scope *scope, const struct ast *node, const st
     TRY(bind_list(&scope->binder, &expanded, &arguments, err));
     if (slice_is_nocase(slice_of(node->name), "grouping"))
         return bind_grouping_call(scope, &arguments, out, err);
+    if (scope->plan->query->settings.cast_keep_nullable)
+        TRY(keep_nullable(scope, node->name, &arguments, err));
     if (text_equal(node->name, "getSetting")) return bind_setting(scope, &arguments, out, err);
     if (!text_equal(node->name, "arrayJoin"))
         return bind_named_call(&scope->binder, node->name, &arguments, out, err);
@@ -212,6 +240,11 @@ static int bind_plain_call(struct scope *scope, const struct ast *node, const st
 // Views and shards then keep the table's database. A result's column keeps the name as written.
 static void qualify_named_table(struct scope *scope, struct ast *table) {
     struct query *query = scope->plan->query;
+    bool is_bare = table->kind == AST_IDENTIFIER && !table->table;
+    const struct alias *alias = is_bare ? map_get(&scope->aliases, slice_of(table->name)) : NULL;
+    if (is_bare && !alias) alias = find_outer_alias(scope, table->name);
+    if (alias && alias->node->kind == AST_LITERAL)
+        *table = (struct ast){AST_LITERAL, .literal = alias->node->literal};
     const struct ast *qualified = query_qualify_argument(query, table);
     if (qualified == table) return;
     const struct ast *written = arena_copy(scope_arena(scope), table, sizeof *table);
@@ -264,7 +297,9 @@ static int bind_hook(struct binder *binder, const struct ast *node, const struct
 
 int scope_init(struct scope *scope, struct error *err) {
     const struct select *select = scope->select;
-    scope->binder = (struct binder){scope->plan->query->builder, NULL, bind_hook};
+    scope->binder =
+        (struct binder){scope->plan->query->builder, NULL, bind_hook,
+                        .matches_nulls = scope->plan->query->settings.transform_null_in};
     scope->common_table_count = select->common_tables.count;
     const struct ast_list *lists[] = {&select->with, &select->columns, &select->group_by,
                                       &select->limit_by};

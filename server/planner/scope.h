@@ -74,6 +74,9 @@ void scope_forget_aliases(struct scope *scope);
 const struct common_table *scope_common_table(const struct scope *scope, struct table_name name,
                                               struct scope *home);
 
+// The function that a call of this name means, under aggregate_functions_null_for_empty.
+const char *scope_aggregate_name(const struct scope *scope, const char *name);
+
 // names.c
 // The column that a bare name stands for, or NULL.
 struct named *scope_find_name(const struct scope *scope, const char *name);

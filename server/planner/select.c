@@ -136,6 +136,26 @@ int rename_columns(const struct ast_list *names, struct select_plan *plan, struc
     return 0;
 }
 
+// The SELECT's own, unless the statement has taken it over for its whole result.
+static bool sets_for_itself(const struct scope *scope, const char *name) {
+    const struct statement *statement = query_root(scope->plan->query)->statement;
+    const struct ast *value = NULL;
+    EACH (own, &scope->select->settings)
+        if (text_equal(own->name, name)) value = own->value;
+    for (size_t i = 0; statement && i < statement->settings.count; i++)
+        if (statement->settings.items[i].value == value) return false;
+    return value;
+}
+
+static void apply_limit_settings(const struct scope *scope) {
+    struct select_plan *plan = scope->plan;
+    uint64_t offset = sets_for_itself(scope, "offset") ? plan->query->settings.offset : 0;
+    uint64_t limit = sets_for_itself(scope, "limit") ? plan->query->settings.limit : 0;
+    plan->window.offset += MIN(offset, UINT64_MAX - plan->window.offset);
+    if (plan->window.count != UINT64_MAX) plan->window.count -= MIN(offset, plan->window.count);
+    if (limit) plan->window.count = MIN(plan->window.count, limit);
+}
+
 static int bind_clauses(struct scope *scope, struct select_plan **out, struct error *err) {
     const struct expr *qualify = NULL;
     TRY(settle_union(scope->plan->query, (struct select *)scope->select, err));
@@ -145,6 +165,7 @@ static int bind_clauses(struct scope *scope, struct select_plan **out, struct er
     TRY(bind_condition(scope, scope->select->having, "HAVING", &scope->plan->having, err));
     TRY(bind_condition(scope, scope->select->qualify, "QUALIFY", &qualify, err));
     TRY(bind_ordering(scope, err));
+    apply_limit_settings(scope);
     *out = scope->plan;
     if (scope->window_uses.count || qualify) TRY(plan_windows(scope, qualify, out, err));
     TRY(plan_grouping(scope->plan, err));

@@ -58,15 +58,26 @@ int bind_exists(struct scope *scope, const struct select *select, const struct e
                      err);
 }
 
+struct filling {
+    struct value_set *set;
+    uint64_t most;
+};
+
 static int add_members(void *context, struct block **block, struct error *err) {
-    return value_set_add(context, (*block)->columns, (*block)->count, (*block)->rows, err);
+    const struct filling *self = context;
+    TRY(value_set_add(self->set, (*block)->columns, (*block)->count, (*block)->rows, err));
+    return row_guard_check(
+        (struct row_guard){"max_rows_in_set", self->most, ERR_SET_SIZE_LIMIT_EXCEEDED},
+        value_set_count(self->set), err);
 }
 
 static int fill_set(struct scope *scope, struct value_set *set, const struct select_plan *plan,
                     struct error *err) {
     struct stream *stream = NULL;
     TRY(scope->open(plan, &stream, err));
-    return stream_drain(scope->plan->query, stream, add_members, set, err);
+    struct query *query = scope->plan->query;
+    return stream_drain(query, stream, add_members,
+                        &(struct filling){set, query->settings.max_rows_in_set}, err);
 }
 
 int fill_deferred_sets(struct scope *scope, const struct expr *expr, struct error *err) {
@@ -103,7 +114,8 @@ int bind_in_subquery(struct scope *scope, const struct ast *in, const struct sel
     if (plan_is_sharded(scope->plan)) home.shipping = shipping.must_be_global ? NULL : &shipping;
     home.is_in_subquery = true;
     TRY(plan_nested(&home, select, &plan, err));
-    struct value_set *set = value_set_create(arena, value->type);
+    struct value_set *set =
+        value_set_create(arena, value->type, in_matches_nulls(&scope->binder, in));
     if (plan->header.count != 1 && plan->header.count != value_set_width(set))
         return FAIL(err, ERR_NUMBER_OF_COLUMNS_DOESNT_MATCH,
                     "IN has %zu values on its left and %zu on its right", value_set_width(set),

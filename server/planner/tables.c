@@ -66,6 +66,11 @@ static int bind_view(struct scope *scope, struct relation *view, const struct ta
     TRY(view->methods->expand(view, part, source->function, &select, err));
     TRY(plan_apart(scope, part, select, &last_step(scope)->table.subquery, err));
     add_subquery_columns(scope, view->virtual_columns ? view->virtual_columns->count : 0);
+    EACH (named, &scope->names) {
+        bool is_own = view->schema && named->step == (ptrdiff_t)scope->plan->steps.count - 1;
+        const struct schema_column *column = is_own ? schema_find(view->schema, named->name) : NULL;
+        if (column) named->in_asterisk &= is_in_asterisk(part, column->default_kind);
+    }
     return 0;
 }
 

@@ -85,7 +85,9 @@ int bind_window_call(struct scope *scope, const struct ast *node, const struct e
     struct arena *arena = scope_arena(scope);
     struct window_use *use = ARENA_NEW(arena, window_use);
     struct window_output output = {0};
-    struct window_call call = {node->name, .parameter_count = node->parameters.count};
+    struct window_call call = {
+        window_function_exists(node->name) ? node->name : scope_aggregate_name(scope, node->name),
+        .parameter_count = node->parameters.count};
     TRY(bind_window(scope, *node->window, &use->window, &call.frame, err));
     TRY(bind_list(&scope->binder, &node->arguments, &output.arguments, err));
     const struct column **parameters =

@@ -83,7 +83,7 @@ static int build_filter(struct filling *f, const struct expr **out, struct error
         const struct type *type = f->columns.items[i].type;
         if (type->nullable || type_is_float(type) || type_is_nested(type)) continue;
         AUTO(column) *values = NULL;
-        struct value_set *set = value_set_create(arena, type);
+        struct value_set *set = value_set_create(arena, type, false);
         TRY(column_gather(f->batch->rows->columns[f->positions.items[i]], f->sought,
                           f->sought_count, &values, err));
         TRY(value_set_add(set, &values, 1, f->sought_count, err));

@@ -193,7 +193,7 @@ static int alter_parts(struct altering *a, struct error *err) {
                      a->guard == GUARD_ROWS ? "inserts" : "mutations or other ALTERs");
 }
 
-static int alter_rowless(struct altering *a, struct error *err) {
+static int alter_by_reopening(struct altering *a, struct error *err) {
     struct restructuring r = {a->query, .before = engine_table_schema(a->table)};
     TRY(edit_locally(a, &r.create, err));
     TRY(restructure(&r, &a->alter->commands, err));
@@ -209,7 +209,7 @@ static int sort_commands(struct altering *a, struct error *err) {
             return FAIL(err, ERR_NOT_IMPLEMENTED, "%s cannot follow other commands",
                         alter_kind_name(kind));
         if (!engine->changer && kind != ALTER_MODIFY_COMMENT &&
-            !(engine->holds_no_rows && alters_structure(kind)))
+            !((engine->holds_no_rows || engine->is_altered_by_copy) && alters_structure(kind)))
             return alter_refuse(a->table, kind, err);
         a->changes_structure |= alters_structure(kind);
         a->changes_locally |= !alters_structure(kind) && !alters_rows(kind);
@@ -230,7 +230,7 @@ static int change(struct altering *a, struct error *err) {
     if (databases_find(query, a->alter->table) != a->table)
         return FAIL_HINT(err, ERR_TABLE_IS_DROPPED, "Repeat the statement.",
                          "The table was replaced meanwhile");
-    if (!a->table->parts && a->changes_structure) return alter_rowless(a, err);
+    if (!a->table->parts && a->changes_structure) return alter_by_reopening(a, err);
     if (a->changes_locally) TRY(edit_locally(a, &(struct create_table *){NULL}, err));
     if (a->changes_structure || a->frozen.count) TRY(alter_parts(a, err));
     return commit_locally(a, err);

@@ -119,11 +119,25 @@ static int settle_source(const struct order *o, struct engine_table *source,
     return mutation_await(o->query, source, UINT64_MAX, AWAIT_THOSE_WITH_COLUMNS, err);
 }
 
+static bool holds_rows(const struct order *o) {
+    AUTO(part_list) parts = {0};
+    table_active_parts(o->table->parts, &parts);
+    EACH (part, &parts)
+        if ((*part)->rows && part_name_is_within(&(*part)->name, &o->range)) return true;
+    return false;
+}
+
 static int copy_partition(const struct order *o, struct error *err) {
     const struct schema *schema = table_schema(o->table->parts);
     AUTO(part_list) parts = {0};
     TRY(settle_source(o, o->other, o->table, err));
     TRY(import_range(o->other->parts, &o->range, schema, &parts, err));
+    if (o->command->kind == ALTER_REPLACE_PARTITION && !parts.count && holds_rows(o) &&
+        !o->query->settings.allow_replace_partition_from_empty_source)
+        return FAIL_HINT(
+            err, ERR_BAD_ARGUMENTS,
+            "Use DROP PARTITION, or set allow_replace_partition_from_empty_source = 1.",
+            "The source has no rows in partition %s, so it would be emptied", o->range.partition);
     struct part_exchange exchange = {o->command->kind == ALTER_REPLACE_PARTITION ? &o->range : NULL,
                                      .coming = &parts, .version = schema->version};
     return changer_of(o)->exchange(o->table, o->query, &exchange, err);

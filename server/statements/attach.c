@@ -3,6 +3,7 @@
 
 #include "base/log.h"
 #include "server/context/statement.h"
+#include "server/ingest/defaults.h"
 #include "server/statements/claim.h"
 #include "storage/schema/history.h"
 
@@ -13,12 +14,53 @@ static int record(struct query *query, struct uuid uuid, const struct create_tab
     return commit_statement(query, &batch, err);
 }
 
+// Lists the columns that both store, as they were and under their new names.
+static void pair_columns(struct arena *arena, const struct schema *before,
+                         const struct schema *after, struct header *old, struct header *renamed) {
+    for (size_t i = 0; i < after->stored.count; i++)
+        for (size_t j = 0; j < before->stored.count; j++) {
+            if (after->stored_columns[i]->id != before->stored_columns[j]->id) continue;
+            ARENA_PUSH(arena, old, before->stored.items[j]);
+            ARENA_PUSH(arena, renamed, {after->stored.items[i].name, before->stored.items[j].type});
+        }
+}
+
+// Without `converts` the columns are the same, and no limit stops it: it undoes a failed ALTER.
+static int copy_rows(struct query *query, struct relation *from, struct relation *to, bool converts,
+                     struct error *err) {
+    struct query *part = query_create_part(query);
+    struct schema unchecked = *to->schema;
+    struct header *old = ARENA_NEW(&part->arena, header), renamed = {0};
+    const struct completion *completion = NULL;
+    struct stream *rows = NULL;
+    struct sink *sink = NULL;
+    unchecked.checks.count = 0;
+    part->settings.max_rows_to_read = part->settings.max_bytes_to_read = 0;
+    pair_columns(&part->arena, from->schema, to->schema, old, &renamed);
+    if (converts) TRY(completion_create(part, &unchecked, &renamed, &completion, err));
+    TRY(from->methods->read(from, part, &(struct read_request){old}, &rows, err));
+    TRY(to->methods->write(to, part, &sink, err));
+    TRY(stream_start(rows, err));
+    for (;;) {
+        AUTO(chunk) chunk = {0};
+        AUTO(block) *completed = NULL;
+        TRY(rows->next(rows, 0, &chunk, err));
+        if (!chunk.block) return 0;
+        if (converts) TRY(query_check(part, err));
+        if (converts)
+            TRY(completion_apply(completion, &(struct parsed_block){chunk.block}, &completed, err));
+        TRY(sink->write(sink, converts ? completed : chunk.block, err));
+    }
+}
+
 // Opens and records it, and publishes it in place of `old`, which may be NULL.
 static int open_in_place(struct query *query, struct table_spec spec, struct engine_table *old,
                          bool records, struct error *err) {
     AUTO(engine_table) *table = NULL;
     TRY(engine_table_open(&spec, &table, err));
-    if (records && record(query, spec.uuid, spec.create, TABLE_FINISHED, err)) {
+    bool copies = old && table->engine->is_altered_by_copy;
+    if ((copies && copy_rows(query, &old->relation, &table->relation, records, err)) ||
+        (records && record(query, spec.uuid, spec.create, TABLE_FINISHED, err))) {
         engine_table_close(table);
         return error_nonzero(err->code);
     }

@@ -86,6 +86,8 @@ static int run_create(struct query *query, const struct statement *statement, st
     TRY(choose_uuid(query, create, &spec.uuid, err));
     struct stream *rows = NULL;
     query->defines_view = !fills_table(create);
+    if (create->select && !create->materialized && fills_table(create))
+        create->select = select_within_settings(query, create->select);
     if (create->select) TRY(run_subquery(query, create->select, &rows, err));
     TRY(definition_complete(query, create, rows ? rows->header : NULL, err));
     if (rows && create->materialized) TRY(view_check(query, create, rows->header, err));

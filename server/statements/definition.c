@@ -149,6 +149,11 @@ static int complete_columns(struct arena *arena, struct create_table *create, st
     struct column_declaration *columns =
         arena_copy(arena, create->columns.items, create->columns.count * sizeof *columns);
     for (size_t i = 0; i < create->columns.count; i++) {
+        const struct expr *filler = schema->columns[i].filler;
+        if (columns[i].ttl && filler && filler->flags & FUNCTION_NEEDS_QUERY)
+            return FAIL(err, ERR_NOT_IMPLEMENTED,
+                        "A TTL for column %s, whose default reads a dictionary, is not implemented",
+                        columns[i].name);
         columns[i].type = schema->columns[i].type->name;
         columns[i].codecs =
             codec_complete_clause(arena, &columns[i].codecs, schema->columns[i].type);

@@ -89,6 +89,8 @@ static int run_show_create_database(struct query *query, const struct statement 
     print_identifier(&text, statement->name);
     buffer_puts(&text, "\nENGINE = ");
     database_engine_show(database_engine_of(statement->name, &query->arena), &text);
+    const char *comment = database_comment(statement->name, &query->arena);
+    if (comment) buffer_puts(&text, "\nCOMMENT "), print_string_literal(&text, slice_of(comment));
     return show_text(query, &text, err);
 }
 

@@ -50,11 +50,12 @@ static int add_database(struct query *query, const struct statement *statement, 
                          "Database %s already exists", name.database);
     }
     AUTO(catalog_batch) batch = {0};
-    databases_record(name.database, &batch);
+    const char *comment = statement->database_comment ? statement->database_comment : "";
+    databases_record(name.database, comment, &batch);
     if (statement->database_engine) database_engine_record(statement, &batch);
     TRY(commit_statement(query, &batch, err));
     if (statement->database_engine) database_engine_publish(statement);
-    databases_publish(name.database);
+    databases_publish(name.database, comment);
     *added = true;
     return 0;
 }

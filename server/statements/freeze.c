@@ -168,7 +168,11 @@ static int freeze(const struct freezer *f, struct ast **node, struct error *err)
     if (copy->kind == AST_IDENTIFIER && copy->table && text_equal(copy->table, f->table.table) &&
         !schema_find_identifier(f->schema, copy))
         copy->database = copy->table = NULL;
-    bool is_in = ast_is_in(copy, &(bool){false});
+    bool negated = false, is_in = ast_is_in(copy, &negated);
+    if (is_in && f->query->settings.transform_null_in) {
+        copy->name = negated ? "notNullIn" : "nullIn";
+        copy->is_operator = false;
+    }
     copy->arguments = (struct ast_list){0};
     for (size_t i = 0; i < given.count; i++) {
         struct ast *argument = given.items[i];

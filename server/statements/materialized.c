@@ -9,18 +9,9 @@
 #include "server/statements/rebuild.h"
 #include "server/statements/schedule.h"
 
-static int settle_definer(struct query *query, struct materialized *view, struct error *err) {
-    if (query->trusted) return 0;
-    if (view->definer && !text_equal(view->definer, query->user))
-        TRY(query_authorize(query, PRIVILEGE_SET_DEFINER, EVERYTHING, err));
-    if (!view->definer) view->definer = query->user;
-    if (text_equal(view->definer, "default")) view->definer = NULL;
-    return 0;
-}
-
 int view_prepare(struct query *query, struct create_table *create, struct error *err) {
     struct materialized *view = create->materialized;
-    TRY(settle_definer(query, view, err));
+    TRY(query_settle_definer(query, &view->definer, err));
     if (view->refresh)
         EACH (name, &view->refresh->depends_on) *name = query_qualify(query, *name);
     if (!view->to.table) return 0;

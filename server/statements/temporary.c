@@ -21,7 +21,8 @@ static int create_temporary(struct query *query, const struct statement *stateme
     struct stream *rows = NULL;
     struct engine_table *table = NULL;
     create->engine.name = "Memory";
-    if (create->select) TRY(run_subquery(query, create->select, &rows, err));
+    if (create->select)
+        TRY(run_subquery(query, select_within_settings(query, create->select), &rows, err));
     TRY(definition_complete(query, create, rows ? rows->header : NULL, err));
     TRY(temporary_create(query->server, create, &query->session->temporaries, &table, err));
     int code = fills_table(create)

@@ -46,12 +46,13 @@ struct user_function_texts user_functions_list(struct arena *arena) {
 
 // The binder knows the listed ones without the registry.
 static bool is_built_in(const char *name) {
-    static const char *const forms[] = {"lambda",      "in",         "notIn",       "globalIn",
-                                        "globalNotIn", "arrayJoin",  "untuple",     "grouping",
-                                        "exists",      "getSetting", "getSubcolumn"};
+    static const char *const forms[] = {"lambda", "arrayJoin",  "untuple",     "grouping",
+                                        "exists", "getSetting", "getSubcolumn"};
     for (size_t i = 0; i < COUNT_OF(forms); i++)
         if (text_equal(name, forms[i])) return true;
-    return function_find(name) || aggregate_exists(name) || window_function_exists(name) ||
+    return ast_is_in(&(struct ast){AST_FUNCTION, .name = name, .arguments.count = 2},
+                     &(bool){false}) ||
+           function_find(name) || aggregate_exists(name) || window_function_exists(name) ||
            function_takes_lambda(name);
 }
 
@@ -103,7 +104,7 @@ static int load(UNUSED void *context, const char *key, struct slice record, stru
 }
 
 static int start(struct server *server, struct error *err) {
-    parser_set_function_source(find_lambda);
+    parser_set_function_source(find_lambda, function_takes_lambda);
     return catalog_scan(storage_catalog(server->storage), PREFIX, load, NULL, err);
 }
 

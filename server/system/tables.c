@@ -24,7 +24,8 @@ static int fill_databases(struct query *query, UNUSED const struct read_request 
         rows_text(rows, query->server->config->data_folder);
         rows_uuid(rows, (struct uuid){hash.high, hash.low}); // a database is nothing but its name
         rows_slice(rows, buffer_slice(&shown));
-        rows_default(rows);
+        const char *comment = database_comment(names.items[i], &query->arena);
+        rows_text(rows, comment ? comment : "");
         rows_text(rows, names.items[i]);
     }
     return 0;

@@ -40,6 +40,10 @@ static int bind_column(struct binder *binder, const struct ast *node, const stru
 static int bind_value(struct binding *b, const struct ast *node, const struct expr **out,
                       struct error *err) {
     TRY(bind_expr(&b->binder, node, out, err));
+    if ((*out)->flags & FUNCTION_NEEDS_QUERY)
+        return FAIL_HINT(
+            err, ERR_NOT_IMPLEMENTED, "Write its expression instead.",
+            "A mutation with an ALIAS column that reads a dictionary is not implemented");
     b->mutator->flags |= (*out)->flags;
     return 0;
 }

@@ -1,5 +1,5 @@
 // Binds the columns' default expressions, which may use each other.
-#include "compute/expression/bind.h"
+#include "compute/expression/subcolumn.h"
 #include "storage/schema/declare.h"
 
 enum { MAX_DEFAULT_DEPTH = 100, MAX_EXPANDED_ALIASES = 10000 };
@@ -71,9 +71,18 @@ enum { VISITING = UINT8_MAX };
 
 static int resolve_column(struct resolver *resolver, size_t index, struct error *err);
 
+// The column that the node names, or names a part of.
+static const struct schema_column *find_owner(const struct schema *schema, struct ast node) {
+    AUTO(arena) arena = {0};
+    for (struct ast owner;; node = owner) {
+        const struct schema_column *column = schema_find_identifier(schema, &node);
+        if (column || !split_subcolumn(&arena, &node, &owner, &(const char *){NULL})) return column;
+    }
+}
+
 static int resolve_references(struct resolver *resolver, struct schema_column *column,
                               const struct ast *node, uint8_t *height, struct error *err) {
-    const struct schema_column *used = schema_find_identifier(resolver->schema, node);
+    const struct schema_column *used = find_owner(resolver->schema, *node);
     if (used) {
         size_t index = used - resolver->schema->columns;
         TRY(resolve_column(resolver, index, err));

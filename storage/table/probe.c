@@ -166,7 +166,7 @@ bool probe_create(struct arena *arena, const struct skip_index *index, const str
     struct prober self = {arena, index, out};
     bool can_tell =
         condition->kind == EXPR_IN
-            ? condition->negated == negated &&
+            ? condition->negated == negated && !value_set_matches_nulls(condition->set) &&
                   probe_one_of(&self, condition->arguments[0], value_set_members(condition->set))
             : condition->kind == EXPR_CALL && condition->argument_count == 2 &&
                   probe_call(&self, condition, negated);

@@ -229,7 +229,8 @@ static struct node by_ranges(const struct pruner *pruner, const struct expr *exp
     static const char *const orderings[] = {"less", "lessOrEquals", "greater", "greaterOrEquals"};
     const struct expr *constant = over_constants(pruner, expr);
     if (constant) return (struct node){NODE_CONSTANT, .expr = constant, .negated = negated};
-    if (expr->kind == EXPR_IN && expr->negated == negated) return set_test(pruner, expr);
+    if (expr->kind == EXPR_IN && expr->negated == negated && !value_set_matches_nulls(expr->set))
+        return set_test(pruner, expr);
     if (expr_is_call(expr, "not")) return analyse(pruner, expr->arguments[0], !negated);
     if (expr_is_call(expr, "and") || expr_is_call(expr, "or")) {
         struct node node = {.kind = expr_is_call(expr, "and") != negated ? NODE_ALL : NODE_ANY};

@@ -1,6 +1,8 @@
 """What the SQL cases cannot show of dictionaries, functions, constraints and samples: restarts,
 replicas, shards and rights. Also the names that ramet refuses or corrects."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from kit.client import ServerError, eventually
 from kit.cluster import Cluster
@@ -15,7 +17,7 @@ DICTIONARY = (
 
 @pytest.fixture(scope="module")
 def cluster():
-    with Cluster(2, 2) as running:
+    with Cluster(2, 2, extra="<backups><allowed_path>backups</allowed_path></backups>") as running:
         yield running
 
 
@@ -103,6 +105,82 @@ def test_a_dictionary_shows_nobody_more_than_they_were_granted(node):
     assert "ACCESS_DENIED" in refusal(node, "CREATE FUNCTION f AS x -> x", user="guest")
 
 
+def test_a_dictionary_loads_with_the_rights_of_whoever_made_it(node):
+    node.query("CREATE TABLE vault ENGINE = Memory AS SELECT toUInt64(1) AS id, 'gold' AS name")
+    node.query("CREATE DATABASE own")
+    node.query("CREATE USER tenant")
+    node.query("GRANT ALL ON own.* TO tenant")
+    node.query("CREATE TABLE own.t (id UInt64, name String) ENGINE = Merge(default, 'later')", user="tenant")
+    create = DICTIONARY.format("own.d", "TABLE t", 0)
+    assert "SET DEFINER" in refusal(node, create + " DEFINER = default", user="tenant")
+    assert "REMOTE" in refusal(node, create.replace("TABLE t", "TABLE t USER 'default'"), user="tenant")
+    node.query(create, user="tenant")
+    node.query("RENAME TABLE vault TO later")
+    assert "DEFINER = tenant" in node.query("SHOW CREATE own.d")
+    assert node.query("SELECT * FROM own.d", user="tenant") == ""
+
+
+def test_a_restored_database_has_dictionaries_of_its_own_rows(node):
+    node.query("CREATE DATABASE old COMMENT 'kept'")
+    node.query("CREATE TABLE old.z ENGINE = Log AS SELECT toUInt64(1) AS id, 'x' AS name")
+    node.query(DICTIONARY.format("old.m", "DB 'old' TABLE z", 0))
+    node.query("CREATE TABLE old.a (id UInt64, name String DEFAULT dictGet(old.m, 'name', id)) ENGINE = Log")
+    node.query("BACKUP DATABASE old TO File('old')")
+    node.query("DROP DATABASE old")
+    node.query("RESTORE DATABASE old AS new FROM File('old')")
+    node.query("INSERT INTO new.a (id) VALUES (1)")
+    assert node.query("SELECT name FROM new.a") == "x"
+    node.stop()
+    node.start()
+    assert node.query("SELECT comment FROM system.databases WHERE name = 'new'") == "kept"
+
+
+def test_queries_wait_for_one_first_load(node):
+    node.query(DICTIONARY.format("slow", "QUERY 'SELECT 1 + sleep(0.3), toString(rand64())'", 0))
+    with ThreadPoolExecutor(4) as pool:
+        assert len(set(pool.map(node.query, ["SELECT dictGet(slow, 'name', 1)"] * 4))) == 1
+
+
+def test_what_a_merge_could_not_compute_is_refused_at_once(node):
+    node.query(DICTIONARY.format("one", "QUERY 'SELECT 1, 2'", 0))
+    create = "CREATE TABLE looks (id UInt64, day Date, name String {}) ENGINE = MergeTree ORDER BY id"
+    assert "NOT_IMPLEMENTED" in refusal(node, create.format("DEFAULT dictGet(one, 'name', id) TTL day"))
+    node.query(create.format("ALIAS dictGet(one, 'name', id), raw UInt8 EPHEMERAL"))
+    assert "NOT_IMPLEMENTED" in refusal(node, "ALTER TABLE looks DELETE WHERE name = ''")
+    assert "stored columns" in refusal(node, "OPTIMIZE TABLE looks DEDUPLICATE BY id, raw")
+    assert "CYCLIC_ALIASES" in refusal(node, "CREATE TABLE x (a Array(UInt8) DEFAULT [a.size0]) ENGINE = Log")
+    node.query("CREATE TABLE sized (k UInt8, n DEFAULT a.size0, a DEFAULT [k, k]) ENGINE = Memory")
+    node.query("INSERT INTO sized (k) VALUES (1)")
+    assert node.number("SELECT n FROM sized") == 2
+
+
+def test_an_alter_of_a_memory_table_keeps_its_rows_even_if_it_fails(node):
+    node.query("CREATE TABLE held ENGINE = Memory AS SELECT 1 AS a, 'x' AS s")
+    assert "CANNOT_PARSE" in refusal(node, "ALTER TABLE held MODIFY COLUMN s UInt8")
+    node.query("ALTER TABLE held RENAME COLUMN a TO b, ADD COLUMN c DEFAULT b + 1")
+    node.query("ALTER TABLE held ADD CONSTRAINT big CHECK b > 5")
+    node.query("INSERT INTO held (b) VALUES (6)")
+    assert node.query("SELECT b, s, c FROM held ORDER BY b") == "1\tx\t2\n6\t\t7"
+
+
+def test_settings_about_null_reach_shards_and_mutations_but_no_policy(cluster, node):
+    columns = "(k UInt8, n Nullable(UInt8))"
+    node.query(f"CREATE TABLE n ON CLUSTER main {columns} ENGINE = ReplicatedMergeTree ORDER BY k")
+    node.query("CREATE TABLE all_n AS n ENGINE = Distributed(main, default, n, k)")
+    rows = "INSERT INTO all_n VALUES (0, NULL), (1, NULL), (2, 2), (3, 3)"
+    eventually(lambda: node.number("SELECT sum(is_readonly) FROM system.replicas"), 0)
+    node.query(rows, distributed_foreground_insert=1)
+    on = {"transform_null_in": 1, "cast_keep_nullable": 1, "aggregate_functions_null_for_empty": 1}
+    query = "SELECT count(), sum(CAST(n AS Int8)), sumIf(k, k > 9) FROM all_n WHERE n IN (2, NULL)"
+    eventually(lambda: node.query(query, **on), "3\t2\t\\N")
+    node.query("CREATE USER picky")
+    node.query("GRANT SELECT ON n TO picky")
+    node.query("CREATE ROW POLICY known ON n USING n NOT IN (9) TO picky")
+    assert node.query("SELECT k FROM n", user="picky", **on) == "2"
+    node.query("ALTER TABLE n DELETE WHERE n IN (NULL)", mutations_sync=1, **on)
+    assert node.query("SELECT k FROM n") == "2"
+
+
 def test_definitions_that_name_themselves_are_refused(node):
     node.query("CREATE FUNCTION endless AS x -> endless(x) + endless(x)")
     assert "TOO_DEEP_RECURSION" in refusal(node, "SELECT endless(1)")
@@ -119,7 +197,7 @@ def test_definitions_that_name_themselves_are_refused(node):
         ("CREATE TABLE x (a JSON) ENGINE = Memory", "The type JSON is not implemented"),
         ("CREATE TABLE x (a UInt8) ENGINE = Buffer", "The table engine Buffer is not implemented"),
         ("CREATE DATABASE x ENGINE = Replicated('/a', 'b', 'c')", "engine Replicated is not implemented"),
-        ("SELECT 1 SETTINGS cast_keep_nullable = 1", "cast_keep_nullable is not implemented"),
+        ("SELECT 1 SETTINGS flatten_nested = 0", "flatten_nested is not implemented"),
         ("SELECT 1 FORMAT JSONEachRwo", "Maybe you meant JSONEachRow."),
         ("SELECT * FROM numbrs(1)", "Maybe you meant numbers."),
         ("SELECT * FROM system.prts", "Maybe you meant parts."),
