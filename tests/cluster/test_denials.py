@@ -247,11 +247,11 @@ def test_each_statement_needs_each_of_its_rights_and_no_other(node):
     assert not wrong, "\n".join(wrong)
 
 
-def test_merge_finds_the_tables_that_a_user_sees_and_needs_their_columns(node):
+def test_merge_finds_only_the_tables_and_columns_that_a_user_sees(node):
     sql = "SELECT v FROM merge(test, '^t$')"
     assert code_of(node, sql) == 636
     give(node, "SELECT(id) ON test.t")
-    assert code_of(node, sql) == 497
+    assert code_of(node, sql) == 47
     give(node, "SELECT(v) ON test.t")
     assert code_of(node, sql) == 0
 
