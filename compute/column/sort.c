@@ -11,6 +11,7 @@ enum {
     INSERTION_ROWS = 24,
     MAX_RADIX_BITS = 11,
     SHORTLIST_SHARE = 16,
+    ROWS_PER_CHECK = 1 << 18,
     CHUNK_BYTES = 7, // of a string per rank; the eighth byte says how many there were
     MAX_DEPTH = 48,  // of ties within ties, beyond which rows are compared one by one
 };
@@ -105,7 +106,21 @@ struct sorter {
     size_t limit;
     uint32_t *rows, *spare_rows;
     uint64_t *ranks, *spare_ranks;
+    sort_check_fn *check; // or NULL
+    void *context;
+    size_t unchecked_rows;
+    int code; // once it is set, every step returns at once
+    struct error *err;
 };
+
+static bool gives_up(struct sorter *sorter, size_t rows) {
+    if (UNLIKELY((sorter->unchecked_rows += rows) >= ROWS_PER_CHECK)) {
+        sorter->unchecked_rows = 0;
+        if (sorter->check && !sorter->code)
+            sorter->code = sorter->check(sorter->context, sorter->err);
+    }
+    return sorter->code;
+}
 
 static void sorter_cleanup(struct sorter *sorter) {
     data_free(sorter->spare_rows);
@@ -145,7 +160,7 @@ static void radix_sort(struct sorter *sorter, struct span span) {
     uint64_t *ranks = sorter->ranks + span.first, least, most;
     uint32_t *rows = sorter->rows + span.first;
     if (span.count <= INSERTION_ROWS) return insertion_sort(ranks, rows, span.count);
-    if (!survey(ranks, span.count, &least, &most)) return;
+    if (gives_up(sorter, span.count) || !survey(ranks, span.count, &least, &most)) return;
     int bits = MIN(64 - __builtin_clzll(span.count), (int)MAX_RADIX_BITS);
     int shift = MAX(64 - __builtin_clzll(most - least) - bits, 0);
     size_t buckets = ((most - least) >> shift) + 1;
@@ -293,7 +308,8 @@ static void rank_nulls(struct values values, const struct sort_key *key, const u
 }
 
 static int compare_rows(const void *a, const void *b, void *context) {
-    const struct sorter *sorter = context;
+    struct sorter *sorter = context;
+    if (gives_up(sorter, 1)) return 0;
     uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
     int result = sort_compare(sorter->order, sorter->block, left, sorter->block, right);
     return result ? result : COMPARE(left, right);
@@ -367,7 +383,7 @@ static void sort_span(struct sorter *sorter, struct span span, struct stage stag
     while (stage.key < sorter->order.count &&
            columns[keys[stage.key].column]->shape == COLUMN_CONST)
         stage.key++;
-    if (stage.key == sorter->order.count) return;
+    if (stage.key == sorter->order.count || gives_up(sorter, span.count)) return;
     const struct column *column = columns[keys[stage.key].column];
     if (!rank_rows(column, &keys[stage.key], stage, sorter->rows + span.first, span.count,
                    sorter->ranks + span.first))
@@ -389,6 +405,12 @@ static void sort_span(struct sorter *sorter, struct span span, struct stage stag
 
 int sort_permutation(struct sort_order order, const struct block *block, size_t limit,
                      uint32_t *rows, struct error *err) {
+    return sort_permutation_checked(order, block, limit, NULL, NULL, rows, err);
+}
+
+int sort_permutation_checked(struct sort_order order, const struct block *block, size_t limit,
+                             sort_check_fn *check, void *context, uint32_t *rows,
+                             struct error *err) {
     size_t count = block->rows;
     if (count > UINT32_MAX)
         return FAIL(err, ERR_TOO_MANY_ROWS, "Cannot sort %zu rows in one block", count);
@@ -396,12 +418,14 @@ int sort_permutation(struct sort_order order, const struct block *block, size_t 
     if (count < 2 || !order.count) return 0;
     AUTO(keys) keys = {0};
     TRY(keys_init(&keys, &order, block, err));
-    AUTO(sorter) sorter = {order, keys.block, limit ? limit : count, .rows = rows};
+    AUTO(sorter) sorter = {order,        keys.block,     limit ? limit : count,
+                           .rows = rows, .check = check, .context = context,
+                           .err = err};
     TRY(data_resize(&sorter.spare_rows, count * sizeof *rows, err));
     TRY(data_resize(&sorter.ranks, count * sizeof *sorter.ranks, err));
     TRY(data_resize(&sorter.spare_ranks, count * sizeof *sorter.ranks, err));
     sort_span(&sorter, (struct span){0, count}, (struct stage){0});
-    return 0;
+    return sorter.code;
 }
 
 int sort_mark_up_to(struct sort_order order, const struct block *block, const struct block *bound,

@@ -56,8 +56,8 @@ MUST_CHECK int call_execute(const struct call *call, const struct column *const 
 // Whether it may fail on some values, as a sum of Decimals may although `plus` has no such flag.
 bool call_may_fail(const struct call *call);
 
-// Whether the call never decreases as its first argument grows, the others being constant, so that
-// it maps a range's ends to the ends of a range, as `toDate` does.
+// Whether the call never decreases as its first argument grows (`dateTrunc`: its second), the
+// others being constant, so that it maps a range's ends to the ends of a range, as `toDate` does.
 bool call_is_monotonic(const struct call *call);
 
 struct function_name {

@@ -37,13 +37,15 @@ static void release(void *argument) {
     VECTOR_FREE(&self->heads);
 }
 
+static int check_query(void *query, struct error *err) { return query_check(query, err); }
+
 static int sort_rows(const struct order_stream *self, const struct block *block, uint32_t **rows,
                      struct error *err) {
     if (block->rows > UINT32_MAX)
         return FAIL(err, ERR_TOO_MANY_ROWS, "ORDER BY cannot sort more than 2^32 rows");
     TRY(data_resize(rows, block->rows * sizeof **rows, err));
-    return sort_permutation(self->order, block, self->limit < block->rows ? self->limit : 0, *rows,
-                            err);
+    return sort_permutation_checked(self->order, block, self->limit < block->rows ? self->limit : 0,
+                                    check_query, self->query, *rows, err);
 }
 
 // Cuts a block of at least `limit` rows down to its best, and tells the source where they end.

@@ -77,12 +77,13 @@ static const struct expr *over_subject(const struct pruner *pruner, const struct
     if (is_stored || subject->key >= 0 || subject->stage) return expr_input(arena, 0, expr->type);
     if (expr->kind != EXPR_CALL || !expr->argument_count || !call_is_monotonic(expr->call))
         return NULL;
-    for (size_t i = 1; i < expr->argument_count; i++)
-        if (expr->arguments[i]->kind != EXPR_CONSTANT) return NULL;
+    size_t at = expr_is_call(expr, "dateTrunc");
+    for (size_t i = 0; i < expr->argument_count; i++)
+        if (i != at && expr->arguments[i]->kind != EXPR_CONSTANT) return NULL;
     const struct expr **arguments =
         arena_copy(arena, expr->arguments, expr->argument_count * sizeof *arguments);
-    arguments[0] = over_subject(pruner, expr->arguments[0], subject);
-    return arguments[0] ? with_arguments(arena, expr, arguments) : NULL;
+    arguments[at] = over_subject(pruner, expr->arguments[at], subject);
+    return arguments[at] ? with_arguments(arena, expr, arguments) : NULL;
 }
 
 static struct node join(const struct pruner *pruner, enum node_kind kind, struct node first,

@@ -70,3 +70,19 @@ Test(sort, nan_and_null_stay_last_in_either_direction) {
          rows);
     cr_assert_arr_eq(rows, ((uint32_t[]){0, 1, 2, 3}), sizeof rows);
 }
+
+static int cancel(UNUSED void *context, struct error *error) {
+    return FAIL(error, ERR_QUERY_WAS_CANCELLED, "Cancelled");
+}
+
+Test(sort, a_long_sort_ends_with_the_error_of_its_check) {
+    enum { MANY = 300000 };
+    AUTO(block) *block = block_create(1, MANY);
+    block->columns[0] = column_empty(type_of(TYPE_UINT32));
+    for (size_t i = 0; i < MANY; i++) column_push_uint(block->columns[0], MANY - i);
+    AUTO_FREE uint32_t *rows = mem_alloc(MANY * sizeof *rows);
+    struct sort_order order = {&(struct sort_key){0}, 1};
+    struct error error;
+    cr_assert_eq(sort_permutation_checked(order, block, 0, cancel, NULL, rows, &error),
+                 ERR_QUERY_WAS_CANCELLED);
+}

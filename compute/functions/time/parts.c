@@ -379,7 +379,8 @@ static int bind_truncation(struct binding *binding, struct error *err) {
     return code;
 }
 
-FUNCTION(dateTrunc, "St|S", .aliases = "DATE_TRUNC", .variant = 1, .bind = bind_truncation);
+FUNCTION(dateTrunc, "St|S", .aliases = "DATE_TRUNC", .traits = TRAIT_MONOTONIC, .variant = 1,
+         .bind = bind_truncation);
 
 static int slots_row(struct invocation *in, size_t row, struct column *out, struct error *err) {
     int64_t start = column_get_int(in->arguments[0], row), size = arg_int(in, 2, row, 1800);
