@@ -165,7 +165,7 @@ static struct node list_test(const struct pruner *pruner, const struct expr *sub
     struct error ignored;
     node.expr = over_subject(pruner, subject, &node.subject);
     if (!node.expr) return (struct node){0};
-    struct value_set *set = value_set_create(pruner->builder->arena, subject->type);
+    struct value_set *set = value_set_create(pruner->builder->arena, subject->type, false);
     if (!value_set_add(set, &values, 1, values->rows, &ignored))
         node.members = value_set_members(set);
     return node.members ? node : (struct node){0};
