@@ -68,11 +68,10 @@ static int plan_steps(struct block_reader *reader, struct error *err) {
     expr_conjuncts(arena, request->filter, &conditions);
     for (size_t i = 0; i < conditions.count; i++) {
         const struct expr *condition = conditions.items[i];
-        ARENA_PUSH(arena,
-                   condition->flags & (FUNCTION_MAY_FAIL | FUNCTION_COSTLY)     ? &others
-                   : reads_only_numbers(request, inputs_of(request, condition)) ? &cheap
-                                                                                : &middling,
-                   condition);
+        struct expr_list *list = &others;
+        if (!(condition->flags & (FUNCTION_MAY_FAIL | FUNCTION_COSTLY)))
+            list = reads_only_numbers(request, inputs_of(request, condition)) ? &cheap : &middling;
+        ARENA_PUSH(arena, list, condition);
     }
     if (cheap.count) {
         const struct expr *all = cheap.items[0];
