@@ -72,7 +72,7 @@ static void rename_identifier(struct ast *node, const char *from, const char *to
 // Gives the parameters of the lambdas in a body names that no argument of a call has.
 static void hide_parameters(struct arena *arena, const char *function, struct ast *node) {
     EACH (argument, &node->arguments) hide_parameters(arena, function, *argument);
-    if (!ast_is_function(node, "lambda") || !node->arguments.count) return;
+    if (!ast_is_function(node, "lambda") || !node->arguments.items) return;
     EACH (name, &node->arguments.items[0]->arguments)
         if ((*name)->kind == AST_IDENTIFIER)
             rename_identifier(node, (*name)->name,

@@ -72,7 +72,7 @@ static void print_decimal_value(const struct column *column, size_t row, struct 
     const char *point = memchr(out->data + start, '.', out->size - start);
     size_t zeros = column->type->scale - (point ? out->data + out->size - point - 1 : 0);
     if (!point) buffer_put(out, '.');
-    memset(buffer_extend(out, zeros), '0', zeros);
+    while (zeros--) buffer_put(out, '0');
 }
 
 void value_print_text(const struct column *column, size_t row, struct buffer *out) {

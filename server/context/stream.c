@@ -40,7 +40,8 @@ static int next_guarded(struct stream *stream, size_t lane, struct chunk *out, s
     struct stream *input = stream->inputs.items[0];
     AUTO(chunk) chunk = {0};
     TRY(input->next(input, lane, &chunk, err));
-    if (chunk.block) TRY(row_guard_check(self->guard, self->rows += chunk.block->rows, err));
+    uint64_t rows = chunk.block ? chunk.block->rows : 0;
+    TRY(row_guard_check(self->guard, atomic_fetch_add(&self->rows, rows) + rows, err));
     *out = (struct chunk){MOVE(chunk.block), chunk.sequence};
     return 0;
 }
