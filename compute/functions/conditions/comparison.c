@@ -1,6 +1,9 @@
 // The six comparisons. Numbers of any two types compare by their exact values.
+#include <math.h>
+
 #include "compute/column/cast.h"
 #include "compute/column/text.h"
+#include "compute/column/wide.h"
 #include "compute/functions/kernel.h"
 #include "compute/functions/numbers/decimals.h"
 #include "compute/types/decimal.h"
@@ -242,6 +245,18 @@ static int bind_tuples(struct binding *binding, struct error *err) {
     return 0;
 }
 
+static int compare_wide_and_float(struct invocation *in, size_t row, struct column *out,
+                                  UNUSED struct error *err) {
+    bool is_swapped = type_is_float(in->arguments[0]->type);
+    double real = column_get_float(in->arguments[!is_swapped], row);
+    if (isnan(real)) return column_push_uint(out, !!(in->variant & UNORDERED)), 0;
+    AUTO_WIDE(whole);
+    column_get_wide(in->arguments[is_swapped], row, whole);
+    int order = mpz_cmp_d(whole, real);
+    column_push_uint(out, accepts(in->variant, is_swapped ? -order : order));
+    return 0;
+}
+
 // Decimals of one scale compare as the integers that hold them.
 static int align_decimals(struct binding *binding, struct error *err) {
     const struct type **types = binding->types;
@@ -255,6 +270,9 @@ static int align_decimals(struct binding *binding, struct error *err) {
 
 static int bind_comparison(struct binding *binding, struct error *err) {
     for (size_t i = 0; i < 2; i++) TRY(read_constant(binding, i, err));
+    for (size_t i = 0; i < 2; i++)
+        if (binding->types[i]->is_wide_integer && type_is_float(binding->types[1 - i]))
+            return binding->each_row = compare_wide_and_float, 0;
     TRY(align_decimals(binding, err));
     if (binding->execute) return 0;
     const struct type *left = binding->types[0], *right = binding->types[1], *common = NULL;
