@@ -59,7 +59,8 @@ size_t key_table_count(const struct key_table *table) {
 }
 
 int key_table_expect(struct key_table *table, size_t count, struct error *err) {
-    if (is_lone_string(table)) return slots_reserve(&table->parts->strings.slots, count + KEY_BATCH, err);
+    if (is_lone_string(table))
+        return slots_reserve(&table->parts->strings.slots, count + KEY_BATCH, err);
     if (table->key_size <= 2) return 0;
     TRY(slots_reserve(&table->words.slots, count + KEY_BATCH, err));
     return buffer_reserve(&table->words.keys,

@@ -7,8 +7,8 @@
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
 #include <openssl/sha.h>
-#include <pthread.h>
 #include <pcre2.h>
+#include <pthread.h>
 
 #include "base/clock.h"
 #include "base/net.h"

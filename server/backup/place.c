@@ -176,7 +176,8 @@ int backup_place_beside(struct query *query, struct backup_place neighbour, cons
     TRY(name_argument(query, *path, &own, err));
     TRY(parse_name(query, neighbour.name, &call, &path, err));
     TRY(name_argument(query, *path, &other, err));
-    const char *beside = arena_printf(&query->arena, "%.*s%s", (int)(last_step(other) - other), other, last_step(own));
+    const char *beside = arena_printf(&query->arena, "%.*s%s", (int)(last_step(other) - other),
+                                      other, last_step(own));
     *path = ast_string(&query->arena, slice_of(beside));
     return backup_place_of(query, call, out, err);
 }

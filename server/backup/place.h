@@ -14,5 +14,5 @@ MUST_CHECK int backup_place_of(struct query *query, const struct ast *call,
 MUST_CHECK int backup_place_named(struct query *query, const char *name, struct backup_place *out,
                                   struct error *err);
 // Where the backup `name` is if it has been moved into the folder that holds `neighbour`.
-MUST_CHECK int backup_place_beside(struct query *query, struct backup_place neighbour, const char *name,
-                                   struct backup_place *out, struct error *err);
+MUST_CHECK int backup_place_beside(struct query *query, struct backup_place neighbour,
+                                   const char *name, struct backup_place *out, struct error *err);

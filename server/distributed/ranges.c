@@ -185,8 +185,9 @@ static int open_table(struct query *query, struct cursor *in, struct confinement
     TRY(query_refuse_row_filter(query, name, "the coordinator's own share", err));
     TRY(relation_open(query, name, &table, err));
     if (!table->methods->split || hash_schema(table->schema) != schema_hash)
-        return FAIL(err, ERR_METADATA_MISMATCH, "%s.%s or the time zone differs here from the coordinator's",
-                    name.database, name.table);
+        return FAIL(err, ERR_METADATA_MISMATCH,
+                    "%s.%s or the time zone differs here from the coordinator's", name.database,
+                    name.table);
     *out = confine(query, name, table);
     return 0;
 }

@@ -30,7 +30,9 @@ int name_argument(struct query *query, const struct ast *node, const char **out,
                     value->type->name);
     struct slice text = column_get_string(value, 0);
     *out = arena_text(&query->arena, text);
-    return strlen(*out) == text.size ? 0 : FAIL(err, ERR_BAD_ARGUMENTS, "A name or a path has a NUL byte");
+    return strlen(*out) == text.size
+               ? 0
+               : FAIL(err, ERR_BAD_ARGUMENTS, "A name or a path has a NUL byte");
 }
 
 static int resolve(struct relation *relation, const struct query *query, struct sharded *out,

@@ -5,7 +5,8 @@
 #include "server/context/system_table.h"
 #include "server/statements/user_functions.h"
 
-static void add_row(struct rows *rows, struct function_name function, bool is_aggregate, const char *statement) {
+static void add_row(struct rows *rows, struct function_name function, bool is_aggregate,
+                    const char *statement) {
     rows_text(rows, function.name);
     rows_uint(rows, is_aggregate);
     rows_uint(rows, function.case_insensitive);
@@ -31,12 +32,15 @@ static int fill_functions(struct query *query, UNUSED const struct read_request 
                 true, "");
     }
     struct user_function_texts defined = user_functions_list(&query->arena);
-    EACH (function, &defined) add_row(rows, (struct function_name){function->name, "", false, "", "", ""}, false, function->statement);
+    EACH (function, &defined)
+        add_row(rows, (struct function_name){function->name, "", false, "", "", ""}, false,
+                function->statement);
     return 0;
 }
 
 REGISTER(system_table,
          functions) = {"functions",
                        "name String, is_aggregate UInt8, case_insensitive UInt8, alias_to String, "
-                       "create_query String, origin String, arguments String, returned_value String, categories String",
+                       "create_query String, origin String, arguments String, returned_value "
+                       "String, categories String",
                        fill_functions, .open_to_all = true};

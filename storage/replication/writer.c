@@ -181,7 +181,7 @@ void writer_settle(struct replica *replica) {
         release_copies(replica);
         if (outbox_is_due(replica)) fill_flight(replica);
     }
-    if (writer->stage == FLIGHT_UNSENT ||
-        (writer->stage == FLIGHT_SEALED_OUT && writer->position.segment != replica->state.next.segment))
+    if (writer->stage == FLIGHT_UNSENT || (writer->stage == FLIGHT_SEALED_OUT &&
+                                           writer->position.segment != replica->state.next.segment))
         send_flight(replica);
 }

@@ -1,5 +1,6 @@
 // The loop reads each request whole before anything waits on it, so a slow or silent caller holds
-// no thread. Pushes and notices are taken on the loop; other requests move to a pool with their connection.
+// no thread. Pushes and notices are taken on the loop; other requests move to a pool with their
+// connection.
 #include <event2/listener.h>
 #include <openssl/crypto.h>
 #include <unistd.h>

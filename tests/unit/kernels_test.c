@@ -145,7 +145,8 @@ static struct column *aggregate_in_parts(const char *name, const struct column *
 // A float depends on the order in which it was added up.
 static bool nearly_equal(const struct column *a, const struct column *b, size_t row) {
     if (!column_compare(a, row, b, row)) return true;
-    return type_is_float(a->type) && fabs(column_get_float(a, row) / column_get_float(b, row) - 1) < 1e-12;
+    return type_is_float(a->type) &&
+           fabs(column_get_float(a, row) / column_get_float(b, row) - 1) < 1e-12;
 }
 
 Test(kernels, every_aggregate_gives_the_same_in_parts_as_at_once) {
@@ -162,7 +163,8 @@ Test(kernels, every_aggregate_gives_the_same_in_parts_as_at_once) {
             AUTO(arena) arena = {0};
             const struct aggregate *aggregate = NULL;
             // Without a majority, anyHeavy may give any value.
-            if (text_equal(names[i], "anyHeavy") || aggregate_bind(names[i], NULL, 0, &values->type, 1, &arena, &aggregate, &err))
+            if (text_equal(names[i], "anyHeavy") ||
+                aggregate_bind(names[i], NULL, 0, &values->type, 1, &arena, &aggregate, &err))
                 continue;
             AUTO(column) *whole = aggregate_in_parts(names[i], values, 1);
             AUTO(column) *merged = aggregate_in_parts(names[i], values, PARTS);

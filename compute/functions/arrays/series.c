@@ -67,8 +67,7 @@ static int bind_series(struct binding *binding, struct error *err) {
     if (element->nullable ||
         !(type_is_numeric(element) || (subtracts && type_is_temporal(element))))
         return bind_refuse(binding, 0, "an array of numbers", err);
-    if (type_is_decimal(element) && !type_is_wide(element) &&
-        binding->variant != PRODUCT) {
+    if (type_is_decimal(element) && !type_is_wide(element) && binding->variant != PRODUCT) {
         binding->result = type_array(
             subtracts ? element : type_decimal(decimal_digits(sizeof(int128)), element->scale));
         binding->each_row = decimal_series_row;
