@@ -76,8 +76,10 @@ int aggregate_finish(const struct aggregate *aggregate, struct states states, si
         return copy_results(aggregate->type, states, count, out, err);
     AUTO(column) *result = column_empty(aggregate->type);
     TRY(column_reserve(result, count, err));
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         TRY(aggregate->methods->finish(aggregate, state_at(states, i), result, err));
+        if (!result->type->width) TRY(tracker_check(err)); // a small state may have a large result
+    }
     TRY(tracker_check(err));
     *out = MOVE(result);
     return 0;
@@ -112,16 +114,18 @@ int aggregate_serialize(const struct aggregate *aggregate, struct states states,
     return 0;
 }
 
+int state_refuse(const struct aggregate *self, struct error *err) {
+    return FAIL_HINT(err, ERR_INCORRECT_DATA, "States must come from this version of ramet.",
+                     "Cannot read a state of the aggregate function %s", self->name);
+}
+
 int state_load(const struct aggregate *aggregate, void *state, struct slice bytes,
                struct arena *arena, struct error *err) {
     if (!bytes.size) return 0;
     struct cursor in = cursor_of(bytes);
     in.failed = cursor_u8(&in) != STATE_VERSION;
     if (!in.failed) TRY(state_read(aggregate, state, &in, arena, err));
-    if (in.failed || cursor_left(&in))
-        return FAIL_HINT(err, ERR_INCORRECT_DATA, "States must come from this version of ramet.",
-                         "Cannot read a state of the aggregate function %s", aggregate->name);
-    return 0;
+    return in.failed || cursor_left(&in) ? state_refuse(aggregate, err) : 0;
 }
 
 static int read_and_merge(const struct aggregate *aggregate, void *state, struct slice bytes,
@@ -150,6 +154,7 @@ int aggregate_merge_serialized(const struct aggregate *aggregate, struct states 
         int code = read_and_merge(aggregate, state, bytes, spare, arena, err);
         state_destroy(aggregate, spare);
         TRY(code);
+        if (serialized->shape != COLUMN_FLAT) TRY(tracker_check(err)); // one state, many times
     }
     return tracker_check(err);
 }

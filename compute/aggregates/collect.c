@@ -98,36 +98,44 @@ static int merge(const struct aggregate *self, void *state, void *from, UNUSED s
     return collect_all(self, state, &rows, err);
 }
 
-static void unpack_into(const struct collection *collection, struct column *const *columns,
-                        size_t count) {
+// The rows may be a user's bytes.
+static int unpack_into(const struct aggregate *self, const struct collection *collection,
+                       struct column *const *columns, struct error *err) {
     struct cursor rows = cursor_of(buffer_slice(&collection->rows));
     for (uint64_t row = 0; row < collection->count; row++) {
         struct cursor values = cursor_of(cursor_string(&rows));
-        for (size_t i = 0; i < count; i++) column_deserialize(columns[i], &values);
+        for (size_t i = 0; i < self->argument_count; i++) column_deserialize(columns[i], &values);
+        if (values.failed) return state_refuse(self, err);
+        if (row % 256 == 255) TRY(tracker_check(err));
     }
+    return 0;
 }
 
-static struct block *unpack(const struct aggregate *self, const struct collection *collection) {
-    struct block *block = block_create(self->argument_count, collection->count);
-    for (size_t i = 0; i < block->count; i++)
-        block->columns[i] = column_empty(self->argument_types[i]);
-    unpack_into(collection, block->columns, block->count);
-    return block;
+static int unpack(const struct aggregate *self, const struct collection *collection,
+                  struct block **out, struct error *err) {
+    *out = block_create(self->argument_count, collection->count);
+    for (size_t i = 0; i < self->argument_count; i++)
+        (*out)->columns[i] = column_empty(self->argument_types[i]);
+    return unpack_into(self, collection, (*out)->columns, err);
 }
 
 static int finish_kept(const struct aggregate *self, void *state, struct column *out,
                        struct error *err) {
     TRY(trim(self, state, err));
-    if (!keeping_of(self)->finish)
-        return unpack_into(state, out->children, 1), column_push_nested(out), 0;
-    AUTO(block) *rows = unpack(self, state);
+    if (!keeping_of(self)->finish) {
+        TRY(unpack_into(self, state, out->children, err));
+        return column_push_nested(out), 0;
+    }
+    AUTO(block) *rows = NULL;
+    TRY(unpack(self, state, &rows, err));
     return keeping_of(self)->finish(self, rows, out, err);
 }
 
 static int finish_distinct(const struct aggregate *self, void *state, struct column *out,
                            struct error *err) {
     const struct aggregate *inner = bound_of(self)->own;
-    AUTO(block) *rows = unpack(self, state);
+    AUTO(block) *rows = NULL;
+    TRY(unpack(self, state, &rows, err));
     AUTO(arena) arena = {0};
     AUTO_FREE char *inner_state = mem_alloc(inner->state_size);
     int code = aggregate_add(inner, (struct states){inner_state, 0}, NULL,

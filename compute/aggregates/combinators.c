@@ -212,3 +212,28 @@ void wrap_merge(struct bound_aggregate *outer, const struct aggregate *inner) {
     static const struct aggregate_methods methods = WRAPPER(add_states);
     wrap(outer, inner, inner->type, false, &methods);
 }
+
+static int add_pairs(const struct aggregate *self, const struct aggregate_input *in,
+                     struct error *err) {
+    AUTO(block) *arguments = block_create(2, in->rows);
+    struct column *pairs = arguments->columns[0] = column_empty(self->type);
+    for (size_t i = 0; i < 2; i++)
+        TRY(column_append(pairs->children[i], in->arguments[i], 0, in->rows, err));
+    pairs->rows = in->rows;
+    arguments->columns[1] = column_ref(in->arguments[1]);
+    return add_columns(self, in, arguments, in->groups, err);
+}
+
+// argAndMin(a, b) is argMin((a, b), b).
+static int bind_paired(struct bound_aggregate *bound, struct arena *arena, struct error *err) {
+    static const struct aggregate_methods methods = WRAPPER(add_pairs);
+    const struct type *const *given = bound->aggregate.argument_types;
+    const struct type *types[] = {type_tuple(given, 2), given[1]};
+    const struct aggregate *inner = NULL;
+    TRY(aggregate_bind(bound->own, NULL, 0, types, 2, arena, &inner, err));
+    wrap(bound, inner, inner->type, false, &methods);
+    return 0;
+}
+
+AGGREGATE_FUNCTION(argAndMin, 2, 2, .data = "argMin", .bind = bind_paired);
+AGGREGATE_FUNCTION(argAndMax, 2, 2, .data = "argMax", .bind = bind_paired);

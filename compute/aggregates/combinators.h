@@ -28,6 +28,8 @@ void wrap_merge(struct bound_aggregate *outer, const struct aggregate *inner);
 // Gives each argument to an aggregate of its own. The result is a tuple of theirs.
 void wrap_several(struct bound_aggregate *outer, const struct aggregate *const *inners,
                   size_t count, struct arena *arena);
+// Passes on the rows whose last argument is the least, for the `sign` -1, or the greatest, for 1.
+void wrap_best_key(struct bound_aggregate *outer, const struct aggregate *inner, int sign);
 // Keeps a state for each position of arrays.
 void wrap_for_each(struct bound_aggregate *outer, const struct aggregate *inner,
                    struct arena *arena);

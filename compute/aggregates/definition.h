@@ -97,4 +97,6 @@ void state_push(const struct aggregate *self, const void *state, struct column *
 // Reads such a value into an empty state.
 MUST_CHECK int state_load(const struct aggregate *aggregate, void *state, struct slice bytes,
                           struct arena *arena, struct error *err);
+// Fails as `state_load` does for bad bytes.
+MUST_CHECK int state_refuse(const struct aggregate *self, struct error *err);
 void state_destroy(const struct aggregate *self, void *state);

@@ -185,7 +185,8 @@ static int bind_funnel(struct bound_aggregate *bound, struct arena *arena, struc
         bound->variant |= 1 << mode;
     }
     uint64_t window = 0;
-    TRY(aggregate_count_parameter(bound, &window, err));
+    if (!type_is_integer(bound->parameters[0]->type) || column_get_uint(bound->parameters[0], 0))
+        TRY(aggregate_count_parameter(bound, &window, err));
     bound->own = arena_copy(arena, &window, sizeof window);
     bound_set(bound, type_of(TYPE_UINT8), sizeof(struct buffer), &methods);
     return 0;

@@ -175,7 +175,8 @@ static void keep(const struct aggregate *self, struct best_row *best, struct sli
 }
 
 static int add_rows(const struct aggregate *self, const struct aggregate_input *in,
-                    UNUSED struct error *err) {
+                    struct error *err) {
+    enum { LARGE_VALUE = 1024 };
     AUTO(buffer) key_scratch = {0}, value_scratch = {0};
     const struct column *keys = in->arguments[self->argument_count - 1];
     int variant = bound_of(self)->variant;
@@ -184,8 +185,11 @@ static int add_rows(const struct aggregate *self, const struct aggregate_input *
     for (; row < end; row++) {
         struct best_row *best = state_for(in, row);
         struct slice key = variant < FIRST ? key_at(keys, row, &key_scratch) : SLICE("", 0);
-        if (beats(self, key, best))
-            keep(self, best, value_at(in->arguments[0], row, &value_scratch), key, in->arena);
+        if (!beats(self, key, best)) continue;
+        struct slice value = value_at(in->arguments[0], row, &value_scratch);
+        keep(self, best, value, key, in->arena);
+        // Each group may copy the same value of a constant or a dictionary.
+        if (value.size + key.size > LARGE_VALUE) TRY(tracker_check(err));
     }
     return 0;
 }

@@ -101,18 +101,21 @@ static void push_quantile(enum method method, const struct tally *tally, double 
             out, (method == BETWEEN_RANKS ? between_ranks : between_middles)(tally, level));
 }
 
-static void push_list(enum method method, const struct tally *tally, uint64_t left,
-                      struct column *out) {
+static int push_list(enum method method, const struct tally *tally, uint64_t left,
+                     struct column *out, struct error *err) {
     for (size_t i = 0; i < tally->count && left; i++) {
         uint64_t weight = column_get_uint(tally->weights, tally->order[i]);
-        for (uint64_t times = method == SORTED ? weight : 1; times && left; times--, left--)
+        for (uint64_t times = method == SORTED ? weight : 1; times && left; times--, left--) {
             column_push_row(method == TOP_COUNTS ? out->children[0] : out, tally->values,
                             tally->order[i]);
+            if (times > 1) TRY(tracker_check(err));
+        }
         if (method != TOP_COUNTS) continue;
         column_push_uint(out->children[1], weight);
         column_push_uint(out->children[2], 0); // the error
         column_push_nested(out);
     }
+    return 0;
 }
 
 static int finish(const struct aggregate *self, void *state, struct column *out,
@@ -124,8 +127,10 @@ static int finish(const struct aggregate *self, void *state, struct column *out,
     TRY(keyed_results(self, state, &counts, err));
     TRY(keyed_order(counts->columns[method < SORTED], method < SORTED, &order, err));
     struct tally tally = {counts->columns[0], counts->columns[1], order, counts->rows};
-    if (method < NEAREST)
-        return push_list(method, &tally, own->limit, out->children[0]), column_push_nested(out), 0;
+    if (method < NEAREST) {
+        TRY(push_list(method, &tally, own->limit, out->children[0], err));
+        return column_push_nested(out), 0;
+    }
     while (tally.count && type_is_float(tally.values->type) &&
            isnan(column_get_float(tally.values, order[tally.count - 1])))
         tally.count--;

@@ -88,6 +88,7 @@ int keyed_results(const struct aggregate *self, const struct keyed *keyed, struc
     for (size_t i = 0; i < keyed->count; i++) {
         struct cursor key = cursor_of(key_of(keyed, i));
         column_deserialize((*out)->columns[0], &key);
+        if (key.failed) return state_refuse(self, err);
     }
     return aggregate_finish(spec->inner,
                             (struct states){keyed->states.data, spec->inner->state_size},

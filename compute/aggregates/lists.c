@@ -1,7 +1,8 @@
 // The aggregates that list their values: groupArray and its kin, and groupConcat.
 #include "compute/aggregates/collect.h"
 #include "compute/aggregates/combinators.h"
-#include "compute/column/cast.h"
+#include "compute/aggregates/levels.h"
+#include "compute/column/decimals.h"
 #include "compute/column/key_table.h"
 #include "compute/column/text.h"
 
@@ -52,18 +53,39 @@ static int finish_moving(const struct aggregate *self, const struct block *rows,
     return 0;
 }
 
+static int finish_moving_decimals(const struct aggregate *self, const struct block *rows,
+                                  struct column *out, struct error *err) {
+    uint64_t window = *(const uint64_t *)keeping_of(self)->own;
+    if (!window) window = rows->rows;
+    int128 sum = 0;
+    for (size_t i = 0; i < rows->rows; i++) {
+        int128 leaving = i >= window ? column_get_decimal(rows->columns[0], i - window) : 0;
+        if (__builtin_sub_overflow(sum, leaving, &sum) ||
+            __builtin_add_overflow(sum, column_get_decimal(rows->columns[0], i), &sum) ||
+            !decimal_fits(sum, sizeof sum))
+            return FAIL(err, ERR_DECIMAL_OVERFLOW, "A sum of %s does not fit in its Decimal",
+                        self->name);
+        column_push_decimal(out->children[0], bound_of(self)->variant ? sum / window : sum);
+    }
+    column_push_nested(out);
+    return 0;
+}
+
 static int bind_moving(struct bound_aggregate *bound, struct arena *arena, struct error *err) {
     const struct type *type = bound->aggregate.argument_types[0];
+    if (type_is_wide(type)) return bind_as_float(bound, bind_moving, arena, err);
     uint64_t *window = ARENA_ARRAY(arena, uint64_t, 1);
-    type = bound->variant || type_is_float(type) ? type_of(TYPE_FLOAT64)
-                                                 : type_integer(8, type_is_signed(type));
-    bind_keeping(bound, type_array(type),
-                 (struct keeping){finish_moving, UINT64_MAX, .own = window}, arena);
+    rows_fn *finish = type_is_decimal(type) ? finish_moving_decimals : finish_moving;
+    type = type_is_decimal(type) ? type_decimal(decimal_digits(sizeof(int128)), type->scale)
+           : bound->variant || type_is_float(type) ? type_of(TYPE_FLOAT64)
+                                                   : type_integer(8, type_is_signed(type));
+    bind_keeping(bound, type_array(type), (struct keeping){finish, UINT64_MAX, .own = window},
+                 arena);
     return aggregate_count_parameter(bound, window, err);
 }
 
-LIST(groupArrayMovingSum, bind_moving, .numeric = true);
-LIST(groupArrayMovingAvg, bind_moving, .numeric = true, .variant = true);
+LIST(groupArrayMovingSum, bind_moving, .numeric = true, .takes_decimals = true);
+LIST(groupArrayMovingAvg, bind_moving, .numeric = true, .takes_decimals = true, .variant = true);
 
 enum { LONGEST_ARRAY = 0xffffff };
 

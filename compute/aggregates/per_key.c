@@ -3,6 +3,8 @@
 
 #include "compute/aggregates/combinators.h"
 #include "compute/aggregates/keyed.h"
+#include "compute/column/cast.h"
+#include "compute/column/key_table.h"
 
 static int add(const struct aggregate *self, const struct aggregate_input *in, struct error *err) {
     AUTO(block) *arrays = block_create(self->argument_count, in->rows);
@@ -39,6 +41,11 @@ static bool is_zero(const struct column *column, size_t row) {
     return !bytes.size;
 }
 
+struct mapping {
+    struct keyed_spec spec;
+    struct key_table *wanted; // the keys that the result may have; NULL for all
+};
+
 // In the order of the keys. The variant says whether to leave out results of zero.
 static int finish_map(const struct aggregate *self, void *state, struct column *out,
                       struct error *err) {
@@ -46,9 +53,16 @@ static int finish_map(const struct aggregate *self, void *state, struct column *
     AUTO_DATA uint32_t *order = NULL;
     TRY(keyed_results(self, state, &results, err));
     TRY(keyed_order(results->columns[0], false, &order, err));
+    const struct mapping *own = bound_of(self)->own;
+    AUTO_DATA uint32_t *ids = NULL;
+    if (own->wanted) {
+        TRY(data_resize(&ids, (results->rows + 1) * sizeof *ids, err));
+        TRY(key_table_find(own->wanted, results->columns, results->rows, ids, err));
+    }
     size_t count = 0;
     for (size_t i = 0; i < results->rows; i++)
-        if (!bound_of(self)->variant || !is_zero(results->columns[1], order[i]))
+        if ((!ids || ids[order[i]] != KEY_ABSENT) &&
+            (!bound_of(self)->variant || !is_zero(results->columns[1], order[i])))
             order[count++] = order[i];
     bool is_map = out->type->is_map;
     for (size_t side = 0; side < (is_map ? 2 : out->type->child_count); side++) {
@@ -86,11 +100,40 @@ void wrap_map(struct bound_aggregate *outer, const struct aggregate *inner, bool
         arrays[i] = type_array(!i          ? spec.key
                                : count > 2 ? inner->type->children[i - 1]
                                            : inner->type);
-    outer->own = arena_copy(arena, &spec, sizeof spec);
+    outer->own = arena_copy(arena, &(struct mapping){spec}, sizeof(struct mapping));
     outer->variant = drops_zeros;
     bound_set(outer, first->is_map ? type_map(spec.key, inner->type) : type_tuple(arrays, count),
               sizeof(struct keyed), &methods);
 }
+
+static void release_table(void *table) { key_table_destroy(table); }
+
+// The data names the aggregate whose keys are filtered.
+static int bind_filtered(struct bound_aggregate *bound, struct arena *arena, struct error *err) {
+    if (!bound->parameter_count || bound->parameters[0]->type->kind != TYPE_ARRAY)
+        return FAIL(err, ERR_BAD_ARGUMENTS, "%s needs an array of keys as its parameter",
+                    bound->aggregate.name);
+    bound->parameter_count = 0;
+    TRY(aggregate_delegate(bound, bound->own, arena, err));
+    struct mapping *own = (struct mapping *)bound->own;
+    AUTO(column) *given = column_empty(bound->parameters[0]->type), *keys = NULL;
+    column_push_row(given, bound->parameters[0], 0);
+    // A key that the type cannot hold becomes NULL, and is dropped.
+    TRY(column_cast(given->children[0], type_nullable(own->spec.key), CAST_EXACT, &keys, err));
+    own->wanted = key_table_create(&own->spec.key, 1);
+    arena_defer(arena, release_table, own->wanted);
+    AUTO(column) *present = column_empty(own->spec.key), *bare = column_view(keys, own->spec.key);
+    for (size_t i = 0; i < keys->rows; i++)
+        if (!column_is_null(keys, i)) column_push_row(present, bare, i);
+    AUTO_DATA uint32_t *ids = NULL;
+    TRY(data_resize(&ids, (present->rows + 1) * sizeof *ids, err));
+    return key_table_insert(own->wanted, &present, present->rows, ids, err);
+}
+
+AGGREGATE_FUNCTION(sumMapFiltered, 2, SIZE_MAX, .most_parameters = 1, .data = "sumMap",
+                   .bind = bind_filtered);
+AGGREGATE_FUNCTION(sumMapFilteredWithOverflow, 2, SIZE_MAX, .most_parameters = 1,
+                   .data = "sumWithOverflowMap", .bind = bind_filtered);
 
 enum { MOST_STEPS = 1 << 20 };
 
@@ -125,10 +168,12 @@ static int finish_resampled(const struct aggregate *self, void *state, struct co
     TRY(keyed_results(self, state, &results, err));
     TRY(keyed_order(results->columns[0], false, &order, err));
     int code = 0;
-    for (size_t step = 0, next = 0; step < own->count && !code; step++)
+    for (size_t step = 0, next = 0; step < own->count && !code; step++) {
         code = next < results->rows && column_get_uint(results->columns[0], order[next]) == step
                    ? column_append(out->children[0], results->columns[1], order[next++], 1, err)
                    : inner->methods->finish(inner, empty, out->children[0], err);
+        if (!code && !inner->type->width) code = tracker_check(err);
+    }
     state_destroy(inner, empty);
     column_push_nested(out);
     return code;

@@ -22,11 +22,13 @@ enum combinator {
     FOR_EACH,
     MAP,
     RESAMPLE,
+    ARG_MIN,
+    ARG_MAX,
     NO_COMBINATOR
 };
-static const char *const suffixes[] = {"If",      "Distinct",    "OrNull",  "OrDefault",
-                                       "Array",   "SimpleState", "State",   "Merge",
-                                       "ForEach", "Map",         "Resample"};
+static const char *const suffixes[] = {"If",          "Distinct", "OrNull", "OrDefault", "Array",
+                                       "SimpleState", "State",    "Merge",  "ForEach",   "Map",
+                                       "Resample",    "ArgMin",   "ArgMax"};
 
 static bool same_name(struct slice a, struct slice b) {
     return a.size == b.size && strncasecmp(a.data, b.data, a.size) == 0;
@@ -202,9 +204,12 @@ static const struct type *type_of_state(struct slice name, const struct bound_ag
 
 static const struct type *parameter_type(struct cursor in) {
     if (scan_symbol(&in, '\'')) return type_of(TYPE_STRING);
-    struct slice rest = SLICE(in.at, cursor_left(&in));
-    return type_of(slice_to_i64(slice_split(&rest, ','), &(int64_t){0}) ? TYPE_INT64
-                                                                        : TYPE_FLOAT64);
+    bool is_array = scan_symbol(&in, '[');
+    if (is_array && scan_symbol(&in, '\'')) return type_array(type_of(TYPE_STRING));
+    struct slice rest = SLICE(in.at, cursor_left(&in)), first = slice_split(&rest, ',');
+    const struct type *type =
+        type_of(slice_to_i64(slice_split(&first, ']'), &(int64_t){0}) ? TYPE_INT64 : TYPE_FLOAT64);
+    return is_array ? type_array(type) : type;
 }
 
 int aggregate_of_state(const struct type *type, struct arena *arena, const struct aggregate **out,
@@ -313,6 +318,7 @@ static int bind_combinator(enum combinator combinator, struct slice name,
             return aggregate_refuse(bound, count - 1, "a condition", err);
         inner->aggregate.argument_count--;
     }
+    if (combinator == ARG_MIN || combinator == ARG_MAX) inner->aggregate.argument_count--;
     for (size_t i = 0; (combinator == ARRAY || combinator == FOR_EACH) && i < count; i++) {
         if (types[i]->kind != TYPE_ARRAY) return aggregate_refuse(bound, i, "an array", err);
         types[i] = types[i]->children[0];
@@ -326,6 +332,8 @@ static int bind_combinator(enum combinator combinator, struct slice name,
     case OR_DEFAULT: wrap_or_default(bound, wrapped, wrapped->type); break;
     case ARRAY: wrap_array(bound, wrapped); break;
     case FOR_EACH: wrap_for_each(bound, wrapped, arena); break;
+    case ARG_MIN: wrap_best_key(bound, wrapped, -1); break;
+    case ARG_MAX: wrap_best_key(bound, wrapped, 1); break;
     case STATE: wrap_state(bound, wrapped, type_of_state(name, bound, arena)); break;
     case SIMPLE_STATE:
         wrap_cast(bound, wrapped);

@@ -24,13 +24,14 @@ static void offer(int variant, struct single *single, struct slice value, uint64
     }
 }
 
-static int add(const struct aggregate *self, const struct aggregate_input *in,
-               UNUSED struct error *err) {
+static int add(const struct aggregate *self, const struct aggregate_input *in, struct error *err) {
     AUTO(buffer) value = {0};
     for (size_t row = 0; row < in->rows; row++) {
         value.size = 0;
         column_serialize(in->arguments[0], row, &value);
         offer(bound_of(self)->variant, state_for(in, row), buffer_slice(&value), 1);
+        if (in->arguments[0]->shape != COLUMN_FLAT)
+            TRY(tracker_check(err)); // a copy for each group
     }
     return 0;
 }
@@ -51,7 +52,7 @@ static int finish(const struct aggregate *self, void *state, struct column *out,
     AUTO(column) *value = column_empty(self->argument_types[0]);
     struct cursor bytes = cursor_of(buffer_slice(&single->value));
     column_deserialize(value, &bytes);
-    return column_append(out, value, 0, 1, err);
+    return bytes.failed ? state_refuse(self, err) : column_append(out, value, 0, 1, err);
 }
 
 static void write_state(UNUSED const struct aggregate *self, const void *state,

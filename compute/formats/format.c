@@ -18,12 +18,9 @@ static const char MISSING[] =
     "Arrow ArrowStream Avro AvroConfluent BSONEachRow Buffers CapnProto CustomSeparated "
     "CustomSeparatedIgnoreSpaces CustomSeparatedIgnoreSpacesWithNames "
     "CustomSeparatedIgnoreSpacesWithNamesAndTypes CustomSeparatedWithNames "
-    "CustomSeparatedWithNamesAndTypes DWARF Form GeoJSON Hash JSONAsObject JSONColumns "
-    "JSONColumnsWithMetadata JSONCompactColumns JSONCompactEachRowWithProgress "
-    "JSONCompactStringsEachRowWithProgress JSONEachRowWithProgress JSONObjectEachRow "
-    "JSONStringsEachRowWithProgress MsgPack MySQLDump MySQLWire Npy ODBCDriver2 ORC One PNG "
-    "Parquet ParquetMetadata PostgreSQLWire Prometheus Protobuf ProtobufList ProtobufSingle Regexp "
-    "SQLInsert Template TemplateIgnoreSpaces XML";
+    "CustomSeparatedWithNamesAndTypes DWARF Form GeoJSON Hash JSONAsObject MsgPack MySQLDump "
+    "MySQLWire Npy ODBCDriver2 ORC One PNG Parquet ParquetMetadata PostgreSQLWire Prometheus "
+    "Protobuf ProtobufList ProtobufSingle Regexp SQLInsert Template TemplateIgnoreSpaces XML";
 
 static bool is_called(const struct format *format, const char *name) {
     for (struct slice rest = slice_of(format->aliases ? format->aliases : ""); rest.size;)

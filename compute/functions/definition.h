@@ -107,6 +107,12 @@ MUST_CHECK int bind_to_formula(struct binding *binding, const char *formula, str
 
 execute_fn execute_identity; // the first argument
 
+// For a function with its own loop over rows: fails if the memory is used up or the query must
+// stop.
+MUST_CHECK int invocation_check(const struct invocation *in, struct error *err);
+// Whether to do so after this row. The first rows tell whether rows are slow or large.
+static inline bool check_is_due(size_t row) { return row % 256 == 0 || !(row & (row - 1)); }
+
 static inline const char *invoked_name(const struct invocation *in) {
     return in->binding->call.function->name;
 }

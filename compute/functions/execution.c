@@ -2,13 +2,17 @@
 #include "compute/column/cast.h"
 #include "compute/functions/definition.h"
 
-enum { ROWS_PER_MEMORY_CHECK = 256 };
-
 static void invocation_cleanup(struct invocation *in) { buffer_cleanup(&in->scratch); }
 
 int execute_identity(struct invocation *in, struct column **out, UNUSED struct error *err) {
     *out = column_view(in->arguments[0], in->binding->result);
     return 0;
+}
+
+int invocation_check(const struct invocation *in, struct error *err) {
+    const struct function_context *context = in->binding->call.context;
+    if (context && context->query && context->check) TRY(context->check(context->query, err));
+    return tracker_check(err);
 }
 
 static int execute_rows(struct invocation *in, struct column **out, struct error *err) {
@@ -18,7 +22,7 @@ static int execute_rows(struct invocation *in, struct column **out, struct error
     ASSERT(each_row);
     for (size_t row = 0; row < in->rows; row++) {
         TRY(each_row(in, row, result, err));
-        if (row % ROWS_PER_MEMORY_CHECK == 0) TRY(tracker_check(err));
+        if (check_is_due(row)) TRY(invocation_check(in, err));
     }
     *out = MOVE(result);
     return 0;

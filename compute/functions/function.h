@@ -12,6 +12,7 @@ struct function_context {
     uint64_t uptime_s;
     uint32_t shard_number, shard_count; // 0 outside a distributed query
     void *query; // for the functions that the server defines; NULL in a table's definition
+    int (*check)(void *query, struct error *err); // fails once the query must stop; any thread
 };
 
 struct argument {

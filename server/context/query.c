@@ -55,6 +55,8 @@ static void add_session_parameters(struct query *query, const struct session *se
     }
 }
 
+static int check_for_functions(void *query, struct error *err) { return query_check(query, err); }
+
 struct query *query_create(struct server *server, struct session *session, struct client *client) {
     struct query *query = NEW(query);
     query->server = server;
@@ -83,6 +85,7 @@ struct query *query_create(struct server *server, struct session *session, struc
                                   .now_us = query->started_us,
                                   .uptime_s = (query->polled_ms - server->started_ms) / 1000};
     query->functions.query = query;
+    query->functions.check = check_for_functions;
     query->builder = (struct expr_builder){&query->arena, &query->functions};
     query->roles = arena_strdup(&query->arena, session->roles);
     struct error printed_by_us;

@@ -138,7 +138,8 @@ static bool describe(struct query *query, struct slice text) {
     return had_secret;
 }
 
-void report_refused(struct query *query, struct slice text, const struct error *failure) {
+// Logs a query that failed before it could be run, as one that does not parse.
+static void report_refused(struct query *query, struct slice text, const struct error *failure) {
     WORK_FOR(&query->trace->activity);
     struct error logged = *failure;
     // A syntax error quotes the text.
@@ -254,13 +255,6 @@ int read_statement(struct query *query, struct input *input, struct statement **
     if (code) hide_secrets_in_error(*text, err);
     if (code) report_refused(query, *text, err);
     return code;
-}
-
-int run_sql(struct query *query, struct slice text, struct error *err) {
-    struct statement *statement = NULL;
-    int code = parse_statement(text, &query->arena, &statement, err);
-    if (code) report_refused(query, text, err);
-    return code ? code : run_statement(query, statement, text, err);
 }
 
 const char *statement_kind_name(const struct statement *statement) {

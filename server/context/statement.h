@@ -31,10 +31,6 @@ MUST_CHECK int run_inner_statement(struct query *part, struct statement *stateme
 // data. `*text` is the statement as written. A failure is logged.
 MUST_CHECK int read_statement(struct query *query, struct input *input, struct statement **out,
                               struct slice *text, struct error *err);
-// Parses one statement without data, and runs it.
-MUST_CHECK int run_sql(struct query *query, struct slice text, struct error *err);
-// Logs a query that failed before it could be run, as one that does not parse.
-void report_refused(struct query *query, struct slice text, const struct error *failure);
 
 // Plans a SELECT inside another statement, and checks the rights to what it reads. The stream's
 // header is known at once; its rows are computed as they are pulled.

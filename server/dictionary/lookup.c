@@ -110,7 +110,7 @@ static int execute_get(struct invocation *in, struct column **out, struct error 
         return *out = column_view(values, type), 0;
     AUTO(column) *result = column_empty(type), *found = column_view(values, type);
     TRY(column_reserve(result, in->rows, err));
-    for (size_t row = 0; row < in->rows; row++)
+    for (size_t row = 0; row < in->rows; row++) {
         if (rows[row] != absent)
             column_push_row(result, found, row);
         else if (in->variant == OR_NULL ||
@@ -118,6 +118,8 @@ static int execute_get(struct invocation *in, struct column **out, struct error 
             column_push_default(result);
         else
             column_push_row(result, in->variant == OR_GIVEN ? in->arguments[FALLBACK] : found, row);
+        if (check_is_due(row)) TRY(invocation_check(in, err));
+    }
     *out = MOVE(result);
     return tracker_check(err);
 }

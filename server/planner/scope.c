@@ -4,6 +4,7 @@
 #include "compute/functions/definition.h"
 #include "compute/operators/window.h"
 #include "server/context/table_argument.h"
+#include "server/planner/format_row.h"
 #include "sql/parser.h"
 
 // Twice the parser's limit, as aliases may deepen a tree that it accepted.
@@ -230,6 +231,8 @@ static int bind_plain_call(struct scope *scope, const struct ast *node, const st
         return bind_grouping_call(scope, &arguments, out, err);
     if (scope->plan->query->settings.cast_keep_nullable)
         TRY(keep_nullable(scope, node->name, &arguments, err));
+    if (is_format_row(node->name))
+        return bind_format_row(&scope->binder.builder, node->name, &expanded, &arguments, out, err);
     if (text_equal(node->name, "getSetting")) return bind_setting(scope, &arguments, out, err);
     if (!text_equal(node->name, "arrayJoin"))
         return bind_named_call(&scope->binder, node->name, &arguments, out, err);

@@ -100,10 +100,6 @@ void block_cache_forget(struct uuid part_id) {
     remove_part(part_id);
 }
 
-struct block_cache_usage block_cache_usage(void) {
-    return (struct block_cache_usage){used_bytes, entry_count};
-}
-
 // Whether it is a better bet than all that would have to go to make room for it.
 static bool deserves_room(struct history past, uint64_t bytes) {
     uint64_t left = used_bytes;

@@ -13,11 +13,6 @@ void block_cache_clear(void);
 // Drops a part's entries. Never waits for a disk.
 void block_cache_forget(struct uuid part_id);
 
-struct block_cache_usage {
-    uint64_t bytes, entries;
-};
-struct block_cache_usage block_cache_usage(void);
-
 // As `part_reader_column`. What is kept is charged to the server, not to the query.
 MUST_CHECK int block_cache_read(struct part_reader *reader, size_t position, size_t block,
                                 struct column **out, struct error *err);

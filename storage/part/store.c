@@ -259,11 +259,6 @@ int part_store_open_disks(const struct disk *disks, size_t count, struct catalog
     return 0;
 }
 
-int part_store_open(const char *folder, struct catalog *catalog, struct part_store **out,
-                    struct error *err) {
-    return part_store_open_disks(&(struct disk){"default", folder}, 1, catalog, out, err);
-}
-
 void part_store_close(struct part_store *store) {
     pool_destroy(store->janitor);
     AUTO_FREE struct part_store **all = store->all;

@@ -8,10 +8,8 @@
 #include "storage/part/disk.h"
 #include "storage/part/part.h"
 
-// Also clears away what a crash left. The catalog outlives the store, and the store its parts.
-MUST_CHECK int part_store_open(const char *folder, struct catalog *catalog, struct part_store **out,
-                               struct error *err);
-// Likewise over several disks, which outlive it. `*out` is the first one's, and owns the others.
+// Also clears away what a crash left. The catalog and the disks outlive the store, and the store
+// its parts. `*out` is the first disk's, and owns the others.
 MUST_CHECK int part_store_open_disks(const struct disk *disks, size_t count,
                                      struct catalog *catalog, struct part_store **out,
                                      struct error *err);

@@ -4,7 +4,7 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from kit.client import Client, eventually
+from kit.client import Client, ServerError, eventually
 from steps import refused
 
 pytestmark = pytest.mark.modern
@@ -32,10 +32,33 @@ def test_a_statement_past_a_limit_is_refused_by_name(start):
         (241, "max_memory_usage", f"SELECT groupArray(number) {endless} max_memory_usage = 5000000"),
         (241, "max_server_memory_usage", "SELECT repeat(repeat('x', 1000), 1000000)"),
         (159, "max_execution_time", f"SELECT sum(number) {endless} max_execution_time = 0.1"),
+        (159, "max_execution_time", "SELECT editDistance(repeat('a', 3000), leftPad(toString(number), 3000)) "
+         "FROM numbers(10000) SETTINGS max_execution_time = 0.1"),
+        (131, "combining marks", "SELECT normalizeUTF8NFC(repeat(unhex('CC81CC96'), 1000))"),
+        (117, "groupArray", "SELECT finalizeAggregation(unhex('0103000000')::AggregateFunction(groupArray, Int8))"),
     ]:
         with refused(code, saying=saying):
             node.query(sql)
     assert node.number("SELECT count() FROM test.t") == 0
+
+
+def test_a_large_value_is_not_copied_far_past_the_memory_limit(start):
+    [node] = start(keeper=False).nodes
+    large, rows = "repeat('a', 1000000)", "FROM numbers(500)"
+    for sql in [
+        f"any({large}) {rows} GROUP BY number",
+        f"any_respect_nulls({large}) {rows} GROUP BY number",
+        f"groupArraySorted(500)({large}) {rows}",
+        f"sumResample(0, 100000, 1)(number, number) {rows} GROUP BY number",
+        f"overlay({large}, 'b', number) {rows}",
+        f"transform(number, [1], ['a'], {large}) {rows}",
+        f"if(number % 2, toString(number), {large}) {rows}",
+        "extractAllGroups(repeat('a', 30000), '(?=(a*))a')",
+        "arrayZipUnaligned(range(5000), [toFixedString('a', 100000)])",
+        "mapPopulateSeries(map(1, toFixedString('a', 100000)), 5000)",
+    ]:
+        with pytest.raises(ServerError, match=r"would use \d\d\.\d+ MiB"):
+            node.query(f"SELECT {sql} SETTINGS max_memory_usage = 12000000")
 
 
 def test_one_query_too_many_is_refused(start):

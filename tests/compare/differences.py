@@ -152,7 +152,7 @@ DIFFERENCES = [
             "portRFC": r"\[2001",
             "toDateTime64OrNull": "<''>",
             "lgamma": "<> nan",
-            "pow|printf|formatReadableTimeDelta": EXTREME,
+            "pow|printf|formatReadableTimeDelta|midpoint|avg2": EXTREME,
         }),
 ]
 

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "compute/column/text.h"
 #include "server/context/statement.h"
+#include "sql/parser.h"
 
 static char folder[] = "/tmp/ramet-fuzz-XXXXXX";
 static struct server *server;
@@ -45,7 +46,9 @@ static void run(const char *sql) {
     session_init_trusted(&session, server);
     session.settings.max_execution_time = 0;
     AUTO(query) *query = query_create(server, &session, NULL);
-    ASSERT(!run_sql(query, slice_of(sql), &err));
+    struct statement *statement = NULL;
+    ASSERT(!parse_statement(slice_of(sql), &query->arena, &statement, &err) &&
+           !run_statement(query, statement, slice_of(sql), &err));
 }
 
 struct server *fuzz_server(void) {

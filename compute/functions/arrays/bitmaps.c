@@ -44,8 +44,21 @@ FORMULA(bitmapCardinality, "x", "length(" A ")");
 FORMULA(bitmapContains, "xn", "has(" A ", b)");
 FORMULA(bitmapHasAny, "xx", "bitmapAndCardinality(a, b) > 0");
 FORMULA(bitmapHasAll, "xx", "bitmapAndnotCardinality(b, a) = 0");
-FORMULA(bitmapMin, "x", "if(empty(" A "), 4294967295, toUInt64(" A "[1]))");
-FORMULA(bitmapMax, "x", "toUInt64(" A "[negate(1)])");
+
+// A negative member counts as the unsigned number with its bits. The variant says which end.
+static int bind_extreme(struct binding *binding, struct error *err) {
+    const struct type *element = bitmap_element(binding->types[0]);
+    if (!element) return bind_refuse(binding, 0, "a bitmap", err);
+    uint64_t empty = !binding->variant ? 0 : element->width == 8 ? UINT64_MAX : UINT32_MAX;
+    return bind_to_formula(
+        binding,
+        arena_printf(binding->arena, "toUInt64(if(empty(" A "), %lu, toUInt%zu(" A "[%s])))", empty,
+                     8 * (size_t)element->width, binding->variant ? "1" : "negate(1)"),
+        err);
+}
+
+FUNCTION(bitmapMin, "x", .variant = true, .bind = bind_extreme);
+FUNCTION(bitmapMax, "x", .bind = bind_extreme);
 
 // The position at which a number is, or would be.
 #define PLACE(number) "toInt64(indexOf(arraySort(arrayPushBack(" A ", " number ")), " number "))"

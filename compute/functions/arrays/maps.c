@@ -188,8 +188,7 @@ FUNCTION(mapAdd, "xx*", .variant = 1, .bind = bind_sum, .each_row = sum_row);
 FUNCTION(mapSubtract, "xx*", .variant = -1, .bind = bind_sum, .each_row = sum_row);
 
 // A sorted map with exactly the given keys, which are sorted too. An empty map stays so.
-static int series_row(struct invocation *in, size_t row, struct column *out,
-                      UNUSED struct error *err) {
+static int series_row(struct invocation *in, size_t row, struct column *out, struct error *err) {
     struct elements map = arg_array(in, 0, row), keys = arg_array(in, 1, row);
     struct column *entries = out->children[0];
     for (size_t i = keys.first, next = map.first, end = map.first + map.count;
@@ -204,6 +203,7 @@ static int series_row(struct invocation *in, size_t row, struct column *out,
         column_push_row(entries->children[KEYS], keys.column, i);
         column_push_default(entries->children[VALUES]);
         column_push_nested(entries);
+        TRY(tracker_check(err));
     }
     column_push_nested(out);
     return 0;

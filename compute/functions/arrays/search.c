@@ -26,10 +26,41 @@ static int element_row(struct invocation *in, size_t row, struct column *out,
 #define ELEMENT_SEARCH(id, type, variant_)                                                         \
     FUNCTION(id, "ax", .returns = type, .traits = TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE,             \
              .variant = variant_, .bind = bind_array_and_element, .each_row = element_row)
-ELEMENT_SEARCH(has, "UInt8", HAS);
 ELEMENT_SEARCH(indexOf, "UInt64", INDEX);
 ELEMENT_SEARCH(countEqual, "UInt64", COUNT);
 
+static int execute_has(struct invocation *in, struct column **out, struct error *err) {
+    AUTO_DATA uint32_t *ids = NULL;
+    TRY(data_resize(&ids, in->rows * sizeof *ids, err));
+    TRY(key_table_find(in->state, (struct column *const *)in->arguments + 1, in->rows, ids, err));
+    TRY(column_create(in->binding->result, in->rows, out, err));
+    uint8_t *results = column_data_mut(*out);
+    for (size_t row = 0; row < in->rows; row++) results[row] = ids[row] != KEY_ABSENT;
+    return 0;
+}
+
+static void release_table(void *table) { key_table_destroy(table); }
+
+// A long constant array becomes a hash table, if equal values have equal bytes.
+static int bind_has(struct binding *binding, struct error *err) {
+    enum { LONGEST_SCANNED = 16 };
+    TRY(bind_array_and_element(binding, err));
+    const struct column *array = binding->constants[0];
+    const struct type *element = binding->types[1];
+    if (!array || binding->constants[1] || array->type->is_map || type_is_float(element) ||
+        type_is_nested(element) || array->children[0]->rows <= LONGEST_SCANNED)
+        return 0;
+    size_t count = array->children[0]->rows;
+    binding->call.state = key_table_create(&element, 1);
+    arena_defer(binding->arena, release_table, binding->call.state);
+    binding->execute = execute_has;
+    AUTO_DATA uint32_t *ids = NULL;
+    TRY(data_resize(&ids, count * sizeof *ids, err));
+    return key_table_insert(binding->call.state, array->children, count, ids, err);
+}
+
+FUNCTION(has, "ax", .returns = "UInt8", .traits = TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE,
+         .variant = HAS, .bind = bind_has, .each_row = element_row);
 FORMULA(indexOfAssumeSorted, "ax", "indexOf(a, b)", .traits = TRAIT_SEES_NULLS | TRAIT_PLAIN_TYPE);
 
 // Takes from the third argument the places at which the first has the second.
@@ -133,6 +164,7 @@ static int execute_transform(struct invocation *in, struct column **out, struct 
             column_push_row(result, in->arguments[in->count > 3 ? 3 : 0], row);
         else
             column_push_row(result, mapping->values, ids[row]);
+        if (check_is_due(row)) TRY(invocation_check(in, err));
     }
     *out = MOVE(result);
     return 0;

@@ -131,8 +131,7 @@ int bind_zipped(struct binding *binding, struct error *err) {
                                                  err);
 }
 
-static int unaligned_row(struct invocation *in, size_t row, struct column *out,
-                         UNUSED struct error *err) {
+static int unaligned_row(struct invocation *in, size_t row, struct column *out, struct error *err) {
     size_t longest = 0;
     for (size_t i = 0; i < in->count; i++) longest = MAX(longest, arg_array(in, i, row).count);
     for (size_t place = 0; place < longest; place++) {
@@ -144,6 +143,7 @@ static int unaligned_row(struct invocation *in, size_t row, struct column *out,
                 column_push_default(out->children[0]->children[i]);
         }
         column_push_nested(out->children[0]);
+        if (check_is_due(place)) TRY(tracker_check(err));
     }
     column_push_nested(out);
     return 0;

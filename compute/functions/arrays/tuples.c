@@ -112,3 +112,49 @@ static int bind_pairs(struct binding *binding, struct error *err) {
 
 FUNCTION(tupleNames, "x", .returns = "Array(String)", .bind = bind_names);
 FUNCTION(tupleToNameValuePairs, "x", .bind = bind_pairs);
+
+struct leaves {
+    struct buffer formula;
+    VECTOR(const char *) names;
+};
+
+static void leaves_cleanup(struct leaves *leaves) {
+    buffer_cleanup(&leaves->formula);
+    VECTOR_FREE(&leaves->names);
+}
+
+// Goes down through named tuples and arrays of them. `term` gives the value that is called `name`.
+static void find_leaves(const struct type *type, const char *term, const char *name,
+                        struct arena *arena, struct leaves *out) {
+    while (type->kind == TYPE_ARRAY && !type->is_map) type = type->children[0];
+    if (type->kind != TYPE_TUPLE || !type->child_names) {
+        buffer_printf(&out->formula, "%s%s", out->names.count ? ", " : "tuple(", term);
+        VECTOR_PUSH(&out->names, name);
+        return;
+    }
+    for (size_t i = 0; i < type->child_count; i++)
+        find_leaves(type->children[i], arena_printf(arena, "tupleElement(%s, %zu)", term, i + 1),
+                    arena_printf(arena, "%s%s%s", name, *name ? "." : "", type->child_names[i]),
+                    arena, out);
+}
+
+static int bind_flatten(struct binding *binding, struct error *err) {
+    const struct type *type = binding->types[0];
+    if (type->kind != TYPE_TUPLE || !type->child_names)
+        return bind_refuse(binding, 0, "a named tuple", err);
+    AUTO(leaves) leaves = {0};
+    find_leaves(type, "a", "", binding->arena, &leaves);
+    buffer_put(&leaves.formula, ')');
+    for (size_t i = 0; i < leaves.names.count; i++)
+        for (size_t k = 0; k < i; k++)
+            if (text_equal(leaves.names.items[i], leaves.names.items[k]))
+                return FAIL(err, ERR_DUPLICATE_COLUMN,
+                            "flattenTuple would give two elements the name %s",
+                            leaves.names.items[i]);
+    TRY(bind_to_formula(binding, buffer_text(&leaves.formula), err));
+    binding->result =
+        type_named_tuple(binding->result->children, leaves.names.items, leaves.names.count);
+    return 0;
+}
+
+FUNCTION(flattenTuple, "x", .bind = bind_flatten);

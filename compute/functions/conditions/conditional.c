@@ -8,13 +8,14 @@ static int assemble(const struct invocation *in, const uint32_t *choices, struct
                     struct error *err) {
     AUTO(column) *result = column_empty(in->binding->result);
     TRY(column_reserve(result, in->rows, err));
-    for (size_t row = 0, end; row < in->rows; row = end) {
+    for (size_t row = 0, runs = 0, end; row < in->rows; row = end) {
         for (end = row + 1; end < in->rows && choices[end] == choices[row];) end++;
         const struct column *source = in->arguments[choices[row]];
         if (end - row == 1)
             column_push_row(result, source, row);
         else
             TRY(column_append(result, source, row, end - row, err));
+        if (check_is_due(runs++)) TRY(tracker_check(err));
     }
     TRY(tracker_check(err));
     *out = MOVE(result);

@@ -43,7 +43,8 @@ REINTERPRET(String);
 static int bind_reinterpret(struct binding *binding, struct error *err) {
     TRY(type_parse(column_get_string(binding->constants[1], 0), &binding->result, err));
     const struct type *to = binding->result;
-    if (to != to->bare || type_is_nested(to) || type_is_enum(to) || to->state)
+    if (to != to->bare || type_is_nested(to) || type_is_enum(to) || to->state ||
+        to->kind == TYPE_NOTHING)
         return bind_refuse(binding, 1, "the name of a number, a time or a string", err);
     return bind_bytes(binding, err);
 }

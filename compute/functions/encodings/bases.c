@@ -5,6 +5,7 @@
 #include "compute/column/text.h"
 #include "compute/functions/definition.h"
 #include "compute/functions/text/utf8.h"
+#include "compute/types/escape.h"
 
 #define ENCODING(id, aliases_, signature_, type, variant_, each_row_)                              \
     FUNCTION(id, signature_, .aliases = aliases_, .returns = type,                                 \
@@ -99,24 +100,25 @@ static int encode_64_row(struct invocation *in, size_t row, struct column *out, 
     return 0;
 }
 
+// White space is skipped, as in a mail or a PEM file.
 static int decode_64_row(struct invocation *in, size_t row, struct column *out, struct error *err) {
-    struct slice text = slice_trim(arg_string(in, 0, row));
+    struct slice text = arg_string(in, 0, row);
     TRY(check_size(in, text, 1 << 30, err));
-    if (in->variant & FOR_URLS) {
-        in->scratch.size = 0;
-        buffer_append(&in->scratch, text.data, text.size);
-        exchange(in->scratch.data, text.size, "-_", "+/");
-        if (text.size % 4 > 1) buffer_append(&in->scratch, "==", 4 - text.size % 4);
-        text = buffer_slice(&in->scratch);
-    }
-    size_t start = out->data.size, padding = 0;
-    int size = EVP_DecodeBlock(buffer_extend(&out->data, text.size), (const uint8_t *)text.data,
-                               (int)text.size);
-    while (size > 0 && padding < MIN(text.size, (size_t)2) &&
-           text.data[text.size - 1 - padding] == '=')
-        padding++;
-    out->data.size = start + MAX(size, 0) - padding;
-    return end_decoded(in, row, size >= 0, out, err);
+    char *digits = buffer_extend(&in->scratch, text.size + 2);
+    size_t count = in->scratch.size = 0, start = out->data.size, padding = 0;
+    for (size_t i = 0; i < text.size; i++)
+        if ((uint8_t)text.data[i] > ' ' || !text.data[i] || !is_one_of(text.data[i], " \t\r\n\f"))
+            digits[count++] = text.data[i];
+    if (in->variant & FOR_URLS) exchange(digits, count, "-_", "+/");
+    while (in->variant & FOR_URLS && count % 4 > 1) digits[count++] = '=';
+    while (padding < MIN(count, (size_t)2) && digits[count - 1 - padding] == '=') padding++;
+    int size =
+        EVP_DecodeBlock(buffer_extend(&out->data, count), (const uint8_t *)digits, (int)count);
+    // OpenSSL takes an = anywhere for a zero.
+    bool is_valid =
+        size == (int)(count / 4 * 3) && count % 4 == 0 && !memchr(digits, '=', count - padding);
+    if (is_valid) out->data.size = start + size - padding;
+    return end_decoded(in, row, is_valid, out, err);
 }
 
 ENCODING(base64Encode, "TO_BASE64", "s", "String", 0, encode_64_row);

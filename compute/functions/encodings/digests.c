@@ -12,10 +12,10 @@ static int bind_method(struct binding *binding, struct error *err) {
     const char *name = binding->call.function->data;
     if (!name) name = arena_text(binding->arena, column_get_string(binding->constants[0], 0));
     binding->call.state = EVP_MD_fetch(NULL, name, NULL);
-    if (!binding->call.state)
+    arena_defer(binding->arena, release_method, binding->call.state);
+    if (!binding->call.state || EVP_MD_get_size(binding->call.state) <= 0) // as for "null"
         return FAIL(err, ERR_BAD_ARGUMENTS, "OpenSSL has no digest named %s",
                     excerpt_of(slice_of(name)).text);
-    arena_defer(binding->arena, release_method, binding->call.state);
     return 0;
 }
 

@@ -193,6 +193,7 @@ static int groups_row(const struct invocation *in, size_t row, struct matcher *m
         if (variant == COUNT) continue;
         push_groups(matcher, out->children[0]);
         column_push_nested(out->children[0]);
+        TRY(tracker_check(err)); // groups may overlap
     }
     if (found < 0) return describe(found, arg_string(in, 1, row), ERR_TOO_SLOW, err);
     if (variant == GROUPS && found) push_groups(matcher, out);
@@ -228,6 +229,7 @@ static int execute_regex(struct invocation *in, struct column **out, struct erro
         matcher.code = matcher.regex->ascii && is_ascii(matcher.text) ? matcher.regex->ascii
                                                                       : matcher.regex->utf8;
         TRY((in->variant >= GROUP ? groups_row : match_row)(in, row, &matcher, result, err));
+        if (check_is_due(row)) TRY(invocation_check(in, err));
     }
     *out = MOVE(result);
     return 0;

@@ -12,11 +12,12 @@ struct units {
     size_t count;
 };
 
-// Gives the result for two strings. `spare` has four zeroed words for each unit of both, and more.
+// Gives the result for two strings. Those that take the product of the lengths get `spare`: four
+// zeroed words for each unit of both, and more.
 typedef double measure_fn(int variant, struct units a, struct units b, uint32_t *spare);
 
 enum { SWAPS = FIRST_OWN_BIT, PREFIX = FIRST_OWN_BIT, ONE_SIDED = FIRST_OWN_BIT };
-enum { LONGEST = 1 << 16 }; // some take the product of the lengths
+enum { LONGEST = 1 << 16 }; // for those
 
 static double edit_distance(int variant, struct units a, struct units b, uint32_t *spare) {
     uint32_t *older = spare, *last = older + b.count + 1, *now = last + b.count + 1;
@@ -106,7 +107,9 @@ static double ngrams(int variant, struct units a, struct units b, UNUSED uint32_
 
 static int measure_row(struct invocation *in, size_t row, struct column *out, struct error *err) {
     struct slice a = arg_string(in, 0, row), b = arg_string(in, 1, row);
-    if (MAX(a.size, b.size) > LONGEST)
+    measure_fn *measure = (measure_fn *)in->binding->call.function->data;
+    bool is_quadratic = measure == edit_distance || measure == jaro;
+    if (is_quadratic && MAX(a.size, b.size) > LONGEST)
         return FAIL(err, ERR_TOO_LARGE_STRING_SIZE, "%s takes at most %d bytes", invoked_name(in),
                     LONGEST);
     AUTO(buffer) folded = {0};
@@ -116,10 +119,9 @@ static int measure_row(struct invocation *in, size_t row, struct column *out, st
     size_t first = in->scratch.size / sizeof(int32_t);
     TRY(text_units(b, in->variant & CHARACTERS, &in->scratch, err));
     size_t both = in->scratch.size / sizeof(int32_t),
-           spare_size = 4 * (both + 1) * sizeof(uint32_t);
+           spare_size = 4 * (is_quadratic * both + 1) * sizeof(uint32_t);
     uint32_t *spare = memset(buffer_extend(&in->scratch, spare_size), 0, spare_size);
     int32_t *items = (int32_t *)in->scratch.data;
-    measure_fn *measure = (measure_fn *)in->binding->call.function->data;
     column_push_float(out, measure(in->variant, (struct units){items, first},
                                    (struct units){items + first, both - first}, spare));
     return 0;

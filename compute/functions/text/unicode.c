@@ -55,10 +55,27 @@ static int initcap_row(struct invocation *in, size_t row, struct column *out,
 
 FUNCTION(initcapUTF8, "s", .returns = "String", .each_row = initcap_row);
 
+enum { MOST_MARKS = 1000 }; // in a row: utf8proc takes the square of their number to order them
+
+static bool has_too_many_marks(struct slice text, int options) {
+    size_t run = 0;
+    for (size_t i = 0, size; text.size > MOST_MARKS && i < text.size && run <= MOST_MARKS;
+         i += size) {
+        int32_t point = 0, parts[32];
+        size = MAX(utf8_decode(SLICE(text.data + i, text.size - i), &point), (size_t)1);
+        if (utf8proc_decompose_char(point, parts, COUNT_OF(parts), options, NULL) > 0)
+            run = utf8proc_get_property(*parts)->combining_class ? run + 1 : 0;
+    }
+    return run > MOST_MARKS;
+}
+
 // The variant is utf8proc's options.
 static int normalize_row(struct invocation *in, size_t row, struct column *out, struct error *err) {
     struct slice text = arg_string(in, 0, row);
     const uint8_t *bytes = (const uint8_t *)text.data;
+    if (has_too_many_marks(text, in->variant))
+        return FAIL(err, ERR_TOO_LARGE_STRING_SIZE, "%s takes at most %d combining marks in a row",
+                    invoked_name(in), MOST_MARKS);
     ptrdiff_t count = utf8proc_decompose(bytes, (ptrdiff_t)text.size, NULL, 0, in->variant);
     if (count < 0) return FAIL(err, ERR_BAD_ARGUMENTS, "%s is not UTF-8", excerpt_of(text).text);
     TRY(buffer_reserve(&in->scratch, (count + 1) * sizeof(int32_t), err));

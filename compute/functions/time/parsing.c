@@ -3,6 +3,7 @@
 #include "compute/column/text.h"
 #include "compute/functions/time/joda.h"
 #include "compute/functions/time/making.h"
+#include "compute/types/escape.h"
 #include "compute/types/time_text.h"
 
 // A variant is the `enum cast_mode`, and these.
@@ -20,6 +21,11 @@ static int64_t read_number(struct cursor *in, size_t least_digits, size_t most_d
     int64_t value = scan_time_field(in, least_digits, most_digits);
     in->failed |= value > highest;
     return value;
+}
+
+static int64_t read_hour(struct cursor *in, bool may_be_short, int64_t highest) {
+    if (may_be_short) scan_char(in, ' ');
+    return read_number(in, may_be_short ? 1 : 2, 2, highest);
 }
 
 static int64_t read_name(struct cursor *in, const char *(*name_of)(unsigned), unsigned count) {
@@ -62,10 +68,10 @@ static bool read_field(struct reading *reading, char letter) {
     case 'd': at->day = read_number(in, 2, 2, 31); break;
     case 'e': scan_char(in, ' '), at->day = read_number(in, 1, 2, 31); break;
     case 'k':
-    case 'H': at->hour = read_number(in, 2, 2, 23); break;
+    case 'H': at->hour = read_hour(in, letter == 'k', 23); break;
     case 'h':
     case 'l':
-    case 'I': at->hour = read_number(in, 2, 2, 12), reading->has_half_day = true; break;
+    case 'I': at->hour = read_hour(in, letter == 'l', 12), reading->has_half_day = true; break;
     case 'i': at->minute = read_number(in, 2, 2, 59); break;
     case 's':
     case 'S': at->second = read_number(in, 2, 2, 59); break;
@@ -183,27 +189,61 @@ static int bind_pattern(struct binding *binding, struct error *err) {
     return 0;
 }
 
-// Writes 03/07/2024 as 2024-07-03, gives 2024-07 a day, and leaves other text as it is.
-static void push_year_first(struct slice text, bool month_first, struct column *out) {
-    if (text.size == 7 && text.data[4] == '-')
-        return buffer_append(&out->data, text.data, text.size),
-               column_push_string(out, slice_of("-01"));
+// Each of these rewrites one form of text as one that CAST reads, or returns false.
+
+// 03/07/2024 and 03/07/24
+static bool rewrite_year_last(struct slice text, bool month_first, struct buffer *out) {
     struct cursor in = cursor_of(text);
     int64_t fields[3];
+    const char *start = NULL;
     for (size_t i = 0; i < 3; i++) {
         in.failed |= i && !scan_char(&in, '/') && !scan_char(&in, '.') && !scan_char(&in, '-');
-        fields[i] = scan_time_field(&in, i == 2 ? 4 : 1, i == 2 ? 4 : 2);
+        start = in.at;
+        fields[i] = scan_time_field(&in, i == 2 ? 2 : 1, i == 2 ? 4 : 2);
     }
+    if (in.failed || in.at - start == 3) return false;
+    if (in.at - start == 2) fields[2] = 1970 + (fields[2] + 30) % 100;
     if (month_first) SWAP(fields[0], fields[1]);
     if (fields[1] > 12) SWAP(fields[0], fields[1]);
-    if (!in.failed) buffer_printf(&out->data, "%04ld-%02ld-%02ld", fields[2], fields[1], fields[0]);
-    column_push_string(out, in.failed ? text : SLICE(in.at, cursor_left(&in)));
+    buffer_printf(out, "%04ld-%02ld-%02ld", fields[2], fields[1], fields[0]);
+    buffer_append(out, in.at, cursor_left(&in));
+    return true;
+}
+
+// 2024, 202407 and 2024-07. Other short numbers are not Unix times here, and get a word that says
+// so in CAST's error.
+static bool rewrite_partial(struct slice text, struct buffer *out) {
+    bool is_number = text.size < 9 && slice_to_u64(text, &(uint64_t){0});
+    if (is_number ? text.size == 8 : text.size != 7 || text.data[4] != '-') return false;
+    if (is_number && text.size != 4 && text.size != 6) buffer_puts(out, "only ");
+    buffer_append(out, text.data, text.size);
+    buffer_puts(out, !is_number ? "-01" : text.size == 4 ? "0101" : text.size == 6 ? "01" : "");
+    return true;
+}
+
+// Wed Jul  3 14:05:09 [UTC] 2024, as `date` and `ctime` write it.
+static bool rewrite_time_inside(struct slice text, struct buffer *out) {
+    const char *colon = memchr(text.data, ':', text.size), *end = text.data + text.size;
+    if (!colon || colon - text.data < 8 || end - colon < 8 || !is_letter(*text.data) ||
+        colon[-3] != ' ' || end[-5] != ' ' || !is_digit(end[-4]))
+        return false;
+    buffer_append(out, text.data, colon - 3 - text.data);
+    buffer_append(out, end - 5, 5);
+    buffer_append(out, colon - 3, end - 5 - (colon - 3));
+    return true;
+}
+
+static void push_rewritten(struct slice text, bool month_first, struct column *out) {
+    if (!rewrite_partial(text, &out->data) && !rewrite_year_last(text, month_first, &out->data) &&
+        !rewrite_time_inside(text, &out->data))
+        buffer_append(&out->data, text.data, text.size);
+    column_end_row(out);
 }
 
 static int execute_best_effort(struct invocation *in, struct column **out, struct error *err) {
     AUTO(column) *texts = column_empty(type_of(TYPE_STRING));
     for (size_t row = 0; row < in->rows; row++)
-        push_year_first(slice_trim(arg_string(in, 0, row)), in->variant & MONTH_FIRST, texts);
+        push_rewritten(slice_trim(arg_string(in, 0, row)), in->variant & MONTH_FIRST, texts);
     return column_cast(texts, in->binding->result, in->variant & MODE, out, err);
 }
 
