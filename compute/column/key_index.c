@@ -114,7 +114,7 @@ CPU_CLONES static size_t count_changes(const uint64_t *keys, size_t count) {
 // Sorted tables give keys in runs, and only the first of each is looked up.
 int word_index_lookup(struct word_index *index, const uint64_t *keys, size_t count, bool insert,
                       uint32_t *ids, struct error *err) {
-    if (index->width > 1 || count_changes(keys, count) >= count * 2 / 3)
+    if (index->width != 1 || count_changes(keys, count) >= count * 2 / 3)
         return lookup_each(index, keys, count, insert, ids, err);
     uint64_t heads[KEY_BATCH];
     uint32_t head_ids[KEY_BATCH], run = ids[0] = 0;

@@ -162,8 +162,8 @@ int query_count_read(struct query *query, uint64_t rows, uint64_t bytes, struct 
     struct progress *progress = &query_root(query)->progress;
     uint64_t total = atomic_fetch_add(&progress->read_rows, rows) + rows;
     uint64_t limit = query->settings.max_rows_to_read;
-    uint64_t total_bytes = progress->read_bytes += bytes,
-             byte_limit = query->settings.max_bytes_to_read;
+    uint64_t total_bytes = atomic_fetch_add(&progress->read_bytes, bytes) + bytes;
+    uint64_t byte_limit = query->settings.max_bytes_to_read;
     count_event(EVENT_SELECTED_ROWS, rows);
     count_event(EVENT_SELECTED_BYTES, bytes);
     if (byte_limit && total_bytes > byte_limit)

@@ -136,7 +136,8 @@ static int bind_attributes(struct binding *binding, struct dictionary_call *call
                                         ? given->children[i]
                                         : given;
         if (name->type->kind != TYPE_STRING)
-            return bind_refuse(binding, ATTRIBUTE, "an attribute's name, or a tuple of them", err);
+            return error_nonzero(
+                bind_refuse(binding, ATTRIBUTE, "an attribute's name, or a tuple of them", err));
         names[i] = arena_text(binding->arena, column_get_string(name, 0));
         ptrdiff_t position = header_find(call->shape->columns, names[i]);
         if (position < 0)
