@@ -90,18 +90,19 @@ ALWAYS_INLINE void lookup_words(struct word_index *index, size_t width, const ui
 
 static int lookup_each(struct word_index *index, const uint64_t *keys, size_t count, bool insert,
                        uint32_t *ids, struct error *err) {
+    size_t width = index->width;
     if (insert) {
         TRY(slots_reserve(&index->slots, count, err));
-        TRY(buffer_reserve(&index->keys, count * index->width * sizeof *keys, err));
+        TRY(buffer_reserve(&index->keys, count * width * sizeof *keys, err));
     }
     if (!index->slots.items)
         mark_absent(ids, count);
-    else if (index->width == 1)
+    else if (width == 1)
         lookup_words(index, 1, keys, count, insert, ids);
-    else if (index->width == 2)
+    else if (width == 2)
         lookup_words(index, 2, keys, count, insert, ids);
     else
-        lookup_words(index, index->width, keys, count, insert, ids);
+        lookup_words(index, width, keys, count, insert, ids);
     return 0;
 }
 
