@@ -8,6 +8,7 @@
 
 enum { VALUES = 5, ROWS = 8, MOST_ARGUMENTS = 5, MEMORY_LIMIT = 16 << 20 };
 
+static const struct function_context no_query;
 // Each has VALUES values, in rising order where there is one.
 static const char *const samples[][2] = {
     {"UInt8", "[0,1,2,9,255]"},
@@ -141,8 +142,8 @@ Test(every_function, answers_alike_for_every_shape_or_refuses) {
             AUTO(arena) arena = {0};
             const struct call *call = NULL;
             if (*names[i].alias_to || text_starts_with(names[i].name, "sleep") ||
-                function_bind(function_find(names[i].name), arguments, block->count,
-                              &(struct function_context){0}, &arena, &call, &err) != 0)
+                function_bind(function_find(names[i].name), arguments, block->count, &no_query,
+                              &arena, &call, &err) != 0)
                 continue;
             check_call(call, block, describe(names[i].name, block, &arena));
             bound++;

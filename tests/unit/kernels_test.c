@@ -8,6 +8,7 @@
 #include "compute/functions/text/find.h"
 #include "tests/unit/values.h"
 
+static const struct function_context no_query;
 static struct error err;
 
 // A constant `right` is bound as one.
@@ -17,8 +18,7 @@ static int run(const char *name, const struct column *left, const struct column 
     struct argument arguments[] = {
         {left->type, NULL}, {right->type, right->shape == COLUMN_CONST ? right->values : NULL}};
     const struct call *call = NULL;
-    TRY(function_bind(function_find(name), arguments, 2, &(struct function_context){0}, &arena,
-                      &call, &err));
+    TRY(function_bind(function_find(name), arguments, 2, &no_query, &arena, &call, &err));
     return call_execute(call, (const struct column *[]){left, right}, left->rows, out, &err);
 }
 
