@@ -139,7 +139,8 @@ static int merge(const struct aggregate *self, void *state, void *from, struct a
 
 static int finish(const struct aggregate *self, void *state, struct column *out,
                   struct error *err) {
-    if (!seen_flag(self, state) || *seen_flag(self, state))
+    // Over the type Nothing, the inner one has a result of another type, whatever the state says.
+    if (self->type->kind != TYPE_NOTHING && (!seen_flag(self, state) || *seen_flag(self, state)))
         return inner_of(self)->methods->finish(inner_of(self), state, out, err);
     column_push_default(out);
     return 0;

@@ -70,9 +70,16 @@ const void *number_reader_get(struct number_reader *reader, size_t first, size_t
 
 void column_truth(const struct column *column, size_t first, size_t count, uint8_t *out) {
     static void (*const kernels[])(const void *, uint8_t *, size_t) = {EACH_NUMBER(nonzero)};
-    struct number_reader reader;
-    number_reader_init(&reader, column, stored_kind(column));
-    kernels[reader.kind](number_reader_get(&reader, first, count), out, count);
+    if (stored_kind(column) < (int)NUMBER_KINDS) {
+        struct number_reader reader;
+        number_reader_init(&reader, column, stored_kind(column));
+        kernels[reader.kind](number_reader_get(&reader, first, count), out, count);
+    } else { // of 128 or 256 bits
+        static const char zeros[32];
+        for (size_t i = 0; i < count; i++)
+            out[i] = memcmp(column_get_string(column, first + i).data, zeros,
+                            MIN((size_t)column->type->width, sizeof zeros)) != 0;
+    }
     if (!column->type->nullable) return;
     if (column->shape == COLUMN_FLAT) {
         const uint8_t *nulls = column_nulls(column) + first;

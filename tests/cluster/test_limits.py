@@ -61,6 +61,12 @@ def test_a_large_value_is_not_copied_far_past_the_memory_limit(start):
             node.query(f"SELECT {sql} SETTINGS max_memory_usage = 12000000")
 
 
+def test_types_that_clickhouse_refuses_are_answered(start):
+    [node] = start(keeper=False).nodes
+    assert node.number("SELECT countIf(toInt128(number) AND intDiv(6, number) > 2) FROM numbers(5)") == 2
+    assert node.number("SELECT isNull(quantilesMerge(s)) FROM (SELECT quantilesState([][1]) AS s)") == 1
+
+
 def test_one_query_too_many_is_refused(start):
     [node] = start(keeper=False).nodes
     config = node.folder / "config.xml"

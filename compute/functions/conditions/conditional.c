@@ -179,7 +179,7 @@ static int execute_null_if(struct invocation *in, struct column **out, struct er
 }
 
 static int bind_null_if(struct binding *binding, struct error *err) {
-    if (type_is_nested(binding->types[0]))
+    if (!type_nullable(binding->types[0])->nullable)
         return bind_refuse(binding, 0, "a type that can be Nullable", err);
     const struct call *equals = NULL;
     TRY(bind_helper(binding, "equals", 0, 1, &equals, err));
