@@ -35,7 +35,8 @@ def test_a_statement_past_a_limit_is_refused_by_name(start):
         (159, "max_execution_time", "SELECT editDistance(repeat('a', 3000), leftPad(toString(number), 3000)) "
          "FROM numbers(10000) SETTINGS max_execution_time = 0.1"),
         (131, "combining marks", "SELECT normalizeUTF8NFC(repeat(unhex('CC81CC96'), 1000))"),
-        (117, "groupArray", "SELECT finalizeAggregation(unhex('0103000000')::AggregateFunction(groupArray, Int8))"),
+        (117, "groupArray",
+         "SELECT finalizeAggregation(unhex('0103000000')::AggregateFunction(groupArray, Int8))"),
     ]:
         with refused(code, saying=saying):
             node.query(sql)

@@ -26,7 +26,7 @@ def test_a_missing_function_is_refused_by_name_and_a_misspelt_one_gets_a_suggest
     missing = set(re.findall(r"\w+", listed))
     assert not missing & set(node.query("SELECT name FROM system.functions").split()), "run ./dev compare"
     for call, message in (("h3ToParent(1, 2)", "h3ToParent is not implemented"),
-                          ("sparkbar(3)(1, 2)", "sparkbar is not implemented"),
+                          ("lttb(3)(1, 2)", "lttb is not implemented"),
                           ("arrayMapp(1)", "Maybe you meant arrayMap"),
                           ("quantilExact(0.5)(1)", "Maybe you meant quantileExact")):
         with pytest.raises(ServerError, match=message):
