@@ -8,10 +8,11 @@
 #ifdef RAMET_JEMALLOC
 #include <jemalloc/jemalloc.h>
 
-// Keep freed column buffers for the next block, however large they are, and give
-// unused memory back to the system within seconds, even when idle.
-const char *malloc_conf =
-    "oversize_threshold:0,dirty_decay_ms:5000,background_thread:true,max_background_threads:1";
+// Keep freed column buffers for the next block, however large they are, and give unused memory
+// back to the system within seconds, even when idle. Four processors share an arena, because each
+// arena keeps its own peak of such buffers.
+const char *malloc_conf = "narenas_ratio:0.25,oversize_threshold:0,dirty_decay_ms:5000,"
+                          "background_thread:true,max_background_threads:1";
 
 static void purge(void) {
     _Static_assert(MALLCTL_ARENAS_ALL == 4096, "the name below stands for all arenas");
