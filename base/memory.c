@@ -121,6 +121,7 @@ static void charge_one(struct tracker *tracker, uint64_t change) {
 }
 
 void (*allocator_purge)(void);
+void *(*allocator_realloc_large)(void *memory, size_t size) = realloc;
 
 // Freed memory that the allocator keeps is in no account, but the kernel counts it.
 static void purge_under_pressure(uint64_t added) {
@@ -158,7 +159,9 @@ static void prefer_huge_pages(void *memory, size_t size) {
 
 // NULL if the system refuses.
 static void *resize(void *memory, size_t size) {
-    struct data_header *header = realloc(header_of(memory), size + OVERHEAD);
+    enum { LARGE_BYTES = 4 << 20 };
+    struct data_header *header = (size < LARGE_BYTES ? realloc : allocator_realloc_large)(
+        header_of(memory), size + OVERHEAD);
     if (!header) return NULL;
     prefer_huge_pages(header, size);
     if (!memory) return open_account(header, size);

@@ -8,18 +8,26 @@
 #ifdef RAMET_JEMALLOC
 #include <jemalloc/jemalloc.h>
 
-// Keep freed column buffers for the next block, however large they are, and give unused memory
-// back to the system within seconds, even when idle. Four processors share an arena, because each
-// arena keeps its own peak of such buffers.
-const char *malloc_conf = "narenas_ratio:0.25,oversize_threshold:0,dirty_decay_ms:5000,"
-                          "background_thread:true,max_background_threads:1";
+// Keep freed column buffers for the next block, however large they are, and give
+// unused memory back to the system within seconds, even when idle.
+const char *malloc_conf =
+    "oversize_threshold:0,dirty_decay_ms:5000,background_thread:true,max_background_threads:1";
+
+// A thread's own arena is quicker, but each arena would keep its own peak of large buffers.
+static void *realloc_in_one_arena(void *memory, size_t size) {
+    int flags = MALLOCX_ARENA(0) | MALLOCX_TCACHE_NONE;
+    return memory ? rallocx(memory, size, flags) : mallocx(size, flags);
+}
 
 static void purge(void) {
     _Static_assert(MALLCTL_ARENAS_ALL == 4096, "the name below stands for all arenas");
     mallctl("arena.4096.purge", NULL, NULL, NULL, 0);
 }
 
-__attribute__((constructor)) static void offer_purge(void) { allocator_purge = purge; }
+__attribute__((constructor)) static void tune_allocator(void) {
+    allocator_purge = purge;
+    allocator_realloc_large = realloc_in_one_arena;
+}
 #endif
 
 static const char USAGE[] = "Usage: ramet COMMAND [OPTION...]\n"
